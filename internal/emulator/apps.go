@@ -1,0 +1,230 @@
+package emulator
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+)
+
+type app struct {
+	ordinal
+	id        string
+	name      string
+	org       *organization
+	network   string
+	createdAt time.Time
+	release   Release
+	// hiddenBy is the error that a new app answers with until it has spread.
+	hiddenBy error
+	// deleted is set while a deleted app still reads 200 and holds its name.
+	deleted bool
+
+	machines       []*machine
+	machinesByID   map[string]*machine
+	machinesByName map[string]*machine
+	// pruned are the destroyed machines that the API has forgotten.
+	pruned       []*machine
+	volumes      []*volume
+	ips          []*IP
+	certificates []*certificate
+	// secrets are the latest; spreadSecrets are those that every host has seen.
+	secrets, spreadSecrets secretSet
+	timeline               servingLog
+}
+
+type appJSON struct {
+	ID                string      `json:"id"`
+	Name              string      `json:"name"`
+	InternalNumericID int         `json:"internal_numeric_id,omitempty"`
+	Network           string      `json:"network,omitempty"`
+	Status            string      `json:"status,omitempty"`
+	MachineCount      int         `json:"machine_count"`
+	VolumeCount       int         `json:"volume_count"`
+	Organization      *appOrgJSON `json:"organization,omitempty"`
+	CNAMETarget       string      `json:"cname_target,omitempty"`
+}
+
+type appOrgJSON struct {
+	Name              string `json:"name"`
+	Slug              string `json:"slug"`
+	InternalNumericID int    `json:"internal_numeric_id"`
+}
+
+func (a *app) hostname() string { return a.name + ".fly.dev" }
+
+func (a *app) liveMachines() []*machine { return filter(a.machines, (*machine).live) }
+
+func (a *app) liveVolumes() []*volume { return filter(a.volumes, (*volume).live) }
+
+func (a *app) status() string {
+	switch {
+	case len(a.machines) == 0:
+		return "pending"
+	case slices.ContainsFunc(a.machines, func(m *machine) bool { return m.state == stateStarted }):
+		return "deployed"
+	default:
+		return "suspended"
+	}
+}
+
+// summary is a list's entry, which names neither organization nor status.
+func (a *app) summary() appJSON {
+	return appJSON{ID: a.id, Name: a.name, Network: a.network, MachineCount: len(a.liveMachines()), VolumeCount: len(a.liveVolumes())}
+}
+
+// liveApps returns the apps that are not deleted, oldest first.
+func (s *Server) liveApps() []*app {
+	apps := filter(slices.Collect(maps.Values(s.apps)), func(a *app) bool { return !a.deleted })
+	sortByCreation(apps)
+	return apps
+}
+
+func (s *Server) appsOf(org *organization) []*app {
+	return filter(s.liveApps(), func(a *app) bool { return a.org == org })
+}
+
+// onApp resolves the app in the path.
+func (s *Server) onApp(next handler) handler {
+	return func(c *call) (reply, error) {
+		c.app = s.apps[c.params["app"]]
+		switch {
+		case c.app == nil:
+			return reply{}, notFound("app")
+		case c.app.hiddenBy != nil && !c.outside:
+			return reply{}, c.app.hiddenBy
+		case !s.seesApp(c.grant, c.app):
+			return reply{}, forbidden()
+		}
+		return next(c)
+	}
+}
+
+// inApp resolves the app for a call on one of its children.
+func (s *Server) inApp(next handler) handler {
+	next = s.onApp(next)
+	return func(c *call) (reply, error) {
+		switch a := s.apps[c.params["app"]]; {
+		case a != nil && !a.deleted:
+			return next(c)
+		case !s.quirks.GoneAppRefusesChildren || c.outside:
+			return reply{}, notFound("app")
+		case isMachineRoute(c.Route):
+			return reply{}, forbidden()
+		default:
+			return reply{}, unauthenticated()
+		}
+	}
+}
+
+func (s *Server) createApp(c *call) (reply, error) {
+	body, err := decodeBody[struct {
+		Name    string `json:"name"`
+		AppName string `json:"app_name"`
+		OrgSlug string `json:"org_slug"`
+		Network string `json:"network"`
+	}](c)
+	if err != nil {
+		return reply{}, err
+	}
+	org, err := s.wholeOrganization(c, body.OrgSlug)
+	if err != nil {
+		return reply{}, err
+	}
+	name := body.AppName
+	if s.readsClientSpellings(c) {
+		name = cmp.Or(body.Name, name)
+	}
+	a, err := s.addApp(name, org, body.Network)
+	if err != nil {
+		return reply{}, err
+	}
+	if !c.outside {
+		a.hiddenBy = notFound("app")
+		s.after(s.lag(1), func() { a.hiddenBy = unauthenticated() })
+		s.after(s.lag(1.5), func() { a.hiddenBy = nil })
+	}
+	return jsonReply(http.StatusCreated, struct {
+		ID        string `json:"id"`
+		CreatedAt int64  `json:"created_at"`
+	}{a.id, a.createdAt.UnixMilli()}), nil
+}
+
+func (s *Server) addApp(name string, org *organization, network string) (*app, error) {
+	if !madeOf(name, lowercase+digits+"-") || len(name) >= 63 {
+		return nil, refuse(http.StatusUnprocessableEntity,
+			"Validation failed: Name under 63 chars using numbers, lowercase letters and dashes")
+	}
+	if err := checkNetworkName(network); err != nil {
+		return nil, err
+	}
+	if s.apps[name] != nil {
+		return nil, &refusal{http.StatusUnprocessableEntity, "Validation failed: Name has already been taken", "name_taken"}
+	}
+	a := &app{
+		ordinal:        ordinal(s.nextSerial()),
+		id:             newID(""),
+		name:           name,
+		org:            org,
+		network:        cmp.Or(network, defaultNetwork),
+		createdAt:      s.now,
+		machinesByID:   map[string]*machine{},
+		machinesByName: map[string]*machine{},
+		timeline:       servingLog{since: s.now},
+	}
+	s.apps[name] = a
+	return a, nil
+}
+
+func (s *Server) getApp(c *call) (reply, error) {
+	a := c.app
+	body := a.summary()
+	body.InternalNumericID = a.position()
+	body.Status = a.status()
+	body.Organization = &appOrgJSON{a.org.name(), s.restSlug(a.org), a.org.position()}
+	body.CNAMETarget = a.hostname()
+	if s.quirks.AppOmitsNetwork {
+		body.Network = ""
+	}
+	return jsonReply(http.StatusOK, body), nil
+}
+
+func (s *Server) listApps(c *call) (reply, error) {
+	org, err := s.wholeOrganization(c, c.Query.Get("org_slug"))
+	if err != nil {
+		return reply{}, err
+	}
+	apps := s.appsOf(org)
+	page, next, err := pageOf(s, c, apps, 0)
+	if err != nil {
+		return reply{}, err
+	}
+	return jsonReply(http.StatusOK, struct {
+		TotalApps  int       `json:"total_apps"`
+		Apps       []appJSON `json:"apps"`
+		NextCursor string    `json:"next_cursor,omitempty"`
+	}{len(apps), convert(page, (*app).summary), next}), nil
+}
+
+func (s *Server) deleteApp(c *call) (reply, error) {
+	a := c.app
+	if a.deleted {
+		return reply{}, notFound("app")
+	}
+	if s.quirks.AppDeleteNeedsForce && !c.outside && !c.flag("force") && a.status() == "deployed" {
+		return reply{}, failedPrecondition("app has running machines, stop them or use force")
+	}
+	for _, m := range a.liveMachines() {
+		m.interrupt()
+		s.bury(m)
+	}
+	a.deleted = true
+	a.machines, a.volumes = nil, nil
+	if c.outside {
+		delete(s.apps, a.name)
+	} else {
+		s.after(s.lag(0.5), func() { delete(s.apps, a.name) })
+	}
+	return reply{status: http.StatusAccepted}, nil
+}

@@ -1,0 +1,177 @@
+package emulator
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+const dockerHubMirror = "docker-hub-mirror.fly.io"
+
+// behaviour is what an image does when it is run: the name of one of the
+// misbehaving repositories, or empty for an image that stays up and is healthy.
+type behaviour string
+
+const (
+	behaves     behaviour = ""
+	unpullable  behaviour = "emulator/unpullable"
+	crashes     behaviour = "emulator/crash"
+	outOfMemory behaviour = "emulator/oom"
+	unhealthy   behaviour = "emulator/unhealthy"
+	exitsZero   behaviour = "emulator/exit-0"
+)
+
+type imageRef struct {
+	Registry   string `json:"registry,omitempty"`
+	Repository string `json:"repository,omitempty"`
+	Tag        string `json:"tag,omitempty"`
+	Digest     string `json:"digest,omitempty"`
+}
+
+func (r imageRef) String() string {
+	text := r.Registry + "/" + r.Repository
+	if r.Tag != "" {
+		text += ":" + r.Tag
+	}
+	if r.Digest != "" {
+		text += "@" + r.Digest
+	}
+	return text
+}
+
+func parseImage(text string) (imageRef, error) {
+	name, digest, pinned := strings.Cut(text, "@")
+	ref := imageRef{Registry: dockerHubMirror, Digest: digest}
+	if host, rest, ok := strings.Cut(name, "/"); ok && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		name = rest
+		if host != "docker.io" && host != "index.docker.io" && host != "registry-1.docker.io" {
+			ref.Registry = host
+		}
+	}
+	var tagged bool
+	ref.Repository, ref.Tag, tagged = strings.Cut(name, ":")
+	sum, isSHA256 := strings.CutPrefix(digest, "sha256:")
+	if !madeOf(ref.Registry, letters+digits+".:-") || !madeOf(ref.Repository, lowercase+digits+"._-/") ||
+		strings.Contains("/"+ref.Repository+"/", "//") ||
+		tagged && !madeOf(ref.Tag, letters+digits+"._-") ||
+		pinned && (!isSHA256 || len(sum) != 64 || !madeOf(sum, hexDigits)) {
+		return imageRef{}, invalid("invalid image identifier %q", text)
+	}
+	if ref.Registry == dockerHubMirror && !strings.Contains(ref.Repository, "/") {
+		ref.Repository = "library/" + ref.Repository
+	}
+	if !tagged && !pinned {
+		ref.Tag = "latest"
+	}
+	return ref, nil
+}
+
+// registry stands for every image registry there is.
+type registry struct {
+	pushes map[imageRef]int
+	// hidden counts the tries for which a reference is still unknown.
+	hidden map[imageRef]int
+	// broken holds the digests that misbehave in a well-behaved repository.
+	broken map[string]behaviour
+}
+
+func newRegistry() registry {
+	return registry{pushes: map[imageRef]int{}, hidden: map[imageRef]int{}, broken: map[string]behaviour{}}
+}
+
+func (r registry) digest(ref imageRef) string {
+	return cmp.Or(ref.Digest, "sha256:"+hashOf(ref.String(), strconv.Itoa(r.pushes[ref])))
+}
+
+func (r registry) resolve(ref imageRef) (imageRef, error) {
+	if tries := r.hidden[ref]; tries != 0 {
+		if tries > 0 {
+			r.hidden[ref]--
+		}
+		return imageRef{}, refuse(http.StatusBadRequest,
+			`failed to get manifest %s: request failed: not found [http 404]: {"errors":[{"code":"MANIFEST_UNKNOWN","message":"manifest unknown"}]}`, ref)
+	}
+	ref.Digest = r.digest(ref)
+	return ref, nil
+}
+
+func (r registry) behaviourOf(resolved imageRef) behaviour {
+	switch named := behaviour(resolved.Repository); named {
+	case unpullable, crashes, outOfMemory, unhealthy, exitsZero:
+		return named
+	}
+	return r.broken[resolved.Digest]
+}
+
+// images maps each reference in a config to what it resolved to.
+type images map[imageRef]imageRef
+
+// resolveImages resolves a config's images. One that is among those of the
+// machine's previous version keeps its digest.
+func (s *Server) resolveImages(config *machineConfig, previous images) (images, error) {
+	resolved := images{}
+	for _, text := range config.imageNames() {
+		ref, err := parseImage(text)
+		if err != nil {
+			return nil, err
+		}
+		if kept, ok := previous[ref]; ok {
+			resolved[ref] = kept
+		} else if resolved[ref], err = s.registry.resolve(ref); err != nil {
+			return nil, err
+		}
+	}
+	return resolved, nil
+}
+
+// of returns what a reference of an accepted config resolved to.
+func (i images) of(text string) imageRef {
+	ref, _ := parseImage(text)
+	return i[ref]
+}
+
+// mustParseImage is for references that a test wrote, where a bad one is a bug.
+func mustParseImage(text string) imageRef {
+	ref, err := parseImage(text)
+	if err != nil {
+		panic("emulator: " + err.Error())
+	}
+	return ref
+}
+
+// ImageDigest returns the digest that a reference resolves to now. Like the
+// other image methods it panics if the reference is malformed.
+func (s *Server) ImageDigest(ref string) string {
+	parsed := mustParseImage(ref)
+	s.lock()
+	defer s.unlock()
+	return s.registry.digest(parsed)
+}
+
+// PushImage moves a tag to a new image and returns its digest.
+func (s *Server) PushImage(ref string) string { return s.PushImageLike(ref, "") }
+
+// PushImageLike is [Server.PushImage] for a new image that misbehaves like the
+// named repository, such as "emulator/crash". The tag's former digests still work.
+func (s *Server) PushImageLike(ref, repository string) string {
+	parsed := mustParseImage(ref)
+	s.lock()
+	defer s.unlock()
+	s.registry.pushes[parsed]++
+	digest := s.registry.digest(parsed)
+	s.registry.broken[digest] = behaviour(repository)
+	return digest
+}
+
+// Forever is the number of tries that hides an image for good.
+const Forever = -1
+
+// HideImage makes the next tries to resolve a reference fail with 400 and
+// MANIFEST_UNKNOWN. With [Forever] they all do; 0 makes it visible again.
+func (s *Server) HideImage(ref string, tries int) {
+	parsed := mustParseImage(ref)
+	s.lock()
+	defer s.unlock()
+	s.registry.hidden[parsed] = tries
+}

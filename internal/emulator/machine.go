@@ -1,0 +1,187 @@
+package emulator
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	stateCreated    = "created"
+	stateStarting   = "starting"
+	stateStarted    = "started"
+	stateStopping   = "stopping"
+	stateStopped    = "stopped"
+	stateSuspending = "suspending"
+	stateSuspended  = "suspended"
+	stateRestarting = "restarting"
+	stateReplacing  = "replacing"
+	stateReplaced   = "replaced"
+	stateFailed     = "failed"
+	stateDestroying = "destroying"
+	stateDestroyed  = "destroyed"
+
+	embeddedEvents = 5
+	// historyLength is how many events and versions a machine keeps.
+	historyLength = 50
+)
+
+type machine struct {
+	ordinal
+	app                  *app
+	id, name, region     string
+	privateIP            string
+	createdAt, updatedAt time.Time
+	host                 *host
+	volume               *volume
+	hidden               bool
+
+	// versions holds the machine's versions, newest first.
+	versions          []machineVersion
+	config            *storedConfig
+	images            images
+	behaviour         behaviour
+	skipSecrets       bool
+	minSecretsVersion *uint64
+	// secrets are those of the next boot; bootSecrets those of the last one.
+	secrets, bootSecrets secretSet
+
+	state string
+	// prepared tells a machine that rests in "created" from one on its way.
+	prepared bool
+	// replacedState is the old version's state during an update.
+	replacedState string
+	// epoch changes when the machine changes course, which voids planned steps.
+	epoch           int
+	boots, restarts int
+	cordoned        bool
+	// bornCordoned machines get the check that Fly invents for blue-green deploys.
+	bornCordoned bool
+	// healthy is the truth, which the reported checks may lag behind.
+	healthy, serving bool
+	checks           []checkResult
+	events           []event
+	lease            *Lease
+	waiters          []*waiter
+}
+
+type machineVersion struct {
+	ID     string          `json:"version"`
+	Config json.RawMessage `json:"user_config"`
+}
+
+type event struct {
+	ID        string        `json:"id"`
+	Type      string        `json:"type"`
+	Status    string        `json:"status"`
+	Source    string        `json:"source"`
+	Timestamp int64         `json:"timestamp"`
+	Request   *eventRequest `json:"request,omitempty"`
+}
+
+type eventRequest struct {
+	RestartCount int        `json:"restart_count,omitempty"`
+	Exit         *exitEvent `json:"exit_event,omitempty"`
+}
+
+type exitEvent struct {
+	ExitCode      int    `json:"exit_code,omitempty"`
+	GuestExitCode int    `json:"guest_exit_code,omitempty"`
+	OOMKilled     bool   `json:"oom_killed,omitempty"`
+	RequestedStop bool   `json:"requested_stop,omitempty"`
+	Restarting    bool   `json:"restarting,omitempty"`
+	ExitedAt      string `json:"exited_at"`
+}
+
+type machineJSON struct {
+	ID               string          `json:"id"`
+	Name             string          `json:"name"`
+	State            string          `json:"state"`
+	Region           string          `json:"region"`
+	InstanceID       string          `json:"instance_id"`
+	Version          string          `json:"version"`
+	PrivateIP        string          `json:"private_ip"`
+	Config           json.RawMessage `json:"config,omitempty"`
+	IncompleteConfig *machineConfig  `json:"incomplete_config,omitempty"`
+	ImageRef         imageRef        `json:"image_ref"`
+	CreatedAt        string          `json:"created_at"`
+	UpdatedAt        string          `json:"updated_at"`
+	Events           []event         `json:"events,omitempty"`
+	Checks           []checkResult   `json:"checks,omitempty"`
+	Nonce            string          `json:"nonce,omitempty"`
+	HostStatus       string          `json:"host_status"`
+	Cordoned         bool            `json:"cordoned,omitempty"`
+	Containers       []containerJSON `json:"containers,omitempty"`
+}
+
+type containerJSON struct {
+	Name  string `json:"name"`
+	State string `json:"state"`
+}
+
+func (m *machine) instanceID() string { return m.versions[0].ID }
+
+func (m *machine) image() imageRef { return m.images.of(m.config.imageNames()[0]) }
+
+func (m *machine) live() bool { return m.state != stateDestroyed }
+
+func (m *machine) in(states ...string) bool { return slices.Contains(states, m.state) }
+
+// unlaunched reports whether the machine rests in "created".
+func (m *machine) unlaunched() bool { return m.state == stateCreated && m.prepared }
+
+func (m *machine) settled() bool {
+	return m.unlaunched() || m.in(stateStarted, stateStopped, stateSuspended, stateFailed, stateDestroyed)
+}
+
+func (m *machine) wire() machineJSON {
+	body := machineJSON{
+		ID:         m.id,
+		Name:       m.name,
+		State:      m.state,
+		Region:     m.region,
+		InstanceID: m.instanceID(),
+		Version:    m.instanceID(),
+		PrivateIP:  m.privateIP,
+		CreatedAt:  inSeconds(m.createdAt),
+		UpdatedAt:  inSeconds(m.updatedAt),
+		HostStatus: m.host.status(),
+		Cordoned:   m.cordoned,
+	}
+	if m.host.unreachable {
+		body.IncompleteConfig = &machineConfig{Guest: m.config.Guest, Metadata: m.config.Metadata, Mounts: m.config.Mounts}
+		return body
+	}
+	body.Config = m.config.echo
+	body.ImageRef = m.image()
+	body.Events = m.events[:min(len(m.events), embeddedEvents)]
+	body.Checks = m.reportedChecks()
+	for _, each := range m.config.Containers {
+		body.Containers = append(body.Containers, containerJSON{each.Name, m.containerState(each)})
+	}
+	return body
+}
+
+// matches applies a list's filters.
+func (m *machine) matches(c *call) bool {
+	for name := range c.Query {
+		if key, ok := strings.CutPrefix(name, "metadata."); ok {
+			if value, set := m.config.Metadata[key]; !set || value != c.Query.Get(name) {
+				return false
+			}
+		}
+	}
+	return (m.live() || c.flag("include_deleted")) && c.selects("region", m.region) && c.selects("state", m.state)
+}
+
+// selects reports whether a filter, a comma-separated list if given, has a value.
+func (c *call) selects(name, value string) bool {
+	wanted := c.Query.Get(name)
+	return wanted == "" || slices.Contains(strings.Split(wanted, ","), value)
+}
+
+// prepend puts an entry at the head of a history and drops what is too old.
+func prepend[T any](history []T, entry T) []T {
+	return slices.Insert(history[:min(len(history), historyLength-1)], 0, entry)
+}

@@ -1,0 +1,208 @@
+package emulator
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+func wrongState(action string, m *machine) error {
+	return failedPrecondition("unable to %s machine from current state: '%s'", action, m.state)
+}
+
+func (s *Server) startMachine(c *call) (reply, error) {
+	m := c.machine
+	started := jsonReply(http.StatusOK, struct {
+		PreviousState string `json:"previous_state"`
+		Migrated      bool   `json:"migrated"`
+		NewHost       string `json:"new_host"`
+	}{PreviousState: m.state})
+	switch {
+	case m.state == stateStarted && !s.quirks.StartRefusesStarted:
+		return started, nil
+	case m.state == stateStopping:
+		return reply{}, refuse(http.StatusConflict, "aborted: failed to start, currently stopping")
+	case m.state == stateReplacing:
+		return reply{}, failedPrecondition("machine getting replaced, refusing to start")
+	case !m.in(stateStopped, stateSuspended) && !m.unlaunched():
+		return reply{}, wrongState("start", m)
+	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.outside:
+		return reply{}, failedPrecondition("a machine with a schedule cannot be started manually")
+	}
+	if err := m.host.checkRoom(); err != nil {
+		return reply{}, err
+	}
+	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
+		m.secrets = m.app.secrets
+	}
+	m.interrupt()
+	s.start(m, "user", 0.5)
+	return started, nil
+}
+
+func checkStopSignal(name string) error {
+	if name != "" && !slices.Contains(stopSignals(), name) {
+		return invalid("invalid signal %q", name)
+	}
+	return nil
+}
+
+func (s *Server) stopMachine(c *call) (reply, error) {
+	body, err := decodeBody[stopConfig](c)
+	if err != nil {
+		return reply{}, err
+	}
+	if err := checkStopSignal(body.Signal); err != nil {
+		return reply{}, err
+	}
+	switch m := c.machine; {
+	case m.in(stateStarted, stateSuspended):
+		s.stop(m, "user")
+	case m.state != stateStopped:
+		return reply{}, wrongState("stop", m)
+	}
+	return okReply(), nil
+}
+
+func (s *Server) suspendMachine(c *call) (reply, error) {
+	m := c.machine
+	if m.state != stateStarted {
+		return reply{}, wrongState("suspend", m)
+	}
+	if m.config.Schedule != "" || valueOr(m.config.Init.SwapSizeMB, 0) > 0 {
+		return reply{}, failedPrecondition("a machine with swap or a schedule cannot be suspended")
+	}
+	m.interrupt()
+	s.enter(m, stateSuspending, "suspension", "user")
+	s.then(m, 0.25, func() { s.enter(m, stateSuspended, "suspension", "flyd") })
+	return okReply(), nil
+}
+
+func (s *Server) restartMachine(c *call) (reply, error) {
+	if timeout := c.Query.Get("timeout"); timeout != "" && !madeOf(timeout, digits) {
+		if _, err := time.ParseDuration(timeout); err != nil {
+			return reply{}, invalid("%v", err)
+		}
+	}
+	if err := checkStopSignal(c.Query.Get("signal")); err != nil {
+		return reply{}, err
+	}
+	m := c.machine
+	if !m.in(stateStarted, stateStopped) {
+		return reply{}, wrongState("restart", m)
+	}
+	wasRunning := m.state == stateStarted
+	m.interrupt()
+	s.enter(m, stateRestarting, "restart", "user")
+	s.then(m, 0.25, func() {
+		if wasRunning {
+			s.logExit(m, exitEvent{RequestedStop: true})
+		}
+		s.start(m, "flyd", 0.5)
+	})
+	return okReply(), nil
+}
+
+func (s *Server) setCordon(cordoned bool) handler {
+	return func(c *call) (reply, error) {
+		c.machine.cordoned = cordoned
+		s.noteServing(c.machine)
+		return okReply(), nil
+	}
+}
+
+func (s *Server) signalMachine(c *call) (reply, error) {
+	body, err := decodeBody[struct {
+		Signal string `json:"signal"`
+	}](c)
+	if err != nil {
+		return reply{}, err
+	}
+	if !strings.HasPrefix(body.Signal, "SIG") {
+		return reply{}, invalid("invalid signal %q", body.Signal)
+	}
+	if c.machine.state != stateStarted {
+		return reply{}, wrongState("signal", c.machine)
+	}
+	if code, fatal := map[string]int{"SIGINT": 130, "SIGKILL": 137, "SIGTERM": 143}[body.Signal]; fatal {
+		s.exit(c.machine, exitEvent{ExitCode: code})
+	}
+	return okReply(), nil
+}
+
+// execInMachine runs nothing. It knows echo, and commands that end in "false".
+func (s *Server) execInMachine(c *call) (reply, error) {
+	body, err := decodeBody[struct {
+		Command []string `json:"command"`
+		Cmd     string   `json:"cmd"`
+		Timeout int      `json:"timeout"`
+	}](c)
+	if err != nil {
+		return reply{}, err
+	}
+	words := body.Command
+	if len(words) == 0 {
+		words = strings.Fields(body.Cmd)
+	}
+	if len(words) == 0 {
+		return reply{}, invalid("a command is required")
+	}
+	if c.machine.state != stateStarted {
+		return reply{}, failedPrecondition("machine not running")
+	}
+	var result struct {
+		ExitCode int    `json:"exit_code,omitempty"`
+		Stdout   string `json:"stdout,omitempty"`
+		Stderr   string `json:"stderr,omitempty"`
+	}
+	if words[0] == "echo" {
+		result.Stdout = strings.Join(words[1:], " ") + "\n"
+	} else if commandBehaviour(words) == crashes {
+		result.ExitCode, result.Stderr = 1, "the command failed\n"
+	}
+	return jsonReply(http.StatusOK, result), nil
+}
+
+func (s *Server) listEvents(c *call) (reply, error) {
+	limit, err := c.number("limit", 20)
+	if err != nil {
+		return reply{}, err
+	}
+	return jsonReply(http.StatusOK, c.machine.events[:min(limit, len(c.machine.events))]), nil
+}
+
+func (s *Server) listVersions(c *call) (reply, error) {
+	return jsonReply(http.StatusOK, c.machine.versions), nil
+}
+
+func (m *machine) metadata() map[string]string {
+	metadata := map[string]string{}
+	maps.Copy(metadata, m.config.Metadata)
+	return metadata
+}
+
+func (s *Server) getMetadata(c *call) (reply, error) {
+	return jsonReply(http.StatusOK, c.machine.metadata()), nil
+}
+
+func (s *Server) setMetadata(c *call) (reply, error) {
+	body, err := decodeBody[struct {
+		Value string `json:"value"`
+	}](c)
+	if err != nil {
+		return reply{}, err
+	}
+	config := c.machine.config
+	config.Metadata = c.machine.metadata()
+	config.Metadata[c.params["key"]] = body.Value
+	config.render()
+	return reply{status: http.StatusNoContent}, nil
+}
+
+func (s *Server) deleteMetadata(c *call) (reply, error) {
+	delete(c.machine.config.Metadata, c.params["key"])
+	c.machine.config.render()
+	return reply{status: http.StatusNoContent}, nil
+}

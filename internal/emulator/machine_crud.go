@@ -1,0 +1,218 @@
+package emulator
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"time"
+)
+
+// machineRequest is the body of a create or an update.
+type machineRequest struct {
+	Config                  json.RawMessage `json:"config"`
+	Name                    string          `json:"name"`
+	Region                  string          `json:"region"`
+	SkipLaunch              bool            `json:"skip_launch"`
+	SkipServiceRegistration bool            `json:"skip_service_registration"`
+	SkipSecrets             bool            `json:"skip_secrets"`
+	LeaseTTL                int             `json:"lease_ttl"`
+	CurrentVersion          string          `json:"current_version"`
+	MinSecretsVersion       *uint64         `json:"min_secrets_version"`
+}
+
+// A release is everything that makes one version of a machine.
+type release struct {
+	machineRequest
+	config  *storedConfig
+	images  images
+	secrets secretSet
+}
+
+// onMachine resolves the machine in the path, which may be destroyed.
+func (s *Server) onMachine(next handler) handler {
+	return s.inApp(func(c *call) (reply, error) {
+		c.machine = c.app.machinesByID[c.params["id"]]
+		if c.machine == nil || c.machine.hidden && !c.outside {
+			return reply{}, notFound("machine")
+		}
+		return next(c)
+	})
+}
+
+// onHost is for calls that the machine's host must answer.
+func (s *Server) onHost(next handler) handler {
+	return s.onMachine(func(c *call) (reply, error) {
+		if !c.machine.live() {
+			return reply{}, notFound("machine")
+		}
+		if c.machine.host.unreachable {
+			return reply{}, hostTimeout()
+		}
+		return next(c)
+	})
+}
+
+// readRelease decodes and checks a create or update, and resolves its images.
+func (s *Server) readRelease(c *call, previous images) (*release, error) {
+	request, err := decodeBody[machineRequest](c)
+	if err != nil {
+		return nil, err
+	}
+	r := &release{machineRequest: request}
+	if r.config, err = s.acceptConfig(request.Config); err != nil {
+		return nil, err
+	}
+	if r.secrets, err = s.secretsAt(c.app, valueOr(request.MinSecretsVersion, 0)); err != nil {
+		return nil, err
+	}
+	r.images, err = s.resolveImages(&r.config.machineConfig, previous)
+	return r, err
+}
+
+// install makes a release the machine's current version.
+func (s *Server) install(m *machine, r *release) {
+	m.config, m.images = r.config, r.images
+	m.skipSecrets, m.minSecretsVersion, m.secrets = r.SkipSecrets, r.MinSecretsVersion, r.secrets
+	m.behaviour = s.behaviourOf(m)
+	m.describeMount()
+	s.newVersion(m)
+}
+
+func (s *Server) newVersion(m *machine) {
+	m.config.render()
+	m.versions = prepend(m.versions, machineVersion{newULID(s.now), m.config.echo})
+	m.updatedAt = s.now
+}
+
+func (s *Server) createMachine(c *call) (reply, error) {
+	r, err := s.readRelease(c, nil)
+	if err != nil {
+		return reply{}, err
+	}
+	if err := s.checkMachineName(c.app, r.Name); err != nil {
+		return reply{}, err
+	}
+	v, err := c.app.claimableVolume(r.config.mountedVolume())
+	if err != nil {
+		return reply{}, err
+	}
+	region, err := s.placeMachine(r.Region, v)
+	if err != nil {
+		return reply{}, err
+	}
+	m := &machine{name: r.Name, region: region, cordoned: r.SkipServiceRegistration, bornCordoned: r.SkipServiceRegistration}
+	s.addMachine(c.app, m, v, r)
+	if s.quirks.NewMachineHidden && !c.outside {
+		m.hidden = true
+		s.after(s.lag(0.5), func() { m.hidden = false })
+	}
+	s.launch(m, r.SkipLaunch)
+	return s.releasedReply(m, r), nil
+}
+
+func (s *Server) checkMachineName(a *app, name string) error {
+	holder := a.machinesByName[name]
+	if holder == nil || s.quirks.NameFreedAtDelete && holder.state == stateDestroying {
+		return nil
+	}
+	return refuse(either(s.quirks.DuplicateNameIs422, http.StatusConflict, http.StatusUnprocessableEntity),
+		"already_exists: unique machine name violation, machine ID %s already exists with name %q", holder.id, name)
+}
+
+// addMachine completes a machine and files it under its app.
+func (s *Server) addMachine(a *app, m *machine, v *volume, r *release) {
+	m.ordinal, m.app, m.createdAt, m.host = ordinal(s.nextSerial()), a, s.now, &host{}
+	m.id = cmp.Or(m.id, randomText(hexDigits, 14))
+	m.name = cmp.Or(m.name, "quiet-"+randomText(lowercase, 6)+"-"+randomText(digits, 4))
+	m.privateIP = cmp.Or(m.privateIP, s.newPrivateIP(a))
+	if v != nil {
+		m.volume, m.host, v.attachedTo = v, v.host, m
+	}
+	s.install(m, r)
+	a.machines = append(a.machines, m)
+	a.machinesByID[m.id], a.machinesByName[m.name] = m, m
+}
+
+func (s *Server) newPrivateIP(a *app) string {
+	n := s.nextSerial()
+	return s.network(a.org, a.network).address(0xa7b, 1, uint16(n>>16), uint16(n), 2).String()
+}
+
+// releasedReply answers a create or update, taking the lease that it asks for.
+func (s *Server) releasedReply(m *machine, r *release) reply {
+	body := m.wire()
+	if r.LeaseTTL > 0 {
+		body.Nonce = s.extendLease(m, userEmail, time.Duration(r.LeaseTTL)*time.Second).Nonce
+	}
+	return jsonReply(http.StatusOK, body)
+}
+
+func (s *Server) getMachine(c *call) (reply, error) {
+	return jsonReply(http.StatusOK, c.machine.wire()), nil
+}
+
+func (s *Server) listMachines(c *call) (reply, error) {
+	page, next, err := pageOf(s, c, filter(c.app.machines, func(m *machine) bool { return m.matches(c) }), 0)
+	if err != nil {
+		return reply{}, err
+	}
+	return arrayReply(convert(page, (*machine).wire), next), nil
+}
+
+func (s *Server) updateMachine(c *call) (reply, error) {
+	m := c.machine
+	if m.state == stateDestroying {
+		return reply{}, wrongState("update", m)
+	}
+	if m.state == stateReplacing || m.state == stateCreated && !m.prepared {
+		return reply{}, refuse(http.StatusConflict, "aborted: machine update failed due to concurrent update")
+	}
+	r, err := s.readRelease(c, either(s.quirks.ReresolveTag, m.images, nil))
+	if err != nil {
+		return reply{}, err
+	}
+	if err := s.checkUpdate(m, r); err != nil {
+		return reply{}, err
+	}
+	running := m.in(stateStarted, stateStarting, stateRestarting, stateFailed)
+	s.install(m, r)
+	m.cordoned = m.cordoned || r.SkipServiceRegistration
+	s.replace(m, !r.SkipLaunch && (running || s.quirks.UpdateStartsStopped))
+	return s.releasedReply(m, r), nil
+}
+
+func (s *Server) checkUpdate(m *machine, r *release) error {
+	switch {
+	case r.CurrentVersion != "" && r.CurrentVersion != m.instanceID():
+		return refuse(s.conflictStatus(), "aborted: machine version %s is not the current version", r.CurrentVersion)
+	case r.Region != "" && r.Region != m.region:
+		return invalid("machine region cannot be changed from %s to %s", m.region, r.Region)
+	case r.config.hostDedication() != m.config.hostDedication():
+		return invalid("host_dedication_id of a machine cannot be changed")
+	}
+	return cmp.Or(s.checkSameVolume(m, r.config.mountedVolume()), m.host.checkRoom())
+}
+
+func (s *Server) conflictStatus() int {
+	return either(s.quirks.ConflictsAre412, http.StatusConflict, http.StatusPreconditionFailed)
+}
+
+func (s *Server) deleteMachine(c *call) (reply, error) {
+	m := c.machine
+	if m.in(stateDestroying, stateDestroyed) {
+		return reply{}, notFound("machine")
+	}
+	force := c.flag("force") || c.flag("kill") && s.readsClientSpellings(c)
+	if !m.host.unreachable {
+		if err := s.checkNonce(c); err != nil {
+			return reply{}, err
+		}
+	} else if !force {
+		return reply{}, hostTimeout()
+	}
+	if !force && !m.in(stateStopped, stateSuspended, stateFailed) {
+		return reply{}, failedPrecondition("unable to destroy machine, not currently stopped, suspended or failed")
+	}
+	s.destroy(m, "user")
+	return okReply(), nil
+}

@@ -1,0 +1,59 @@
+package emulator
+
+import "time"
+
+// DefaultBootTime is the boot time when [Options] gives none.
+const DefaultBootTime = 20 * time.Millisecond
+
+// Options configures a [Server]. The zero value is a fast emulator on a free
+// loopback port that takes any token and any organization slug.
+type Options struct {
+	// Listen is the TCP address to serve on; by default a free loopback port.
+	Listen string
+	// Latency is added to the round trip of every request.
+	Latency time.Duration
+	// BootTime is how long a machine takes from create or update to "started".
+	// Every other delay is a fraction or a small multiple of it.
+	BootTime time.Duration
+	// RateLimits enforces Fly's documented limits: for each action on each
+	// machine or app 1 request a second with a burst of 3, or 5 and 10 for
+	// reading a machine, and 100 app deletions a minute.
+	RateLimits bool
+	// PageSize, if set, cuts every list that Fly can page to this length.
+	PageSize int
+	// Quirks picks the other answer to open questions about Fly.
+	Quirks Quirks
+
+	// Organizations are the slugs listed beside the personal organization.
+	Organizations []string
+	// RestrictOrganizations makes every other slug unknown. Without it any slug
+	// works, though it is not listed.
+	RestrictOrganizations bool
+
+	// AutoIssueCertificates treats every hostname's DNS as valid, so that the
+	// first check issues its certificate. See also [Server.MakeDNSValid].
+	AutoIssueCertificates bool
+	// RejectUnknownConfig refuses a machine config that has a key the emulator
+	// does not know. By default such a key stands for a field that Fly added
+	// later, and is kept.
+	RejectUnknownConfig bool
+
+	// OnRequest is called with each API request before it is handled, from the
+	// goroutine that serves it. The request takes effect even if the client
+	// goes away meanwhile. It must not call [Server.Close].
+	OnRequest func(Request)
+	// DisableLog turns off the request log and the timelines, which otherwise
+	// grow without bound.
+	DisableLog bool
+}
+
+// delay returns a multiple of the boot time. It is never so short that two
+// steps could share a timestamp, which Fly gives in milliseconds.
+func (s *Server) delay(bootTimes float64) time.Duration {
+	return max(time.Duration(float64(s.opts.BootTime)*bootTimes), 2*time.Millisecond)
+}
+
+// lag is like delay, for things that stay brief on Fly however slow a boot is.
+func (s *Server) lag(bootTimes float64) time.Duration {
+	return min(s.delay(bootTimes), time.Duration(bootTimes*float64(time.Second)))
+}

@@ -1,0 +1,143 @@
+package emulator
+
+import "reflect"
+
+// Quirks holds one switch for each point on which the evidence about Fly is
+// missing or conflicts. A correct client works under either answer.
+type Quirks struct {
+	// FillRestart echoes an omitted restart as on-failure with 10 retries, not {}.
+	FillRestart bool
+	// FillGuest completes a partial guest with the defaults.
+	FillGuest bool
+	// ExpandSize echoes a size preset as a guest.
+	ExpandSize bool
+	// ClampCheckDurations echoes service checks' durations clamped to 1-60 s.
+	ClampCheckDurations bool
+	// NormalizeImage echoes the image with its registry and tag spelt out.
+	NormalizeImage bool
+	// EchoEmptyDNS echoes an omitted dns as {}.
+	EchoEmptyDNS bool
+
+	// RealPersonalSlug shows [PersonalRawSlug] in REST replies, not "personal".
+	RealPersonalSlug bool
+	// AppOmitsNetwork leaves the network out of a single app; the list has it.
+	AppOmitsNetwork bool
+	// AppDeleteNeedsForce refuses to delete an app with started machines unforced.
+	AppDeleteNeedsForce bool
+	// GoneAppRefusesChildren answers for a missing app's machines with 403, and
+	// for its other children with 401, in place of 404.
+	GoneAppRefusesChildren bool
+
+	// UpdateStartsStopped starts a stopped machine on update, unless skip_launch.
+	UpdateStartsStopped bool
+	// SkipLaunchRestsCreated leaves an unlaunched machine "created", not "stopped".
+	SkipLaunchRestsCreated bool
+	// StartRefusesStarted answers 412 to starting a started machine.
+	StartRefusesStarted bool
+	// StartRefusesScheduled answers 412 to starting a machine with a schedule.
+	StartRefusesScheduled bool
+	// NewMachineHidden answers 404 for a machine just after its create.
+	NewMachineHidden bool
+	// WaitStoppedNeedsVersion answers 400 to an unpinned wait for "stopped".
+	WaitStoppedNeedsVersion bool
+	// ConflictsAre412 answers 412 to a missing nonce or a stale current_version
+	// (otherwise 409) and to a change of volume (otherwise 400).
+	ConflictsAre412 bool
+	// ShortLeases makes a lease last 5 s by default, not 30, and 60 s at most.
+	ShortLeases bool
+	// DuplicateNameIs422 answers 422, not 409, to a machine name that is taken.
+	DuplicateNameIs422 bool
+	// NameFreedAtDelete frees a machine's name before it is destroyed.
+	NameFreedAtDelete bool
+	// PruneDestroyed forgets a machine as soon as it is destroyed: it reads 404.
+	PruneDestroyed bool
+	// ReresolveTag resolves an unchanged image tag again on update.
+	ReresolveTag bool
+	// StaleChecks shows the previous version's check results after an update.
+	StaleChecks bool
+
+	// DocumentedSpellingsOnly reads only app_name, force, instance_id and a ttl
+	// in the body, ignoring name, kill, version and a ttl in the query.
+	DocumentedSpellingsOnly bool
+	// CreatesAnswer201 answers writes of IPs and secrets with 201, not 200.
+	CreatesAnswer201 bool
+	// RetryAfter gives a 429 a Retry-After header and a plain-text body.
+	RetryAfter bool
+	// RateLimitMachinesOnly exempts volumes, secrets, IPs and certificates.
+	RateLimitMachinesOnly bool
+	// LowercaseRegionKeys spells the region list's keys "regions" and "nearest".
+	LowercaseRegionKeys bool
+
+	// LongSecretDigests gives digests of 32 digits that differ with every write.
+	LongSecretDigests bool
+	// ShowSecrets honours show_secrets, which is otherwise ignored.
+	ShowSecrets bool
+	// StartLoadsSecrets lets a stop and start pick up new secrets.
+	StartLoadsSecrets bool
+	// SlowSecrets briefly serves the former secrets to lists and boots that do
+	// not ask for the new version.
+	SlowSecrets bool
+	// FutureSecretsRefused answers 412 to a secrets version that does not exist.
+	FutureSecretsRefused bool
+
+	// SecondSharedIPRefused refuses a second shared_v4, which otherwise returns
+	// the first.
+	SecondSharedIPRefused bool
+	// RepeatedIPReturnsFirst answers a repeat of an IP request with the address
+	// that the first one got.
+	RepeatedIPReturnsFirst bool
+	// FlycastOmitsNetwork leaves the network out of Flycast addresses.
+	FlycastOmitsNetwork bool
+	// EgressRefused answers 400 to the egress address types.
+	EgressRefused bool
+
+	// DeletedVolumeIs404 answers 404 to GET and DELETE of a soft-deleted volume.
+	DeletedVolumeIs404 bool
+	// SameSizeExtendRefused refuses to extend a volume to its present size.
+	SameSizeExtendRefused bool
+	// VolumeSizeErrorsAre422 answers 422, not 400, to a size out of bounds.
+	VolumeSizeErrorsAre422 bool
+
+	// OtherCertificateStatuses says "awaiting_configuration" and "ready" for
+	// "pending_validation" and "active".
+	OtherCertificateStatuses bool
+	// ConfiguredBeforeIssued takes one check to configure and another to issue.
+	ConfiguredBeforeIssued bool
+	// CaseSensitiveHostnames matches a certificate's hostname in a path exactly;
+	// it is stored in lower case either way.
+	CaseSensitiveHostnames bool
+	// DuplicateCertificateIs409 answers 409, not 422, to a repeated hostname.
+	DuplicateCertificateIs409 bool
+
+	// SmallGraphQLPages caps a GraphQL connection's page at 2 nodes.
+	SmallGraphQLPages bool
+	// GraphQLBadTokenIs401 answers a bad token with 401, not 200 and an error.
+	GraphQLBadTokenIs401 bool
+	// GraphQLErrorsLackCodes leaves extensions.code out of field errors.
+	GraphQLErrorsLackCodes bool
+	// PersonalNeedsUserToken keeps GraphQL from resolving the slug "personal"
+	// for a token that is scoped to an organization or an app.
+	PersonalNeedsUserToken bool
+	// DeployTokenKeepsPeers refuses an app's deploy token the removal of a peer.
+	DeployTokenKeepsPeers bool
+	// APIOnDefaultNetworkOnly hides _api.internal from peers of custom networks.
+	APIOnDefaultNetworkOnly bool
+}
+
+// OtherAnswers returns [Quirks] with every switch set.
+func OtherAnswers() Quirks {
+	var q Quirks
+	fields := reflect.ValueOf(&q).Elem()
+	for i := range fields.NumField() {
+		fields.Field(i).SetBool(true)
+	}
+	return q
+}
+
+// either returns the usual answer, or the other one if its quirk is set.
+func either[T any](quirk bool, usual, other T) T {
+	if quirk {
+		return other
+	}
+	return usual
+}

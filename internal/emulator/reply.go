@@ -1,0 +1,80 @@
+package emulator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// A reply is an HTTP answer, fully encoded while the lock was held.
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+	// await, set by a long poll, gives the real reply. It runs without the lock.
+	await func(context.Context) reply
+}
+
+func jsonReply[T any](status int, body T) reply {
+	return reply{status: status, header: http.Header{"Content-Type": {"application/json; charset=utf-8"}}, body: encode(body)}
+}
+
+func textReply(status int, contentType, body string) reply {
+	return reply{status: status, header: http.Header{"Content-Type": {contentType}}, body: []byte(body)}
+}
+
+type acknowledgement struct {
+	OK bool `json:"ok"`
+}
+
+func okReply() reply { return jsonReply(http.StatusOK, acknowledgement{OK: true}) }
+
+// encode is for the emulator's own types, which always encode.
+func encode[T any](value T) json.RawMessage {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(fmt.Sprintf("emulator: encoding %T: %v", value, err))
+	}
+	return encoded
+}
+
+// A refusal is an error as Fly's REST API gives it.
+type refusal struct {
+	status int
+	Text   string `json:"error"`
+	Code   string `json:"status,omitempty"`
+}
+
+func (r *refusal) Error() string { return r.Text }
+
+func refuse(status int, format string, args ...any) error {
+	return &refusal{status: status, Text: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) error {
+	return refuse(http.StatusBadRequest, "invalid_argument: "+format, args...)
+}
+
+func failedPrecondition(format string, args ...any) error {
+	return refuse(http.StatusPreconditionFailed, "failed_precondition: "+format, args...)
+}
+
+func notFound(what string) error { return refuse(http.StatusNotFound, "%s not found", what) }
+
+func forbidden() error { return refuse(http.StatusForbidden, "unauthorized") }
+
+func unauthenticated() error {
+	return refuse(http.StatusUnauthorized, "invalid authentication")
+}
+
+func errorReply(err error) reply {
+	var held *leaseConflict
+	if errors.As(err, &held) {
+		return jsonReply(held.status, held)
+	}
+	refused := &refusal{status: http.StatusInternalServerError, Text: err.Error()}
+	errors.As(err, &refused)
+	return jsonReply(refused.status, refused)
+}

@@ -1,0 +1,90 @@
+package emulator
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// Request is an API request as the emulator received it.
+type Request struct {
+	// Time is when it arrived.
+	Time   time.Time
+	Method string
+	// Path is unescaped and has no query.
+	Path string
+	// Route is the pattern that matched, such as "POST /v1/apps/{app}/machines"
+	// or "GET /v1/apps/{app}/machines/{id}/wait", and empty if none did. For
+	// GraphQL it is the operation's name or, lacking one, its first field's.
+	Route  string
+	Query  url.Values
+	Header http.Header
+	Body   []byte
+	// Status is the status of the answer: 0 in hooks, while the request runs,
+	// and if it got none.
+	Status int
+	// Fault is the fault that was injected, if any.
+	Fault *Fault
+	// ViaTunnel is set if it arrived through the WireGuard gateway.
+	ViaTunnel bool
+
+	mutation bool
+}
+
+// IsGraphQL reports whether the request went to the GraphQL API.
+func (r Request) IsGraphQL() bool { return r.Path == graphQLPath }
+
+// IsWrite reports whether the request is a GraphQL mutation or a REST call other
+// than GET. Taking or releasing a lease is a write.
+func (r Request) IsWrite() bool {
+	if r.IsGraphQL() {
+		return r.mutation
+	}
+	return r.Method != http.MethodGet && r.Method != http.MethodHead
+}
+
+func (r Request) clone() Request {
+	r.Query = url.Values(http.Header(r.Query).Clone())
+	r.Header = r.Header.Clone()
+	r.Body = bytes.Clone(r.Body)
+	if r.Fault != nil {
+		r.Fault = new(*r.Fault)
+	}
+	return r
+}
+
+// Requests returns the log of API requests, in order of arrival.
+func (s *Server) Requests() []Request {
+	s.lock()
+	defer s.unlock()
+	requests := make([]Request, len(s.requests))
+	for i, r := range s.requests {
+		requests[i] = r.clone()
+	}
+	return requests
+}
+
+// ResetRequests empties the log.
+func (s *Server) ResetRequests() {
+	s.lock()
+	defer s.unlock()
+	s.requests = nil
+}
+
+// record logs a request's arrival and returns the fault hook then in force.
+func (s *Server) record(r *Request) func(Request) *Fault {
+	s.lock()
+	defer s.unlock()
+	r.Time = s.now
+	if !s.opts.DisableLog {
+		s.requests = append(s.requests, r)
+	}
+	return s.faults
+}
+
+func (s *Server) recordAnswer(r *Request, status int, fault *Fault) {
+	s.lock()
+	defer s.unlock()
+	r.Status, r.Fault = status, fault
+}

@@ -1,0 +1,122 @@
+package emulator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"golang.org/x/time/rate"
+)
+
+// Server is one emulated Fly.io. Servers share nothing.
+type Server struct {
+	opts    Options
+	quirks  Quirks
+	url     string
+	http    *http.Server
+	routes  []route
+	schema  func() *ast.Schema
+	done    chan struct{}
+	running sync.WaitGroup
+	closing sync.Once
+
+	// mu guards everything below. Take it with lock, which also moves the clock.
+	mu     sync.Mutex
+	closed bool
+	now    time.Time
+	agenda agenda
+	alarm  *time.Timer
+	serial int
+
+	orgs        []*organization
+	apps        map[string]*app
+	grants      map[string]Grant
+	registry    registry
+	fullRegions map[string]bool
+	validDNS    map[string]bool
+	limiters    map[limitKey]*rate.Limiter
+	requests    []*Request
+	faults      func(Request) *Fault
+	graphQLDown bool
+}
+
+// Start starts an emulator. The caller must [Server.Close] it.
+func Start(opts Options) (*Server, error) {
+	if opts.Latency < 0 || opts.BootTime < 0 || opts.PageSize < 0 {
+		return nil, fmt.Errorf("latency (%s), boot time (%s) and page size (%d) must not be negative",
+			opts.Latency, opts.BootTime, opts.PageSize)
+	}
+	opts.BootTime = cmp.Or(opts.BootTime, DefaultBootTime)
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(opts.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return nil, fmt.Errorf("starting the emulator: %w", err)
+	}
+	s := &Server{
+		opts:        opts,
+		quirks:      opts.Quirks,
+		url:         "http://" + listener.Addr().String(),
+		schema:      sync.OnceValue(loadSchema),
+		done:        make(chan struct{}),
+		now:         time.Now(),
+		apps:        map[string]*app{},
+		grants:      map[string]Grant{},
+		registry:    newRegistry(),
+		fullRegions: map[string]bool{},
+		validDNS:    map[string]bool{},
+		limiters:    map[limitKey]*rate.Limiter{},
+	}
+	s.routes = s.routeTable()
+	s.addOrganization(PersonalRawSlug).listed = true
+	for _, slug := range opts.Organizations {
+		s.listOrganization(slug)
+	}
+	s.http = &http.Server{
+		Handler:           s.Handler(),
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(io.Discard, "", 0),
+	}
+	s.running.Go(func() { _ = s.http.Serve(listener) })
+	return s, nil
+}
+
+// URL returns the Machines API's base URL without /v1: http://127.0.0.1:PORT.
+func (s *Server) URL() string { return s.url }
+
+// GraphQLURL returns the URL of the GraphQL API.
+func (s *Server) GraphQLURL() string { return s.url + graphQLPath }
+
+// Handler returns the handler behind [Server.URL], for serving it elsewhere. It
+// drops a connection by panicking with [http.ErrAbortHandler].
+func (s *Server) Handler() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, false) })
+}
+
+// Close ends every request and goroutine. What the emulator holds can still be
+// inspected afterwards, but no longer changes. Closing twice is harmless.
+func (s *Server) Close() {
+	s.closing.Do(func() {
+		s.lock()
+		s.closed = true
+		s.agenda = nil
+		if s.alarm != nil {
+			s.alarm.Stop()
+		}
+		s.unlock()
+		close(s.done)
+		_ = s.http.Close()
+		s.running.Wait()
+	})
+}
+
+// nextSerial numbers objects in order of creation, for lists and addresses.
+func (s *Server) nextSerial() int {
+	s.serial++
+	return s.serial
+}

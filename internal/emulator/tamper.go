@@ -1,0 +1,64 @@
+package emulator
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+)
+
+// withMachine changes a live machine, under the lock.
+func (s *Server) withMachine(appName, id string, change func(*machine) error) error {
+	s.lock()
+	defer s.unlock()
+	if a := s.apps[appName]; a != nil {
+		if m := a.machinesByID[id]; m != nil && m.live() {
+			return change(m)
+		}
+	}
+	return fmt.Errorf("the emulator has no machine %q in app %q", id, appName)
+}
+
+// EditMachineConfig changes a machine's config as an update by someone else
+// would, but at once and without a boot: the machine gets a new version and keeps
+// its state. The edit gets the config's top-level keys to change in place, and
+// must not call the server. The result is checked and echoed as in an update.
+func (s *Server) EditMachineConfig(app, id string, edit func(config map[string]json.RawMessage)) error {
+	return s.withMachine(app, id, func(m *machine) error {
+		var keys map[string]json.RawMessage
+		if err := json.Unmarshal(m.config.echo, &keys); err != nil {
+			return err
+		}
+		edit(keys)
+		edited, err := json.Marshal(keys)
+		if err != nil {
+			return err
+		}
+		r := &release{secrets: m.secrets}
+		r.SkipSecrets, r.MinSecretsVersion = m.skipSecrets, m.minSecretsVersion
+		if r.config, err = s.acceptConfig(edited); err != nil {
+			return err
+		}
+		r.images, err = s.resolveImages(&r.config.machineConfig, m.images)
+		if err = cmp.Or(err, s.checkSameVolume(m, r.config.mountedVolume())); err != nil {
+			return err
+		}
+		s.install(m, r)
+		if m.healthy {
+			s.passChecks(m)
+		}
+		m.wakeWaiters()
+		return nil
+	})
+}
+
+// ExitMachine makes a started machine's process exit with a code. Its restart
+// policy and auto_destroy then apply.
+func (s *Server) ExitMachine(app, id string, code int) error {
+	return s.withMachine(app, id, func(m *machine) error {
+		if m.state != stateStarted {
+			return fmt.Errorf("machine %s is %s, not started", id, m.state)
+		}
+		s.exit(m, exitEvent{ExitCode: code})
+		return nil
+	})
+}

@@ -1,0 +1,127 @@
+package emulator
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+const waitSettled = "settled"
+
+// A waiter is a long poll. The machine answers it in the very step that decides
+// it, so it never misses a state that passes quickly.
+type waiter struct {
+	states  []string
+	version string
+	answer  chan reply
+}
+
+func (s *Server) waitForMachine(c *call) (reply, error) {
+	seconds, err := c.number("timeout", 60)
+	if err != nil || seconds < 1 || seconds > 60 {
+		return reply{}, invalid("invalid WaitMachineRequest.Timeout: value must be inside range [1s, 1m0s]")
+	}
+	w, err := s.newWaiter(c)
+	if err != nil {
+		return reply{}, err
+	}
+	m := c.machine
+	if w.reachedSince(m, c.Query.Get("from_event_id")) {
+		return okReply(), nil
+	}
+	if answer, decided := w.decide(m); decided {
+		return answer, nil
+	}
+	m.waiters = append(m.waiters, w)
+	return reply{await: func(ctx context.Context) reply {
+		return s.await(ctx, m, w, time.Duration(seconds)*time.Second)
+	}}, nil
+}
+
+func (s *Server) newWaiter(c *call) (*waiter, error) {
+	w := &waiter{states: c.Query["state"], version: c.Query.Get("instance_id"), answer: make(chan reply, 1)}
+	if version := c.Query.Get("version"); version != "" && s.readsClientSpellings(c) {
+		w.version = version
+	}
+	if len(w.states) == 0 {
+		w.states = []string{stateStarted}
+	}
+	for _, state := range w.states {
+		if !slices.Contains([]string{stateStarted, stateStopped, stateSuspended, stateDestroyed, stateFailed, waitSettled}, state) {
+			return nil, invalid("invalid WaitMachineRequest.State: %q", state)
+		}
+	}
+	if w.version == "" && w.wants(stateStopped) && s.quirks.WaitStoppedNeedsVersion && !c.outside {
+		return nil, invalid("instance_id is required when waiting for the stopped state")
+	}
+	if w.version != "" && !slices.ContainsFunc(c.machine.versions, func(v machineVersion) bool { return v.ID == w.version }) {
+		return nil, notFound("machine version")
+	}
+	return w, nil
+}
+
+func (w *waiter) wants(state string) bool { return slices.Contains(w.states, state) }
+
+// reachedSince reports whether a wanted state came after the given event.
+func (w *waiter) reachedSince(m *machine, eventID string) bool {
+	newer := slices.IndexFunc(m.events, func(e event) bool { return e.ID == eventID })
+	return newer > 0 && slices.ContainsFunc(m.events[:newer], func(e event) bool { return w.wants(e.Status) })
+}
+
+func (w *waiter) decide(m *machine) (answer reply, decided bool) {
+	switch {
+	case w.version != "" && w.version != m.instanceID():
+		return w.failure(http.StatusRequestTimeout, "deadline_exceeded", stateReplaced), true
+	case w.wants(m.state), w.wants(waitSettled) && m.settled():
+		return okReply(), true
+	case w.version == "" && m.state == stateReplacing && (w.wants(m.replacedState) || w.wants(waitSettled)):
+		// An unpinned wait is satisfied by the version on its way out.
+		return okReply(), true
+	case m.state == stateDestroyed, m.state == stateFailed && !w.wants(stateDestroyed):
+		return w.failure(http.StatusConflict, "aborted", m.state), true
+	}
+	return reply{}, false
+}
+
+func (w *waiter) failure(status int, code, actual string) reply {
+	return errorReply(refuse(status, "%s: machine failed to reach desired state, %s, currently %s",
+		code, strings.Join(w.states, " or "), actual))
+}
+
+func (m *machine) wakeWaiters() {
+	m.waiters = slices.DeleteFunc(m.waiters, func(w *waiter) bool {
+		answer, decided := w.decide(m)
+		if decided {
+			w.answer <- answer
+		}
+		return decided
+	})
+}
+
+// await gives the zero reply if the client or the server went away.
+func (s *Server) await(ctx context.Context, m *machine, w *waiter, timeout time.Duration) reply {
+	timer := time.NewTimer(timeout)
+	defer timer.Stop()
+	var timedOut bool
+	select {
+	case answer := <-w.answer:
+		return answer
+	case <-timer.C:
+		timedOut = true
+	case <-ctx.Done():
+	case <-s.done:
+	}
+	s.lock()
+	defer s.unlock()
+	m.waiters = slices.DeleteFunc(m.waiters, func(other *waiter) bool { return other == w })
+	switch {
+	case len(w.answer) > 0:
+		return <-w.answer
+	case timedOut:
+		return w.failure(http.StatusRequestTimeout, "deadline_exceeded", m.state)
+	default:
+		return reply{}
+	}
+}
