@@ -32,8 +32,9 @@ func (s *Server) SetGraphQLDown(down bool) {
 	s.graphQLDown = down
 }
 
+// routeGraphQL finds no route inside the tunnel, which has the Machines API only.
 func (s *Server) routeGraphQL(c *call) {
-	if c.Method != http.MethodPost {
+	if c.Method != http.MethodPost || c.ViaTunnel {
 		return
 	}
 	var request gql.Request
@@ -44,17 +45,15 @@ func (s *Server) routeGraphQL(c *call) {
 		case s.graphQLDown && !c.outside:
 			return badGateway(), nil
 		case malformed != nil:
-			return graphQLRejection(http.StatusBadRequest, "", malformed.Error()), nil
+			return reply{}, invalid("%v", malformed)
 		case !c.outside && !s.authenticate(c):
 			status := either(s.quirks.GraphQLBadTokenIs401, http.StatusOK, http.StatusUnauthorized)
-			return graphQLRejection(status, "UNAUTHORIZED", "You must be authenticated to view this."), nil
+			return jsonReply(status, gql.Response{Errors: []gql.ResponseError{
+				{Message: "You must be authenticated to view this.", Extensions: gql.Extensions{Code: "UNAUTHORIZED"}},
+			}}), nil
 		}
 		return jsonReply(http.StatusOK, gql.Execute(s.schema(), request, resolvers{s, c}.root())), nil
 	}
-}
-
-func graphQLRejection(status int, code, message string) reply {
-	return jsonReply(status, gql.Response{Errors: []gql.ResponseError{{Message: message, Extensions: gql.Extensions{Code: code}}}})
 }
 
 // resolvers answers one GraphQL call, under the server's lock.
@@ -71,6 +70,10 @@ func (r resolvers) root() gql.Object {
 		"app":                  gql.With(r.findApp),
 		"ipAddress":            gql.With(r.findIP),
 		"nearestRegion":        gql.With(r.nearestRegion),
+
+		"addWireGuardPeer":       gql.With(r.addPeer),
+		"removeWireGuardPeer":    gql.With(r.removePeer),
+		"validateWireGuardPeers": gql.With(r.validatePeers),
 	}
 }
 

@@ -20,6 +20,8 @@ func (r resolvers) organization(org *organization) gql.Object {
 		"viewerRole":        gql.Is("admin"),
 		"paidPlan":          gql.Is(true),
 		"billable":          gql.Is(true),
+		"wireGuardPeer":     r.findPeer(org),
+		"wireGuardPeers":    r.listPeers(org),
 	}
 }
 

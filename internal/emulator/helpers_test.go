@@ -25,6 +25,7 @@ const (
 type fly struct {
 	*emulator.Server
 	t      *testing.T
+	base   string
 	client *http.Client
 	header http.Header
 }
@@ -34,7 +35,7 @@ func start(t *testing.T, opts emulator.Options) fly {
 	s := must(emulator.Start(opts))
 	t.Cleanup(s.Close)
 	must(s.SeedApp(emulator.App{Name: "web"}))
-	return fly{s, t, &http.Client{Transport: &http.Transport{}}, http.Header{"Authorization": {"Bearer user"}}}
+	return fly{s, t, s.URL(), &http.Client{Transport: &http.Transport{}}, http.Header{"Authorization": {"Bearer user"}}}
 }
 
 // underBothAnswers runs a test without any quirk and with all of them.
@@ -87,7 +88,7 @@ type answer struct {
 }
 
 func (f fly) try(ctx context.Context, method, path, body string) (answer, error) {
-	request := must(http.NewRequestWithContext(ctx, method, f.URL()+path, strings.NewReader(body)))
+	request := must(http.NewRequestWithContext(ctx, method, f.base+path, strings.NewReader(body)))
 	request.Header = f.header
 	response, err := f.client.Do(request)
 	if err != nil {

@@ -208,5 +208,8 @@ func (s *Server) Leftovers() []string {
 			add("secret %s/%s", a.name, each.Name)
 		}
 	}
+	for _, p := range s.peers {
+		add("peer %s/%s", p.Org, p.Name)
+	}
 	return lines
 }

@@ -23,6 +23,8 @@ type Options struct {
 	PageSize int
 	// Quirks picks the other answer to open questions about Fly.
 	Quirks Quirks
+	// Gateway applies to the WireGuard gateway, which starts with the first peer.
+	Gateway GatewayOptions
 
 	// Organizations are the slugs listed beside the personal organization.
 	Organizations []string

@@ -55,18 +55,13 @@ func OrganizationID(slug string) string {
 func (s *Server) AddOrganization(slug string) {
 	s.lock()
 	defer s.unlock()
-	s.listOrganization(slug)
+	s.ensureOrganization(slug).listed = true
 }
 
-func (s *Server) listOrganization(slug string) {
-	org := s.knownOrganization(slug)
-	if org == nil {
-		org = s.addOrganization(slug)
+func (s *Server) ensureOrganization(slug string) *organization {
+	if org := s.knownOrganization(slug); org != nil {
+		return org
 	}
-	org.listed = true
-}
-
-func (s *Server) addOrganization(slug string) *organization {
 	org := &organization{ordinal: ordinal(s.nextSerial()), id: OrganizationID(slug), rawSlug: slug, networks: map[string]network{}}
 	s.orgs = append(s.orgs, org)
 	return org
@@ -78,11 +73,10 @@ func (s *Server) knownOrganization(slug string) *organization {
 
 // organization returns the organization with a slug, making it if any slug goes.
 func (s *Server) organization(slug string) *organization {
-	org := s.knownOrganization(slug)
-	if org == nil && !s.opts.RestrictOrganizations && madeOf(slug, lowercase+digits+"-") {
-		return s.addOrganization(slug)
+	if s.opts.RestrictOrganizations || !madeOf(slug, lowercase+digits+"-") {
+		return s.knownOrganization(slug)
 	}
-	return org
+	return s.ensureOrganization(slug)
 }
 
 func (s *Server) organizationsOf(g Grant) []*organization {

@@ -3,7 +3,6 @@ package emulator
 import (
 	"bytes"
 	"encoding/json"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -105,13 +104,14 @@ func (s *Server) routeTable() []route {
 }
 
 // newCall routes a request. The call has no handler if no route matches.
-func (s *Server) newCall(method string, target *url.URL, header http.Header, body []byte) *call {
-	c := &call{Request: &Request{Method: method, Path: target.Path, Query: target.Query(), Header: header, Body: body}}
+func (s *Server) newCall(r *Request, target *url.URL) *call {
+	r.Path, r.Query = target.Path, target.Query()
+	c := &call{Request: r}
 	if c.IsGraphQL() {
 		s.routeGraphQL(c)
 		return c
 	}
-	line := method + " " + target.EscapedPath()
+	line := c.Method + " " + target.EscapedPath()
 	for _, r := range s.routes {
 		if params, ok := matchPattern(r.pattern, line); ok {
 			c.Route, c.handle, c.params = r.pattern, r.handle, params

@@ -23,11 +23,7 @@ func seedInto[T any](s *Server, appName string, add func(*app) (T, error)) (adde
 func (s *Server) SeedApp(seed App) (App, error) {
 	s.lock()
 	defer s.unlock()
-	org := s.knownOrganization(cmp.Or(seed.Org, personalSlug))
-	if org == nil {
-		org = s.addOrganization(seed.Org)
-	}
-	a, err := s.addApp(seed.Name, org, seed.Network)
+	a, err := s.addApp(seed.Name, s.ensureOrganization(cmp.Or(seed.Org, personalSlug)), seed.Network)
 	if err != nil {
 		return App{}, err
 	}

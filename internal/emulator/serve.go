@@ -25,8 +25,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, viaTunnel bool) {
 		write(w, errorReply(invalid("reading the request: %v", err)))
 		return
 	}
-	c := s.newCall(r.Method, r.URL, r.Header.Clone(), body)
-	c.ViaTunnel = viaTunnel
+	c := s.newCall(&Request{Method: r.Method, Header: r.Header.Clone(), Body: body, ViaTunnel: viaTunnel}, r.URL)
 	chooseFault := s.record(c.Request)
 	if s.opts.OnRequest != nil {
 		s.opts.OnRequest(c.clone())
@@ -129,7 +128,7 @@ func (s *Server) Do(method, path string, body []byte) (status int, reply []byte)
 		refused := errorReply(invalid("%v", err))
 		return refused.status, refused.body
 	}
-	c := s.newCall(method, target, http.Header{}, body)
+	c := s.newCall(&Request{Method: method, Body: body}, target)
 	c.outside = true
 	answer := s.execute(context.Background(), c)
 	return answer.status, answer.body

@@ -13,6 +13,8 @@ import (
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"golang.org/x/time/rate"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/gateway"
 )
 
 // Server is one emulated Fly.io. Servers share nothing.
@@ -45,6 +47,11 @@ type Server struct {
 	requests    []*Request
 	faults      func(Request) *Fault
 	graphQLDown bool
+
+	peers []*peer
+	// gateway is nil until the first peer is added.
+	gateway        *gateway.Gateway
+	gatewayOptions GatewayOptions
 }
 
 // Start starts an emulator. The caller must [Server.Close] it.
@@ -71,11 +78,13 @@ func Start(opts Options) (*Server, error) {
 		fullRegions: map[string]bool{},
 		validDNS:    map[string]bool{},
 		limiters:    map[limitKey]*rate.Limiter{},
+
+		gatewayOptions: opts.Gateway,
 	}
 	s.routes = s.routeTable()
-	s.addOrganization(PersonalRawSlug).listed = true
+	s.ensureOrganization(PersonalRawSlug).listed = true
 	for _, slug := range opts.Organizations {
-		s.listOrganization(slug)
+		s.ensureOrganization(slug).listed = true
 	}
 	s.http = &http.Server{
 		Handler:           s.Handler(),
@@ -111,6 +120,9 @@ func (s *Server) Close() {
 		s.unlock()
 		close(s.done)
 		_ = s.http.Close()
+		if s.gateway != nil {
+			s.gateway.Close()
+		}
 		s.running.Wait()
 	})
 }

@@ -32,8 +32,8 @@ func (g Grant) scoped() bool { return g.Org != "" || g.App != "" }
 func (s *Server) AddToken(token string, grant Grant) {
 	s.lock()
 	defer s.unlock()
-	if grant.Org != "" && s.knownOrganization(grant.Org) == nil {
-		s.addOrganization(grant.Org)
+	if grant.Org != "" {
+		s.ensureOrganization(grant.Org)
 	}
 	for _, part := range tokenParts(token) {
 		s.grants[part] = grant
