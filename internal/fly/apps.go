@@ -1,0 +1,84 @@
+package fly
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+)
+
+const (
+	appRoute = "/apps/%s"
+	// DefaultNetwork is how Fly names the network of an app that chose none.
+	DefaultNetwork = "default"
+)
+
+// App is a Fly app. A list leaves out Status and Organization.
+type App struct {
+	Name         string `json:"name"`
+	Status       string `json:"status"`
+	Network      string `json:"network"`
+	MachineCount int64  `json:"machine_count"`
+	VolumeCount  int64  `json:"volume_count"`
+	Organization struct {
+		Slug string `json:"slug"`
+	} `json:"organization"`
+}
+
+func (a App) valid() bool { return a.Name != "" }
+
+type appPage struct {
+	Apps       []App  `json:"apps"`
+	NextCursor string `json:"next_cursor"`
+}
+
+func (p appPage) contents() ([]App, string) { return p.Apps, p.NextCursor }
+
+// AppHostname is the name under which Fly's proxy serves an app.
+func AppHostname(app string) string { return app + ".fly.dev" }
+
+// CreateApp asks for an app. It is not repeated if it may have happened.
+func (c *Client) CreateApp(ctx context.Context, name, org, network string) error {
+	if network == DefaultNetwork {
+		network = ""
+	}
+	// Fly's client sends name and its documentation app_name.
+	body := struct {
+		Name    string `json:"name"`
+		AppName string `json:"app_name"`
+		OrgSlug string `json:"org_slug"`
+		Network string `json:"network,omitempty"`
+	}{name, name, org, network}
+	return c.do(ctx, call{method: http.MethodPost, route: "/apps", body: body, once: true})
+}
+
+// GetApp gives a 404 only when the name is free, and a 403 for somebody else's app.
+func (c *Client) GetApp(ctx context.Context, name string) (app App, err error) {
+	err = c.do(ctx, call{method: http.MethodGet, route: appRoute, args: []string{name}, read: into(&app)})
+	return app, err
+}
+
+// ListApps lists an organization's apps.
+func (c *Client) ListApps(ctx context.Context, org string) ([]App, error) {
+	return listAll[App, appPage](ctx, c, call{method: http.MethodGet, route: "/apps", query: url.Values{"org_slug": {org}}})
+}
+
+// DeleteApp deletes an app and everything in it, volumes and snapshots included.
+func (c *Client) DeleteApp(ctx context.Context, name string) error {
+	return c.do(ctx, call{method: http.MethodDelete, route: appRoute, args: []string{name}, query: url.Values{"force": {"true"}}})
+}
+
+// CreateDeployToken mints a token for one app. A repeat only mints a spare that nobody holds.
+func (c *Client) CreateDeployToken(ctx context.Context, app, expiry string) (string, error) {
+	var minted deployToken
+	body := struct {
+		Expiry string `json:"expiry"`
+	}{expiry}
+	err := c.do(ctx, call{method: http.MethodPost, route: appRoute + "/deploy_token", args: []string{app}, body: body, read: into(&minted)})
+	return minted.Token, err
+}
+
+type deployToken struct {
+	Token string `json:"token"`
+}
+
+func (t deployToken) valid() bool { return t.Token != "" }

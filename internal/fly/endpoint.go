@@ -1,0 +1,77 @@
+package fly
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// Where Fly's APIs are.
+const (
+	PublicEndpoint        = "https://api.machines.dev"
+	InternalEndpoint      = "http://_api.internal:4280"
+	PublicGraphQLEndpoint = "https://api.fly.io/graphql"
+)
+
+// ParseEndpoint resolves any spelling of a Machines API address to its /v1 URL.
+func ParseEndpoint(text string) (*url.URL, error) {
+	endpoint, err := parseAddress(text)
+	if err != nil {
+		return nil, err
+	}
+	endpoint.Path = strings.TrimSuffix(endpoint.Path, "/v1") + "/v1"
+	return endpoint, nil
+}
+
+// ParseGraphQLEndpoint resolves a GraphQL address. One without a path gets /graphql.
+func ParseGraphQLEndpoint(text string) (*url.URL, error) {
+	endpoint, err := parseAddress(text)
+	if err == nil && endpoint.Path == "" {
+		endpoint.Path = "/graphql"
+	}
+	return endpoint, err
+}
+
+func parseAddress(text string) (*url.URL, error) {
+	text = strings.TrimSpace(text)
+	bare := !strings.Contains(text, "://")
+	if bare {
+		text = "https://" + text
+	}
+	address, err := url.Parse(text)
+	// The input is not quoted: a token pasted in the wrong place would show.
+	if err != nil || address.Hostname() == "" || !validPort(address.Port()) {
+		return nil, errors.New("it is not an address; write a host such as api.machines.dev, or a URL such as " + PublicEndpoint)
+	}
+	if address.User != nil || address.RawQuery != "" || address.ForceQuery || address.Fragment != "" {
+		return nil, errors.New("an endpoint takes no user name, query or fragment")
+	}
+	private := isPrivateHost(address.Hostname())
+	switch {
+	case bare && private:
+		address.Scheme = "http"
+	case address.Scheme == "http" && !private:
+		return nil, fmt.Errorf("plain HTTP would send the token unencrypted to %s; use https://%s "+
+			"(http is only for loopback, private-range, .internal and .flycast addresses)", address.Hostname(), address.Host)
+	case address.Scheme != "http" && address.Scheme != "https":
+		return nil, fmt.Errorf("the scheme is %q; use https", address.Scheme)
+	}
+	address.Path, address.RawPath = strings.TrimRight(address.Path, "/"), ""
+	return address, nil
+}
+
+func validPort(port string) bool {
+	number, err := strconv.ParseUint(port, 10, 16)
+	return port == "" || err == nil && number > 0
+}
+
+func isPrivateHost(host string) bool {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.IsLoopback() || ip.IsPrivate()
+	}
+	host = strings.TrimSuffix(strings.ToLower(host), ".")
+	return host == "localhost" || strings.HasSuffix(host, ".internal") || strings.HasSuffix(host, ".flycast")
+}

@@ -1,0 +1,199 @@
+package fly
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	redacted         = "[redacted]"
+	maxMessageLength = 600
+	// Shorter values occur in ordinary text, where blanking them would only hint at them.
+	minSecretLength = 6
+)
+
+// APIError is a refusal from Fly, or from something in front of it.
+type APIError struct {
+	Call      string // method and path, or the GraphQL operation
+	Status    int
+	Code      string
+	Message   string
+	RequestID string
+	// FromFly is false when the body was not Fly's JSON, as with a proxy's error page.
+	FromFly bool
+
+	retryAfter time.Duration
+}
+
+func (e *APIError) Error() string {
+	details := fmt.Sprintf("%s, HTTP %d", e.Call, e.Status)
+	if e.Code != "" {
+		details += ", code " + e.Code
+	}
+	if e.RequestID != "" {
+		details += ", fly-request-id " + e.RequestID
+	}
+	return fmt.Sprintf("%s (%s)", e.Message, details)
+}
+
+// TransportError is a call that got no usable reply.
+type TransportError struct {
+	Call string
+	// Sent is false when the request is known not to have left.
+	Sent bool
+	Err  error
+}
+
+func (e *TransportError) Error() string {
+	return fmt.Sprintf("no usable reply to %s: %v", e.Call, e.Err)
+}
+
+func (e *TransportError) Unwrap() error { return e.Err }
+
+func parseAPIError(status int, body []byte, secrets []string) *APIError {
+	var reply struct {
+		Error   string          `json:"error"`
+		Message string          `json:"message"`
+		Status  json.RawMessage `json:"status"`
+	}
+	apiErr := &APIError{Status: status}
+	text := strings.TrimSpace(string(body))
+	if json.Unmarshal(body, &reply) == nil && (reply.Error != "" || reply.Message != "") {
+		apiErr.FromFly = true
+		text = cmp.Or(reply.Message, reply.Error)
+		var code string
+		if json.Unmarshal(reply.Status, &code) == nil && code != "error" && code != "unknown" {
+			apiErr.Code = printable(code, secrets)
+		}
+	} else if strings.HasPrefix(text, "<") {
+		text = ""
+	}
+	apiErr.Message = cmp.Or(printable(text, secrets), http.StatusText(status), "unexpected reply")
+	return apiErr
+}
+
+// printable makes a server's text fit for a terminal: one short line, without
+// any secret that the server echoed.
+func printable(text string, secrets []string) string {
+	for _, secret := range secrets {
+		if len(secret) >= minSecretLength {
+			text = strings.ReplaceAll(text, secret, redacted)
+		}
+	}
+	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > maxMessageLength {
+		text = text[:maxMessageLength] + "..."
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+func matches(err error, test func(*APIError) bool) bool {
+	apiErr, ok := errors.AsType[*APIError](err)
+	return ok && test(apiErr)
+}
+
+// HasStatus reports whether err is a refusal with the HTTP status.
+func HasStatus(err error, status int) bool {
+	return matches(err, func(e *APIError) bool { return e.Status == status })
+}
+
+// Says reports whether Fly's text holds one of the lower-case phrases. Many of
+// its refusals have no code.
+func Says(err error, phrases ...string) bool {
+	return matches(err, func(e *APIError) bool {
+		message := strings.ToLower(e.Message)
+		for _, phrase := range phrases {
+			if strings.Contains(message, phrase) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func hasCode(err error, code string) bool {
+	return matches(err, func(e *APIError) bool { return e.Code == code })
+}
+
+// IsNotFound reports a "not found" that came from Fly itself. A proxy's 404 proves nothing.
+func IsNotFound(err error) bool {
+	return matches(err, func(e *APIError) bool {
+		return e.FromFly && (e.Status == http.StatusNotFound || e.Code == "NOT_FOUND")
+	})
+}
+
+// IsUnauthenticated reports a token that Fly does not accept at all.
+func IsUnauthenticated(err error) bool {
+	return HasStatus(err, http.StatusUnauthorized) || hasCode(err, "UNAUTHORIZED") && Says(err, "must be authenticated")
+}
+
+// IsDenied reports a token that is invalid or lacks the right.
+func IsDenied(err error) bool {
+	return IsUnauthenticated(err) || HasStatus(err, http.StatusForbidden) ||
+		hasCode(err, "UNAUTHORIZED") || Says(err, "not authorized to access")
+}
+
+// IsNameTaken reports an app, machine, certificate or peer whose name is in use.
+func IsNameTaken(err error) bool {
+	return hasCode(err, "name_taken") || Says(err, "already been taken", "unique machine name violation", "already exists")
+}
+
+// IsRegionFull reports a region with no room for the machine or volume.
+func IsRegionFull(err error) bool {
+	return hasCode(err, "insufficient_capacity") || Says(err, "no capacity")
+}
+
+// IsHostFull reports that the host of a machine, or of its volume, has no room.
+func IsHostFull(err error) bool {
+	return hasCode(err, "volume_placement_capacity") || Says(err, "could not reserve resource",
+		"available to fulfill request", "insufficient resources to create new machine", "deploys to this host are temporarily disabled")
+}
+
+// IsImageUnknown reports an image that Fly cannot find, which a fresh push also causes.
+func IsImageUnknown(err error) bool {
+	return Says(err, "manifest_unknown", "failed to get manifest")
+}
+
+// IsLeaseHeld reports that somebody holds the machine's lease.
+func IsLeaseHeld(err error) bool { return Says(err, "lease currently held") }
+
+// IsVolumeInUse reports a volume that a machine holds, or held a moment ago.
+func IsVolumeInUse(err error) bool {
+	return Says(err, "volume is currently bound", "volume already claimed")
+}
+
+// IsWrongState reports a call that the object's present state does not allow.
+func IsWrongState(err error) bool {
+	return (HasStatus(err, http.StatusPreconditionFailed) || HasStatus(err, http.StatusConflict)) &&
+		!IsHostFull(err) && !IsRegionFull(err)
+}
+
+// MayHaveHappened reports a failure after which the call may still have taken effect.
+func MayHaveHappened(err error) bool {
+	if transportErr, ok := errors.AsType[*TransportError](err); ok {
+		return transportErr.Sent
+	}
+	return isServerFault(err)
+}
+
+// IsTransient reports a failure that says nothing about the request itself.
+func IsTransient(err error) bool {
+	_, noReply := errors.AsType[*TransportError](err)
+	return noReply || isServerFault(err) || HasStatus(err, http.StatusTooManyRequests)
+}
+
+func isServerFault(err error) bool {
+	return !IsRegionFull(err) && matches(err, func(e *APIError) bool {
+		switch e.Code {
+		case "MAINTENANCE", "SERVER_ERROR", "INTERNAL_SERVER_ERROR", "SERVICE_UNAVAILABLE":
+			return true
+		}
+		return e.Status == http.StatusRequestTimeout || e.Status >= http.StatusInternalServerError
+	})
+}

@@ -1,0 +1,98 @@
+package fly
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	genqlient "github.com/Khan/genqlient/graphql"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly/graphql"
+)
+
+// graphQLTransport sends genqlient's operations through the same retries as REST calls.
+type graphQLTransport struct {
+	client *Client
+	once   bool
+}
+
+func (c *Client) repeatable() graphQLTransport { return graphQLTransport{client: c} }
+
+func (t graphQLTransport) MakeRequest(ctx context.Context, request *genqlient.Request, response *genqlient.Response) error {
+	operation := call{method: http.MethodPost, operation: request.OpName, body: request, once: t.once}
+	operation.read = func(r reply) error {
+		var envelope struct {
+			Data   *json.RawMessage `json:"data"`
+			Errors []struct {
+				Message    string `json:"message"`
+				Extensions struct {
+					Code string `json:"code"`
+				} `json:"extensions"`
+			} `json:"errors"`
+		}
+		if err := into(&envelope)(r); err != nil {
+			return err
+		}
+		if len(envelope.Errors) > 0 {
+			first, secrets := envelope.Errors[0], t.client.options.Token.parts()
+			return &APIError{
+				Call: operation.describe(""), Status: http.StatusOK, RequestID: r.requestID, FromFly: true,
+				Code: printable(first.Extensions.Code, secrets), Message: printable(first.Message, secrets),
+			}
+		}
+		if envelope.Data == nil || json.Unmarshal(*envelope.Data, response.Data) != nil {
+			return errIncompleteReply
+		}
+		return nil
+	}
+	return t.client.do(ctx, operation)
+}
+
+// allNodes follows a GraphQL connection to its end.
+func allNodes[T any](fetch func(after string) ([]T, graphql.PageInfo, error)) ([]T, error) {
+	var all []T
+	for after := ""; ; {
+		nodes, info, err := fetch(after)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, nodes...)
+		if !info.HasNextPage {
+			return all, nil
+		}
+		if info.EndCursor == after {
+			return nil, errors.New("the pages of a GraphQL list go round in a circle")
+		}
+		after = info.EndCursor
+	}
+}
+
+// CurrentRelease gives the ID of the app's latest flyctl release, or "" if it has none.
+func (c *Client) CurrentRelease(ctx context.Context, app string) (string, error) {
+	ctx, cancel := c.briefly(ctx)
+	defer cancel()
+	answer, err := graphql.GetCurrentRelease(ctx, c.repeatable(), app)
+	if err != nil {
+		return "", err
+	}
+	return answer.App.CurrentRelease.Id, nil
+}
+
+// ResolveIPID gives the address of an ip_ ID, as older providers kept in state.
+func (c *Client) ResolveIPID(ctx context.Context, id string) (string, error) {
+	answer, err := graphql.GetIPAddress(ctx, c.repeatable(), id)
+	if err != nil {
+		return "", err
+	}
+	if answer.IpAddress.Address == "" {
+		return "", ErrGone
+	}
+	return answer.IpAddress.Address, nil
+}
+
+// briefly bounds a lookup that the caller can do without, so that an outage of
+// GraphQL does not hold up work that needs only REST.
+func (c *Client) briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, c.options.Timing.Patience/6)
+}

@@ -1,0 +1,4 @@
+schema: schema.graphql
+operations: [operations.graphql]
+generated: generated.go
+package: graphql

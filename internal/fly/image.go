@@ -1,0 +1,60 @@
+package fly
+
+import (
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+)
+
+const dockerHubMirror = "docker-hub-mirror.fly.io"
+
+// Image is a parsed image reference.
+type Image struct {
+	// Repository includes the registry, with one name for Docker Hub and Fly's mirror of it.
+	Repository string
+	Tag        string
+	Digest     string
+}
+
+// ParseImage reads a reference with a tag, a digest, both or neither.
+func ParseImage(reference string) (Image, error) {
+	tagged, digest, pinned := strings.Cut(reference, "@")
+	if pinned {
+		if _, err := name.NewDigest(reference); err != nil {
+			return Image{}, err
+		}
+	}
+	if rest, ok := strings.CutPrefix(tagged, dockerHubMirror+"/"); ok {
+		tagged = name.DefaultRegistry + "/" + rest
+	}
+	tag, err := name.NewTag(tagged)
+	if err != nil {
+		return Image{}, err
+	}
+	return Image{Repository: tag.Context().Name(), Tag: tag.TagStr(), Digest: digest}, nil
+}
+
+// ImageSatisfies reports whether the live reference is the wanted one, spelt
+// in full or pinned to a digest.
+func ImageSatisfies(live, wanted string) bool {
+	if live == wanted {
+		return true
+	}
+	have, haveErr := ParseImage(live)
+	want, wantErr := ParseImage(wanted)
+	switch {
+	case haveErr != nil || wantErr != nil || have.Repository != want.Repository:
+		return false
+	case want.Digest != "":
+		return have.Digest == want.Digest
+	}
+	return have.Tag == want.Tag
+}
+
+// PinImage ties a reference to a digest and keeps its tag readable.
+func PinImage(reference, digest string) string {
+	if reference == "" || digest == "" || strings.Contains(reference, "@") {
+		return reference
+	}
+	return reference + "@" + digest
+}

@@ -1,0 +1,121 @@
+package fly
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+const (
+	ipsRoute = appRoute + "/ip_assignments"
+	// GlobalRegion is the region of an anycast address.
+	GlobalRegion = "global"
+)
+
+// IPType is a kind of address through which an app is reached.
+type IPType string
+
+// The kinds of address. Only IPv4 is billed.
+const (
+	IPv4        IPType = "v4"
+	IPv6        IPType = "v6"
+	IPSharedV4  IPType = "shared_v4"
+	IPPrivateV6 IPType = "private_v6"
+)
+
+// IP is an address assigned to an app.
+type IP struct {
+	Address string `json:"ip"`
+	// RawRegion is empty or "global" for an anycast address; use Region.
+	RawRegion string `json:"region"`
+	Shared    bool   `json:"shared"`
+	Egress    bool   `json:"egress"`
+	// RawNetwork comes only from newer revisions of the API; use Network.
+	RawNetwork json.RawMessage `json:"network"`
+}
+
+func (ip IP) valid() bool { return ip.Address != "" }
+
+// Type works out the kind of address, which Fly does not report.
+func (ip IP) Type() IPType {
+	switch {
+	case ip.Shared:
+		return IPSharedV4
+	case strings.HasPrefix(strings.ToLower(ip.Address), "fdaa:"):
+		return IPPrivateV6
+	case strings.Contains(ip.Address, ":"):
+		return IPv6
+	}
+	return IPv4
+}
+
+// Region is a region's code, or GlobalRegion.
+func (ip IP) Region() string {
+	if ip.RawRegion == "" {
+		return GlobalRegion
+	}
+	return ip.RawRegion
+}
+
+// Network gives the network that a Flycast address is reached from, if Fly says.
+func (ip IP) Network() (name string, known bool) {
+	var network *struct {
+		Name string `json:"name"`
+	}
+	if json.Unmarshal(ip.RawNetwork, &network) != nil || network == nil {
+		return "", false
+	}
+	return network.Name, true
+}
+
+// Is compares addresses by value, since IPv6 has many spellings.
+func (ip IP) Is(address string) bool {
+	mine, myErr := netip.ParseAddr(ip.Address)
+	other, otherErr := netip.ParseAddr(address)
+	return myErr == nil && otherErr == nil && mine == other
+}
+
+// SameNetwork compares network names, of which "" and "default" are one.
+func SameNetwork(a, b string) bool {
+	return a == b || a == "" && b == DefaultNetwork || a == DefaultNetwork && b == ""
+}
+
+// IPRequest asks for an address.
+type IPRequest struct {
+	Type    IPType `json:"type"`
+	Region  string `json:"region,omitempty"`
+	Network string `json:"network,omitempty"`
+}
+
+type ipPage struct {
+	IPs        []IP   `json:"ips"`
+	NextCursor string `json:"next_cursor"`
+}
+
+func (p ipPage) contents() ([]IP, string) { return p.IPs, p.NextCursor }
+
+// ListIPs lists the addresses through which an app is reached, so not its egress addresses.
+func (c *Client) ListIPs(ctx context.Context, app string) ([]IP, error) {
+	ips, err := listAll[IP, ipPage](ctx, c, call{method: http.MethodGet, route: ipsRoute, args: []string{app}})
+	return slices.DeleteFunc(ips, func(ip IP) bool { return ip.Egress || !ip.valid() }), err
+}
+
+// AllocateIP asks for an address. It is not repeated if it may have happened.
+func (c *Client) AllocateIP(ctx context.Context, app string, request IPRequest) (ip IP, err error) {
+	if request.Region == GlobalRegion {
+		request.Region = ""
+	}
+	if request.Network == DefaultNetwork {
+		request.Network = ""
+	}
+	err = c.do(ctx, call{method: http.MethodPost, route: ipsRoute, args: []string{app}, body: request, once: true, read: into(&ip)})
+	return ip, err
+}
+
+// ReleaseIP gives an address back.
+func (c *Client) ReleaseIP(ctx context.Context, app, address string) error {
+	return c.do(ctx, call{method: http.MethodDelete, route: ipsRoute + "/%s", args: []string{app, address}})
+}

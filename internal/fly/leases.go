@@ -1,0 +1,61 @@
+package fly
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+)
+
+// Lease is a claim on a machine that expires by itself.
+type Lease struct {
+	Nonce       string `json:"nonce"`
+	Owner       string `json:"owner"`
+	Description string `json:"description"`
+	ExpiresAt   int64  `json:"expires_at"`
+}
+
+// leaseReply takes the envelope that Fly sends and the bare lease that it publishes.
+type leaseReply struct {
+	Lease
+	Data Lease `json:"data"`
+}
+
+func (r leaseReply) lease() Lease {
+	if r.Data != (Lease{}) {
+		return r.Data
+	}
+	return r.Lease
+}
+
+func (r leaseReply) valid() bool { return r.lease() != Lease{} }
+
+// AcquireLease takes the lease, or refreshes it when ref holds its nonce.
+func (c *Client) AcquireLease(ctx context.Context, ref MachineRef, description string) (Lease, error) {
+	var answer leaseReply
+	ttl := wholeSeconds(c.options.Timing.LeaseTTL)
+	acquire := ref.call(http.MethodPost, "/lease")
+	// Fly's client gives the TTL in the query, and its documentation in the body.
+	acquire.query = url.Values{"ttl": {strconv.Itoa(ttl)}}
+	acquire.body = struct {
+		TTL         int    `json:"ttl"`
+		Description string `json:"description"`
+	}{ttl, description}
+	acquire.read = into(&answer)
+	err := c.do(ctx, acquire)
+	return answer.lease(), err
+}
+
+// GetLease reads the lease on a machine. It is a 404 when there is none.
+func (c *Client) GetLease(ctx context.Context, app, id string) (Lease, error) {
+	var answer leaseReply
+	get := MachineRef{App: app, ID: id}.call(http.MethodGet, "/lease")
+	get.read = into(&answer)
+	err := c.do(ctx, get)
+	return answer.lease(), err
+}
+
+// ReleaseLease gives up the lease whose nonce ref holds.
+func (c *Client) ReleaseLease(ctx context.Context, ref MachineRef) error {
+	return c.do(ctx, ref.call(http.MethodDelete, "/lease"))
+}

@@ -1,0 +1,129 @@
+package fly
+
+import (
+	"cmp"
+	"strings"
+	"time"
+)
+
+// State is a machine's state. Fly has more than these, and may add others.
+type State string
+
+// The states that the provider acts on.
+const (
+	StateCreated      State = "created"
+	StateStarting     State = "starting"
+	StateStarted      State = "started"
+	StateStopped      State = "stopped"
+	StateSuspended    State = "suspended"
+	StateFailed       State = "failed"
+	StateLaunchFailed State = "launch_failed"
+	StateDestroying   State = "destroying"
+	StateDestroyed    State = "destroyed"
+	// StateSettled is only for waits: any state in which a machine rests.
+	StateSettled State = "settled"
+)
+
+// Machine is a Fly machine.
+type Machine struct {
+	ID         string `json:"id"`
+	Name       string `json:"name"`
+	State      State  `json:"state"`
+	Region     string `json:"region"`
+	InstanceID string `json:"instance_id"`
+	PrivateIP  string `json:"private_ip"`
+	Config     Config `json:"config"`
+	// IncompleteConfig stands in for Config while the host is unreachable.
+	IncompleteConfig Config `json:"incomplete_config"`
+	ImageRef         struct {
+		Digest string `json:"digest"`
+	} `json:"image_ref"`
+	CreatedAt  string  `json:"created_at"`
+	Events     []Event `json:"events"` // the latest five, newest first
+	Checks     []Check `json:"checks"`
+	HostStatus string  `json:"host_status"`
+	Cordoned   bool    `json:"cordoned"`
+}
+
+func (m Machine) valid() bool { return m.ID != "" }
+
+// IsGone reports a machine that is destroyed, or on its way there.
+func (m Machine) IsGone() bool { return m.State == StateDestroyed || m.State == StateDestroying }
+
+// IsReachable reports whether the machine's host answers, so that Config can be trusted.
+func (m Machine) IsReachable() bool {
+	return m.Config != nil && (m.HostStatus == "" || m.HostStatus == "ok")
+}
+
+// Metadata gives one metadata value, also for a machine whose host is unreachable.
+func (m Machine) Metadata(key string) string {
+	return cmp.Or(m.Config.Text("metadata", key), m.IncompleteConfig.Text("metadata", key))
+}
+
+// PinnedConfig is a copy of the config that names the very image that is running.
+func (m Machine) PinnedConfig() Config {
+	config := m.Config.Clone()
+	// With containers, the machine's digest need not be that of its top-level image.
+	if image := config.Text("image"); image != "" && len(config.List("containers")) == 0 {
+		config.Set(PinImage(image, m.ImageRef.Digest), "image")
+	}
+	return config
+}
+
+// CheckResults leaves out the results that Fly invents for its own deploys.
+func (m Machine) CheckResults() []Check {
+	var results []Check
+	for _, check := range m.Checks {
+		if !strings.HasPrefix(check.Name, "bg_deployments_compat") {
+			results = append(results, check)
+		}
+	}
+	return results
+}
+
+// Check is the latest result of a health check.
+type Check struct {
+	Name      string `json:"name"`
+	Status    string `json:"status"`
+	Output    string `json:"output"`
+	UpdatedAt string `json:"updated_at"`
+}
+
+// Passing reports a healthy result.
+func (c Check) Passing() bool { return c.Status == "passing" }
+
+// Summary is the result on one line.
+func (c Check) Summary() string {
+	return "check " + c.Name + " is " + c.Status + ": " + cmp.Or(printable(c.Output, nil), "no output")
+}
+
+// Event is something that happened to a machine.
+type Event struct {
+	ID        string `json:"id"`
+	Type      string `json:"type"`
+	Status    string `json:"status"`
+	Timestamp int64  `json:"timestamp"`
+	Request   struct {
+		Error        string `json:"error"`
+		ExitEvent    *Exit  `json:"exit_event"`
+		MonitorEvent struct {
+			ExitEvent *Exit `json:"exit_event"`
+		} `json:"MonitorEvent"`
+	} `json:"request"`
+}
+
+// Time is when the event happened, by Fly's clock.
+func (e Event) Time() time.Time { return time.UnixMilli(e.Timestamp) }
+
+// Exit gives how the process ended, or nil for another kind of event.
+func (e Event) Exit() *Exit { return cmp.Or(e.Request.MonitorEvent.ExitEvent, e.Request.ExitEvent) }
+
+// Exit is how a machine's process ended.
+type Exit struct {
+	Code          int  `json:"exit_code"`
+	OOMKilled     bool `json:"oom_killed"`
+	RequestedStop bool `json:"requested_stop"`
+}
+
+// IsCrash reports an end that was neither clean nor asked for.
+func (e Exit) IsCrash() bool { return !e.RequestedStop && (e.OOMKilled || e.Code != 0) }

@@ -1,0 +1,195 @@
+package fly
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	machinesRoute = appRoute + "/machines"
+	machineRoute  = machinesRoute + "/%s"
+)
+
+// MachineRef addresses a machine, with the nonce of the lease on it if we hold one.
+type MachineRef struct {
+	App, ID string
+	Nonce   string
+}
+
+func (r MachineRef) call(method, suffix string) call {
+	return call{method: method, route: machineRoute + suffix, args: []string{r.App, r.ID}, nonce: r.Nonce}
+}
+
+// MachineRequest is the body of a create or an update.
+type MachineRequest struct {
+	Name              string `json:"name,omitempty"`
+	Region            string `json:"region,omitempty"`
+	Config            Config `json:"config"`
+	SkipLaunch        bool   `json:"skip_launch,omitempty"`
+	Cordoned          bool   `json:"skip_service_registration,omitempty"`
+	MinSecretsVersion int64  `json:"min_secrets_version,omitempty"`
+	// CurrentVersion makes an update fail unless this instance is still the machine's.
+	CurrentVersion string `json:"current_version,omitempty"`
+}
+
+// CreateMachine asks for a machine. It is not repeated if it may have happened.
+func (c *Client) CreateMachine(ctx context.Context, app string, request MachineRequest) (machine Machine, err error) {
+	err = c.do(ctx, call{method: http.MethodPost, route: machinesRoute, args: []string{app}, body: request, once: true, read: into(&machine)})
+	return machine, err
+}
+
+// UpdateMachine replaces the whole config. It is not repeated if it may have
+// happened, since each update is a reboot.
+func (c *Client) UpdateMachine(ctx context.Context, ref MachineRef, request MachineRequest) (machine Machine, err error) {
+	update := ref.call(http.MethodPost, "")
+	update.body, update.once, update.read = request, true, into(&machine)
+	err = c.do(ctx, update)
+	return machine, err
+}
+
+// GetMachine reads a machine. A destroyed one still reads for a while.
+func (c *Client) GetMachine(ctx context.Context, app, id string) (machine Machine, err error) {
+	err = c.do(ctx, call{method: http.MethodGet, route: machineRoute, args: []string{app, id}, read: into(&machine)})
+	return machine, err
+}
+
+// MachineFilter narrows a list of machines.
+type MachineFilter struct {
+	Metadata       map[string]string
+	IncludeDeleted bool
+}
+
+// ListMachines lists an app's machines.
+func (c *Client) ListMachines(ctx context.Context, app string, filter MachineFilter) ([]Machine, error) {
+	query := url.Values{}
+	for key, value := range filter.Metadata {
+		query.Set("metadata."+key, value)
+	}
+	if filter.IncludeDeleted {
+		query.Set("include_deleted", "true")
+	}
+	machines, err := listAll[Machine, bareList[Machine]](ctx, c, call{method: http.MethodGet, route: machinesRoute, args: []string{app}, query: query})
+	// Fly's published description lacks the metadata filter, so it is not relied on.
+	return slices.DeleteFunc(machines, func(machine Machine) bool {
+		for key, value := range filter.Metadata {
+			if machine.Metadata(key) != value {
+				return true
+			}
+		}
+		return machine.IsGone() && !filter.IncludeDeleted
+	}), err
+}
+
+// DeleteMachine destroys a machine in whatever state it is. It returns before that is done.
+func (c *Client) DeleteMachine(ctx context.Context, ref MachineRef) error {
+	destroy := ref.call(http.MethodDelete, "")
+	// Fly's documentation says force, and its client kill.
+	destroy.query = url.Values{"force": {"true"}, "kill": {"true"}}
+	return c.do(ctx, destroy)
+}
+
+// StartMachine starts a stopped or suspended machine.
+func (c *Client) StartMachine(ctx context.Context, ref MachineRef) error {
+	return c.do(ctx, ref.call(http.MethodPost, "/start"))
+}
+
+// StopMachine stops a machine with the signal and time that its config gives.
+func (c *Client) StopMachine(ctx context.Context, ref MachineRef) error {
+	stop := ref.call(http.MethodPost, "/stop")
+	stop.body = struct{}{}
+	return c.do(ctx, stop)
+}
+
+// SuspendMachine saves a started machine's memory and pauses it.
+func (c *Client) SuspendMachine(ctx context.Context, ref MachineRef) error {
+	return c.do(ctx, ref.call(http.MethodPost, "/suspend"))
+}
+
+// RestartMachine reboots a machine. It is not repeated if it may have happened.
+func (c *Client) RestartMachine(ctx context.Context, ref MachineRef) error {
+	restart := ref.call(http.MethodPost, "/restart")
+	restart.once = true
+	return c.do(ctx, restart)
+}
+
+// CordonMachine takes a machine out of the proxy's rotation.
+func (c *Client) CordonMachine(ctx context.Context, ref MachineRef) error {
+	return c.do(ctx, ref.call(http.MethodPost, "/cordon"))
+}
+
+// UncordonMachine puts a machine into the proxy's rotation.
+func (c *Client) UncordonMachine(ctx context.Context, ref MachineRef) error {
+	return c.do(ctx, ref.call(http.MethodPost, "/uncordon"))
+}
+
+// SetMetadata sets one metadata key, without a reboot.
+func (c *Client) SetMetadata(ctx context.Context, ref MachineRef, key, value string) error {
+	set := ref.call(http.MethodPost, "/metadata/%s")
+	set.args = append(set.args, key)
+	set.body = struct {
+		Value string `json:"value"`
+	}{value}
+	return c.do(ctx, set)
+}
+
+// DeleteMetadata removes one metadata key, without a reboot.
+func (c *Client) DeleteMetadata(ctx context.Context, ref MachineRef, key string) error {
+	remove := ref.call(http.MethodDelete, "/metadata/%s")
+	remove.args = append(remove.args, key)
+	return c.do(ctx, remove)
+}
+
+// WaitMachine is one long poll for a version of a machine to reach a state. A
+// 408 means "not yet".
+func (c *Client) WaitMachine(ctx context.Context, app, id, version string, state State) error {
+	wait := MachineRef{App: app, ID: id}.call(http.MethodGet, "/wait")
+	wait.hold = c.options.Timing.LongPoll
+	wait.query = url.Values{"state": {string(state)}, "timeout": {strconv.Itoa(wholeSeconds(wait.hold))}}
+	if version != "" {
+		// Fly's client sends version, and its documentation instance_id.
+		wait.query.Set("version", version)
+		wait.query.Set("instance_id", version)
+	}
+	return c.do(ctx, wait)
+}
+
+// ExecResult is what a command did.
+type ExecResult struct {
+	ExitCode   int    `json:"exit_code"`
+	ExitSignal int    `json:"exit_signal"`
+	Stdout     string `json:"stdout"`
+	Stderr     string `json:"stderr"`
+}
+
+// Exec runs a command in a started machine. It is not repeated if it may have run.
+func (c *Client) Exec(ctx context.Context, ref MachineRef, command []string, timeout time.Duration) (result ExecResult, err error) {
+	exec := ref.call(http.MethodPost, "/exec")
+	exec.once, exec.hold, exec.read = true, timeout, into(&result)
+	exec.body = struct {
+		Command []string `json:"command"`
+		Timeout int      `json:"timeout"`
+	}{command, wholeSeconds(timeout)}
+	err = c.do(ctx, exec)
+	return result, err
+}
+
+func wholeSeconds(d time.Duration) int { return max(1, int((d+time.Second-1)/time.Second)) }
+
+// MachineHistory gives the configs that a machine has had, newest first.
+func (c *Client) MachineHistory(ctx context.Context, app, id string) ([]Config, error) {
+	var versions []struct {
+		Config Config `json:"user_config"`
+	}
+	get := MachineRef{App: app, ID: id}.call(http.MethodGet, "/versions")
+	get.read = into(&versions)
+	err := c.do(ctx, get)
+	configs := make([]Config, len(versions))
+	for i, version := range versions {
+		configs[i] = version.Config
+	}
+	return configs, err
+}

@@ -1,0 +1,47 @@
+package fly
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+)
+
+// page is a reply that holds part of a list, and perhaps the cursor to the rest.
+type page[T any] interface {
+	contents() (items []T, cursor string)
+}
+
+// bareList is a page that is only an array. Its cursor comes in a header.
+type bareList[T any] []T
+
+func (l bareList[T]) contents() ([]T, string) { return l, "" }
+
+// listAll follows cursors to the end, even past an empty page.
+func listAll[T any, P page[T]](ctx context.Context, c *Client, first call) ([]T, error) {
+	var all []T
+	seen := map[string]bool{}
+	for next := first; ; {
+		var current P
+		var headerCursor string
+		next.read = func(r reply) error {
+			headerCursor = r.nextCursor
+			return into(&current)(r)
+		}
+		if err := c.do(ctx, next); err != nil {
+			return nil, err
+		}
+		items, cursor := current.contents()
+		all = append(all, items...)
+		if cursor = cmp.Or(cursor, headerCursor); cursor == "" {
+			return all, nil
+		}
+		if seen[cursor] {
+			return nil, fmt.Errorf("the pages of %s go round in a circle", first.describe(first.route))
+		}
+		seen[cursor] = true
+		next.query = url.Values{"cursor": {cursor}}
+		maps.Copy(next.query, first.query)
+	}
+}

@@ -1,0 +1,32 @@
+package fly
+
+import (
+	"context"
+	"net/http"
+)
+
+// Region is a place where Fly has hosts.
+type Region struct {
+	Code             string  `json:"code"`
+	Name             string  `json:"name"`
+	Latitude         float64 `json:"latitude"`
+	Longitude        float64 `json:"longitude"`
+	GatewayAvailable bool    `json:"gateway_available"`
+	RequiresPaidPlan bool    `json:"requires_paid_plan"`
+	Deprecated       bool    `json:"deprecated"`
+}
+
+// Regions are all regions, and the code of the one nearest to the caller.
+type Regions struct {
+	// Fly capitalises these keys, or does not. The decoder takes both.
+	Regions []Region `json:"regions"`
+	Nearest string   `json:"nearest"`
+}
+
+func (r Regions) valid() bool { return len(r.Regions) > 0 }
+
+// ListRegions lists Fly's regions.
+func (c *Client) ListRegions(ctx context.Context) (regions Regions, err error) {
+	err = c.do(ctx, call{method: http.MethodGet, route: "/platform/regions", read: into(&regions)})
+	return regions, err
+}

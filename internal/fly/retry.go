@@ -1,0 +1,107 @@
+package fly
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+const maxRetryAfter = time.Minute
+
+type verdict int
+
+const (
+	giveUp verdict = iota
+	tryAgain
+	slowDown // a 429, which uses up time but no try
+)
+
+func judge(call call, err error) verdict {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case HasStatus(err, http.StatusTooManyRequests):
+		return slowDown
+	case !IsTransient(err), untrusted, errors.Is(err, errReplyTooLarge):
+		return giveUp
+	case call.once && MayHaveHappened(err):
+		return giveUp
+	case call.hold > 0 && HasStatus(err, http.StatusRequestTimeout):
+		return giveUp // a long poll's way to say "not yet"
+	}
+	return tryAgain
+}
+
+// NewBackoff gives growing pauses with jitter, between the timing's bounds.
+func (t Timing) NewBackoff() backoff.BackOff {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.InitialInterval, pauses.MaxInterval, pauses.Multiplier = t.RetryMin, t.RetryMax, 2
+	pauses.Reset()
+	return pauses
+}
+
+// do runs a call, repeating it for as long as that is safe and within bounds.
+func (c *Client) do(ctx context.Context, call call) error {
+	if c.options.Unusable != nil {
+		return c.options.Unusable
+	}
+	path, err := call.path()
+	if err != nil {
+		return err
+	}
+	pauses := c.options.Timing.NewBackoff()
+	var last error
+	for retries := 0; ; {
+		if err := c.prepare(ctx, call); err != nil {
+			return stoppedAfter(err, last)
+		}
+		if last = c.attempt(ctx, call, path); last == nil {
+			return nil
+		}
+		pause := retryAfter(last)
+		switch judge(call, last) {
+		case giveUp:
+			return last
+		case slowDown:
+			c.pacer.slowDown(call)
+		case tryAgain:
+			if retries++; retries > c.options.MaxRetries {
+				return fmt.Errorf("%w; gave up after %d tries", last, retries)
+			}
+			pause = max(pause, pauses.NextBackOff())
+		}
+		if err := Sleep(ctx, pause); err != nil {
+			return stoppedAfter(err, last)
+		}
+	}
+}
+
+func (c *Client) prepare(ctx context.Context, call call) error {
+	if c.options.Route != nil && call.operation == "" {
+		if err := c.options.Route.Open(ctx); err != nil {
+			return err
+		}
+	}
+	return c.pacer.wait(ctx, call)
+}
+
+func retryAfter(err error) time.Duration {
+	if apiErr, ok := errors.AsType[*APIError](err); ok {
+		return min(apiErr.retryAfter, maxRetryAfter)
+	}
+	return 0
+}
+
+func stoppedAfter(cause, last error) error {
+	switch {
+	case last == nil:
+		return cause
+	case errors.Is(last, cause):
+		return last
+	}
+	return fmt.Errorf("%w, after: %w", cause, last)
+}

@@ -1,0 +1,61 @@
+package fly
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+)
+
+const secretsRoute = appRoute + "/secrets"
+
+// Secret is what Fly tells of a secret: never its value.
+type Secret struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
+
+// Secrets is a list of an app's secrets. Only a write gives the version.
+type Secrets struct {
+	Secrets []Secret `json:"secrets"`
+	Version int64    `json:"version"`
+}
+
+// Digests maps each secret's name to its digest.
+func (s Secrets) Digests() map[string]string {
+	digests := make(map[string]string, len(s.Secrets))
+	for _, secret := range s.Secrets {
+		digests[secret.Name] = secret.Digest
+	}
+	return digests
+}
+
+// ListSecrets reads an app's secrets as of a version or later.
+func (c *Client) ListSecrets(ctx context.Context, app string, minVersion int64) (secrets Secrets, err error) {
+	query := url.Values{}
+	if minVersion > 0 {
+		// Fly's published description says min_version, and its client sends version.
+		query.Set("min_version", strconv.FormatInt(minVersion, 10))
+		query.Set("version", strconv.FormatInt(minVersion, 10))
+	}
+	err = c.do(ctx, call{method: http.MethodGet, route: secretsRoute, args: []string{app}, query: query, read: into(&secrets)})
+	return secrets, err
+}
+
+// WriteSecrets sets and removes secrets in one call, and leaves the others alone.
+func (c *Client) WriteSecrets(ctx context.Context, app string, set map[string]string, remove []string) (secrets Secrets, err error) {
+	write := call{method: http.MethodPost, route: secretsRoute, args: []string{app}, read: into(&secrets)}
+	values := map[string]*string{}
+	for _, name := range remove {
+		values[name] = nil
+	}
+	for name, value := range set {
+		values[name] = &value
+		write.secrets = append(write.secrets, value)
+	}
+	write.body = struct {
+		Values map[string]*string `json:"values"`
+	}{values}
+	err = c.do(ctx, write)
+	return secrets, err
+}

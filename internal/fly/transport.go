@@ -1,0 +1,139 @@
+package fly
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+const maxReplyBytes = 64 << 20
+
+var errReplyTooLarge = errors.New("the reply is larger than 64 MiB")
+
+// attempt sends a call once, under its own deadline.
+func (c *Client) attempt(ctx context.Context, call call, path string) error {
+	limit := c.options.RequestTimeout + call.hold
+	attemptCtx, cancel := attemptContext(ctx, call, limit)
+	defer cancel()
+
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	request, err := c.newRequest(httptrace.WithClientTrace(attemptCtx, trace), call, path)
+	if err != nil {
+		return err
+	}
+
+	record := Attempt{Method: call.method, Path: request.URL.Path}
+	started := time.Now()
+	err = c.exchange(request, call, path, &record)
+	if _, refused := errors.AsType[*APIError](err); err != nil && !refused {
+		if urlErr, ok := errors.AsType[*url.Error](err); ok {
+			err = urlErr.Err
+		}
+		if errors.Is(attemptCtx.Err(), context.DeadlineExceeded) && ctx.Err() == nil {
+			err = fmt.Errorf("%s did not answer within %s", request.URL.Host, limit)
+		}
+		err = &TransportError{Call: call.describe(path), Sent: connected.Load(), Err: err}
+	}
+	if c.options.Log != nil {
+		record.Took, record.Err = time.Since(started), err
+		c.options.Log(ctx, record)
+	}
+	return err
+}
+
+// attemptContext lets a create that is under way finish despite Ctrl-C: its
+// reply is the best proof of what now exists. The deadline still holds.
+func attemptContext(ctx context.Context, call call, limit time.Duration) (context.Context, context.CancelFunc) {
+	if !call.once || call.hold > 0 {
+		return context.WithTimeout(ctx, limit)
+	}
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline))
+	}
+	return context.WithTimeout(context.WithoutCancel(ctx), limit)
+}
+
+func (c *Client) newRequest(ctx context.Context, call call, path string) (*http.Request, error) {
+	address, authorization := c.options.Endpoint.String()+path, c.options.Token.restHeader()
+	if call.operation != "" {
+		address, authorization = c.options.GraphQLEndpoint.String(), c.options.Token.graphQLHeader()
+	}
+	if len(call.query) > 0 {
+		address += "?" + call.query.Encode()
+	}
+	var body io.Reader
+	if call.body != nil {
+		encoded, err := json.Marshal(call.body)
+		if err != nil {
+			return nil, fmt.Errorf("encoding %s: %w", call.describe(path), err)
+		}
+		body = bytes.NewReader(encoded)
+	}
+	request, err := http.NewRequestWithContext(ctx, call.method, address, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", authorization)
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("User-Agent", c.options.UserAgent)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if call.nonce != "" {
+		request.Header.Set("fly-machine-lease-nonce", call.nonce)
+	}
+	return request, nil
+}
+
+func (c *Client) exchange(request *http.Request, call call, path string, record *Attempt) error {
+	httpClient := c.rest
+	if call.operation != "" {
+		httpClient = c.graphQL
+	}
+	response, err := httpClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	record.Status, record.RequestID = response.StatusCode, printable(response.Header.Get("fly-request-id"), nil)
+
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
+	switch {
+	case err != nil:
+		return err
+	case len(body) > maxReplyBytes:
+		return errReplyTooLarge
+	case response.StatusCode/100 != 2:
+		apiErr := parseAPIError(response.StatusCode, body, slices.Concat(call.secrets, c.options.Token.parts()))
+		apiErr.Call, apiErr.RequestID = call.describe(path), record.RequestID
+		apiErr.retryAfter = parseRetryAfter(response.Header.Get("Retry-After"))
+		return apiErr
+	case call.read != nil:
+		return call.read(reply{body: body, nextCursor: response.Header.Get("fly-next-cursor"), requestID: record.RequestID})
+	case len(bytes.TrimSpace(body)) > 0 && !json.Valid(body):
+		// A 200 from something that is not Fly must not count as a write done.
+		return errors.New("the reply is not JSON")
+	}
+	return nil
+}
+
+func parseRetryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 31); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if when, err := http.ParseTime(header); err == nil {
+		return max(time.Until(when), 0)
+	}
+	return 0
+}

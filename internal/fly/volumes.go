@@ -1,0 +1,141 @@
+package fly
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+)
+
+const (
+	volumesRoute = appRoute + "/volumes"
+	volumeRoute  = volumesRoute + "/%s"
+)
+
+// A name may also begin with vol_, but Fly's IDs go on with at least 12 letters and digits.
+var volumeIDPattern = regexp.MustCompile(`^vol_[a-z0-9]{12,}$`)
+
+// LooksLikeVolumeID tells a volume's ID from its name.
+func LooksLikeVolumeID(text string) bool { return volumeIDPattern.MatchString(text) }
+
+// Volume is a disk on one host.
+type Volume struct {
+	ID                string `json:"id"`
+	Name              string `json:"name"`
+	State             string `json:"state"`
+	SizeGB            int64  `json:"size_gb"`
+	Region            string `json:"region"`
+	Zone              string `json:"zone"`
+	Encrypted         bool   `json:"encrypted"`
+	AttachedMachineID string `json:"attached_machine_id"`
+	SnapshotRetention int64  `json:"snapshot_retention"`
+	AutoBackupEnabled bool   `json:"auto_backup_enabled"`
+	HostStatus        string `json:"host_status"`
+	CreatedAt         string `json:"created_at"`
+}
+
+func (v Volume) valid() bool { return v.ID != "" }
+
+// IsGone reports a deleted volume. Fly keeps those in its lists for a day or more.
+func (v Volume) IsGone() bool {
+	switch v.State {
+	case "scheduling_destroy", "fork_cleanup", "waiting_for_detach", "pending_destroy", "destroying", "destroyed":
+		return true
+	}
+	return false
+}
+
+// IsMountable reports a volume that a machine can use. A fork can while it still hydrates.
+func (v Volume) IsMountable() bool { return v.State == "created" || v.State == "hydrating" }
+
+// IsReachable reports whether the volume's host answers.
+func (v Volume) IsReachable() bool { return v.HostStatus == "" || v.HostStatus == "ok" }
+
+// Guest is the size of a machine.
+type Guest struct {
+	CPUKind  string `json:"cpu_kind,omitempty"`
+	CPUs     int64  `json:"cpus,omitempty"`
+	MemoryMB int64  `json:"memory_mb,omitempty"`
+	GPUKind  string `json:"gpu_kind,omitempty"`
+	GPUs     int64  `json:"gpus,omitempty"`
+	// HostDedicationID names the dedicated hosts to use.
+	HostDedicationID string `json:"host_dedication_id,omitempty"`
+}
+
+// VolumeBackups are the settings of a volume that can change. Nil leaves one alone.
+type VolumeBackups struct {
+	SnapshotRetention *int64 `json:"snapshot_retention,omitempty"`
+	AutoBackupEnabled *bool  `json:"auto_backup_enabled,omitempty"`
+}
+
+// VolumeRequest asks for a volume.
+type VolumeRequest struct {
+	VolumeBackups
+	Name              string `json:"name"`
+	Region            string `json:"region"`
+	SizeGB            int64  `json:"size_gb"`
+	Encrypted         *bool  `json:"encrypted,omitempty"`
+	RequireUniqueZone *bool  `json:"require_unique_zone,omitempty"`
+	SnapshotID        string `json:"snapshot_id,omitempty"`
+	SourceVolumeID    string `json:"source_volume_id,omitempty"`
+	Compute           *Guest `json:"compute,omitempty"`
+}
+
+// Snapshot is a backup of a volume.
+type Snapshot struct {
+	ID            string `json:"id"`
+	Status        string `json:"status"`
+	SizeBytes     int64  `json:"size"`
+	Digest        string `json:"digest"`
+	RetentionDays int64  `json:"retention_days"`
+	CreatedAt     string `json:"created_at"`
+}
+
+// CreateVolume asks for a volume. It is not repeated if it may have happened.
+func (c *Client) CreateVolume(ctx context.Context, app string, request VolumeRequest) (volume Volume, err error) {
+	err = c.do(ctx, call{method: http.MethodPost, route: volumesRoute, args: []string{app}, body: request, once: true, read: into(&volume)})
+	return volume, err
+}
+
+// GetVolume reads a volume, which may be a deleted one.
+func (c *Client) GetVolume(ctx context.Context, app, id string) (volume Volume, err error) {
+	err = c.do(ctx, call{method: http.MethodGet, route: volumeRoute, args: []string{app, id}, read: into(&volume)})
+	return volume, err
+}
+
+// ListVolumes lists an app's volumes, deleted ones included.
+func (c *Client) ListVolumes(ctx context.Context, app string) ([]Volume, error) {
+	return listAll[Volume, bareList[Volume]](ctx, c, call{method: http.MethodGet, route: volumesRoute, args: []string{app}})
+}
+
+// SetVolumeBackups changes how a volume is backed up.
+func (c *Client) SetVolumeBackups(ctx context.Context, app, id string, backups VolumeBackups) error {
+	return c.do(ctx, call{method: http.MethodPut, route: volumeRoute, args: []string{app, id}, body: backups})
+}
+
+// ExtendVolume grows a volume to a new total size. It is not repeated if it may
+// have happened, since Fly may refuse the size that a volume already has.
+func (c *Client) ExtendVolume(ctx context.Context, app, id string, sizeGB int64) (needsRestart bool, err error) {
+	var answer struct {
+		NeedsRestart bool `json:"needs_restart"`
+	}
+	body := struct {
+		SizeGB int64 `json:"size_gb"`
+	}{sizeGB}
+	err = c.do(ctx, call{method: http.MethodPut, route: volumeRoute + "/extend", args: []string{app, id}, body: body, once: true, read: into(&answer)})
+	return answer.NeedsRestart, err
+}
+
+// DeleteVolume deletes a volume.
+func (c *Client) DeleteVolume(ctx context.Context, app, id string) error {
+	return c.do(ctx, call{method: http.MethodDelete, route: volumeRoute, args: []string{app, id}})
+}
+
+// ListSnapshots lists a volume's snapshots.
+func (c *Client) ListSnapshots(ctx context.Context, app, id string) ([]Snapshot, error) {
+	return listAll[Snapshot, bareList[Snapshot]](ctx, c, call{method: http.MethodGet, route: volumeRoute + "/snapshots", args: []string{app, id}})
+}
+
+// CreateSnapshot asks for a snapshot. It is not repeated if it may have happened.
+func (c *Client) CreateSnapshot(ctx context.Context, app, id string) error {
+	return c.do(ctx, call{method: http.MethodPost, route: volumeRoute + "/snapshots", args: []string{app, id}, once: true})
+}
