@@ -1,0 +1,99 @@
+package conformance
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+)
+
+// This file holds every known difference between Fly's published description
+// and Fly's own client or documentation. Nothing else is let through.
+
+// futureKeyPrefix marks a config key that stands, in tests, for a field that Fly adds later.
+const futureKeyPrefix = "future_"
+
+// isMetadataFilter reports the documented filter metadata.{key}, whose name OpenAPI cannot express.
+func isMetadataFilter(at endpoint, parameter string) bool {
+	return at.method == http.MethodGet && at.path == "/apps/{app_name}/machines" && strings.HasPrefix(parameter, "metadata.")
+}
+
+func (s *restSpec) allowParameters() error {
+	text, flag, number := openapi3.NewStringSchema(), openapi3.NewBoolSchema(), openapi3.NewIntegerSchema()
+	for _, extra := range []struct {
+		method, path, name string
+		schema             *openapi3.Schema
+	}{
+		// Documented: it stops the app's machines first.
+		{http.MethodDelete, "/apps/*", "force", flag},
+		// Fly's client spells force as kill, gives a lease's TTL in the query, and spells min_version as version.
+		{http.MethodDelete, "/apps/*/machines/*", "kill", flag},
+		{http.MethodPost, "/apps/*/machines/*/lease", "ttl", number},
+		{http.MethodGet, "/apps/*/secrets", "version", number},
+		// Newer clients page these lists. Ours sends a cursor only when it was given one.
+		{http.MethodGet, "/apps", "cursor", text},
+		{http.MethodGet, "/apps/*/machines", "cursor", text},
+		{http.MethodGet, "/apps/*/volumes", "cursor", text},
+	} {
+		at, found := s.find(extra.method, "/v1"+extra.path)
+		if !found {
+			return fmt.Errorf("it does not describe %s %s", extra.method, extra.path)
+		}
+		at.operation.AddParameter(openapi3.NewQueryParameter(extra.name).WithSchema(extra.schema))
+	}
+	return nil
+}
+
+func (s *restSpec) allowFields() error {
+	text := openapi3.NewStringSchema
+	objects := openapi3.NewArraySchema().WithItems(openapi3.NewObjectSchema())
+	for _, extra := range []struct {
+		schema, field string
+		also          *openapi3.Schema
+	}{
+		// The documentation's spelling of name.
+		{"CreateAppRequest", "app_name", text()},
+		// Fly's client deletes a secret with null.
+		{"AppSecretsUpdateRequest", "values", openapi3.NewObjectSchema().WithAdditionalProperties(text().WithNullable())},
+		// Fly's client takes any value for a response header, which the description renders as an object.
+		{"fly.HTTPResponseOptions", "headers", openapi3.NewObjectSchema()},
+		// Fly echoes these values, and an update carries them through.
+		{"fly.MachineService", "autostop", openapi3.NewBoolSchema()},
+		{"fly.MachineService", "force_instance_key", text().WithNullable()},
+		{"fly.MachineRestart", "policy", text().WithEnum("")},
+		// Fly's client has these sections, and the description does not yet.
+		{configSchema, "volumes", objects},
+		{configSchema, "spot", openapi3.NewObjectSchema()},
+		{"fly.ContainerConfig", "mounts", objects},
+	} {
+		owner := s.document.Components.Schemas[extra.schema]
+		if owner == nil {
+			return fmt.Errorf("it does not describe %s", extra.schema)
+		}
+		allowed := extra.also
+		if published := owner.Value.Properties[extra.field]; published != nil {
+			allowed = openapi3.NewAnyOfSchema(published.Value, extra.also)
+			allowed.Nullable = extra.also.Nullable
+		}
+		owner.Value.WithProperty(extra.field, allowed)
+	}
+	return nil
+}
+
+func dropFutureKeys(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, child := range value {
+			if strings.HasPrefix(key, futureKeyPrefix) {
+				delete(value, key)
+			} else {
+				dropFutureKeys(child)
+			}
+		}
+	case []any:
+		for _, item := range value {
+			dropFutureKeys(item)
+		}
+	}
+}
