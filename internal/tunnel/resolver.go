@@ -1,0 +1,112 @@
+package tunnel
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/dns/dnsmessage"
+)
+
+const dnsPort = 53
+
+// resolver asks the private network's DNS server, over TCP as flyctl does. The
+// standard resolver would mix in the host's search domains and hosts file.
+type resolver struct {
+	stack  *netStack
+	server netip.Addr
+
+	mu    sync.Mutex
+	known map[string]netip.Addr
+}
+
+func (r *resolver) resolve(ctx context.Context, host string) (netip.Addr, error) {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip, nil
+	}
+	r.mu.Lock()
+	ip, known := r.known[host]
+	r.mu.Unlock()
+	if known {
+		return ip, nil
+	}
+	ip, err := r.ask(ctx, host)
+	if err != nil {
+		return ip, cmp.Or(ctx.Err(), err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.known == nil {
+		r.known = map[string]netip.Addr{}
+	}
+	r.known[host] = ip
+	return ip, nil
+}
+
+// forget drops an answer that led nowhere.
+func (r *resolver) forget(host string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.known, host)
+}
+
+func (r *resolver) ask(ctx context.Context, host string) (netip.Addr, error) {
+	query, err := addressQuery(host)
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	connection, err := r.stack.dial(ctx, netip.AddrPortFrom(r.server, dnsPort))
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	defer connection.Close()
+	defer context.AfterFunc(ctx, func() { connection.Close() })()
+	if _, err := connection.Write(query); err != nil {
+		return netip.Addr{}, err
+	}
+	return readAddress(connection)
+}
+
+// addressQuery is an AAAA question, after the length that DNS over TCP puts first.
+func addressQuery(host string) ([]byte, error) {
+	name, err := dnsmessage.NewName(strings.TrimSuffix(host, ".") + ".")
+	if err != nil {
+		return nil, err
+	}
+	query := dnsmessage.Message{
+		Header:    dnsmessage.Header{RecursionDesired: true},
+		Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeAAAA, Class: dnsmessage.ClassINET}},
+	}
+	packed, err := query.Pack()
+	return append(binary.BigEndian.AppendUint16(nil, uint16(len(packed))), packed...), err
+}
+
+func readAddress(stream io.Reader) (netip.Addr, error) {
+	var length [2]byte
+	if _, err := io.ReadFull(stream, length[:]); err != nil {
+		return netip.Addr{}, err
+	}
+	packed := make([]byte, binary.BigEndian.Uint16(length[:]))
+	if _, err := io.ReadFull(stream, packed); err != nil {
+		return netip.Addr{}, err
+	}
+	var reply dnsmessage.Message
+	if err := reply.Unpack(packed); err != nil {
+		return netip.Addr{}, err
+	}
+	for _, answer := range reply.Answers {
+		if record, ok := answer.Body.(*dnsmessage.AAAAResource); ok {
+			return netip.AddrFrom16(record.AAAA), nil
+		}
+	}
+	if reply.RCode != dnsmessage.RCodeSuccess && reply.RCode != dnsmessage.RCodeNameError {
+		return netip.Addr{}, fmt.Errorf("the DNS server answered %s", reply.RCode)
+	}
+	return netip.Addr{}, errors.New("no such host")
+}
