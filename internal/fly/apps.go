@@ -31,7 +31,7 @@ type appPage struct {
 	NextCursor string `json:"next_cursor"`
 }
 
-func (p appPage) contents() ([]App, string) { return p.Apps, p.NextCursor }
+func (p appPage) Contents() ([]App, string) { return p.Apps, p.NextCursor }
 
 // AppHostname is the name under which Fly's proxy serves an app.
 func AppHostname(app string) string { return app + ".fly.dev" }

@@ -72,7 +72,7 @@ type certificatePage struct {
 	NextCursor   string             `json:"next_cursor"`
 }
 
-func (p certificatePage) contents() ([]certificateEntry, string) { return p.Certificates, p.NextCursor }
+func (p certificatePage) Contents() ([]certificateEntry, string) { return p.Certificates, p.NextCursor }
 
 func certificateCall(method, suffix, app, hostname string) call {
 	return call{method: method, route: certificateRoute + suffix, args: []string{app, CanonicalHostname(hostname)}}
@@ -109,7 +109,7 @@ func (c *Client) UploadCertificate(ctx context.Context, app, hostname, fullchain
 	}{CanonicalHostname(hostname), fullchain, privateKey}
 	return c.doCertificate(ctx, call{
 		method: http.MethodPost, route: certificatesRoute + "/custom", args: []string{app},
-		body: body, once: true, secrets: strings.Split(privateKey, "\n"),
+		body: body, once: true, secrets: []string{privateKey},
 	})
 }
 

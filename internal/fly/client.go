@@ -2,7 +2,9 @@
 package fly
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -19,14 +21,6 @@ const (
 // DialFunc opens a connection, as net.Dialer.DialContext does.
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
-// Route is a private way to the Machines API, such as a tunnel.
-type Route interface {
-	// Open readies the route. It is called before every request, outside that
-	// request's own deadline, and its error is final.
-	Open(ctx context.Context) error
-	DialContext(ctx context.Context, network, address string) (net.Conn, error)
-}
-
 // Attempt describes one finished HTTP exchange. It holds no header or body.
 type Attempt struct {
 	Method, Path string
@@ -42,7 +36,7 @@ type Options struct {
 	Endpoint        *url.URL // from ParseEndpoint
 	GraphQLEndpoint *url.URL // from ParseGraphQLEndpoint
 	UserAgent       string
-	RequestTimeout  time.Duration
+	RequestTimeout  time.Duration // DefaultRequestTimeout if zero
 	MaxRetries      int
 	Timing          Timing
 	// Route, when set, carries the Machines API calls. GraphQL stays public.
@@ -55,20 +49,21 @@ type Options struct {
 // Client is safe for concurrent use.
 type Client struct {
 	options Options
-	rest    *http.Client
-	graphQL *http.Client
+	rest    connections
+	graphQL connections
 	pacer   *pacer
 	orgs    orgCache
 }
 
 // New builds a client. It makes no request.
 func New(options Options) *Client {
-	dialer := &net.Dialer{Timeout: DialTimeout, KeepAlive: 30 * time.Second}
+	options.RequestTimeout = cmp.Or(options.RequestTimeout, DefaultRequestTimeout)
+	dialer := &net.Dialer{KeepAlive: 30 * time.Second}
 	client := &Client{options: options, pacer: newPacer(options.Timing.Pace)}
-	client.graphQL = newHTTPClient(dialer.DialContext, http.ProxyFromEnvironment)
+	client.graphQL = newConnections(dialer.DialContext, http.ProxyFromEnvironment)
 	client.rest = client.graphQL
 	if options.Route != nil {
-		client.rest = newHTTPClient(options.Route.DialContext, nil)
+		client.rest = newConnections(options.Route.DialContext, nil)
 	}
 	return client
 }
@@ -81,23 +76,9 @@ func (c *Client) MaxRetries() int { return c.options.MaxRetries }
 
 // Close drops the idle connections.
 func (c *Client) Close() {
-	c.rest.CloseIdleConnections()
-	c.graphQL.CloseIdleConnections()
+	c.rest.closeIdle()
+	c.graphQL.closeIdle()
 }
 
-func newHTTPClient(dial DialFunc, proxy func(*http.Request) (*url.URL, error)) *http.Client {
-	return &http.Client{
-		Transport: &http.Transport{
-			Proxy:               proxy,
-			DialContext:         dial,
-			ForceAttemptHTTP2:   true,
-			TLSHandshakeTimeout: DialTimeout,
-			MaxIdleConnsPerHost: 64,
-			IdleConnTimeout:     30 * time.Second,
-			// Without pings, every retry would reuse a connection that has died in silence.
-			HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: DialTimeout},
-		},
-		// A redirect would carry the token to an address that nobody configured.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
+// Format shows nothing, since fmt would otherwise reach the token through the unexported fields.
+func (*Client) Format(out fmt.State, _ rune) { fmt.Fprint(out, "fly.Client") }

@@ -30,6 +30,12 @@ func (c Config) Get(path ...string) any {
 
 // Set puts a value at a path, making the objects on the way. A nil value removes the key.
 func (c Config) Set(value any, path ...string) {
+	// Get and Clone descend only plain maps, and Object gives a nil Config for what is absent.
+	if nested, ok := value.(Config); ok {
+		if value = map[string]any(nested); nested == nil {
+			value = nil
+		}
+	}
 	object := map[string]any(c)
 	for _, key := range path[:len(path)-1] {
 		child, ok := object[key].(map[string]any)

@@ -37,13 +37,17 @@ func ParseGraphQLEndpoint(text string) (*url.URL, error) {
 
 func parseAddress(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
+	// A token can pass for a host name, and would then go to a DNS server.
+	if token := stripSchemes(text); isMacaroon(token) || strings.HasPrefix(token, "fo1_") {
+		return nil, errors.New("it is a token, not an address; write a URL such as " + PublicEndpoint)
+	}
 	bare := !strings.Contains(text, "://")
 	if bare {
 		text = "https://" + text
 	}
 	address, err := url.Parse(text)
 	// The input is not quoted: a token pasted in the wrong place would show.
-	if err != nil || address.Hostname() == "" || !validPort(address.Port()) {
+	if err != nil || address.Hostname() == "" || !validPort(address.Port()) || !parsesAgain(address) {
 		return nil, errors.New("it is not an address; write a host such as api.machines.dev, or a URL such as " + PublicEndpoint)
 	}
 	if address.User != nil || address.RawQuery != "" || address.ForceQuery || address.Fragment != "" {
@@ -61,6 +65,13 @@ func parseAddress(text string) (*url.URL, error) {
 	}
 	address.Path, address.RawPath = strings.TrimRight(address.Path, "/"), ""
 	return address, nil
+}
+
+// parsesAgain matters because requests are built from the text, and net/url
+// writes some IPv6 zones in a form that it cannot read.
+func parsesAgain(address *url.URL) bool {
+	_, err := url.Parse(address.String())
+	return err == nil
 }
 
 func validPort(port string) bool {

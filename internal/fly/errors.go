@@ -8,14 +8,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-	"unicode"
-)
-
-const (
-	redacted         = "[redacted]"
-	maxMessageLength = 600
-	// Shorter values occur in ordinary text, where blanking them would only hint at them.
-	minSecretLength = 6
 )
 
 // APIError is a refusal from Fly, or from something in front of it.
@@ -65,10 +57,12 @@ func parseAPIError(status int, body []byte, secrets []string) *APIError {
 	apiErr := &APIError{Status: status}
 	text := strings.TrimSpace(string(body))
 	if json.Unmarshal(body, &reply) == nil && (reply.Error != "" || reply.Message != "") {
-		apiErr.FromFly = true
 		text = cmp.Or(reply.Message, reply.Error)
 		var code string
-		if json.Unmarshal(reply.Status, &code) == nil && code != "error" && code != "unknown" {
+		isText := json.Unmarshal(reply.Status, &code) == nil
+		// A message alone is how API gateways answer. Fly's lease errors add a status.
+		apiErr.FromFly = reply.Error != "" || code == "error"
+		if isText && code != "error" && code != "unknown" {
 			apiErr.Code = printable(code, secrets)
 		}
 	} else if strings.HasPrefix(text, "<") {
@@ -76,21 +70,6 @@ func parseAPIError(status int, body []byte, secrets []string) *APIError {
 	}
 	apiErr.Message = cmp.Or(printable(text, secrets), http.StatusText(status), "unexpected reply")
 	return apiErr
-}
-
-// printable makes a server's text fit for a terminal: one short line, without
-// any secret that the server echoed.
-func printable(text string, secrets []string) string {
-	for _, secret := range secrets {
-		if len(secret) >= minSecretLength {
-			text = strings.ReplaceAll(text, secret, redacted)
-		}
-	}
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-	if len(text) > maxMessageLength {
-		text = text[:maxMessageLength] + "..."
-	}
-	return strings.ToValidUTF8(text, "")
 }
 
 func matches(err error, test func(*APIError) bool) bool {

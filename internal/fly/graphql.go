@@ -22,26 +22,18 @@ func (c *Client) repeatable() graphQLTransport { return graphQLTransport{client:
 func (t graphQLTransport) MakeRequest(ctx context.Context, request *genqlient.Request, response *genqlient.Response) error {
 	operation := call{method: http.MethodPost, operation: request.OpName, body: request, once: t.once}
 	operation.read = func(r reply) error {
+		if refusal := parseGraphQLError(http.StatusOK, r.body, t.client.secretsOf(operation)); refusal != nil {
+			refusal.Call, refusal.RequestID = operation.describe(""), r.requestID
+			return refusal
+		}
 		var envelope struct {
 			Data   *json.RawMessage `json:"data"`
-			Errors []struct {
-				Message    string `json:"message"`
-				Extensions struct {
-					Code string `json:"code"`
-				} `json:"extensions"`
-			} `json:"errors"`
+			Errors []struct{}       `json:"errors"`
 		}
 		if err := into(&envelope)(r); err != nil {
 			return err
 		}
-		if len(envelope.Errors) > 0 {
-			first, secrets := envelope.Errors[0], t.client.options.Token.parts()
-			return &APIError{
-				Call: operation.describe(""), Status: http.StatusOK, RequestID: r.requestID, FromFly: true,
-				Code: printable(first.Extensions.Code, secrets), Message: printable(first.Message, secrets),
-			}
-		}
-		if envelope.Data == nil || json.Unmarshal(*envelope.Data, response.Data) != nil {
+		if envelope.Data == nil || len(envelope.Errors) > 0 || json.Unmarshal(*envelope.Data, response.Data) != nil {
 			return errIncompleteReply
 		}
 		return nil
@@ -49,10 +41,29 @@ func (t graphQLTransport) MakeRequest(ctx context.Context, request *genqlient.Re
 	return t.client.do(ctx, operation)
 }
 
+// parseGraphQLError gives a reply's first error, or nil.
+func parseGraphQLError(status int, body []byte, secrets []string) *APIError {
+	var envelope struct {
+		Errors []struct {
+			Message    string `json:"message"`
+			Extensions struct {
+				Code string `json:"code"`
+			} `json:"extensions"`
+		} `json:"errors"`
+	}
+	if json.Unmarshal(body, &envelope) == nil && len(envelope.Errors) > 0 {
+		first := envelope.Errors[0]
+		return &APIError{Status: status, FromFly: true, Code: printable(first.Extensions.Code, secrets), Message: printable(first.Message, secrets)}
+	}
+	return nil
+}
+
 // allNodes follows a GraphQL connection to its end.
 func allNodes[T any](fetch func(after string) ([]T, graphql.PageInfo, error)) ([]T, error) {
 	var all []T
+	seen := map[string]bool{}
 	for after := ""; ; {
+		seen[after] = true
 		nodes, info, err := fetch(after)
 		if err != nil {
 			return nil, err
@@ -61,7 +72,7 @@ func allNodes[T any](fetch func(after string) ([]T, graphql.PageInfo, error)) ([
 		if !info.HasNextPage {
 			return all, nil
 		}
-		if info.EndCursor == after {
+		if seen[info.EndCursor] {
 			return nil, errors.New("the pages of a GraphQL list go round in a circle")
 		}
 		after = info.EndCursor

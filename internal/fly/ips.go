@@ -95,7 +95,7 @@ type ipPage struct {
 	NextCursor string `json:"next_cursor"`
 }
 
-func (p ipPage) contents() ([]IP, string) { return p.IPs, p.NextCursor }
+func (p ipPage) Contents() ([]IP, string) { return p.IPs, p.NextCursor }
 
 // ListIPs lists the addresses through which an app is reached, so not its egress addresses.
 func (c *Client) ListIPs(ctx context.Context, app string) ([]IP, error) {

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/singleflight"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly/graphql"
 )
@@ -34,29 +31,9 @@ func organizationFrom(org graphql.Org) Organization {
 	return Organization{ID: org.Id, Name: org.Name, Slug: org.Slug, RawSlug: org.RawSlug, Personal: org.Type == graphql.OrganizationTypePersonal}
 }
 
-// orgCache remembers organizations, which do not change during a run.
-type orgCache struct {
-	lookups singleflight.Group
-	bySlug  sync.Map
-}
-
 // GetOrganization finds an organization by either of its slugs.
 func (c *Client) GetOrganization(ctx context.Context, slug string) (Organization, error) {
-	_, err, _ := c.orgs.lookups.Do(slug, func() (any, error) {
-		if _, known := c.orgs.bySlug.Load(slug); known {
-			return nil, nil
-		}
-		org, err := c.fetchOrganization(ctx, slug)
-		if err == nil {
-			c.orgs.bySlug.Store(slug, org)
-		}
-		return nil, err
-	})
-	if err != nil {
-		return Organization{}, err
-	}
-	org, _ := c.orgs.bySlug.Load(slug)
-	return org.(Organization), nil
+	return c.orgs.get(ctx, slug, c.fetchOrganization)
 }
 
 // TryOrganization is GetOrganization for a caller that can do without the answer.

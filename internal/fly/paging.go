@@ -10,13 +10,13 @@ import (
 
 // page is a reply that holds part of a list, and perhaps the cursor to the rest.
 type page[T any] interface {
-	contents() (items []T, cursor string)
+	Contents() (items []T, cursor string)
 }
 
 // bareList is a page that is only an array. Its cursor comes in a header.
 type bareList[T any] []T
 
-func (l bareList[T]) contents() ([]T, string) { return l, "" }
+func (l bareList[T]) Contents() ([]T, string) { return l, "" }
 
 // listAll follows cursors to the end, even past an empty page.
 func listAll[T any, P page[T]](ctx context.Context, c *Client, first call) ([]T, error) {
@@ -32,13 +32,14 @@ func listAll[T any, P page[T]](ctx context.Context, c *Client, first call) ([]T,
 		if err := c.do(ctx, next); err != nil {
 			return nil, err
 		}
-		items, cursor := current.contents()
+		items, cursor := current.Contents()
 		all = append(all, items...)
 		if cursor = cmp.Or(cursor, headerCursor); cursor == "" {
 			return all, nil
 		}
 		if seen[cursor] {
-			return nil, fmt.Errorf("the pages of %s go round in a circle", first.describe(first.route))
+			path, _ := first.path() // it has been sent, so it is valid
+			return nil, fmt.Errorf("the pages of %s go round in a circle", first.describe(path))
 		}
 		seen[cursor] = true
 		next.query = url.Values{"cursor": {cursor}}

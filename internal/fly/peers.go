@@ -53,7 +53,11 @@ func (c *Client) ValidatePeer(ctx context.Context, peerIP string) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	return !slices.Contains(answer.ValidateWireGuardPeers.InvalidPeerIps, peerIP), nil
+	invalid := answer.ValidateWireGuardPeers.InvalidPeerIps
+	if invalid == nil {
+		return false, &TransportError{Call: "GraphQL ValidatePeers", Sent: true, Err: errIncompleteReply}
+	}
+	return !slices.Contains(invalid, peerIP), nil
 }
 
 // ListPeers lists an organization's peers.

@@ -69,7 +69,7 @@ func (c *Client) do(ctx context.Context, call call) error {
 		case slowDown:
 			c.pacer.slowDown(call)
 		case tryAgain:
-			if retries++; retries > c.options.MaxRetries {
+			if retries++; retries > c.options.MaxRetries && ctx.Err() == nil {
 				return fmt.Errorf("%w; gave up after %d tries", last, retries)
 			}
 			pause = max(pause, pauses.NextBackOff())
@@ -83,7 +83,7 @@ func (c *Client) do(ctx context.Context, call call) error {
 func (c *Client) prepare(ctx context.Context, call call) error {
 	if c.options.Route != nil && call.operation == "" {
 		if err := c.options.Route.Open(ctx); err != nil {
-			return err
+			return routeError{err}
 		}
 	}
 	return c.pacer.wait(ctx, call)

@@ -2,6 +2,7 @@ package fly
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,15 +19,20 @@ import (
 
 const maxReplyBytes = 64 << 20
 
-var errReplyTooLarge = errors.New("the reply is larger than 64 MiB")
+var (
+	errReplyTooLarge = errors.New("the reply is larger than 64 MiB")
+	errNoAnswer      = errors.New("no answer")
+)
 
 // attempt sends a call once, under its own deadline.
 func (c *Client) attempt(ctx context.Context, call call, path string) error {
 	limit := c.options.RequestTimeout + call.hold
-	attemptCtx, cancel := attemptContext(ctx, call, limit)
-	defer cancel()
-
 	var connected atomic.Bool
+	attemptCtx, cancel := attemptContext(ctx, call, &connected)
+	defer cancel()
+	attemptCtx, stopTimer := context.WithTimeoutCause(attemptCtx, limit, errNoAnswer)
+	defer stopTimer()
+
 	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	request, err := c.newRequest(httptrace.WithClientTrace(attemptCtx, trace), call, path)
 	if err != nil {
@@ -40,10 +46,16 @@ func (c *Client) attempt(ctx context.Context, call call, path string) error {
 		if urlErr, ok := errors.AsType[*url.Error](err); ok {
 			err = urlErr.Err
 		}
-		if errors.Is(attemptCtx.Err(), context.DeadlineExceeded) && ctx.Err() == nil {
+		switch cause := context.Cause(attemptCtx); {
+		case errors.Is(cause, errNoAnswer):
 			err = fmt.Errorf("%s did not answer within %s", request.URL.Host, limit)
+		case cause != nil:
+			err = attemptCtx.Err()
+		case errors.Is(err, context.DeadlineExceeded) && !connected.Load():
+			// The dial's own deadline must not pass for that of the operation.
+			err = fmt.Errorf("no connection to %s within %s", request.URL.Host, DialTimeout)
 		}
-		err = &TransportError{Call: call.describe(path), Sent: connected.Load(), Err: err}
+		err = &TransportError{Call: call.describe(path), Sent: connected.Load(), Err: redactError(err, c.secretsOf(call))}
 	}
 	if c.options.Log != nil {
 		record.Took, record.Err = time.Since(started), err
@@ -52,16 +64,31 @@ func (c *Client) attempt(ctx context.Context, call call, path string) error {
 	return err
 }
 
-// attemptContext lets a create that is under way finish despite Ctrl-C: its
-// reply is the best proof of what now exists. The deadline still holds.
-func attemptContext(ctx context.Context, call call, limit time.Duration) (context.Context, context.CancelFunc) {
+// attemptContext lets a create that has left finish despite Ctrl-C: its reply
+// is the best proof of what now exists. The deadline still holds.
+func attemptContext(ctx context.Context, call call, connected *atomic.Bool) (context.Context, context.CancelFunc) {
 	if !call.once || call.hold > 0 {
-		return context.WithTimeout(ctx, limit)
+		return ctx, func() {}
 	}
+	detached, stopTimer := context.WithoutCancel(ctx), func() {}
 	if deadline, ok := ctx.Deadline(); ok {
-		limit = min(limit, time.Until(deadline))
+		detached, stopTimer = context.WithDeadline(detached, deadline)
 	}
-	return context.WithTimeout(context.WithoutCancel(ctx), limit)
+	detached, cancel := context.WithCancel(detached)
+	stopWatching := context.AfterFunc(ctx, func() {
+		if !connected.Load() && errors.Is(ctx.Err(), context.Canceled) {
+			cancel()
+		}
+	})
+	return detached, func() {
+		stopWatching()
+		cancel()
+		stopTimer()
+	}
+}
+
+func (c *Client) secretsOf(call call) []string {
+	return slices.Concat(call.secrets, c.options.Token.parts())
 }
 
 func (c *Client) newRequest(ctx context.Context, call call, path string) (*http.Request, error) {
@@ -97,16 +124,17 @@ func (c *Client) newRequest(ctx context.Context, call call, path string) (*http.
 }
 
 func (c *Client) exchange(request *http.Request, call call, path string, record *Attempt) error {
-	httpClient := c.rest
+	api := c.rest
 	if call.operation != "" {
-		httpClient = c.graphQL
+		api = c.graphQL
 	}
-	response, err := httpClient.Do(request)
+	response, err := api.send(call, request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	record.Status, record.RequestID = response.StatusCode, printable(response.Header.Get("fly-request-id"), nil)
+	secrets := c.secretsOf(call)
+	record.Status, record.RequestID = response.StatusCode, printable(response.Header.Get("fly-request-id"), secrets)
 
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	switch {
@@ -115,7 +143,10 @@ func (c *Client) exchange(request *http.Request, call call, path string, record 
 	case len(body) > maxReplyBytes:
 		return errReplyTooLarge
 	case response.StatusCode/100 != 2:
-		apiErr := parseAPIError(response.StatusCode, body, slices.Concat(call.secrets, c.options.Token.parts()))
+		apiErr := parseAPIError(response.StatusCode, body, secrets)
+		if call.operation != "" {
+			apiErr = cmp.Or(parseGraphQLError(response.StatusCode, body, secrets), apiErr)
+		}
 		apiErr.Call, apiErr.RequestID = call.describe(path), record.RequestID
 		apiErr.retryAfter = parseRetryAfter(response.Header.Get("Retry-After"))
 		return apiErr

@@ -90,7 +90,7 @@ func TestCheck(t *testing.T) {
 		{"GraphQL", graphQL, removePeer + `{"input":{"organizationId":"o","name":"p"}}}`, ""},
 		{"GraphQL by GET", "GET /graphql", "", "only POST"},
 		{"misspelt GraphQL field", graphQL, `{"query":"{ organization(slug: \"a\") { rawSlugg } }"}`, "rawSlugg"},
-		{"misspelt input field", graphQL, removePeer + `{"input":{"organizationId":"o","name":"p","nmae":"p"}}}`, "nmae"},
+		{"misspelt input field", graphQL, removePeer + `{"input":{"organizationId":"o","name":"p","title":"p"}}}`, "title"},
 		{"mistyped input field", graphQL, removePeer + `{"input":{"organizationId":"o","name":1}}}`, "name"},
 		{"missing variable", graphQL, removePeer + `{}}`, "input"},
 		{"unknown variable", graphQL, removePeer + `{"inptu":{}}}`, "inptu"},

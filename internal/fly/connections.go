@@ -1,0 +1,59 @@
+package fly
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// connections are the pools that lead to one API.
+type connections struct {
+	repeatable *http.Client
+	// once speaks only HTTP/1.1, where net/http replays a write only if no byte
+	// of it left. Over HTTP/2 it silently replays any request whose stream is
+	// reset with PROTOCOL_ERROR, which a proxy may do after passing it on.
+	once *http.Client
+}
+
+func newConnections(dial DialFunc, proxy func(*http.Request) (*url.URL, error)) connections {
+	return connections{repeatable: newHTTPClient(dial, proxy, true), once: newHTTPClient(dial, proxy, false)}
+}
+
+func (c connections) send(call call, request *http.Request) (*http.Response, error) {
+	if call.once {
+		return c.once.Do(request)
+	}
+	return c.repeatable.Do(request)
+}
+
+func (c connections) closeIdle() {
+	c.repeatable.CloseIdleConnections()
+	c.once.CloseIdleConnections()
+}
+
+func newHTTPClient(dial DialFunc, proxy func(*http.Request) (*url.URL, error), http2 bool) *http.Client {
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(http2)
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy: proxy,
+			// net/http lets a dial outlive its request, so the request's deadline does not bound it.
+			DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+				ctx, cancel := context.WithTimeout(ctx, DialTimeout)
+				defer cancel()
+				return dial(ctx, network, address)
+			},
+			Protocols:           &protocols,
+			TLSHandshakeTimeout: DialTimeout,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     30 * time.Second,
+			// Without pings, every retry would reuse a connection that has died in silence.
+			HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: DialTimeout},
+		},
+		// A redirect would carry the token to an address that nobody configured.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}

@@ -1,0 +1,32 @@
+package fly
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+)
+
+func TestARoutesFailureIsNotTheCalls(t *testing.T) {
+	for name, cause := range map[string]error{
+		"not found":  &APIError{Status: 200, Code: "NOT_FOUND", Message: "Could not find Organization", FromFly: true},
+		"name taken": &APIError{Status: 200, Message: "name has already been taken", FromFly: true},
+		"lost reply": &TransportError{Sent: true, Err: errIncompleteReply},
+		"denied":     &APIError{Status: 401, FromFly: true},
+		"cancelled":  context.Canceled,
+	} {
+		t.Run(name, func(t *testing.T) {
+			client, server := stubbed(t, answerOK(anyReply))
+			server.openErr = fmt.Errorf("opening the tunnel: %w", cause)
+			err := client.Confirm(t.Context(), "a", errorOf(client.CreateMachine(t.Context(), "a", MachineRequest{})))
+			if !errors.Is(err, cause) || errors.Is(err, ErrGone) || MayHaveHappened(err) || IsNameTaken(err) || IsTransient(err) {
+				t.Errorf("got %v", err)
+			}
+			equal(t, "text", err.Error(), server.openErr.Error())
+			equal(t, "denied", IsDenied(err), name == "denied")
+			equal(t, "requests", len(server.requests()), 0)
+			// A tunnel needs GraphQL to open.
+			must(client.GetOrganization(t.Context(), "o"))(t)
+		})
+	}
+}
