@@ -22,10 +22,13 @@ func (e routeError) Error() string { return e.cause.Error() }
 
 func (e routeError) Is(target error) bool { return errors.Is(e.cause, target) }
 
-// Unwrap shows only a refused token, which is the same for every call.
-func (e routeError) Unwrap() error {
-	if IsDenied(e.cause) {
-		return e.cause
+// As hides those calls' failures, except a refused token, which is the same for every call.
+func (e routeError) As(target any) bool {
+	switch target.(type) {
+	case **APIError, **TransportError:
+		if !IsDenied(e.cause) {
+			return false
+		}
 	}
-	return nil
+	return errors.As(e.cause, target)
 }

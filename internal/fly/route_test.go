@@ -3,7 +3,7 @@ package fly
 import (
 	"context"
 	"errors"
-	"fmt"
+	"net"
 	"testing"
 )
 
@@ -17,12 +17,14 @@ func TestARoutesFailureIsNotTheCalls(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			client, server := stubbed(t, answerOK(anyReply))
-			server.openErr = fmt.Errorf("opening the tunnel: %w", cause)
+			server.openErr = &net.OpError{Op: "open", Err: cause}
 			err := client.Confirm(t.Context(), "a", errorOf(client.CreateMachine(t.Context(), "a", MachineRequest{})))
 			if !errors.Is(err, cause) || errors.Is(err, ErrGone) || MayHaveHappened(err) || IsNameTaken(err) || IsTransient(err) {
 				t.Errorf("got %v", err)
 			}
 			equal(t, "text", err.Error(), server.openErr.Error())
+			_, typed := errors.AsType[*net.OpError](err)
+			equal(t, "the route's own type shows", typed, true)
 			equal(t, "denied", IsDenied(err), name == "denied")
 			equal(t, "requests", len(server.requests()), 0)
 			// A tunnel needs GraphQL to open.
