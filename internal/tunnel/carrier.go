@@ -95,6 +95,9 @@ func (c *carrier) connectAndServe(ctx context.Context, first []byte, deliver fun
 	dialCtx, cancel := context.WithTimeout(ctx, fly.DialTimeout)
 	connection, err := c.dial(dialCtx, c.address)
 	cancel()
+	if errors.Is(err, context.DeadlineExceeded) {
+		return false, fmt.Errorf("no connection within %s", fly.DialTimeout)
+	}
 	if err != nil {
 		return false, err
 	}
