@@ -30,7 +30,11 @@ func (d *Deployer) resolveVolume(ctx context.Context, app, regions, wanted strin
 		return "", fmt.Errorf("%w: the app has none named %q in the region %s; create it there, or give its ID", errNoSuchVolume, wanted, regions)
 	}
 	if i := slices.IndexFunc(candidates, func(volume fly.Volume) bool { return volume.AttachedMachineID == "" }); i >= 0 {
-		return candidates[i].ID, nil
+		volume := candidates[i]
+		if !volume.IsMountable() {
+			_, err = d.AwaitVolume(ctx, app, volume)
+		}
+		return volume.ID, err
 	}
 	for _, volume := range candidates {
 		if err = d.requireDetaching(ctx, app, volume); err == nil {

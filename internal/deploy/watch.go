@@ -120,9 +120,10 @@ func isResting(state fly.State) bool {
 	return false
 }
 
-// awaitSettled waits out whatever the machine is in the middle of.
+// awaitSettled waits out whatever the machine is in the middle of. One that
+// reads created may be at rest or pulling its image, and only Fly's wait can tell.
 func (w *watch) awaitSettled(ctx context.Context) error {
-	if isResting(w.machine.State) {
+	if isResting(w.machine.State) && w.machine.State != fly.StateCreated {
 		return nil
 	}
 	return w.until(ctx, "to settle", fly.StateSettled, func() (bool, error) { return isResting(w.machine.State), nil })

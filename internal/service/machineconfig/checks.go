@@ -1,0 +1,50 @@
+package machineconfig
+
+import (
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+func machineChecks() field.Field {
+	fields := checkFields(field.Duration)
+	fields["port"] = port("The port to check.").Required()
+	fields["kind"] = field.String("`informational`, or `readiness` to keep traffic away while it fails. Default `informational`.",
+		field.OneOf("informational", "readiness")).Default(types.StringValue("informational"))
+	return field.MapOf(field.NewObject("Health checks by name. By default an apply ends only when they pass.", fields))
+}
+
+func serviceChecks() field.Field {
+	fields := checkFields(clampedDuration)
+	fields["port"] = port("The port to check. Default: the service's `internal_port`.")
+	return field.ListOf(field.NewObject("Health checks. The proxy sends no traffic while one fails, and by default an apply ends only when they pass. "+
+		"Fly may clamp their durations to between `1s` and `1m`.", fields))
+}
+
+// clampedDuration also accepts the value that Fly clamps a service check's duration to.
+func clampedDuration(doc string, rules ...field.Rule[types.String]) field.Leaf[types.String] {
+	return field.Duration(doc, rules...).Satisfies(func(remote, wanted types.String) bool {
+		have, want := field.Length(remote), field.Length(wanted)
+		return have == want || want != 0 && have == min(max(want, time.Second), time.Minute)
+	})
+}
+
+func checkFields(duration func(string, ...field.Rule[types.String]) field.Leaf[types.String]) field.Fields {
+	return field.Fields{
+		"type":            field.String("`tcp` or `http`.", field.OneOf("tcp", "http")).Required(),
+		"interval":        duration("The time between checks, at least `2s`. Default: Fly's choice.", field.Lasting(2*time.Second, 0)),
+		"timeout":         duration("How long one check may take, at most `1m`. Default: Fly's choice.", field.Lasting(0, time.Minute)),
+		"grace_period":    duration("How long after a start the first check waits. Default: Fly's choice.", field.Lasting(0, 0)),
+		"method":          field.String("The method of an `http` check. Default `GET`."),
+		"path":            field.String("The path of an `http` check. Default `/`."),
+		"protocol":        field.String("`http` or `https`, for an `http` check. Default `http`.", field.OneOf("http", "https")),
+		"tls_skip_verify": field.Bool("Accepts any certificate. Default `false`."),
+		"tls_server_name": field.String("The name that the certificate must have."),
+		"headers": field.ListOf(field.NewObject("Headers of an `http` check.", field.Fields{
+			"name":   field.String("The header's name.", field.NotEmpty).Required(),
+			"values": field.Strings("Its values."),
+		})),
+	}
+}

@@ -1,0 +1,131 @@
+package machineconfig
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+const extraConfig = "extra_config"
+
+// extraSection is JSON for everything that has no attribute. Each value that is
+// not an object is managed by itself, at its path.
+type extraSection struct {
+	// typedName gives the attribute that owns a path, or "".
+	typedName func(jsonPath []string) string
+}
+
+func (extraSection) fields() field.Fields {
+	return field.Fields{extraConfig: field.String("A JSON object, best written with `jsonencode`, for the parts of Fly's machine config that have no attribute here: " +
+		"`containers`, `processes`, `rootfs`, `guest.max_memory_mb`, and whatever Fly adds. Objects are merged key by key, arrays are replaced whole, " +
+		"and only the keys that are set are managed. It may not repeat an attribute.")}
+}
+
+func (extraSection) owns([]string) bool { return false }
+func (extraSection) plan(_, _ Values)   {}
+
+// parseExtra is empty for a value that is null, unknown or invalid.
+func parseExtra(values Values) fly.Config {
+	var extra fly.Config
+	if text := values.Text(extraConfig); !tfconv.IsSet(text) || json.Unmarshal([]byte(text.ValueString()), &extra) != nil {
+		return nil
+	}
+	return extra
+}
+
+func (e extraSection) check(planned, prior Values, diags *diag.Diagnostics) {
+	text, at := planned.Text(extraConfig), path.Root(extraConfig)
+	if !tfconv.IsSet(text) || text.Equal(prior[extraConfig]) {
+		return
+	}
+	extra := parseExtra(planned)
+	if extra == nil {
+		field.Refuse(diags, at, `must be a JSON object, such as jsonencode({ rootfs = { size_gb = 10 } })`)
+		return
+	}
+	var repeated []string
+	for jsonPath := range leaves(extra) {
+		if name := e.typedName(jsonPath); name != "" && !slices.Contains(repeated, name) {
+			repeated = append(repeated, name)
+			field.Refuse(diags, at, fmt.Sprintf("sets %s, which has its own attribute; use %s", strings.Join(jsonPath, "."), name))
+		} else if name == "" && (jsonPath[0] == "mounts" || jsonPath[0] == "standbys") {
+			field.Refuse(diags, at, fmt.Sprintf("sets %s, which only a fly_machine can have", jsonPath[0]))
+		}
+	}
+	if len(repeated) == 0 {
+		for _, warning := range misspelt(extra) {
+			diags.AddAttributeWarning(at, "Unknown key in extra_config", warning)
+		}
+	}
+}
+
+func (extraSection) changed(prior, planned Values) bool {
+	if planned[extraConfig].IsUnknown() {
+		return true
+	}
+	if planned[extraConfig].Equal(prior[extraConfig]) {
+		return false
+	}
+	was, want := parseExtra(prior), parseExtra(planned)
+	for jsonPath := range leaves(want) {
+		// Even an empty value is a change from no key, since it clears whatever is there.
+		if !hasLeaf(was, jsonPath) {
+			return true
+		}
+	}
+	return !sameJSON(map[string]any(was), map[string]any(want))
+}
+
+// write also runs when extra_config is unchanged, since clearing an attribute
+// such as restart removes the object that extra_config adds to.
+func (extraSection) write(live fly.Config, prior, planned Values) {
+	was, want := parseExtra(prior), parseExtra(planned)
+	for jsonPath := range leaves(was) {
+		if !hasLeaf(want, jsonPath) && !isEmptyJSON(live.Get(jsonPath...)) {
+			removeLeaf(live, jsonPath)
+		}
+	}
+	for jsonPath, value := range leaves(want) {
+		current := live.Get(jsonPath...)
+		unchanged := hasLeaf(was, jsonPath) && sameJSON(was.Get(jsonPath...), value)
+		if unchanged && current != nil || sameJSON(value, current) {
+			continue
+		}
+		live.Set(value, jsonPath...)
+	}
+}
+
+func (extraSection) refresh(values Values, live fly.Config) {
+	was := parseExtra(values)
+	now, drifted := was.Clone(), false
+	for jsonPath, value := range leaves(was) {
+		if current := live.Get(jsonPath...); !satisfiesJSON(current, value, "") {
+			now.Set(current, jsonPath...)
+			drifted = true
+		}
+	}
+	if drifted {
+		values[extraConfig] = types.StringValue(jsonText(now))
+	}
+}
+
+func (e extraSection) adopt(values Values, live fly.Config) {
+	rest := fly.Config{}
+	for jsonPath, value := range leaves(live) {
+		if e.typedName(jsonPath) == "" && !isEmptyJSON(value) {
+			rest.Set(value, jsonPath...)
+		}
+	}
+	if len(rest) > 0 {
+		values[extraConfig] = types.StringValue(jsonText(rest))
+	}
+}

@@ -1,0 +1,67 @@
+package machineconfig
+
+import (
+	"encoding/base64"
+	"unicode/utf8"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+func files() field.Field {
+	return field.ListOf(field.NewObject("Files to write into the machine before it starts. Each has exactly one source. "+
+		"Anyone who can read the machine can read `content` and `content_base64`.", field.Fields{
+		"guest_path":     field.String("The file's absolute path.", field.Absolute).Required(),
+		"mode":           field.Int("Its permission bits as a number, such as `parseint(\"644\", 8)`. Default: Fly's choice.", field.Between(0, 0o7777)),
+		"content":        field.String("Its content, as text.", field.NotEmpty),
+		"content_base64": field.String("Its content, in base64.", field.NotEmpty, validBase64),
+		"secret_name":    field.String("The app secret that holds its content, in base64.", field.NotEmpty),
+		"image_config":   field.String("An image whose config is its content.", field.NotEmpty),
+	}, oneSource).Translated(field.Translation{ToWire: contentToRawValue, FromWire: rawValueToContent}))
+}
+
+func validBase64(value types.String) string {
+	if _, err := base64.StdEncoding.DecodeString(value.ValueString()); err != nil {
+		return "must be base64, as filebase64() gives; for text, use content"
+	}
+	return ""
+}
+
+func oneSource(file types.Object) string {
+	sources, count := []string{"content", "content_base64", "secret_name", "image_config"}, 0
+	for _, name := range sources {
+		if has(file, name) {
+			count++
+		}
+	}
+	if count == 1 || hasUnknown(file, sources...) {
+		return ""
+	}
+	return "needs exactly one of content, content_base64, secret_name and image_config"
+}
+
+func contentToRawValue(file, _ map[string]any) {
+	delete(file, "raw_value")
+	if text, ok := file["content"].(string); ok {
+		file["raw_value"] = base64.StdEncoding.EncodeToString([]byte(text))
+	} else if encoded, ok := file["content_base64"]; ok {
+		file["raw_value"] = encoded
+	}
+	delete(file, "content")
+	delete(file, "content_base64")
+}
+
+func rawValueToContent(file map[string]any, prior field.Attributes) {
+	encoded, _ := file["raw_value"].(string)
+	content, err := base64.StdEncoding.DecodeString(encoded)
+	wasBase64 := prior["content_base64"] != nil && tfconv.IsSet(prior["content_base64"])
+	// Terraform normalises strings, which would change text that is not normal already.
+	if wasBase64 || err != nil || !utf8.Valid(content) || !norm.NFC.IsNormal(content) {
+		file["content_base64"] = encoded
+	} else {
+		file["content"] = string(content)
+	}
+}

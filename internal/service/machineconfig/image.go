@@ -1,0 +1,25 @@
+package machineconfig
+
+import (
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+func image() field.Field {
+	return field.String("The image to run, such as `nginx:1.27` or `registry.fly.io/my-app:v3`. While it is unchanged, updates keep the running digest, "+
+		"so a moved tag is never pulled by the way. Required unless every container in `extra_config` names its own.", validImage).
+		Satisfies(func(remote, wanted types.String) bool {
+			return fly.ImageSatisfies(remote.ValueString(), wanted.ValueString())
+		})
+}
+
+func validImage(reference types.String) string {
+	if _, err := fly.ParseImage(reference.ValueString()); err != nil {
+		return fmt.Sprintf(`must be an image reference such as "nginx:1.27" or "registry.fly.io/my-app:v3", in lower case and with no scheme, not %s`, reference)
+	}
+	return ""
+}

@@ -1,0 +1,102 @@
+package machineconfig
+
+import (
+	"encoding/json"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+// jsonText writes JSON as Terraform's jsonencode does.
+func jsonText(value any) string {
+	text, _ := json.Marshal(value) // It came from JSON, so it cannot fail.
+	return string(text)
+}
+
+// leaves yields each value that is not an object, with its path, in a stable order.
+func leaves(object map[string]any) iter.Seq2[[]string, any] {
+	return func(yield func([]string, any) bool) {
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			child, nested := object[key].(map[string]any)
+			if !nested && !yield([]string{key}, object[key]) {
+				return
+			}
+			for below, value := range leaves(child) {
+				if !yield(append([]string{key}, below...), value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func hasLeaf(config fly.Config, jsonPath []string) bool {
+	last := len(jsonPath) - 1
+	_, ok := config.Object(jsonPath[:last]...)[jsonPath[last]]
+	return ok
+}
+
+// removeLeaf also removes the objects that this leaves empty.
+func removeLeaf(config fly.Config, jsonPath []string) {
+	config.Set(nil, jsonPath...)
+	if parent := jsonPath[:len(jsonPath)-1]; len(parent) > 0 && len(config.Object(parent...)) == 0 {
+		removeLeaf(config, parent)
+	}
+}
+
+// isEmptyJSON reports a value that Fly would leave out of its answer.
+func isEmptyJSON(value any) bool { return sameJSON(value, nil) }
+
+func sameJSON(a, b any) bool { return satisfiesJSON(a, b, "") && satisfiesJSON(b, a, "") }
+
+// satisfiesJSON reports whether have holds all that want sets. Absent, null and
+// zero are one. key is the name under which the two stand.
+func satisfiesJSON(have, want any, key string) bool {
+	switch want := want.(type) {
+	case nil:
+		return have == nil || satisfiesJSON(nil, have, key)
+	case map[string]any:
+		object, ok := have.(map[string]any)
+		for name, value := range want {
+			if !satisfiesJSON(object[name], value, name) {
+				return false
+			}
+		}
+		return ok || have == nil
+	case []any:
+		list, ok := have.([]any)
+		return (ok || have == nil) && slices.EqualFunc(list, want, func(a, b any) bool { return satisfiesJSON(a, b, key) })
+	case json.Number:
+		number, _ := have.(json.Number)
+		got, _ := number.Float64()
+		wanted, _ := want.Float64()
+		return (number != "" || have == nil) && got == wanted || key == "timeout" && sameDuration(have, want)
+	case string:
+		text, _ := have.(string)
+		return have == want || have == nil && want == "" ||
+			key == "image" && fly.ImageSatisfies(text, want) || key == "timeout" && sameDuration(have, want)
+	}
+	return have == want || have == nil && want == false
+}
+
+// sameDuration compares durations, of which at least one is text. A number is nanoseconds.
+func sameDuration(a, b any) bool {
+	_, aIsText := a.(string)
+	_, bIsText := b.(string)
+	first, firstOK := durationOf(a)
+	second, secondOK := durationOf(b)
+	return (aIsText || bIsText) && firstOK && secondOK && first == second
+}
+
+func durationOf(value any) (time.Duration, bool) {
+	if nanoseconds, ok := field.Whole(value); ok {
+		return time.Duration(nanoseconds), true
+	}
+	text, _ := value.(string)
+	length, err := time.ParseDuration(text)
+	return length, err == nil
+}

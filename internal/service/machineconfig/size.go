@@ -1,0 +1,199 @@
+package machineconfig
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+const defaultCPUType = "shared"
+
+// cpuLimits are the sizes that Fly offers of one kind of CPU. Memory is in MB.
+type cpuLimits struct {
+	counts               []int64
+	minPerCPU, maxPerCPU int64
+	step                 int64
+}
+
+func limitsOf(cpuType string) (cpuLimits, bool) {
+	switch cpuType {
+	case "shared":
+		return cpuLimits{counts: []int64{1, 2, 4, 6, 8}, minPerCPU: 256, maxPerCPU: 2048, step: 256}, true
+	case "performance":
+		return cpuLimits{counts: []int64{1, 2, 4, 6, 8, 10, 12, 14, 16, 32, 64, 128}, minPerCPU: 2048, maxPerCPU: 8192, step: 1024}, true
+	}
+	return cpuLimits{step: 1}, false
+}
+
+// fit gives the nearest amount of memory that works, rounding up.
+func (l cpuLimits) fit(cpus, memory int64) int64 {
+	memory = max(cpus*l.minPerCPU, min(memory, cpus*l.maxPerCPU))
+	return (memory + l.step - 1) / l.step * l.step
+}
+
+// sizeSection is cpu_type, cpus and memory. They limit one another, so they are
+// planned, checked and sent together. An omitted one keeps its value.
+type sizeSection struct{}
+
+var oldSpellings = map[string]string{"cpu_type": "cputype", "memory": "memorymb"}
+
+func (sizeSection) fields() field.Fields {
+	return field.Fields{
+		"cpu_type": field.String("`shared` or `performance`. Default `shared`; when omitted later, it keeps its value.").Computed(),
+		"cputype":  field.String(tfconv.OldSpelling("cpu_type")).Computed(),
+		"cpus":     field.Int("How many CPUs. Default 1; when omitted later, it keeps its value.").Computed(),
+		"memory": field.Int("Memory in MB: 256 to 2048 for each shared CPU in steps of 256, or 2048 to 8192 for each performance CPU in steps of 1024. " +
+			"Default: the least that the CPUs allow; when omitted later, it keeps its value as far as they allow.").Computed(),
+		"memorymb": field.Int(tfconv.OldSpelling("memory")).Computed(),
+	}
+}
+
+func (sizeSection) owns(jsonPath []string) bool {
+	return jsonPath[0] == "size" ||
+		jsonPath[0] == "guest" && (len(jsonPath) == 1 || slices.Contains([]string{"cpu_kind", "cpus", "memory_mb"}, jsonPath[1]))
+}
+
+// CheckSpellings refuses two spellings with different values. It is for the
+// configuration as written: ignore_changes feeds old values to a plan.
+func CheckSpellings(config Values, diags *diag.Diagnostics) {
+	for name, old := range oldSpellings {
+		if tfconv.IsSet(config[name]) && tfconv.IsSet(config[old]) && !config[name].Equal(config[old]) {
+			field.Refuse(diags, path.Root(old), fmt.Sprintf("is another spelling of %s, and has a different value; remove one of them", name))
+		}
+	}
+}
+
+// spelt gives an attribute's configured value under either spelling. If both
+// are set and differ, ignore_changes is holding one at its prior value, and that one wins.
+func spelt(name string, config, prior Values) attr.Value {
+	current, old := config[name], config[oldSpellings[name]]
+	if current.IsNull() || !old.IsNull() && old.Equal(prior[name]) {
+		return old
+	}
+	return current
+}
+
+func (sizeSection) plan(planned, prior Values) {
+	cpuType, cpus := spelt("cpu_type", planned, prior).(types.String), planned["cpus"].(types.Int64)
+	memory := spelt("memory", planned, prior).(types.Int64)
+	was := sizeOf(prior)
+	if cpuType.IsNull() {
+		cpuType = types.StringValue(cmp.Or(was.CPUKind, defaultCPUType))
+	}
+	if cpus.IsNull() {
+		cpus = types.Int64Value(cmp.Or(was.CPUs, 1))
+	}
+	limits, _ := limitsOf(cpuType.ValueString())
+	switch {
+	case !memory.IsNull():
+	case cpuType.IsUnknown() || cpus.IsUnknown():
+		memory = types.Int64Unknown()
+	case cpuType.ValueString() == was.CPUKind && cpus.ValueInt64() == was.CPUs:
+		memory = types.Int64Value(was.MemoryMB)
+	default:
+		memory = types.Int64Value(limits.fit(cpus.ValueInt64(), was.MemoryMB))
+	}
+	planned["cpus"] = cpus
+	for name, value := range map[string]attr.Value{"cpu_type": cpuType, "memory": memory} {
+		// An import leaves the old spelling null, which alone is no reason for a change.
+		if old := oldSpellings[name]; planned[old].IsNull() && (!prior[old].IsNull() || !value.Equal(prior[name])) {
+			planned[old] = value
+		}
+		if planned[name].IsNull() {
+			planned[name] = value
+		}
+	}
+}
+
+func sizeOf(values Values) fly.Guest {
+	return fly.Guest{
+		CPUKind:  values.Text("cpu_type").ValueString(),
+		CPUs:     values["cpus"].(types.Int64).ValueInt64(),
+		MemoryMB: values["memory"].(types.Int64).ValueInt64(),
+	}
+}
+
+var presetName = regexp.MustCompile(`^(shared|performance)(?:-cpu)?-(\d+)x$`)
+
+func (s sizeSection) check(planned, prior Values, diags *diag.Diagnostics) {
+	if !s.changed(prior, planned) || planned["cpu_type"].IsUnknown() {
+		return
+	}
+	size := sizeOf(planned)
+	limits, known := limitsOf(size.CPUKind)
+	preset := presetName.FindStringSubmatch(size.CPUKind)
+	switch {
+	case preset != nil:
+		field.Refuse(diags, path.Root("cpu_type"), fmt.Sprintf("(or cputype) takes no preset such as %q; write cpu_type = %q and cpus = %s", size.CPUKind, preset[1], preset[2]))
+	case !known:
+		field.Refuse(diags, path.Root("cpu_type"), fmt.Sprintf(`(or cputype) must be "shared" or "performance", not %q`, size.CPUKind))
+	case planned["cpus"].IsUnknown():
+	case !slices.Contains(limits.counts, size.CPUs):
+		counts := strings.ReplaceAll(strings.Trim(fmt.Sprint(limits.counts), "[]"), " ", ", ")
+		field.Refuse(diags, path.Root("cpus"), fmt.Sprintf("must be one of %s for %s CPUs, not %d", counts, size.CPUKind, size.CPUs))
+	case planned["memory"].IsUnknown() || !planned["gpu_kind"].IsNull():
+		// Machines with GPUs have limits of their own, which Fly does not publish.
+	case limits.fit(size.CPUs, size.MemoryMB) != size.MemoryMB:
+		field.Refuse(diags, path.Root("memory"), limits.memoryAdvice(size))
+	}
+}
+
+func (l cpuLimits) memoryAdvice(size fly.Guest) string {
+	advice := fmt.Sprintf("(or memorymb) must be a multiple of %d from %d to %d MB with cpus = %d of type %s, not %d; use memory = %d",
+		l.step, size.CPUs*l.minPerCPU, size.CPUs*l.maxPerCPU, size.CPUs, size.CPUKind, size.MemoryMB, l.fit(size.CPUs, size.MemoryMB))
+	for _, cpus := range l.counts {
+		if size.MemoryMB > size.CPUs*l.maxPerCPU && size.MemoryMB <= cpus*l.maxPerCPU {
+			return fmt.Sprintf("%s, or cpus = %d with memory = %d", advice, cpus, l.fit(cpus, size.MemoryMB))
+		}
+	}
+	return advice
+}
+
+func (sizeSection) changed(prior, planned Values) bool {
+	return slices.ContainsFunc([]string{"cpu_type", "cpus", "memory"}, func(name string) bool { return !planned[name].Equal(prior[name]) })
+}
+
+func (sizeSection) write(live fly.Config, _, planned Values) {
+	size := sizeOf(planned)
+	live.Set(nil, "size") // the deprecated preset, which Fly refuses beside a guest
+	live.Set(size.CPUKind, "guest", "cpu_kind")
+	live.Set(field.Number(size.CPUs), "guest", "cpus")
+	live.Set(field.Number(size.MemoryMB), "guest", "memory_mb")
+}
+
+func (s sizeSection) refresh(values Values, live fly.Config) {
+	s.adopt(values, live)
+	for name, old := range oldSpellings {
+		if !values[old].IsNull() {
+			values[old] = values[name]
+		}
+	}
+}
+
+func (sizeSection) adopt(values Values, live fly.Config) {
+	size := LiveSize(live)
+	values["cpu_type"] = types.StringValue(size.CPUKind)
+	values["cpus"] = types.Int64Value(size.CPUs)
+	values["memory"] = types.Int64Value(size.MemoryMB)
+}
+
+// LiveSize reads a config's size, with Fly's defaults for what it leaves out.
+func LiveSize(live fly.Config) fly.Guest {
+	cpus, _ := field.Whole(live.Get("guest", "cpus"))
+	memory, _ := field.Whole(live.Get("guest", "memory_mb"))
+	size := fly.Guest{CPUKind: cmp.Or(live.Text("guest", "cpu_kind"), defaultCPUType), CPUs: cmp.Or(cpus, 1)}
+	limits, _ := limitsOf(size.CPUKind)
+	size.MemoryMB = cmp.Or(memory, size.CPUs*limits.minPerCPU)
+	return size
+}

@@ -1,0 +1,62 @@
+package tfconv
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+)
+
+// Identity names an object inside an app.
+type Identity struct {
+	App string `tfsdk:"app"`
+	ID  string `tfsdk:"id"`
+}
+
+// IdentitySchema is the schema of an Identity whose ID has the given meaning.
+func IdentitySchema(idMeaning string) identityschema.Schema {
+	return identityschema.Schema{Attributes: map[string]identityschema.Attribute{
+		"app": identityschema.StringAttribute{RequiredForImport: true, Description: "The app's name."},
+		"id":  identityschema.StringAttribute{RequiredForImport: true, Description: idMeaning},
+	}}
+}
+
+// Store records the identity. Read must do so before anything else: a CLI that
+// keeps no identities fails when a Read ends without one.
+func (i Identity) Store(ctx context.Context, target *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
+	if target != nil {
+		diags.Append(target.Set(ctx, i)...)
+	}
+}
+
+// ParseImportID reads "app,id" or "app/id".
+func ParseImportID(text string) (Identity, bool) {
+	parts := strings.Split(strings.ReplaceAll(text, "/", ","), ",")
+	if len(parts) != 2 {
+		return Identity{}, false
+	}
+	identity := Identity{App: strings.TrimSpace(parts[0]), ID: strings.TrimSpace(parts[1])}
+	return identity, identity.App != "" && identity.ID != ""
+}
+
+// Import puts an import's app into state, and its ID into the attribute that
+// Read looks the object up by. example is an ID to show in an error.
+func Import(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse, attribute, example string) {
+	identity, ok := ParseImportID(req.ID)
+	if req.ID == "" && req.Identity != nil {
+		resp.Diagnostics.Append(req.Identity.Get(ctx, &identity)...)
+		ok = identity.App != "" && identity.ID != ""
+	}
+	if !ok {
+		resp.Diagnostics.AddError("Invalid import ID",
+			fmt.Sprintf(`Write it as "app,%s" or "app/%[1]s", such as "my-app,%s". Got %q.`, attribute, example, req.ID))
+		return
+	}
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("app"), identity.App)...)
+	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root(attribute), identity.ID)...)
+}
