@@ -1,0 +1,116 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+// Configure makes no request, so it cannot hang.
+func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	diags := &resp.Diagnostics
+	config := tfconv.Load[model](ctx, req.Config, diags)
+	options := fly.Options{
+		UserAgent:      fmt.Sprintf("terraform-provider-fly/%s Terraform/%s", p.version, req.TerraformVersion),
+		RequestTimeout: cmp.Or(field.Length(config.RequestTimeout), fly.DefaultRequestTimeout),
+		MaxRetries:     fly.DefaultMaxRetries,
+		Timing:         p.Timing,
+		Log:            logAttempt,
+	}
+	if tfconv.IsSet(config.MaxRetries) {
+		options.MaxRetries = int(config.MaxRetries.ValueInt64())
+	}
+	org, _ := p.setting(config.Org, "FLY_ORG")
+
+	if config.reachIsUnknown() {
+		// Falling back on a variable could send calls to another account than the apply will use.
+		options.Unusable = tfconv.ErrConfigUnknown
+	} else {
+		options.Token = p.token(config, diags)
+		options.Endpoint = p.endpoint(config.Endpoint, "fly_http_endpoint", fly.PublicEndpoint, fly.ParseEndpoint, diags)
+		options.GraphQLEndpoint = p.endpoint(config.GraphQLEndpoint, "fly_graphql_endpoint", fly.PublicGraphQLEndpoint, fly.ParseGraphQLEndpoint, diags)
+	}
+	if diags.HasError() {
+		return
+	}
+	if config.UseTunnel.ValueBool() && options.Unusable == nil {
+		options = p.newRoute(options, config, org)
+	}
+
+	client := fly.New(options)
+	p.onClose(client.Close)
+	crashWatch := deploy.DefaultCrashWatch
+	if tfconv.IsSet(config.CrashWatch) {
+		crashWatch = field.Length(config.CrashWatch)
+	}
+	backend := &tfconv.Backend{Client: client, Deployer: deploy.New(client, crashWatch), Org: org}
+	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = backend, backend, backend
+	resp.ActionData, resp.EphemeralResourceData = backend, backend
+}
+
+// reachIsUnknown reports that it is not known yet where calls go, or as whom.
+func (m model) reachIsUnknown() bool {
+	tunnelUnknown := m.TunnelOrg.IsUnknown() || m.TunnelRegion.IsUnknown() || m.TunnelTransport.IsUnknown() || m.Org.IsUnknown()
+	return m.Token.IsUnknown() || m.Endpoint.IsUnknown() || m.GraphQLEndpoint.IsUnknown() ||
+		m.UseTunnel.IsUnknown() || m.UseTunnel.ValueBool() && tunnelUnknown
+}
+
+// setting gives an argument, or else the first variable that has a value, and that variable's name.
+func (p *Provider) setting(argument types.String, variables ...string) (value, variable string) {
+	if value = strings.TrimSpace(argument.ValueString()); value != "" || argument.IsUnknown() {
+		return value, ""
+	}
+	for _, variable = range variables {
+		if value = strings.TrimSpace(p.Getenv(variable)); value != "" {
+			return value, variable
+		}
+	}
+	return "", ""
+}
+
+func (p *Provider) token(config model, diags *diag.Diagnostics) fly.Token {
+	const argument = "fly_api_token"
+	text, variable := p.setting(config.Token, "FLY_API_TOKEN", "FLY_ACCESS_TOKEN")
+	token, err := fly.ParseToken(text)
+	switch {
+	case text == "":
+		diags.AddAttributeError(path.Root(argument), "No Fly API token",
+			"Make a token with `fly tokens create org`, and set it as FLY_API_TOKEN or as fly_api_token in the provider block.")
+	case err != nil:
+		diags.AddAttributeError(path.Root(argument), "Malformed token in "+cmp.Or(variable, argument), tfconv.Explain(err))
+	}
+	return token
+}
+
+func (p *Provider) endpoint(value types.String, argument, fallback string, parse func(string) (*url.URL, error), diags *diag.Diagnostics) *url.URL {
+	text, variable := p.setting(value, strings.ToUpper(argument))
+	endpoint, err := parse(cmp.Or(text, fallback))
+	if err != nil {
+		diags.AddAttributeError(path.Root(argument), "Invalid endpoint in "+cmp.Or(variable, argument), tfconv.Explain(err))
+	}
+	return endpoint
+}
+
+func logAttempt(ctx context.Context, attempt fly.Attempt) {
+	fields := map[string]any{
+		"method": attempt.Method, "path": attempt.Path, "status": attempt.Status,
+		"fly_request_id": attempt.RequestID, "duration_ms": attempt.Took.Milliseconds(),
+	}
+	if attempt.Err != nil {
+		fields["error"] = attempt.Err.Error()
+	}
+	tflog.Debug(ctx, "Fly API call", fields)
+}

@@ -1,0 +1,98 @@
+// Package provider is the provider block, and the list of what it offers.
+package provider
+
+import (
+	"context"
+	"os"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/list"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/app"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/ip"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
+)
+
+// Address is the provider's source address.
+const Address = "registry.terraform.io/terraformproviderfly/fly"
+
+// Provider is terraform-provider-fly.
+type Provider struct {
+	version string
+	// Timing and Getenv are for tests, which shorten the pauses and run side by side in one process.
+	Timing fly.Timing
+	Getenv func(string) string
+
+	mu      sync.Mutex
+	closers []func()
+}
+
+// New builds the provider.
+func New(version string) *Provider {
+	return &Provider{version: version, Timing: fly.DefaultTiming(), Getenv: os.Getenv}
+}
+
+// Server serves the provider over protocol 6.
+func (p *Provider) Server() tfprotov6.ProviderServer { return providerserver.NewProtocol6(p)() }
+
+// Close gives up what Configure set up. Terraform kills a provider less than
+// 2 s after it stops serving, so the closers run at once.
+func (p *Provider) Close() {
+	p.mu.Lock()
+	closers := p.closers
+	p.closers = nil
+	p.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, closer := range closers {
+		closing.Go(closer)
+	}
+	closing.Wait()
+}
+
+func (p *Provider) onClose(closer func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closers = append(p.closers, closer)
+}
+
+func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName, resp.Version = "fly", p.version
+}
+
+func (*Provider) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{
+		app.NewResource,
+		ip.NewResource,
+		machine.NewResource,
+	}
+}
+
+func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{
+		app.NewDataSource, app.NewAppsDataSource,
+		ip.NewDataSource,
+		machine.NewDataSource, machine.NewMachinesDataSource,
+	}
+}
+
+func (*Provider) ListResources(context.Context) []func() list.ListResource {
+	return []func() list.ListResource{app.NewList, ip.NewList, machine.NewList}
+}
+
+func (*Provider) Actions(context.Context) []func() action.Action {
+	return []func() action.Action{
+		machine.NewStartAction, machine.NewStopAction, machine.NewRestartAction, machine.NewExecAction,
+	}
+}
+
+func (*Provider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
+	return []func() ephemeral.EphemeralResource{app.NewDeployToken}
+}

@@ -1,0 +1,63 @@
+package provider
+
+import (
+	"context"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+type model struct {
+	Token           types.String `tfsdk:"fly_api_token"`
+	Endpoint        types.String `tfsdk:"fly_http_endpoint"`
+	GraphQLEndpoint types.String `tfsdk:"fly_graphql_endpoint"`
+	Org             types.String `tfsdk:"org"`
+	RequestTimeout  types.String `tfsdk:"request_timeout"`
+	MaxRetries      types.Int64  `tfsdk:"max_retries"`
+	CrashWatch      types.String `tfsdk:"crash_watch"`
+	UseTunnel       types.Bool   `tfsdk:"useinternaltunnel"`
+	TunnelOrg       types.String `tfsdk:"internaltunnelorg"`
+	TunnelRegion    types.String `tfsdk:"internaltunnelregion"`
+	TunnelTransport types.String `tfsdk:"tunnel_transport"`
+}
+
+func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	text := func(doc string, validators ...validator.String) schema.Attribute {
+		return schema.StringAttribute{MarkdownDescription: doc, Optional: true, Validators: validators}
+	}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Manages Fly.io apps, machines, addresses, volumes, secrets and certificates.",
+		Attributes: map[string]schema.Attribute{
+			"fly_api_token": schema.StringAttribute{
+				MarkdownDescription: "A token, in any form that flyctl prints. Default: `FLY_API_TOKEN`, then `FLY_ACCESS_TOKEN`.",
+				Optional:            true, Sensitive: true,
+			},
+			"fly_http_endpoint": text("The Machines API, with or without a scheme or `/v1`. A bare host means HTTPS, except a loopback, private-range, " +
+				"`.internal` or `.flycast` one; only those may take plain HTTP. Default: `FLY_HTTP_ENDPOINT`, then `https://api.machines.dev`."),
+			"fly_graphql_endpoint": text("The GraphQL API. Default: `FLY_GRAPHQL_ENDPOINT`, then `https://api.fly.io/graphql`."),
+			"org": text("The organization of new apps that name none. It never moves an app. " +
+				"Default: `FLY_ORG`, then the token's only organization, then `personal`."),
+			"request_timeout": text("How long one request may take, as a duration. Default `30s`.", tfconv.Duration{AtLeast: time.Millisecond}),
+			"max_retries": schema.Int64Attribute{
+				MarkdownDescription: "How often a call that failed is tried again, where that is safe. Waiting out a rate limit does not count. Default 6.",
+				Optional:            true, Validators: []validator.Int64{int64validator.Between(0, 100)},
+			},
+			"crash_watch": text("How long a machine without checks must stay up to count as healthy, as a duration. Default `5s`.", tfconv.Duration{}),
+			"useinternaltunnel": schema.BoolAttribute{
+				MarkdownDescription: "Reaches the Machines API through a userspace WireGuard tunnel into Fly's private network. Nothing needs it. Default `false`.",
+				Optional:            true,
+			},
+			"internaltunnelorg":    text("The organization whose network the tunnel joins. Default: the provider's."),
+			"internaltunnelregion": text("The region of the tunnel's gateway. Default: the nearest."),
+			"tunnel_transport": text("How the tunnel travels: `udp`, `websocket`, or `auto` for whichever works. Default `auto`.",
+				stringvalidator.OneOf("auto", "udp", "websocket")),
+		},
+	}
+}

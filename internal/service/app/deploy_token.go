@@ -1,0 +1,59 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+const defaultTokenExpiry = "1h"
+
+type deployToken struct{ tfconv.Ephemeral }
+
+// NewDeployToken is the ephemeral resource fly_deploy_token.
+func NewDeployToken() ephemeral.EphemeralResource {
+	return &deployToken{tfconv.Ephemeral{TypeName: "fly_deploy_token"}}
+}
+
+type tokenModel struct {
+	App    types.String `tfsdk:"app"`
+	Expiry types.String `tfsdk:"expiry"`
+	Token  types.String `tfsdk:"token"`
+}
+
+func (*deployToken) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "A short-lived token for one app, which is in no plan or state. Each plan and each apply makes a new one, and it ends only by expiring. " +
+			"Fly may refuse to make one for a provider whose own token is scoped.",
+		Attributes: map[string]schema.Attribute{
+			"app": schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: tfconv.NotEmpty()},
+			"expiry": schema.StringAttribute{
+				MarkdownDescription: "How long the token lasts, such as `20m`. Default `" + defaultTokenExpiry + "`.",
+				Optional:            true, Validators: []validator.String{tfconv.Duration{AtLeast: time.Second}},
+			},
+			"token": schema.StringAttribute{MarkdownDescription: "The token.", Computed: true, Sensitive: true},
+		},
+	}
+}
+
+func (t *deployToken) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+	config := tfconv.Load[tokenModel](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, tfconv.ReadTimeout)
+	defer cancel()
+	app := config.App.ValueString()
+	token, err := t.Client.CreateDeployToken(ctx, app, cmp.Or(config.Expiry.ValueString(), defaultTokenExpiry))
+	if !tfconv.Failed(&resp.Diagnostics, "make a deploy token for the app "+app, err) {
+		config.Token = types.StringValue(token)
+		resp.Diagnostics.Append(resp.Result.Set(ctx, config)...)
+	}
+}

@@ -1,0 +1,30 @@
+package app
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/list"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+// NewList lists apps for terraform query.
+func NewList() list.ListResource { return newResource() }
+
+func (*appResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
+	resp.Schema = tfconv.OrgListSchema("Lists an organization's apps.")
+}
+
+func (r *appResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
+	r.StreamList(ctx, req, stream, func(_ context.Context, name string) ([]tfconv.Found, error) {
+		return []tfconv.Found{{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
+			state := tfconv.Load[model](ctx, result.Resource, &result.Diagnostics)
+			state.Name = types.StringValue(name)
+			state.storeIdentity(ctx, result.Identity, &result.Diagnostics)
+			if req.IncludeResource && !tfconv.Failed(&result.Diagnostics, "read "+state.describe(), r.refresh(ctx, &state)) {
+				result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
+			}
+		}}}, nil
+	})
+}

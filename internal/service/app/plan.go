@@ -1,0 +1,88 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+const maxNameLength = 62
+
+var (
+	notInName    = regexp.MustCompile(`[^a-z0-9-]+`)
+	validNetwork = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9-]*)?$`)
+)
+
+func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	diags := &resp.Diagnostics
+	config, plan := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags)
+	if req.State.Raw.IsNull() {
+		planCreate(&plan, config, diags)
+	} else if prior := tfconv.Load[model](ctx, req.State, diags); plan.Name.Equal(prior.Name) {
+		r.planUpdate(ctx, &plan, config, prior, diags)
+	}
+	diags.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+func planCreate(plan *model, config model, diags *diag.Diagnostics) {
+	if name := plan.Name.ValueString(); tfconv.IsSet(plan.Name) {
+		plan.deriveFromName()
+		if name == "" || len(name) > maxNameLength || notInName.MatchString(name) {
+			fit := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-")
+			if fit == "" {
+				fit = "my-app"
+			}
+			field.Refuse(diags, path.Root("name"), fmt.Sprintf("must be 1 to %d lower-case letters, digits and dashes, such as %q", maxNameLength, fit[:min(len(fit), maxNameLength)]))
+		}
+	}
+	if config.Network.IsNull() {
+		plan.Network = types.StringValue(fly.DefaultNetwork)
+	} else if !validNetwork.MatchString(plan.Network.ValueString()) {
+		field.Refuse(diags, path.Root("network"), `must be a letter followed by letters, digits and dashes, such as "tenant-1"`)
+	}
+	if plan.AssignSharedIP.Equal(types.BoolValue(false)) {
+		plan.SharedIP = types.StringNull()
+	}
+}
+
+func (r *appResource) planUpdate(ctx context.Context, plan *model, config, prior model, diags *diag.Diagnostics) {
+	if config.Org.IsNull() {
+		plan.Org = prior.Org
+	}
+	if config.Network.IsNull() {
+		plan.Network = prior.Network
+	}
+	switch {
+	case plan.AssignSharedIP.Equal(prior.AssignSharedIP):
+	case plan.AssignSharedIP.Equal(types.BoolValue(false)):
+		plan.SharedIP = types.StringNull()
+	default:
+		plan.SharedIP = types.StringUnknown()
+	}
+
+	// Either change would need a new app, and deleting the old one takes its data with it.
+	if tfconv.IsSet(plan.Network) && tfconv.IsSet(prior.Network) && !fly.SameNetwork(plan.Network.ValueString(), prior.Network.ValueString()) {
+		field.Refuse(diags, path.Root("network"), fmt.Sprintf("cannot change, and the app is in %s; set it back, or create an app of another name in %s", prior.Network, plan.Network))
+	}
+	if !tfconv.IsSet(plan.Org) || !tfconv.IsSet(prior.Org) {
+		return
+	}
+	same, err := r.Client.SameOrg(ctx, plan.Org.ValueString(), prior.Org.ValueString())
+	if !tfconv.Failed(diags, fmt.Sprintf("tell whether %s and %s are one organization", plan.Org, prior.Org), err) && !same {
+		field.Refuse(diags, path.Root("org"), fmt.Sprintf("cannot change, and the app is in %s; set it back, or first move the app with `fly apps move %s --org %s`",
+			prior.Org, prior.Name.ValueString(), plan.Org.ValueString()))
+	}
+}

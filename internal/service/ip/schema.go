@@ -1,0 +1,83 @@
+// Package ip is fly_ip, with its data source and list.
+package ip
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+type model struct {
+	App      types.String   `tfsdk:"app"`
+	Type     types.String   `tfsdk:"type"`
+	Region   types.String   `tfsdk:"region"`
+	Network  types.String   `tfsdk:"network"`
+	ID       types.String   `tfsdk:"id"`
+	Address  types.String   `tfsdk:"address"`
+	Timeouts timeouts.Value `tfsdk:"timeouts"`
+}
+
+// memory is the resource's private state.
+type memory struct {
+	// NetworkUntold is set when an import could not learn a Flycast address's
+	// network. The first one that the configuration names is then taken on trust.
+	NetworkUntold bool `json:"network_untold,omitempty"`
+}
+
+func (m model) identity() tfconv.Identity {
+	return tfconv.Identity{App: m.App.ValueString(), ID: m.Address.ValueString()}
+}
+
+func (m model) describe() string {
+	return "the address " + m.Address.ValueString() + " of the app " + m.App.ValueString()
+}
+
+// adopt takes everything from Fly, as an import does. Nothing of an address changes later.
+func (m *model) adopt(ip fly.IP) memory {
+	m.ID, m.Address = types.StringValue(ip.Address), types.StringValue(ip.Address)
+	m.Type, m.Region = types.StringValue(string(ip.Type())), types.StringValue(ip.Region())
+	network, told := ip.Network()
+	if ip.Type() == fly.IPPrivateV6 && !fly.SameNetwork(network, "") {
+		m.Network = types.StringValue(network)
+	}
+	return memory{NetworkUntold: ip.Type() == fly.IPPrivateV6 && !told}
+}
+
+func (*ipResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		Version:             tfconv.SchemaVersion,
+		MarkdownDescription: "An address through which Fly's proxy reaches an app. An app has none until it is given one.",
+		Blocks:              tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Attributes: map[string]schema.Attribute{
+			"app": tfconv.AppAttribute("address"),
+			"type": schema.StringAttribute{
+				MarkdownDescription: "`v6`, `shared_v4` (one for each app), `private_v6` (Flycast), or `v4`, which is dedicated and billed monthly. A change replaces the address.",
+				Required:            true, PlanModifiers: tfconv.Replaces(),
+				Validators: []validator.String{stringvalidator.OneOf(string(fly.IPv4), string(fly.IPv6), string(fly.IPSharedV4), string(fly.IPPrivateV6))},
+			},
+			"region": schema.StringAttribute{
+				MarkdownDescription: "The one region that announces a `v4` or `v6` address. Default `global`; when omitted later, it keeps its value. A change replaces the address.",
+				Optional:            true, Computed: true,
+			},
+			"network": schema.StringAttribute{
+				MarkdownDescription: "The private network from which a `private_v6` address is reached. Default: the organization's default network, " +
+					"even if the app is in another. A change replaces the address.",
+				Optional: true,
+			},
+			"id":      tfconv.StableText("The address. One taken over from an older provider keeps its `ip_` ID."),
+			"address": tfconv.StableText("The address."),
+		},
+	}
+}
+
+func (*ipResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = tfconv.IdentitySchema("The address.")
+}

@@ -1,0 +1,120 @@
+package legacy
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// shape is how one resource type looked in the older providers.
+type shape struct {
+	// required keys are in every version's state, and name the object.
+	required []string
+	optional []string
+	// spellings pairs a name of fly-apps/fly with the fork's. Our state holds both.
+	spellings map[string]string
+	// dropped keys have no meaning any more.
+	dropped []string
+	// finish fills in what our state has and theirs lacked.
+	finish func(state fly.Config)
+}
+
+func shapeOf(typeName string) (shape, bool) {
+	switch typeName {
+	case "fly_app":
+		return shape{
+			required:  []string{"name"},
+			optional:  []string{"id", "org", "assign_shared_ip_address", "shared_ip_address"},
+			spellings: map[string]string{"orgid": "org_id", "appurl": "app_url"},
+			finish:    finishApp,
+		}, true
+	case "fly_ip":
+		return shape{required: []string{"app", "address", "type"}, optional: []string{"id", "region"}, finish: finishIP}, true
+	case "fly_volume":
+		return shape{
+			required: []string{"app", "id", "name", "region"}, optional: []string{"size", "encrypted"}, dropped: []string{"internalid"},
+			finish: func(state fly.Config) {
+				state["current_size"], state["current_region"] = state["size"], state["region"]
+			},
+		}, true
+	case "fly_cert":
+		return shape{required: []string{"app", "hostname"}, optional: []string{"id", "check"}, spellings: map[string]string{
+			"dnsvalidationhostname":     "dns_validation_hostname",
+			"dnsvalidationtarget":       "dns_validation_target",
+			"dnsvalidationinstructions": "dns_validation_instructions",
+		}}, true
+	case "fly_machine":
+		return shape{
+			required:  []string{"app", "id", "region"},
+			optional:  []string{"name", "image", "cpus", "env", "cmd", "entrypoint", "exec", "mounts", "services", "auto_destroy"},
+			spellings: map[string]string{"cputype": "cpu_type", "memorymb": "memory", "privateip": "private_ip"},
+			finish:    func(state fly.Config) { state["current_region"] = state["region"] },
+		}, true
+	}
+	return shape{}, false
+}
+
+// Decode turns the JSON state of fly-apps/fly or andrewbaxter/fly into ours.
+// Both are at schema version 0, so only their keys tell them apart.
+func Decode(typeName string, old []byte) ([]byte, error) {
+	known, ok := shapeOf(typeName)
+	if !ok {
+		return nil, fmt.Errorf("neither fly-apps/fly nor andrewbaxter/fly has a %s that this provider can take over", typeName)
+	}
+	var state fly.Config
+	if json.Unmarshal(old, &state) != nil || state == nil {
+		return nil, errors.New("the state is not a JSON object; apply once with the old provider and Terraform 0.12 or later first")
+	}
+	if strangers := known.strangers(state); len(strangers) > 0 {
+		return nil, fmt.Errorf("the state has %s, so it is not that of fly-apps/fly or andrewbaxter/fly. "+
+			"Run `terraform state rm` on the resource, which leaves the object running, and import it", strings.Join(strangers, ", "))
+	}
+	for _, key := range known.required {
+		if state.Text(key) == "" {
+			return nil, blankedError(typeName, key, state.Text("app"))
+		}
+	}
+	for _, key := range known.dropped {
+		delete(state, key)
+	}
+	for first, second := range known.spellings {
+		if state[first] == nil {
+			state[first] = state[second]
+		}
+		state[second] = state[first]
+	}
+	if known.finish != nil {
+		known.finish(state)
+	}
+	return json.Marshal(state)
+}
+
+func (s shape) strangers(state fly.Config) []string {
+	known := slices.Concat(s.required, s.optional, s.dropped, slices.Collect(maps.Keys(s.spellings)), slices.Collect(maps.Values(s.spellings)))
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(state)), func(key string) bool { return slices.Contains(known, key) })
+}
+
+func blankedError(typeName, key, app string) error {
+	return fmt.Errorf("its %s is empty in state, as fly-apps/fly 0.0.23 leaves it after a failed refresh. The object is most likely still running, "+
+		"so creating it again would make a second one. Find it with flyctl (for a machine, `fly machine list -a %s`), "+
+		"run `terraform state rm` on this %s, and import it as \"%[2]s,ID\"", key, cmp.Or(app, "APP"), typeName)
+}
+
+func finishApp(state fly.Config) {
+	name := state.Text("name")
+	state["id"], state["hostname"] = cmp.Or(state.Text("id"), name), fly.AppHostname(name)
+	state["appurl"] = cmp.Or(state.Text("appurl"), "https://"+fly.AppHostname(name))
+	state["app_url"] = state["appurl"]
+	state["assign_shared_ip_address"] = state["assign_shared_ip_address"] == true
+}
+
+func finishIP(state fly.Config) {
+	state["id"] = cmp.Or(state.Text("id"), state.Text("address"))
+	state["region"] = cmp.Or(state.Text("region"), fly.GlobalRegion)
+}

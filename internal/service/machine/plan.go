@@ -1,0 +1,132 @@
+package machine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+// change is a machine as it is and as it is planned to be.
+type change struct {
+	prior, plan             model
+	priorValues, planValues machineconfig.Values
+	memory                  memory
+}
+
+// ModifyPlan builds the plan from the configuration and the prior state, so that
+// whatever does not change stays known.
+func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	diags := &resp.Diagnostics
+	var c change
+	var configValues machineconfig.Values
+	c.plan, configValues = layout().Split(ctx, req.Config.Raw, diags)
+	c.prior, c.priorValues = layout().Split(ctx, req.State.Raw, diags)
+	creating := req.State.Raw.IsNull()
+	if !creating {
+		c.memory = tfconv.Recall[memory](ctx, req.Private, diags)
+	}
+	if diags.HasError() {
+		return
+	}
+	c.planValues = layout().Plan(configValues, c.priorValues, c.memory.Claimed, diags)
+
+	if creating {
+		c.plan.observed = allUnknown()
+		if c.plan.Name.IsNull() {
+			c.plan.Name = types.StringUnknown()
+		}
+	} else if resp.RequiresReplace = c.planUpdate(); len(resp.RequiresReplace) > 0 {
+		if rollout, gated := c.plan.rollout(); gated {
+			diags.AddWarning("A replacement is not gated by rollout", fmt.Sprintf(
+				"The plan replaces %s. The rollout %s gates only updates in place, so several of its machines may be down at once. "+
+					"Apply with -target to take them one at a time.", c.prior.describe(), rollout.Group))
+		}
+	}
+	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)
+}
+
+// planUpdate gives the attributes that need a new machine.
+func (c *change) planUpdate() path.Paths {
+	c.plan.observed = c.prior.observed
+	if c.plan.Name.IsNull() {
+		c.plan.Name = c.prior.Name
+	}
+	sameVolume := c.keepsVolume()
+
+	var replace path.Paths
+	for name, changed := range map[string]bool{
+		"app":                !c.plan.App.Equal(c.prior.App),
+		"name":               !c.plan.Name.Equal(c.prior.Name),
+		"region":             !c.plan.Region.Equal(c.prior.Region) && !deploy.RegionListHas(c.plan.Region.ValueString(), c.prior.CurrentRegion.ValueString()),
+		"mounts":             !sameVolume,
+		"host_dedication_id": !sameText(c.planValues.Text("host_dedication_id"), c.priorValues.Text("host_dedication_id")),
+		// A job that has destroyed itself can only run again as a new machine.
+		"id": c.isFinishedJob() && c.editsConfig(),
+	} {
+		if changed {
+			replace.Append(path.Root(name))
+		}
+	}
+
+	switch {
+	case len(replace) > 0:
+		c.plan.observed = allUnknown()
+	case c.needsFly():
+		c.plan.State, c.plan.InstanceID = types.StringUnknown(), types.StringUnknown()
+		if layout().ChangedAttribute("image", c.priorValues, c.planValues) || !c.planValues["extra_config"].IsNull() || c.prior.ImageDigest.IsNull() {
+			c.plan.ImageDigest = types.StringUnknown()
+		}
+	}
+	return replace
+}
+
+func sameText(a, b types.String) bool { return !a.IsUnknown() && a.ValueString() == b.ValueString() }
+
+// keepsVolume reports whether the plan mounts the volume that is attached now.
+// Another name for that volume is planned as no change.
+func (c *change) keepsVolume() bool {
+	want, had := machineconfig.MountedVolume(c.planValues), machineconfig.MountedVolume(c.priorValues)
+	switch {
+	case want.IsUnknown():
+		return false
+	case c.planValues["mounts"].IsNull() && had.IsNull():
+		return true // left alone
+	case want.IsNull():
+		return had.IsNull() && len(c.memory.Volume) == 0
+	case want.Equal(had):
+		return true
+	case !c.memory.isAttached(want.ValueString()):
+		return false
+	}
+	if !had.IsNull() {
+		machineconfig.SpellVolume(c.planValues, had)
+	}
+	return true
+}
+
+func (c *change) editsConfig() bool { return layout().Changed(c.priorValues, c.planValues) }
+
+func (c *change) isFinishedJob() bool {
+	return c.prior.State.ValueString() == string(fly.StateDestroyed)
+}
+
+// needsFly reports whether applying the plan takes any call at all.
+func (c *change) needsFly() bool {
+	if c.isFinishedJob() {
+		return false
+	}
+	desired, state := c.plan.goal().State, fly.State(c.prior.State.ValueString())
+	arrived := desired == "" || desired == state || desired == fly.StateStopped && deploy.IsStopped(state)
+	return c.editsConfig() || !arrived || c.plan.DesiredState.IsUnknown() || c.memory.Unproven
+}

@@ -1,0 +1,78 @@
+package machine
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+// target is the machine that an action is for.
+type target struct {
+	App       string `tfsdk:"app"`
+	MachineID string `tfsdk:"machine_id"`
+}
+
+func (t target) describe() string { return "the machine " + t.MachineID + " of the app " + t.App }
+
+func targetAttributes() map[string]schema.Attribute {
+	return map[string]schema.Attribute{
+		"app":        schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: tfconv.NotEmpty()},
+		"machine_id": schema.StringAttribute{MarkdownDescription: "The machine's ID.", Required: true, Validators: tfconv.NotEmpty()},
+	}
+}
+
+type powerAction struct {
+	tfconv.Action
+	verb, doing, doc string
+	run              func(d *deploy.Deployer, ctx context.Context, app, id string) (fly.Machine, error)
+}
+
+func newPowerAction(verb, doing, doc string, state fly.State) *powerAction {
+	return &powerAction{
+		Action: tfconv.Action{TypeName: "fly_machine_" + verb}, verb: verb, doing: doing, doc: doc,
+		run: func(d *deploy.Deployer, ctx context.Context, app, id string) (fly.Machine, error) {
+			return d.Reach(ctx, app, id, deploy.Goal{State: state, WaitFor: deploy.WaitHealthy})
+		},
+	}
+}
+
+// NewStartAction is fly_machine_start.
+func NewStartAction() action.Action {
+	return newPowerAction("start", "Starting", "Starts a machine and waits until it is healthy. One that is started already is left alone.", fly.StateStarted)
+}
+
+// NewStopAction is fly_machine_stop.
+func NewStopAction() action.Action {
+	return newPowerAction("stop", "Stopping", "Stops a machine as its `stop_config` says. One that is stopped already is left alone.", fly.StateStopped)
+}
+
+// NewRestartAction is fly_machine_restart.
+func NewRestartAction() action.Action {
+	restart := newPowerAction("restart", "Restarting", "Restarts a machine, or starts it, and waits until it is healthy. "+
+		"For new secrets use `min_secrets_version`, since a restart may not load them.", fly.StateStarted)
+	restart.run = (*deploy.Deployer).Restart
+	return restart
+}
+
+func (a *powerAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
+	resp.Schema = schema.Schema{MarkdownDescription: a.doc, Attributes: targetAttributes()}
+}
+
+func (a *powerAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
+	config := tfconv.Load[target](ctx, req.Config, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, tfconv.WriteTimeout)
+	defer cancel()
+	resp.SendProgress(action.InvokeProgressEvent{Message: a.doing + " " + config.describe()})
+	machine, err := a.run(a.Deployer, ctx, config.App, config.MachineID)
+	if !tfconv.Failed(&resp.Diagnostics, a.verb+" "+config.describe(), err) {
+		resp.SendProgress(action.InvokeProgressEvent{Message: "Machine " + machine.ID + " is " + string(machine.State)})
+	}
+}

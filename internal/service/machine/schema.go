@@ -1,0 +1,82 @@
+// Package machine is fly_machine, with its data sources, list and actions.
+package machine
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+// layout is built once, since the framework makes a new resource for every call.
+var layout = sync.OnceValue(func() *machineconfig.Layout[model] {
+	return machineconfig.NewLayout[model](ownSchema(), machineconfig.ForMachine())
+})
+
+func ownSchema() schema.Schema {
+	computed := func(doc string) schema.Attribute {
+		return schema.StringAttribute{MarkdownDescription: doc, Computed: true}
+	}
+	return schema.Schema{
+		Version: tfconv.SchemaVersion,
+		MarkdownDescription: "A machine. What the configuration sets is enforced, and an argument that it omits is left alone, so flyctl can share the machine. " +
+			"A change restarts the machine in place unless its description says otherwise.",
+		Blocks: tfconv.TimeoutsBlock(context.Background(), tfconv.WriteTimeout),
+		Attributes: map[string]schema.Attribute{
+			"app": schema.StringAttribute{MarkdownDescription: "The app's name. A change replaces the machine.", Required: true, Validators: tfconv.NotEmpty()},
+			"region": schema.StringAttribute{
+				MarkdownDescription: "Where to create it: a code such as `ams`, an alias such as `eu`, or a list in order of preference such as `iad,ord`. " +
+					"A change replaces the machine, unless the new value names `current_region`.",
+				Required: true, Validators: tfconv.NotEmpty(),
+			},
+			"name": schema.StringAttribute{
+				MarkdownDescription: "A name that is unique in the app. Default: a generated one. A change replaces the machine.",
+				Optional:            true, Computed: true, Validators: tfconv.NotEmpty(),
+			},
+			"desired_state": schema.StringAttribute{
+				MarkdownDescription: "`started`, `stopped` or `suspended`, which every apply then enforces. Default: the machine is started when it is created, " +
+					"and its state is left alone after that.",
+				Optional: true, Validators: []validator.String{stringvalidator.OneOf("started", "stopped", "suspended")},
+			},
+			"wait_for": schema.StringAttribute{
+				MarkdownDescription: "What an apply waits for after a boot. `healthy`: the checks pass or, without checks, the machine stays up for the provider's `crash_watch`. " +
+					"`started`: it has booted. `none`: nothing. Default `healthy`. A change touches nothing.",
+				Optional: true, Validators: []validator.String{stringvalidator.OneOf("healthy", "started", "none")},
+			},
+			"rollout": schema.SingleNestedAttribute{
+				MarkdownDescription: "Makes the machines of one app and group update in turns, each until it is healthy. The first one to fail is rolled back, " +
+					"and the rest are left untouched. It does not gate replacements. A change touches nothing.",
+				Optional: true,
+				Attributes: map[string]schema.Attribute{
+					"group": schema.StringAttribute{MarkdownDescription: "The name that the machines share.", Required: true, Validators: tfconv.NotEmpty()},
+					"max_unavailable": schema.Int64Attribute{
+						MarkdownDescription: "How many may update at once. Default 1.",
+						Optional:            true, Validators: []validator.Int64{int64validator.AtLeast(1)},
+					},
+				},
+			},
+			"id":             computed("The machine's ID."),
+			"private_ip":     computed("Its address on the private network. It changes only when Fly moves the machine to another host."),
+			"privateip":      computed(tfconv.OldSpelling("private_ip")),
+			"current_region": computed("The region that it is in."),
+			"state":          computed("Its state when it was last read, such as `started` or `stopped`."),
+			"instance_id":    computed("The ID of its config's present version."),
+			"image_digest":   computed("The digest of the image that it runs."),
+		},
+	}
+}
+
+func (*machineResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = layout().Schema()
+}
+
+func (*machineResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = tfconv.IdentitySchema("The machine's ID.")
+}

@@ -1,0 +1,53 @@
+package machine
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+// ValidateConfig refuses what contradicts itself. What Fly would refuse is left
+// to the plan, which can tell a new value from one that Fly already holds.
+func (*machineResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	diags := &resp.Diagnostics
+	config, values := layout().Split(ctx, req.Config.Raw, diags)
+	if diags.HasError() {
+		return
+	}
+	machineconfig.CheckSpellings(values, diags)
+	checkDesiredState(config.goal().State, values, diags)
+	if tfconv.IsSet(config.Rollout) && config.goal().WaitFor != deploy.WaitHealthy {
+		field.Refuse(diags, path.Root("wait_for"), `must be "healthy" or omitted beside rollout, which is gated on health`)
+	}
+}
+
+func checkDesiredState(desired fly.State, values machineconfig.Values, diags *diag.Diagnostics) {
+	refuseBeside := func(conflict bool, what, why string) {
+		if conflict {
+			field.Refuse(diags, path.Root("desired_state"), "cannot be \""+string(desired)+"\" beside "+what+", "+why+"; omit desired_state")
+		}
+	}
+	scheduled := tfconv.IsSet(values["schedule"])
+	switch desired {
+	case fly.StateStarted:
+		const why = "since Fly stops such a machine and every plan would start it again"
+		refuseBeside(machineconfig.HasAutostop(values), "autostop", why)
+		refuseBeside(scheduled, "schedule", why)
+		refuseBeside(machineconfig.HasItems(values, "standbys"), "standbys", why)
+	case fly.StateSuspended:
+		const why = "since Fly cannot suspend such a machine"
+		refuseBeside(scheduled, "schedule", why)
+		refuseBeside(values["swap_size_mb"].(types.Int64).ValueInt64() > 0, "swap_size_mb", why)
+	case fly.StateStopped:
+		refuseBeside(values.Flag("auto_destroy"), "auto_destroy", "since stopping such a machine destroys it")
+	}
+}
