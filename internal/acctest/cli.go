@@ -1,0 +1,107 @@
+package acctest
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
+)
+
+// CLI is a folder in which a real CLI runs the provider's real program, with its
+// real pauses. It is for what Steps cannot do: other commands, signals, old state.
+type CLI struct {
+	*workbench.Workspace
+	// Binary is the provider's executable.
+	Binary string
+	env    *Env
+}
+
+// CLI makes an empty workspace. It skips the test unless TF_ACC is set.
+func (e *Env) CLI() *CLI {
+	e.t.Helper()
+	if os.Getenv("TF_ACC") == "" {
+		e.t.Skip("needs a real CLI; set TF_ACC=1, or run make test")
+	}
+	bench, err := build()
+	e.Must(err)
+	return &CLI{Workspace: bench.Workspace(e.t.TempDir(), e.Variables), Binary: bench.Binary, env: e}
+}
+
+// Configure writes main.tf, adding the terraform block if it has none, and runs init the first time.
+func (c *CLI) Configure(text string) *CLI {
+	c.env.t.Helper()
+	if !strings.Contains(text, "required_providers") {
+		text = workbench.Requirement + text
+	}
+	c.env.Must(c.Write("main.tf", c.env.Config(text)))
+	if _, err := os.Stat(filepath.Join(c.Dir, ".terraform")); err != nil {
+		c.Must("init")
+	}
+	return c
+}
+
+// Must runs a command that must succeed, and gives its output.
+func (c *CLI) Must(args ...string) string {
+	c.env.t.Helper()
+	output, err := c.Run(c.env.t.Context(), args...)
+	if err != nil {
+		c.env.t.Fatalf("%v\n%s", err, output)
+	}
+	return output
+}
+
+// MustFail runs a command that must fail, and gives its output.
+func (c *CLI) MustFail(args ...string) string {
+	c.env.t.Helper()
+	output, err := c.Run(c.env.t.Context(), args...)
+	if err == nil {
+		c.env.t.Fatalf("%q succeeded:\n%s", args, output)
+	}
+	return output
+}
+
+// Apply applies, and gives the output.
+func (c *CLI) Apply(args ...string) string {
+	c.env.t.Helper()
+	return c.Must(append([]string{"apply", "-auto-approve"}, args...)...)
+}
+
+// WantEmptyPlan fails the test if the plan has changes, and gives its output.
+func (c *CLI) WantEmptyPlan(args ...string) string {
+	c.env.t.Helper()
+	return c.Must(append([]string{"plan", "-detailed-exitcode"}, args...)...)
+}
+
+// Read gives a file of the workspace.
+func (c *CLI) Read(name string) string {
+	c.env.t.Helper()
+	content, err := os.ReadFile(filepath.Join(c.Dir, name))
+	c.env.Must(err)
+	return string(content)
+}
+
+// Since reports whether the CLI is at least the version given for its kind. "" is never.
+func (c *CLI) Since(terraform, openTofu string) bool {
+	c.env.t.Helper()
+	if workbench.IsOpenTofu(c.CLI) {
+		terraform = openTofu
+	}
+	var reply struct {
+		Version string `json:"terraform_version"`
+	}
+	c.env.Must(json.Unmarshal([]byte(c.Must("version", "-json")), &reply))
+	return terraform != "" && version.Must(version.NewVersion(reply.Version)).Core().GreaterThanOrEqual(version.Must(version.NewVersion(terraform)))
+}
+
+// Needs skips the test on a CLI older than the version given for its kind.
+func (c *CLI) Needs(terraform, openTofu string) *CLI {
+	c.env.t.Helper()
+	if !c.Since(terraform, openTofu) {
+		c.env.t.Skipf("needs Terraform %s or OpenTofu %q", terraform, openTofu)
+	}
+	return c
+}

@@ -1,0 +1,165 @@
+// Package acctest runs the provider's acceptance tests against the emulator or,
+// on request, against the real Fly.io.
+package acctest
+
+import (
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/conformance"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
+)
+
+const (
+	// liveVariable sends the tests that can run anywhere to the real Fly.io.
+	liveVariable = "FLY_ACC_LIVE"
+	// appPrefix begins the name of every app that a test makes. The sweeper goes by it.
+	appPrefix = "tf-acc-test-"
+)
+
+// IsLive reports whether the tests are to use the real Fly.io.
+func IsLive() bool { return os.Getenv(liveVariable) == "1" }
+
+// Env is the Fly that one test runs against.
+type Env struct {
+	t testing.TB
+	// Fly is nil in a live run.
+	Fly *emulator.Server
+	// App is a name for the test's app. In a configuration, $APP stands for it.
+	App string
+	// Variables are the provider's environment.
+	Variables map[string]string
+	// Timing is for a provider in the test's own process.
+	Timing fly.Timing
+}
+
+// FastTiming shrinks the provider's pauses to suit the emulator's speed.
+func FastTiming() fly.Timing {
+	return fly.Timing{
+		RetryMin: time.Millisecond, RetryMax: 20 * time.Millisecond, Pace: 10 * time.Millisecond, Poll: 10 * time.Millisecond,
+		LongPoll: time.Second, Settle: 100 * time.Millisecond, Patience: 3 * time.Second, LeaseTTL: 2 * time.Second, Drain: 10 * time.Millisecond,
+	}
+}
+
+// Anywhere is for a test that can also run on the real Fly.io. It must leave Fly alone, and use Get and Send.
+func Anywhere(t testing.TB, options emulator.Options) *Env {
+	t.Helper()
+	if !IsLive() {
+		return Emulated(t, options)
+	}
+	if options.Quirks != (emulator.Quirks{}) {
+		t.Skip("the real Fly.io has only its own answers")
+	}
+	return &Env{t: t, App: appPrefix + deploy.NewTag(), Variables: liveVariables(), Timing: fly.DefaultTiming()}
+}
+
+// Emulated is for a test that needs the emulator. A live run skips it. Every
+// request is checked against Fly's descriptions when FLY_SPEC_DIR names them.
+func Emulated(t testing.TB, options emulator.Options) *Env {
+	t.Helper()
+	if IsLive() {
+		t.Skip("needs the emulator")
+	}
+	checker, err := conformance.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var departures sync.Map
+	if hook := options.OnRequest; checker != nil {
+		options.OnRequest = func(request emulator.Request) {
+			if err := checker.Check(request); err != nil {
+				departures.Store(err.Error(), true)
+			}
+			if hook != nil {
+				hook(request)
+			}
+		}
+	}
+	server, err := emulator.Start(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		server.Close()
+		for departure := range departures.Range {
+			t.Errorf("a request departs from Fly's API: %s", departure)
+		}
+	})
+	return &Env{t: t, Fly: server, App: appPrefix + deploy.NewTag(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming()}
+}
+
+// BothAnswers runs a test in parallel under each answer to the open questions about Fly.
+func BothAnswers(t *testing.T, test func(t *testing.T, options emulator.Options)) {
+	t.Parallel()
+	for name, options := range map[string]emulator.Options{"usual": {}, "other": {Quirks: emulator.OtherAnswers(), PageSize: 2}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, options)
+		})
+	}
+}
+
+// NewProvider starts a provider in this process, and gives the function that ends it.
+func (e *Env) NewProvider() (tfprotov6.ProviderServer, func()) {
+	p := provider.New("test")
+	p.Timing, p.Getenv = e.Timing, func(name string) string { return e.Variables[name] }
+	return p.Server(), p.Close
+}
+
+// Config fills in $APP, and adds a provider block with a short crash_watch unless the text has its own.
+func (e *Env) Config(text string) string {
+	if e.Fly != nil && !strings.Contains(text, `provider "fly"`) {
+		text += "\nprovider \"fly\" {\n  crash_watch = \"100ms\"\n}\n"
+	}
+	return e.expand(text)
+}
+
+func (e *Env) expand(text string) string { return strings.ReplaceAll(text, "$APP", e.App) }
+
+// Must fails the test on an error.
+func (e *Env) Must(err error) {
+	e.t.Helper()
+	if err != nil {
+		e.t.Fatal(err)
+	}
+}
+
+// Writes lists the routes of the writes since the emulator's log was last reset.
+func (e *Env) Writes() []string {
+	var routes []string
+	for _, request := range e.Fly.Requests() {
+		if request.IsWrite() {
+			routes = append(routes, request.Route)
+		}
+	}
+	return routes
+}
+
+// WantNothingLeft fails the test if the emulator holds anything.
+func (e *Env) WantNothingLeft() {
+	e.t.Helper()
+	e.Fly.Settle()
+	if left := e.Fly.Leftovers(); len(left) > 0 {
+		e.t.Errorf("left behind: %q", left)
+	}
+}
+
+// WantText fails the test unless the text has every part. It ignores how a CLI wraps lines.
+func WantText(t testing.TB, text string, parts ...string) {
+	t.Helper()
+	flat := strings.Join(strings.Fields(strings.ReplaceAll(text, "│", " ")), " ")
+	for _, part := range parts {
+		if !strings.Contains(flat, part) {
+			t.Fatalf("want %q in:\n%s", part, text)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package acctest
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+)
+
+// Actions maps addresses to what a plan does to them.
+type Actions = map[string]driver.Action
+
+// InProcess is a workspace of the in-process driver. A run takes milliseconds, and needs no CLI.
+type InProcess struct {
+	*driver.Workspace
+	env *Env
+}
+
+// InProcess makes an empty workspace.
+func (e *Env) InProcess() *InProcess {
+	return &InProcess{Workspace: &driver.Workspace{NewProvider: e.NewProvider}, env: e}
+}
+
+// Must applies a configuration, and fails the test unless the plan is empty afterwards.
+func (w *InProcess) Must(config string) driver.Result {
+	w.env.t.Helper()
+	result, err := w.Apply(w.env.t.Context(), w.env.Config(config))
+	w.env.Must(err)
+	w.WantPlan(config, nil)
+	return result
+}
+
+// MustDo is Must for a configuration that must plan exactly the given actions.
+func (w *InProcess) MustDo(config string, want Actions) driver.Result {
+	w.env.t.Helper()
+	result := w.Must(config)
+	if !maps.Equal(result.Actions, want) {
+		w.env.t.Fatalf("applied %v, want %v", result.Actions, want)
+	}
+	return result
+}
+
+// WantPlan fails the test unless the plan has exactly the given actions.
+func (w *InProcess) WantPlan(config string, want Actions) driver.Result {
+	w.env.t.Helper()
+	result, err := w.Plan(w.env.t.Context(), w.env.Config(config))
+	w.env.Must(err)
+	if !maps.Equal(result.Actions, want) {
+		w.env.t.Fatalf("planned %v, want %v", result.Actions, want)
+	}
+	return result
+}
+
+// MustFail applies a configuration that must fail with every one of the texts.
+func (w *InProcess) MustFail(config string, texts ...string) {
+	w.env.t.Helper()
+	_, err := w.Apply(w.env.t.Context(), w.env.Config(config))
+	w.wantError(err, texts)
+}
+
+// MustRefuse is MustFail for a configuration that must fail at plan.
+func (w *InProcess) MustRefuse(config string, texts ...string) {
+	w.env.t.Helper()
+	_, err := w.Plan(w.env.t.Context(), w.env.Config(config))
+	w.wantError(err, texts)
+}
+
+func (w *InProcess) wantError(err error, texts []string) {
+	w.env.t.Helper()
+	if err == nil || errors.Is(err, driver.ErrProtocol) {
+		w.env.t.Fatalf("want an error with %q, got: %v", texts, err)
+	}
+	WantText(w.env.t, err.Error(), texts...)
+}
+
+// MustImport imports an object. $APP in the ID stands for the test's app.
+func (w *InProcess) MustImport(address, id string) {
+	w.env.t.Helper()
+	w.env.Must(w.Import(w.env.t.Context(), w.env.Config(""), address, w.env.expand(id)))
+}
+
+// Taint marks a resource for replacement, as terraform taint and -replace do.
+func (w *InProcess) Taint(address string, tainted bool) {
+	object := w.State[address]
+	object.Tainted = tainted
+	w.State[address] = object
+}

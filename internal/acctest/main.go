@@ -1,0 +1,70 @@
+package acctest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/conformance"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
+)
+
+const scratchVariable = "FLY_ACC_SCRATCH"
+
+// Main is the TestMain of a package with acceptance tests. It shuts out the
+// user's own CLI settings and Fly variables, and sweeps after a live run.
+func Main(m *testing.M) int {
+	scratch, err := os.MkdirTemp("", "fly-acctest-")
+	if err == nil {
+		defer os.RemoveAll(scratch)
+		err = isolate(scratch)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "acctest:", err)
+		return 1
+	}
+	code := m.Run()
+	if IsLive() {
+		swept, err := Sweep(liveVariables())
+		fmt.Printf("swept %d leftover apps %q\n", len(swept), swept)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "sweeping:", err)
+			return 1
+		}
+	}
+	return code
+}
+
+func isolate(scratch string) error {
+	if IsLive() && liveVariables()["FLY_API_TOKEN"] == "" {
+		return errors.New("a live run needs FLY_API_TOKEN, and FLY_ORG unless the organization is the personal one")
+	}
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		ours := strings.HasPrefix(name, "TF_ACC") || strings.HasPrefix(name, "FLY_ACC_") || name == conformance.SpecDirVariable
+		if workbench.IsUserSetting(entry) && !ours && (!IsLive() || !strings.HasPrefix(name, "FLY_")) {
+			if err := os.Unsetenv(name); err != nil {
+				return err
+			}
+		}
+	}
+	emptyConfig := filepath.Join(scratch, "empty.tfrc")
+	err := errors.Join(os.WriteFile(emptyConfig, nil, 0o644), os.Setenv("TF_CLI_CONFIG_FILE", emptyConfig),
+		os.Setenv("CHECKPOINT_DISABLE", "1"), os.Setenv(scratchVariable, scratch))
+	if err != nil || os.Getenv("TF_ACC") == "" {
+		return err
+	}
+	cli, err := workbench.FindCLI(context.Background())
+	return errors.Join(err, os.Setenv("TF_ACC_TERRAFORM_PATH", cli), os.Setenv("TF_ACC_PROVIDER_HOST", workbench.RegistryHost(cli)),
+		os.Setenv("TF_ACC_PROVIDER_NAMESPACE", "hashicorp"))
+}
+
+// build compiles the provider for the first test that needs the real program.
+var build = sync.OnceValues(func() (*workbench.Bench, error) {
+	return workbench.Build(context.Background(), os.Getenv(scratchVariable), false)
+})

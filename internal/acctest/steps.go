@@ -1,0 +1,56 @@
+package acctest
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/plancheck"
+	"github.com/hashicorp/terraform-plugin-testing/terraform"
+)
+
+// Steps runs terraform-plugin-testing's steps with a real CLI. After each
+// apply the plan must be empty, and after the last destroy nothing may be left.
+func (e *Env) Steps(steps ...resource.TestStep) {
+	e.t.Helper()
+	for i, step := range steps {
+		if step.Config != "" {
+			steps[i].Config = e.Config(step.Config)
+		}
+	}
+	resource.Test(e.t.(*testing.T), resource.TestCase{
+		Steps: steps,
+		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"fly": func() (tfprotov6.ProviderServer, error) {
+			server, closeProvider := e.NewProvider()
+			e.t.Cleanup(closeProvider)
+			return server, nil
+		}},
+		CheckDestroy: func(*terraform.State) error {
+			if e.Fly != nil {
+				e.WantNothingLeft()
+			} else if status, _ := e.Send(http.MethodGet, "/apps/$APP", ""); status != http.StatusNotFound {
+				return fmt.Errorf("the app %s still answers with %d", e.App, status)
+			}
+			return nil
+		},
+	})
+}
+
+// Plans checks the action that a step plans for each address.
+func Plans(actions map[string]plancheck.ResourceActionType) resource.ConfigPlanChecks {
+	var checks resource.ConfigPlanChecks
+	for address, action := range actions {
+		checks.PreApply = append(checks.PreApply, plancheck.ExpectResourceAction(address, action))
+	}
+	return checks
+}
+
+// Then runs a check that asks Fly, and does not take the state's word.
+func Then(check func()) resource.TestCheckFunc {
+	return func(*terraform.State) error {
+		check()
+		return nil
+	}
+}

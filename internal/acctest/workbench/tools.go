@@ -1,0 +1,122 @@
+// Package workbench runs a real Terraform or OpenTofu CLI on a build of the
+// provider, apart from the user's own settings. The demo, the benchmarks and
+// the tests share it.
+package workbench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/hashicorp/go-version"
+	"github.com/hashicorp/hc-install/product"
+	"github.com/hashicorp/hc-install/releases"
+)
+
+const (
+	pinnedTerraform = "1.15.5"
+	mirrorVersion   = "0.1.0"
+	// Source is the provider's source address, as a configuration writes it.
+	Source = "terraformproviderfly/fly"
+)
+
+// Root is the checkout that holds the working directory.
+func Root() (string, error) {
+	dir, err := os.Getwd()
+	for ; err == nil; dir = filepath.Dir(dir) {
+		if _, statErr := os.Stat(filepath.Join(dir, "go.mod")); statErr == nil {
+			return dir, nil
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+	}
+	return "", fmt.Errorf("run this from inside the provider's checkout: %w", os.ErrNotExist)
+}
+
+func executable(name string) string {
+	if runtime.GOOS == "windows" {
+		return name + ".exe"
+	}
+	return name
+}
+
+// FindCLI gives TF_ACC_TERRAFORM_PATH, or terraform or tofu from PATH, or else
+// a pinned Terraform that it installs into the checkout's .tools folder.
+func FindCLI(ctx context.Context) (string, error) {
+	if chosen := os.Getenv("TF_ACC_TERRAFORM_PATH"); chosen != "" {
+		return exec.LookPath(chosen)
+	}
+	for _, name := range []string{"terraform", "tofu"} {
+		if found, err := exec.LookPath(name); err == nil {
+			return found, nil
+		}
+	}
+	root, err := Root()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, ".tools", "terraform-"+pinnedTerraform)
+	if installed, err := exec.LookPath(filepath.Join(dir, executable("terraform"))); err == nil {
+		return installed, nil
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	installer := &releases.ExactVersion{Product: product.Terraform, Version: version.Must(version.NewVersion(pinnedTerraform)), InstallDir: dir}
+	installed, err := installer.Install(ctx)
+	if err != nil {
+		return "", fmt.Errorf("neither terraform nor tofu is on PATH, and downloading Terraform %s failed; install one of them: %w", pinnedTerraform, err)
+	}
+	return installed, nil
+}
+
+// IsOpenTofu tells the two CLIs apart by name.
+func IsOpenTofu(cli string) bool { return strings.HasPrefix(filepath.Base(cli), "tofu") }
+
+// RegistryHost is the host that a CLI assumes for a source address without one.
+func RegistryHost(cli string) string {
+	if IsOpenTofu(cli) {
+		return "registry.opentofu.org"
+	}
+	return "registry.terraform.io"
+}
+
+// Bench is a CLI, and a filesystem mirror that holds a build of the provider.
+type Bench struct {
+	CLI string
+	// Binary is the provider's executable.
+	Binary    string
+	cliConfig string
+}
+
+// Build compiles the provider into dir. With release it uses the release build's settings.
+func Build(ctx context.Context, dir string, release bool) (*Bench, error) {
+	root, err := Root()
+	if err != nil {
+		return nil, err
+	}
+	cli, err := FindCLI(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mirror := filepath.Join(dir, "mirror")
+	bench := &Bench{CLI: cli, cliConfig: filepath.Join(dir, "cli.tfrc"), Binary: filepath.Join(
+		mirror, RegistryHost(cli), Source, mirrorVersion, runtime.GOOS+"_"+runtime.GOARCH, executable("terraform-provider-fly_v"+mirrorVersion))}
+
+	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+mirrorVersion, "-o", bench.Binary)
+	build.Dir = root
+	if release {
+		build.Args, build.Env = append(build.Args, "-trimpath"), append(os.Environ(), "CGO_ENABLED=0")
+	}
+	if output, err := build.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("building the provider: %w\n%s", err, output)
+	}
+	// With only a mirror to install from, the CLI never asks a registry.
+	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.ToSlash(mirror))
+	return bench, os.WriteFile(bench.cliConfig, []byte(settings), 0o644)
+}
