@@ -16,7 +16,7 @@ test:
 
 # Creates billed objects on the real Fly.io, in the organization FLY_ORG.
 testacc-live:
-	FLY_ACC_LIVE=1 TF_ACC=1 go test -count=1 -timeout 60m -parallel 2 -run '^TestAcc' -v ./internal/provider
+	FLY_ACC_LIVE=1 TF_ACC=1 go test -count=1 -timeout 60m -p 1 -parallel 2 -run '^TestAcc' -v ./internal/...
 
 # Deletes the apps named tf-acc-test-* that an interrupted live run left.
 sweep:

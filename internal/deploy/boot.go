@@ -97,11 +97,14 @@ func (w *watch) startEvent() (fly.Event, bool) {
 	return fly.Event{}, false
 }
 
+// hasExited reports a process that ended without being asked to.
+func (w *watch) hasExited() bool {
+	return slices.ContainsFunc(w.freshEvents(), func(event fly.Event) bool { return event.Exit() != nil && !event.Exit().RequestedStop })
+}
+
 // hasFinished reports a machine that has run and has come to an orderly end.
 func (w *watch) hasFinished() bool {
-	if slices.ContainsFunc(w.freshEvents(), func(event fly.Event) bool {
-		return event.Exit() != nil && !event.Exit().RequestedStop
-	}) {
+	if w.hasExited() {
 		return true
 	}
 	_, ran := w.startEvent()

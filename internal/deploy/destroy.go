@@ -26,8 +26,12 @@ func (d *Deployer) Destroy(ctx context.Context, app, id string) error {
 			return err
 		}
 	}
-	if err := w.command(ctx, d.client.DeleteMachine, func() bool { return w.machine.IsGone() }); err != nil {
-		if err = fly.IgnoreGone(d.client.Confirm(ctx, app, err)); err != nil {
+	return w.destroy(ctx)
+}
+
+func (w *watch) destroy(ctx context.Context) error {
+	if err := w.command(ctx, w.client.DeleteMachine, func() bool { return w.machine.IsGone() }); err != nil {
+		if err = fly.IgnoreGone(w.client.Confirm(ctx, w.app, err)); err != nil {
 			return err
 		}
 	}

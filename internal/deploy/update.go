@@ -25,6 +25,8 @@ type Change struct {
 	// Timeout bounds the update, and a rollback after it.
 	Timeout time.Duration
 
+	// deadline, if set, ends the update sooner. It does not bound the rollback.
+	deadline time.Time
 	// onFailure is told of a failure before the rollback begins.
 	onFailure func()
 }
@@ -43,7 +45,11 @@ type Outcome struct {
 
 // Update changes a machine under its lease, and reboots it only if it must.
 func (d *Deployer) Update(ctx context.Context, app, id string, change Change) (Outcome, error) {
-	bounded, cancel := context.WithTimeout(ctx, change.Timeout)
+	limit := change.Timeout
+	if !change.deadline.IsZero() {
+		limit = min(limit, time.Until(change.deadline))
+	}
+	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	outcome := Outcome{Unproven: change.Unproven}
 	machine, err := d.withSettled(bounded, app, id, func(w *watch) error {

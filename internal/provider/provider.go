@@ -17,8 +17,14 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/app"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/cert"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/group"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/ip"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/peer"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/platform"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/secrets"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/volume"
 )
 
 // Address is the provider's source address.
@@ -33,6 +39,8 @@ type Provider struct {
 
 	mu      sync.Mutex
 	closers []func()
+
+	warnings pendingWarnings
 }
 
 // New builds the provider.
@@ -41,7 +49,9 @@ func New(version string) *Provider {
 }
 
 // Server serves the provider over protocol 6.
-func (p *Provider) Server() tfprotov6.ProviderServer { return providerserver.NewProtocol6(p)() }
+func (p *Provider) Server() tfprotov6.ProviderServer {
+	return p.warnings.deliverThrough(providerserver.NewProtocol6(p)())
+}
 
 // Close gives up what Configure set up. Terraform kills a provider less than
 // 2 s after it stops serving, so the closers run at once.
@@ -72,6 +82,11 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		app.NewResource,
 		ip.NewResource,
 		machine.NewResource,
+		peer.NewResource,
+		group.NewResource,
+		volume.NewResource,
+		secrets.NewResource,
+		cert.NewResource, cert.NewValidation,
 	}
 }
 
@@ -80,16 +95,20 @@ func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 		app.NewDataSource, app.NewAppsDataSource,
 		ip.NewDataSource,
 		machine.NewDataSource, machine.NewMachinesDataSource,
+		volume.NewDataSource, volume.NewVolumesDataSource, volume.NewSnapshotsDataSource,
+		cert.NewDataSource,
+		platform.NewOrganization, platform.NewRegions,
 	}
 }
 
 func (*Provider) ListResources(context.Context) []func() list.ListResource {
-	return []func() list.ListResource{app.NewList, ip.NewList, machine.NewList}
+	return []func() list.ListResource{app.NewList, ip.NewList, machine.NewList, volume.NewList, cert.NewList}
 }
 
 func (*Provider) Actions(context.Context) []func() action.Action {
 	return []func() action.Action{
 		machine.NewStartAction, machine.NewStopAction, machine.NewRestartAction, machine.NewExecAction,
+		volume.NewSnapshotAction,
 	}
 }
 

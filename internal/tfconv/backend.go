@@ -41,10 +41,12 @@ func (b *Backend) ResolveOrg(ctx context.Context, named string) (string, error) 
 type Resource struct {
 	*Backend
 	TypeName string
+	// MutableIdentity is for an object whose ID can change under the same resource.
+	MutableIdentity bool
 }
 
 func (r *Resource) Metadata(_ context.Context, _ resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = r.TypeName
+	resp.TypeName, resp.ResourceBehavior.MutableIdentity = r.TypeName, r.MutableIdentity
 }
 
 func (r *Resource) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {

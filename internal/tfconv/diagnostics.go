@@ -39,6 +39,9 @@ func (r *Resource) CreateFailed(diags *diag.Diagnostics, what string, err error)
 			"If it is the one that you mean, as after a run that was killed, import it with this resource's address:\n\n"+
 				"  import {\n    to = %s.NAME\n    id = %q\n  }", r.TypeName, exists.ImportID))
 	}
+	if errors.Is(err, deploy.ErrInDoubt) {
+		return Failed(diags, "create "+what, err, "Before the next apply, look for it with flyctl, and import it if it is there.")
+	}
 	return Failed(diags, "create "+what, err)
 }
 

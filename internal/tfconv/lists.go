@@ -37,6 +37,15 @@ type Found struct {
 	Describe func(context.Context, *list.ListResult)
 }
 
+// FoundIn is a result inside an app. adopt fills in the resource's model, which starts all null.
+func FoundIn[Model any](name string, adopt func(*Model) Identity) Found {
+	return Found{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
+		state := Load[Model](ctx, result.Resource, &result.Diagnostics)
+		adopt(&state).Store(ctx, result.Identity, &result.Diagnostics)
+		result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
+	}}
+}
+
 // StreamList streams what find gives for each app that the query covers.
 func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream, find func(ctx context.Context, app string) ([]Found, error)) {
 	stream.Results = func(push func(list.ListResult) bool) {

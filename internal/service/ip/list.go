@@ -25,13 +25,11 @@ func (r *ipResource) List(ctx context.Context, req list.ListRequest, stream *lis
 		ips, err := r.Client.ListIPs(ctx, app)
 		slices.SortFunc(ips, func(a, b fly.IP) int { return cmp.Compare(a.Address, b.Address) })
 		return reported.Each(ips, func(ip fly.IP) tfconv.Found {
-			return tfconv.Found{Name: app + " " + ip.Address, Describe: func(ctx context.Context, result *list.ListResult) {
-				state := tfconv.Load[model](ctx, result.Resource, &result.Diagnostics)
+			return tfconv.FoundIn(app+" "+ip.Address, func(state *model) tfconv.Identity {
 				state.App = types.StringValue(app)
 				state.adopt(ip)
-				state.identity().Store(ctx, result.Identity, &result.Diagnostics)
-				result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
-			}}
+				return state.identity()
+			})
 		}), err
 	})
 }

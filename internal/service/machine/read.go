@@ -62,12 +62,6 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 	state.identity().Store(ctx, resp.Identity, diags)
 }
 
-// Metadata lets the identity change, since a create in doubt has no ID at first.
-func (r *machineResource) Metadata(ctx context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	r.Resource.Metadata(ctx, req, resp)
-	resp.ResourceBehavior.MutableIdentity = true
-}
-
 // confirms reports whether a listed machine is just as state has it.
 func confirms(listed fly.Machine, state model, values machineconfig.Values) bool {
 	return listed.IsReachable() && observe(listed) == state.observed && layout().Refresh(values, listed.Config).Equal(values)

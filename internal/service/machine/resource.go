@@ -25,7 +25,8 @@ type machineResource struct {
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *machineResource {
-	return &machineResource{tfconv.Resource{TypeName: typeName}, legacy.Migration{Of: typeName}}
+	// A create in doubt has no ID at first.
+	return &machineResource{tfconv.Resource{TypeName: typeName, MutableIdentity: true}, legacy.Migration{Of: typeName}}
 }
 
 func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

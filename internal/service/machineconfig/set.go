@@ -143,6 +143,30 @@ func (s *Set) Apply(live fly.Config, prior, planned Values) {
 	s.extra.write(live, prior, planned)
 }
 
+// Enforce makes a live config all that the plan says, whatever it was: the
+// members of a group need not all be as state has them. One that is right
+// already stays as it is, to the letter.
+func (s *Set) Enforce(live fly.Config, prior, planned Values) {
+	if len(live) == 0 {
+		s.Apply(live, s.Nulls(), planned)
+		return
+	}
+	managed := maps.Clone(planned)
+	for name, value := range planned {
+		if value.IsNull() {
+			managed[name] = prior[name] // so that it is cleared
+		}
+	}
+	s.Apply(live, s.Refresh(managed, live), planned)
+
+	// In these, only the prior value tells which keys were ours and must now go.
+	keyed := maps.Clone(planned)
+	for _, name := range []string{"env", "metadata", extraConfig} {
+		keyed[name] = prior[name]
+	}
+	s.Apply(live, keyed, planned)
+}
+
 // Refresh gives the values as they now are, for the attributes that are managed.
 func (s *Set) Refresh(prior Values, live fly.Config) Values {
 	values := maps.Clone(prior)

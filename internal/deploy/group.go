@@ -1,0 +1,134 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// The values of RoleKey. They live on the machines, so that a deploy that was
+// killed at any point leaves enough behind for the next one to finish it.
+const (
+	// roleUnproven is a member that should be running and has not been seen healthy yet.
+	roleUnproven = "unproven"
+	roleRelease  = "release"
+	roleCanary   = "canary"
+	// roleJoining is a blue-green machine that has not taken over yet.
+	roleJoining = "joining"
+	roleLeaving = "leaving"
+)
+
+// bulkWidth bounds work on a group that need not take turns.
+const bulkWidth = 16
+
+// Fleet is the machines that carry a group's name.
+type Fleet struct {
+	Members []fly.Machine
+	// Temporary are those that only a deploy in progress should have.
+	Temporary []fly.Machine
+}
+
+// IsEmpty reports a group of which nothing exists.
+func (f Fleet) IsEmpty() bool { return len(f.Members)+len(f.Temporary) == 0 }
+
+// IsMidDeploy reports the traces of a deploy that did not finish.
+func (f Fleet) IsMidDeploy() bool {
+	return len(f.Temporary) > 0 || slices.ContainsFunc(f.Members, isUnproven)
+}
+
+func isUnproven(machine fly.Machine) bool { return machine.Metadata(RoleKey) == roleUnproven }
+
+func sortMachines(machines []fly.Machine) {
+	slices.SortFunc(machines, func(a, b fly.Machine) int {
+		return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// FindFleet finds a group's machines by their metadata. A list can lag, so each
+// known machine that it lacks gets a read of its own.
+func (d *Deployer) FindFleet(ctx context.Context, app, group string, known []string) (fleet Fleet, err error) {
+	machines, err := d.client.ListMachines(ctx, app, fly.MachineFilter{Metadata: map[string]string{GroupKey: group}})
+	if err != nil {
+		return fleet, d.client.ConfirmList(ctx, app, err)
+	}
+	for _, id := range known {
+		if slices.ContainsFunc(machines, func(machine fly.Machine) bool { return machine.ID == id }) {
+			continue
+		}
+		machine, err := d.GetMachine(ctx, app, id)
+		if fly.IgnoreGone(err) != nil {
+			return fleet, err
+		}
+		// An unreachable host may hide the metadata too.
+		if err == nil && (machine.Metadata(GroupKey) == group || !machine.IsReachable()) {
+			machines = append(machines, machine)
+		}
+	}
+	sortMachines(machines)
+	for _, machine := range machines {
+		if machine.Metadata(RoleKey) == "" || isUnproven(machine) {
+			fleet.Members = append(fleet.Members, machine)
+		} else {
+			fleet.Temporary = append(fleet.Temporary, machine)
+		}
+	}
+	return fleet, nil
+}
+
+// DestroyGroup destroys every machine of a group.
+func (d *Deployer) DestroyGroup(ctx context.Context, app, group string, known []string) error {
+	fleet, err := d.FindFleet(ctx, app, group, known)
+	if err != nil {
+		return fly.IgnoreGone(err)
+	}
+	return d.destroyAll(ctx, app, slices.Concat(fleet.Members, fleet.Temporary))
+}
+
+func (d *Deployer) destroyAll(ctx context.Context, app string, machines []fly.Machine) error {
+	return forAll(machines, bulkWidth, func(machine fly.Machine) error { return d.Destroy(ctx, app, machine.ID) })
+}
+
+// forAll works on every item, so many at a time, whatever fails.
+func forAll[T any](items []T, width int, work func(T) error) error {
+	var running errgroup.Group
+	running.SetLimit(max(width, 1))
+	var mu sync.Mutex
+	var failures []error
+	for _, item := range items {
+		running.Go(func() error {
+			if err := work(item); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				failures = append(failures, err)
+			}
+			return nil
+		})
+	}
+	_ = running.Wait() // The failures are collected above.
+	// One cause tends to fail many machines alike.
+	return errors.Join(failures[:min(len(failures), 3)]...)
+}
+
+// untilFailure is forAll, but begins nothing once halt is set, as any failure does.
+func untilFailure[T any](items []T, width int, halt *atomic.Bool, work func(T) error) error {
+	return forAll(items, width, func(item T) error {
+		if halt.Load() {
+			return nil
+		}
+		err := work(item)
+		if err != nil {
+			halt.Store(true)
+		}
+		return err
+	})
+}
+
+func sortedRegions(counts map[string]int) []string { return slices.Sorted(maps.Keys(counts)) }

@@ -1,0 +1,269 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// groupDeploy is one run of bringing a group to what it should be.
+type groupDeploy struct {
+	*Deployer
+	group Group
+	plan  groupPlan
+	// root ends only on Ctrl-C, so that a rollback can follow a timeout.
+	root     context.Context
+	deadline time.Time
+	halt     atomic.Bool
+
+	// resolving lets one machine resolve a new image's tag, and the others use its digest.
+	resolving turn
+	mu        sync.Mutex
+	image     string
+	added     []fly.Machine
+	// updated holds each machine that took the new config, as it was before.
+	updated []fly.Machine
+	// doubtful tells that a create may have made a machine that is not in added.
+	doubtful bool
+}
+
+// DeployGroup brings a group to what it should be, and gives its members. It
+// adds machines before it removes any, and takes up where a killed deploy left off.
+func (d *Deployer) DeployGroup(ctx context.Context, group Group) ([]fly.Machine, error) {
+	bounded, cancel := context.WithTimeout(ctx, group.Timeout)
+	defer cancel()
+	fleet, err := d.FindFleet(bounded, group.App, group.Name, group.Known)
+	if err == nil {
+		err = d.destroyAll(bounded, group.App, fleet.Temporary)
+	}
+	if err != nil {
+		return nil, err
+	}
+	run := &groupDeploy{Deployer: d, group: group, plan: group.plan(fleet.Members), root: ctx}
+	run.deadline, _ = bounded.Deadline()
+	run.image = run.plan.template.Text("image")
+
+	if err := run.advance(bounded); err != nil {
+		return nil, errors.Join(err, run.retreat())
+	}
+	if err := run.commit(bounded); err != nil {
+		return nil, fmt.Errorf("the new config is serving, and the next apply finishes removing the old machines: %w", err)
+	}
+	members := slices.Concat(run.plan.untouched, run.plan.rebooted, run.plan.quiet, run.added)
+	sortMachines(members)
+	return members, nil
+}
+
+// advance does all that can still be undone.
+func (r *groupDeploy) advance(ctx context.Context) error {
+	if len(r.group.ReleaseCommand) > 0 && r.group.NewImage && !r.plan.imageIsOut {
+		if err := r.release(ctx); err != nil {
+			return fmt.Errorf("release_command failed, and no machine was changed: %w", err)
+		}
+	}
+	if r.group.Strategy == Canary && len(r.plan.rebooted)+len(r.plan.quiet) > 0 && r.changesMoreThanMetadata() {
+		if err := r.canary(ctx); err != nil {
+			return fmt.Errorf("the canary failed, and no machine was changed: %w", err)
+		}
+	}
+	if err := untilFailure(r.plan.vacancies, bulkWidth, &r.halt, func(region string) error { return r.add(ctx, region) }); err != nil {
+		return err
+	}
+	if err := untilFailure(r.plan.rebooted, r.width(), &r.halt, r.update); err != nil {
+		return err
+	}
+	if err := untilFailure(r.plan.quiet, bulkWidth, &r.halt, r.update); err != nil || !r.addsCordoned() {
+		return err
+	}
+	return untilFailure(r.added, bulkWidth, &r.halt, func(machine fly.Machine) error { return r.client.UncordonMachine(ctx, r.ref(machine)) })
+}
+
+// commit lets the new machines take over from those that leave.
+func (r *groupDeploy) commit(ctx context.Context) error {
+	if r.addsCordoned() {
+		if err := forAll(r.added, bulkWidth, func(machine fly.Machine) error { return r.clearRole(ctx, machine) }); err != nil {
+			return err
+		}
+	}
+	if len(r.plan.leaving) == 0 {
+		return nil
+	}
+	serving := slices.DeleteFunc(slices.Clone(r.plan.leaving), func(machine fly.Machine) bool {
+		return !machine.IsReachable() || machine.State != fly.StateStarted || len(machine.Config.List("services")) == 0
+	})
+	if len(serving) > 0 {
+		if err := r.drain(ctx, serving); err != nil {
+			return err
+		}
+	}
+	return r.destroyAll(ctx, r.group.App, r.plan.leaving)
+}
+
+func (r *groupDeploy) drain(ctx context.Context, machines []fly.Machine) error {
+	if len(r.added) > 0 {
+		if err := fly.Sleep(ctx, r.timing.Drain); err != nil {
+			return &WaitError{For: "the proxy to find the new machines", Cause: err}
+		}
+	}
+	err := forAll(machines, bulkWidth, func(machine fly.Machine) error {
+		_, err := r.withSettled(ctx, r.group.App, machine.ID, func(w *watch) error {
+			// The mark comes first, so that a cordoned machine is never taken for a member.
+			if err := r.client.SetMetadata(ctx, w.ref(), RoleKey, roleLeaving); err != nil {
+				return err
+			}
+			return r.client.CordonMachine(ctx, w.ref())
+		})
+		return fly.IgnoreGone(err)
+	})
+	if err == nil && fly.Sleep(ctx, r.timing.Drain) != nil {
+		err = &WaitError{For: "the old machines to drain", Cause: ctx.Err()}
+	}
+	return err
+}
+
+func (r *groupDeploy) width() int {
+	if r.group.Strategy == Immediate {
+		return len(r.plan.rebooted)
+	}
+	return r.group.MaxUnavailable
+}
+
+func (r *groupDeploy) addsCordoned() bool {
+	return r.group.Strategy == BlueGreen && len(r.plan.leaving) > 0
+}
+
+func (r *groupDeploy) changesMoreThanMetadata() bool {
+	return slices.ContainsFunc(slices.Concat(r.plan.rebooted, r.plan.quiet), func(machine fly.Machine) bool { return r.group.assess(machine).reboots })
+}
+
+func (r *groupDeploy) ref(machine fly.Machine) fly.MachineRef {
+	return fly.MachineRef{App: r.group.App, ID: machine.ID}
+}
+
+func (r *groupDeploy) clearRole(ctx context.Context, machine fly.Machine) error {
+	if err := r.client.DeleteMetadata(ctx, r.ref(machine), RoleKey); err != nil && !fly.IsNotFound(err) {
+		return err
+	}
+	return nil
+}
+
+// pin gives a config the digest that the deploy's image resolved to, if it has been resolved.
+func (r *groupDeploy) pin(config fly.Config) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if image := config.Text("image"); image != "" && strings.HasPrefix(r.image, image+"@") {
+		config.Set(r.image, "image")
+	}
+}
+
+func (r *groupDeploy) noteImage(machine fly.Machine) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if machine.ID != "" && len(r.plan.template.List("containers")) == 0 && fly.ImageSatisfies(machine.Config.Text("image"), r.image) {
+		r.image = fly.PinImage(r.image, machine.ImageRef.Digest)
+	}
+}
+
+func (r *groupDeploy) isPinned() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.image == "" || strings.Contains(r.image, "@") || len(r.plan.template.List("containers")) > 0
+}
+
+// launch creates a machine of the group. adapt may change its config.
+func (r *groupDeploy) launch(ctx context.Context, region, role string, adapt func(fly.Config)) (fly.Machine, error) {
+	release, err := r.resolving.take(ctx)
+	if err != nil {
+		return fly.Machine{}, err
+	}
+	if r.isPinned() {
+		release()
+	} else {
+		defer release()
+	}
+	tag, config := NewTag(), r.plan.template.Clone()
+	r.pin(config)
+	config.Set(role, "metadata", RoleKey)
+	if adapt != nil {
+		adapt(config)
+	}
+	label := region
+	if role == roleRelease || role == roleCanary {
+		label = role
+	}
+	machine, err := r.Launch(ctx, Launch{App: r.group.App, Tag: tag, Request: fly.MachineRequest{
+		Name: r.group.Name + "-" + label + "-" + tag[:8], Region: region, Config: config,
+		Cordoned: role == roleCanary || role == roleJoining, MinSecretsVersion: r.group.MinSecretsVersion,
+	}})
+	r.noteImage(machine)
+	if errors.Is(err, ErrInDoubt) {
+		r.locked(func() { r.doubtful = true })
+	}
+	return machine, err
+}
+
+func (r *groupDeploy) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+func (r *groupDeploy) awaitHealthy(ctx context.Context, machine fly.Machine) error {
+	ctx, cancel := context.WithTimeout(ctx, r.group.HealthTimeout)
+	defer cancel()
+	_, err := r.AwaitLaunch(ctx, r.group.App, machine, Goal{WaitFor: WaitHealthy})
+	return err
+}
+
+func (r *groupDeploy) add(ctx context.Context, region string) error {
+	role := roleUnproven
+	if r.addsCordoned() {
+		role = roleJoining
+	}
+	machine, err := r.launch(ctx, region, role, nil)
+	if err != nil {
+		return fmt.Errorf("adding a machine in %s: %w", region, err)
+	}
+	r.locked(func() { r.added = append(r.added, machine) })
+	if err := r.awaitHealthy(ctx, machine); err != nil || r.addsCordoned() {
+		return err
+	}
+	return r.clearRole(ctx, machine)
+}
+
+func (r *groupDeploy) update(machine fly.Machine) error {
+	assessed := r.group.assess(machine)
+	marked := assessed.isRunning() && assessed.reboots || isUnproven(machine)
+	outcome, err := r.Update(r.root, r.group.App, machine.ID, Change{
+		Edit: func(config fly.Config) {
+			r.group.Edit(config)
+			r.pin(config)
+			if marked {
+				config.Set(roleUnproven, "metadata", RoleKey)
+			}
+		},
+		Reboot: r.group.Reboot, MinSecretsVersion: r.group.MinSecretsVersion,
+		Goal: Goal{WaitFor: WaitHealthy}, Unproven: isUnproven(machine),
+		RollBack: r.group.RollBack, Timeout: r.group.HealthTimeout,
+		deadline: r.deadline, onFailure: func() { r.halt.Store(true) },
+	})
+	if outcome.Applied || errors.Is(err, ErrInDoubt) {
+		r.locked(func() { r.updated = append(r.updated, outcome.Former) })
+	}
+	if err != nil {
+		return fmt.Errorf("updating %s: %w", machine.Name, err)
+	}
+	if r.noteImage(outcome.Machine); !marked {
+		return nil
+	}
+	ctx, cancel := context.WithDeadline(r.root, r.deadline)
+	defer cancel()
+	return r.clearRole(ctx, machine)
+}

@@ -1,0 +1,70 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// retreat undoes a failed deploy, as far as the group asks for. Its error says how that went.
+func (r *groupDeploy) retreat() error {
+	if r.root.Err() != nil {
+		return errors.New("the deploy was interrupted, and the next apply completes it")
+	}
+	ctx, cancel := context.WithTimeout(r.root, r.group.Timeout)
+	defer cancel()
+
+	var err error
+	if r.group.RollBack {
+		// The members come back first, while the added machines may still be serving.
+		err = forAll(r.updated, r.width(), func(former fly.Machine) error { return r.restore(ctx, former) })
+	}
+	if r.group.RollBack || r.addsCordoned() {
+		err = errors.Join(err, r.removeAdded(ctx))
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("the rollback failed too, and the next apply takes up from here: %w", err)
+	case !r.group.RollBack:
+		return errors.New("rollback is off, so the machines stay as they are")
+	case len(r.updated)+len(r.added) > 0:
+		return errors.New("the group is back as it was")
+	}
+	return nil
+}
+
+func (r *groupDeploy) restore(ctx context.Context, former fly.Machine) error {
+	_, err := r.Update(ctx, r.group.App, former.ID, Change{
+		Edit: func(config fly.Config) {
+			clear(config)
+			maps.Copy(config, former.PinnedConfig())
+		},
+		MinSecretsVersion: r.group.MinSecretsVersion,
+		Goal:              Goal{WaitFor: WaitHealthy},
+		Unproven:          former.State == fly.StateStarted,
+		Timeout:           r.group.HealthTimeout,
+	})
+	if err != nil {
+		return fmt.Errorf("restoring %s: %w", former.Name, err)
+	}
+	return nil
+}
+
+func (r *groupDeploy) removeAdded(ctx context.Context) error {
+	added := r.added
+	if r.doubtful {
+		fleet, err := r.FindFleet(ctx, r.group.App, r.group.Name, nil)
+		if err != nil {
+			return err
+		}
+		known := slices.Concat(r.plan.untouched, r.plan.rebooted, r.plan.quiet, r.plan.leaving, r.added)
+		added = slices.Concat(added, slices.DeleteFunc(slices.Concat(fleet.Members, fleet.Temporary), func(machine fly.Machine) bool {
+			return slices.ContainsFunc(known, func(other fly.Machine) bool { return other.ID == machine.ID })
+		}))
+	}
+	return r.destroyAll(ctx, r.group.App, added)
+}

@@ -1,0 +1,71 @@
+package cert
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+var validHostname = regexp.MustCompile(`^(\*\.)?([a-z0-9_]([a-z0-9_-]*[a-z0-9])?\.)+[a-z0-9-]+$`)
+
+func (*certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	diags := &resp.Diagnostics
+	config, plan := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags)
+	if req.State.Raw.IsNull() {
+		if tfconv.IsSet(plan.Hostname) && !validHostname.MatchString(plan.identity().ID) {
+			field.Refuse(diags, path.Root("hostname"), fmt.Sprintf(`must be a domain name in ASCII with no scheme or path, such as "www.example.com" or "*.example.com", not %s`, plan.Hostname))
+		}
+		checkKeyPair(config, diags)
+		return
+	}
+
+	prior := tfconv.Load[model](ctx, req.State, diags)
+	if plan.identity().ID != prior.identity().ID {
+		resp.RequiresReplace.Append(path.Root("hostname"))
+		return
+	}
+	plan.Requirements = prior.Requirements
+	if plan.hasKeyPairOf(prior) {
+		plan.status = prior.status
+	} else {
+		checkKeyPair(config, diags)
+	}
+	diags.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+func checkKeyPair(config model, diags *diag.Diagnostics) {
+	at, pair := path.Root("fullchain"), config.keyPair()
+	switch {
+	case config.Fullchain.IsUnknown() || config.PrivateKey.IsUnknown() || config.WriteOnlyKey.IsUnknown():
+		return
+	case pair.Fullchain == "" && pair.PrivateKey == "":
+		return
+	case pair.Fullchain == "" || pair.PrivateKey == "":
+		field.Refuse(diags, at, "goes together with private_key or private_key_wo; set both, or neither for a certificate from Fly")
+		return
+	}
+	parsed, err := tls.X509KeyPair([]byte(pair.Fullchain), []byte(pair.PrivateKey))
+	hostname := fly.CanonicalHostname(config.Hostname.ValueString())
+	switch {
+	case err != nil:
+		field.Refuse(diags, at, "and the private key must be a matching pair in PEM ("+err.Error()+")")
+	case time.Now().After(parsed.Leaf.NotAfter):
+		field.Refuse(diags, at, "expired on "+parsed.Leaf.NotAfter.UTC().Format(time.DateOnly)+"; renew it")
+	case hostname != "" && !slices.Contains(parsed.Leaf.DNSNames, hostname) && parsed.Leaf.VerifyHostname(hostname) != nil:
+		field.Refuse(diags, at, fmt.Sprintf("is for %q, and not for %s", parsed.Leaf.DNSNames, hostname))
+	}
+}

@@ -1,0 +1,90 @@
+// Package cert is fly_cert and fly_cert_validation, with the data source and list of certificates.
+package cert
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework-validators/resourcevalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+type model struct {
+	App                 types.String   `tfsdk:"app"`
+	Hostname            types.String   `tfsdk:"hostname"`
+	Fullchain           types.String   `tfsdk:"fullchain"`
+	PrivateKey          types.String   `tfsdk:"private_key"`
+	WriteOnlyKey        types.String   `tfsdk:"private_key_wo"`
+	WriteOnlyKeyVersion types.Int64    `tfsdk:"private_key_wo_version"`
+	Timeouts            timeouts.Value `tfsdk:"timeouts"`
+	status
+}
+
+func (m model) identity() tfconv.Identity {
+	return tfconv.Identity{App: m.App.ValueString(), ID: fly.CanonicalHostname(m.Hostname.ValueString())}
+}
+
+func describe(app, hostname string) string {
+	return "the certificate for " + hostname + " of the app " + app
+}
+
+func (m model) describe() string { return describe(m.App.ValueString(), m.Hostname.ValueString()) }
+
+// keyPair is for the configuration, since only that holds a write-only key.
+func (m model) keyPair() deploy.KeyPair {
+	return deploy.KeyPair{Fullchain: m.Fullchain.ValueString(), PrivateKey: m.PrivateKey.ValueString() + m.WriteOnlyKey.ValueString()}
+}
+
+func (m model) hasKeyPairOf(other model) bool {
+	return m.Fullchain.Equal(other.Fullchain) && m.PrivateKey.Equal(other.PrivateKey) && m.WriteOnlyKeyVersion.Equal(other.WriteOnlyKeyVersion)
+}
+
+func (*certResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	attributes := map[string]schema.Attribute{
+		"app": tfconv.AppAttribute("certificate"),
+		"hostname": schema.StringAttribute{
+			MarkdownDescription: "The name to serve, such as `www.example.com` or `*.example.com`. A change replaces the certificate.", Required: true,
+		},
+		"fullchain": schema.StringAttribute{
+			MarkdownDescription: "One's own certificate and its intermediates, in PEM. A change is made in place. Default: Fly obtains and renews a certificate.",
+			Optional:            true, Validators: tfconv.NotEmpty(),
+		},
+		"private_key": schema.StringAttribute{
+			MarkdownDescription: "The key of `fullchain`, in PEM. Terraform hides it in its output, but keeps it in plans and state.", Optional: true, Sensitive: true,
+		},
+		"private_key_wo": schema.StringAttribute{
+			MarkdownDescription: "The key, in place of `private_key`, and in no plan or state. Needs Terraform 1.11 or OpenTofu 1.11.",
+			Optional:            true, Sensitive: true, WriteOnly: true,
+		},
+		"private_key_wo_version": schema.Int64Attribute{
+			MarkdownDescription: "Change it to send `private_key_wo` again. A new `fullchain` does so too.", Optional: true,
+		},
+		"check":            schema.BoolAttribute{MarkdownDescription: checkDoc, Computed: true},
+		"status":           schema.StringAttribute{MarkdownDescription: statusDoc, Computed: true},
+		"dns_requirements": schema.ObjectAttribute{MarkdownDescription: requirementsDoc, Computed: true, AttributeTypes: requirementsTypes(ctx)},
+	}
+	for name, doc := range validationDocs() {
+		attributes[name] = tfconv.StableText(doc)
+	}
+	resp.Schema = schema.Schema{
+		Version: tfconv.SchemaVersion,
+		MarkdownDescription: "A custom hostname of an app, with its TLS certificate. A create returns the DNS records to publish, and does not wait " +
+			"for the certificate; `fly_cert_validation` does.",
+		Attributes: attributes, Blocks: tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+	}
+}
+
+func (*certResource) ConfigValidators(context.Context) []resource.ConfigValidator {
+	return []resource.ConfigValidator{resourcevalidator.Conflicting(path.MatchRoot("private_key"), path.MatchRoot("private_key_wo"))}
+}
+
+func (*certResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = tfconv.IdentitySchema("The hostname, in lower case.")
+}

@@ -1,0 +1,93 @@
+package cert
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+// status is what Fly reports of a hostname. The resource and the data source share it.
+type status struct {
+	ID              types.String `tfsdk:"id"`
+	Check           types.Bool   `tfsdk:"check"`
+	Status          types.String `tfsdk:"status"`
+	Name            types.String `tfsdk:"dns_validation_hostname"`
+	Target          types.String `tfsdk:"dns_validation_target"`
+	Instructions    types.String `tfsdk:"dns_validation_instructions"`
+	OldName         types.String `tfsdk:"dnsvalidationhostname"`
+	OldTarget       types.String `tfsdk:"dnsvalidationtarget"`
+	OldInstructions types.String `tfsdk:"dnsvalidationinstructions"`
+	Requirements    types.Object `tfsdk:"dns_requirements"`
+}
+
+const (
+	checkDoc        = "Whether Fly has found the DNS records that it needs."
+	statusDoc       = "Fly's status for the hostname, such as `pending_validation` or `active`."
+	requirementsDoc = "The DNS records that serve the hostname. `a`, `aaaa` and `cname` send traffic to the app; `acme_challenge` is a CNAME that lets Fly " +
+		"obtain a certificate before that; `ownership` is a TXT record, with either value, that one's own certificate needs."
+)
+
+// validationDocs describes the strings that an update never changes.
+func validationDocs() map[string]string {
+	return map[string]string{
+		"id":                          "The hostname. One taken over from an older provider keeps its ID.",
+		"dns_validation_hostname":     "The name of the CNAME record that proves the domain is yours. A wildcard needs it.",
+		"dns_validation_target":       "That record's target, without a final dot.",
+		"dns_validation_instructions": "That record, in words.",
+		"dnsvalidationhostname":       tfconv.OldSpelling("dns_validation_hostname"),
+		"dnsvalidationtarget":         tfconv.OldSpelling("dns_validation_target"),
+		"dnsvalidationinstructions":   tfconv.OldSpelling("dns_validation_instructions"),
+	}
+}
+
+func (s *status) refresh(certificate fly.Certificate) {
+	if !tfconv.IsSet(s.ID) {
+		s.ID = types.StringValue(certificate.Hostname)
+	}
+	s.Check, s.Status = types.BoolValue(certificate.Configured), types.StringValue(certificate.Status)
+	s.Requirements = requirementsOf(certificate)
+
+	challenge := certificate.DNSRequirements.ACMEChallenge
+	name, target := withoutDot(challenge.Name), withoutDot(challenge.Target)
+	// DNS records are made from these, so they change only if Fly names another record.
+	same := withoutDot(s.Name.ValueString()) == name && withoutDot(s.Target.ValueString()) == target
+	if !tfconv.IsSet(s.Target) || target != "" && !same {
+		s.Name, s.Target = types.StringValue(name), types.StringValue(target)
+		s.Instructions = types.StringValue(fmt.Sprintf("CNAME %s => %s.", name, target))
+	}
+	s.OldName, s.OldTarget, s.OldInstructions = s.Name, s.Target, s.Instructions
+}
+
+func withoutDot(name string) string { return strings.TrimSuffix(name, ".") }
+
+func requirementsOf(certificate fly.Certificate) types.Object {
+	needs := certificate.DNSRequirements
+	return object(map[string]attr.Value{
+		"a": tfconv.TextList(needs.A), "aaaa": tfconv.TextList(needs.AAAA), "cname": types.StringValue(withoutDot(needs.CNAME)),
+		"acme_challenge": object(map[string]attr.Value{
+			"name": types.StringValue(withoutDot(needs.ACMEChallenge.Name)), "target": types.StringValue(withoutDot(needs.ACMEChallenge.Target)),
+		}),
+		"ownership": object(map[string]attr.Value{
+			"name":      types.StringValue(withoutDot(needs.Ownership.Name)),
+			"app_value": types.StringValue(needs.Ownership.AppValue), "org_value": types.StringValue(needs.Ownership.OrgValue),
+		}),
+	})
+}
+
+func requirementsTypes(ctx context.Context) map[string]attr.Type {
+	return requirementsOf(fly.Certificate{}).AttributeTypes(ctx)
+}
+
+func object(values map[string]attr.Value) types.Object {
+	attributeTypes := make(map[string]attr.Type, len(values))
+	for name, value := range values {
+		attributeTypes[name] = value.Type(context.Background())
+	}
+	return types.ObjectValueMust(attributeTypes, values)
+}

@@ -1,0 +1,115 @@
+package group
+
+import (
+	"cmp"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+// model is the attributes that are not part of the machines' config.
+type model struct {
+	App            types.String   `tfsdk:"app"`
+	Name           types.String   `tfsdk:"name"`
+	Regions        types.Map      `tfsdk:"regions"`
+	Strategy       types.String   `tfsdk:"strategy"`
+	MaxUnavailable types.Int64    `tfsdk:"max_unavailable"`
+	HealthTimeout  types.String   `tfsdk:"health_timeout"`
+	ReleaseCommand types.List     `tfsdk:"release_command"`
+	Rollback       types.Bool     `tfsdk:"rollback"`
+	ID             types.String   `tfsdk:"id"`
+	Machines       types.List     `tfsdk:"machines"`
+	Timeouts       timeouts.Value `tfsdk:"timeouts"`
+}
+
+// memory is the resource's private state.
+type memory struct {
+	// Claimed is from machineconfig.Claimed.
+	Claimed []string `json:"claimed,omitempty"`
+	// Unsettled is set when the last refresh found members that differ from one
+	// another, or the traces of a deploy. One set of attributes cannot show either.
+	Unsettled bool `json:"unsettled,omitempty"`
+}
+
+func (m model) identity() tfconv.Identity {
+	return tfconv.Identity{App: m.App.ValueString(), ID: m.Name.ValueString()}
+}
+
+func (m model) describe() string {
+	return "the machine group " + m.Name.ValueString() + " of the app " + m.App.ValueString()
+}
+
+func memberType() types.ObjectType {
+	return types.ObjectType{AttrTypes: map[string]attr.Type{
+		"id": types.StringType, "name": types.StringType, "region": types.StringType, "private_ip": types.StringType,
+	}}
+}
+
+func (m *model) setMembers(machines []fly.Machine) {
+	objectType := memberType()
+	members := make([]attr.Value, len(machines))
+	for i, machine := range machines {
+		members[i] = types.ObjectValueMust(objectType.AttrTypes, map[string]attr.Value{
+			"id": types.StringValue(machine.ID), "name": types.StringValue(machine.Name),
+			"region": types.StringValue(machine.Region), "private_ip": types.StringValue(machine.PrivateIP),
+		})
+	}
+	m.ID, m.Machines = m.Name, types.ListValueMust(objectType, members)
+}
+
+func (m model) memberIDs() []string {
+	var ids []string
+	for _, member := range m.Machines.Elements() {
+		ids = append(ids, member.(types.Object).Attributes()["id"].(types.String).ValueString())
+	}
+	return ids
+}
+
+func (m model) counts() map[string]int {
+	counts := map[string]int{}
+	for region, count := range m.Regions.Elements() {
+		counts[region] = int(count.(types.Int64).ValueInt64())
+	}
+	return counts
+}
+
+// countMembers sets regions to what there is. A region that the user lists stays listed, even at 0.
+func (m *model) countMembers(machines []fly.Machine) {
+	counts := m.counts()
+	for region := range counts {
+		counts[region] = 0
+	}
+	for _, machine := range machines {
+		counts[machine.Region]++
+	}
+	elements := make(map[string]attr.Value, len(counts))
+	for region, count := range counts {
+		elements[region] = types.Int64Value(int64(count))
+	}
+	m.Regions = types.MapValueMust(types.Int64Type, elements)
+}
+
+// group describes the deploy that takes the group from the prior values to the planned ones.
+func (m model) group(operation tfconv.Operation, prior, planned machineconfig.Values) deploy.Group {
+	return deploy.Group{
+		App: m.App.ValueString(), Name: m.Name.ValueString(), Regions: m.counts(),
+		Edit:              func(live fly.Config) { layout().Enforce(live, prior, planned) },
+		Edited:            layout().Changed(prior, planned),
+		Reboot:            machineconfig.NeedsNewSecrets(prior, planned),
+		MinSecretsVersion: planned.SecretsVersion(),
+		Strategy:          cmp.Or(deploy.Strategy(m.Strategy.ValueString()), deploy.Rolling),
+		MaxUnavailable:    max(1, int(m.MaxUnavailable.ValueInt64())),
+		ReleaseCommand:    tfconv.Texts(m.ReleaseCommand),
+		NewImage:          layout().ChangedAttribute("image", prior, planned),
+		RollBack:          m.Rollback.IsNull() || m.Rollback.ValueBool(),
+		Timeout:           operation.Limit(m.Timeouts, deployTimeout),
+		HealthTimeout:     cmp.Or(field.Length(m.HealthTimeout), defaultHealthTimeout),
+	}
+}

@@ -1,0 +1,52 @@
+package group
+
+import (
+	"context"
+	"maps"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config, values := layout().Split(ctx, req.Config.Raw, &resp.Diagnostics)
+	machineconfig.CheckSpellings(values, &resp.Diagnostics)
+	if len(config.ReleaseCommand.Elements()) > 0 && values["image"].IsNull() {
+		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs image, which is what it runs in")
+	}
+}
+
+func (*groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	diags := &resp.Diagnostics
+	plan, configValues := layout().Split(ctx, req.Config.Raw, diags)
+	prior, priorValues := layout().Split(ctx, req.State.Raw, diags)
+	var remembered memory
+	if !req.State.Raw.IsNull() {
+		remembered = tfconv.Recall[memory](ctx, req.Private, diags)
+	}
+	if diags.HasError() {
+		return
+	}
+	values := layout().Plan(configValues, priorValues, remembered.Claimed, diags)
+	plan.ID, plan.Machines = plan.Name, prior.Machines
+	if req.State.Raw.IsNull() || remembered.Unsettled || scales(prior, plan) || layout().Changed(priorValues, values) {
+		plan.Machines = types.ListUnknown(memberType())
+	}
+	layout().Join(ctx, plan, values, &resp.Plan.Raw, diags)
+}
+
+func scales(prior, plan model) bool {
+	was, want := prior.counts(), plan.counts()
+	for _, counts := range []map[string]int{was, want} {
+		maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 0 })
+	}
+	return !tfconv.IsWhollyKnown(plan.Regions) || !maps.Equal(was, want)
+}

@@ -1,0 +1,87 @@
+package group
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+const maxMembersNamed = 10
+
+func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags := &resp.Diagnostics
+	state, values := layout().Split(ctx, req.State.Raw, diags)
+	remembered := tfconv.Recall[memory](ctx, req.Private, diags)
+	state.identity().Store(ctx, resp.Identity, diags)
+	if diags.HasError() {
+		return
+	}
+	ctx, cancel := tfconv.Read.Bound(ctx, state.Timeouts)
+	defer cancel()
+
+	importing := state.Regions.IsNull()
+	fleet, err := r.Deployer.FindFleet(ctx, state.App.ValueString(), state.Name.ValueString(), state.memberIDs())
+	if err == nil && importing && fleet.IsEmpty() {
+		err = fly.ErrGone
+	}
+	if tfconv.ReadEnded(ctx, resp, state.describe(), err) {
+		return
+	}
+	readable := slices.DeleteFunc(slices.Clone(fleet.Members), func(machine fly.Machine) bool { return !machine.IsReachable() })
+	if importing && len(readable) > 0 {
+		values = adopt(readable)
+	}
+	values, strays := refresh(values, readable)
+	if len(strays) > 0 {
+		diags.AddWarning("The members of a group differ", fmt.Sprintf("In %s, %d of %d members are not as state has them, and an apply brings all into line: %s.",
+			state.describe(), len(strays), len(fleet.Members), strings.Join(strays[:min(len(strays), maxMembersNamed)], "; ")))
+	} else if fleet.IsMidDeploy() {
+		diags.AddWarning("A deploy did not finish", "A deploy of "+state.describe()+" was cut off or failed, and an apply completes it.")
+	}
+	remembered.Unsettled = len(strays) > 0 || fleet.IsMidDeploy()
+	state.countMembers(fleet.Members)
+	state.setMembers(fleet.Members)
+	layout().Join(ctx, state, values, &resp.State.Raw, diags)
+	tfconv.Remember(ctx, resp.Private, remembered, diags)
+}
+
+// adopt takes the config of the first member. The image is as the user gave it,
+// which a member may have only in the form that a deploy pinned it to.
+func adopt(members []fly.Machine) machineconfig.Values {
+	values := layout().Adopt(members[0].Config)
+	if tagged, _, pinned := strings.Cut(values.Text("image").ValueString(), "@"); pinned &&
+		slices.ContainsFunc(members, func(machine fly.Machine) bool { return machine.Config.Text("image") == tagged }) {
+		values["image"] = types.StringValue(tagged)
+	}
+	return values
+}
+
+// refresh gives what the members have, if they agree. If they do not, it keeps
+// the prior values, which a half-finished deploy still needs, and describes the strays.
+func refresh(prior machineconfig.Values, members []fly.Machine) (values machineconfig.Values, strays []string) {
+	values, agreed := prior, true
+	for i, member := range members {
+		now := layout().Refresh(prior, member.Config)
+		if i == 0 {
+			values = now
+		}
+		agreed = agreed && now.Equal(values)
+		differing := slices.DeleteFunc(slices.Sorted(maps.Keys(prior)), func(name string) bool { return now[name].Equal(prior[name]) })
+		if len(differing) > 0 {
+			strays = append(strays, member.Name+" ("+strings.Join(differing, ", ")+")")
+		}
+	}
+	if agreed {
+		return values, nil
+	}
+	return prior, strays
+}

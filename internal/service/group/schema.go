@@ -1,0 +1,98 @@
+// Package group is fly_machine_group.
+package group
+
+import (
+	"context"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+const (
+	deployTimeout        = time.Hour
+	defaultHealthTimeout = 5 * time.Minute
+)
+
+// layout is built once, since the framework makes a new resource for every call.
+var layout = sync.OnceValue(func() *machineconfig.Layout[model] {
+	return machineconfig.NewLayout[model](ownSchema(), machineconfig.ForGroup())
+})
+
+func ownSchema() schema.Schema {
+	const touchesNothing = " A change touches nothing."
+	return schema.Schema{
+		Version: tfconv.SchemaVersion,
+		MarkdownDescription: "A fleet of stateless machines with one config, deployed with health gates and rollback. " +
+			"A change to the config reaches the members as `strategy` says.",
+		Blocks: tfconv.TimeoutsBlock(context.Background(), deployTimeout),
+		Attributes: map[string]schema.Attribute{
+			"app": tfconv.AppAttribute("group"),
+			"name": schema.StringAttribute{
+				MarkdownDescription: "A name that is unique among the app's groups. The members carry it as the metadata `" + deploy.GroupKey + "`. A change replaces the group.",
+				Required:            true, PlanModifiers: tfconv.Replaces(),
+				Validators: []validator.String{stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`),
+					"must be up to 40 lower-case letters, digits, dashes and underscores")},
+			},
+			"regions": schema.MapAttribute{
+				MarkdownDescription: "How many machines run in each region, by its code. A change adds machines before it removes any, and leaves the others alone.",
+				Required:            true, ElementType: types.Int64Type,
+				Validators: []validator.Map{
+					mapvalidator.NoNullValues(), mapvalidator.ValueInt64sAre(int64validator.Between(0, 10000)),
+					mapvalidator.KeysAre(
+						stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]+$`), `must be one region's code, such as "ams"`),
+						// Members report a concrete region, so they could never be counted under an alias.
+						stringvalidator.NoneOf("any", "apac", "eu", "na", "sa", "us", "usa"),
+					),
+				},
+			},
+			"strategy": schema.StringAttribute{
+				MarkdownDescription: "`rolling` updates `max_unavailable` machines at a time. `canary` first proves the config on one extra machine. " +
+					"`bluegreen` starts a second set and moves the traffic to it. `immediate` updates all at once. Default `rolling`." + touchesNothing,
+				Optional: true,
+				Validators: []validator.String{stringvalidator.OneOf(
+					string(deploy.Rolling), string(deploy.Canary), string(deploy.BlueGreen), string(deploy.Immediate))},
+			},
+			"max_unavailable": schema.Int64Attribute{
+				MarkdownDescription: "How many machines a `rolling` or `canary` deploy updates at once. Default 1." + touchesNothing,
+				Optional:            true, Validators: []validator.Int64{int64validator.AtLeast(1)},
+			},
+			"health_timeout": schema.StringAttribute{
+				MarkdownDescription: "How long each machine has to become healthy before the deploy fails, as a duration. Default `5m`." + touchesNothing,
+				Optional:            true, Validators: []validator.String{tfconv.Duration{AtLeast: time.Millisecond}},
+			},
+			"release_command": schema.ListAttribute{
+				MarkdownDescription: "A command that runs once in a temporary machine, before any member changes, at create and whenever `image` changes. " +
+					"It takes the place of `cmd`, and a non-zero exit stops the deploy." + touchesNothing,
+				Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
+			},
+			"rollback": schema.BoolAttribute{
+				MarkdownDescription: "Returns every changed machine to its former config and image digest when a deploy fails. Default `true`." + touchesNothing,
+				Optional:            true,
+			},
+			"id": schema.StringAttribute{MarkdownDescription: "The group's name.", Computed: true},
+			// Not a nested attribute, which the framework would walk member by member in every plan.
+			"machines": schema.ListAttribute{MarkdownDescription: "The members, by region and then by name.", Computed: true, ElementType: memberType()},
+		},
+	}
+}
+
+func (*groupResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = layout().Schema()
+}
+
+func (*groupResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = tfconv.IdentitySchema("The group's name.")
+}

@@ -1,0 +1,50 @@
+// Package platform is the data sources for what Fly.io itself offers.
+package platform
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+)
+
+type organizationData struct{ tfconv.DataSource }
+
+// NewOrganization is the data source fly_organization.
+func NewOrganization() datasource.DataSource {
+	return &organizationData{tfconv.DataSource{TypeName: "fly_organization"}}
+}
+
+type organization struct {
+	ID       string `tfsdk:"id"`
+	Name     string `tfsdk:"name"`
+	Slug     string `tfsdk:"slug"`
+	RawSlug  string `tfsdk:"raw_slug"`
+	Personal bool   `tfsdk:"personal"`
+}
+
+func (*organizationData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	resp.Schema = schema.Schema{MarkdownDescription: "Reads an organization.", Attributes: reported.Attributes{
+		"slug":     reported.Lookup("The organization's slug. Default: the provider's organization."),
+		"id":       reported.Text("Its ID."),
+		"name":     reported.Text("Its display name."),
+		"raw_slug": reported.Text("Its real slug, which for a personal organization is not `personal`."),
+		"personal": reported.Flag("Whether it is a user's personal organization."),
+	}}
+}
+
+func (d *organizationData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	named := reported.Given(ctx, req, resp, "slug")
+	reported.Answer(ctx, resp, "the organization", func(ctx context.Context) (organization, error) {
+		slug, err := d.ResolveOrg(ctx, named)
+		if err != nil {
+			return organization{}, err
+		}
+		org, err := d.Client.GetOrganization(ctx, slug)
+		org.Slug = slug
+		return organization(org), err
+	})
+}

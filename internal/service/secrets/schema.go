@@ -1,0 +1,93 @@
+// Package secrets is fly_secrets.
+package secrets
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework-validators/resourcevalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+type model struct {
+	App              types.String   `tfsdk:"app"`
+	Values           types.Map      `tfsdk:"values"`
+	WriteOnly        types.Map      `tfsdk:"values_wo"`
+	WriteOnlyVersion types.Int64    `tfsdk:"values_wo_version"`
+	Version          types.Int64    `tfsdk:"version"`
+	Digests          types.Map      `tfsdk:"digests"`
+	Timeouts         timeouts.Value `tfsdk:"timeouts"`
+}
+
+// memory is the resource's private state.
+type memory struct {
+	// Written holds each key that is ours, with its digest as of our last write.
+	Written map[string]string `json:"written"`
+}
+
+func (m model) describe() string { return "the secrets of the app " + m.App.ValueString() }
+
+// given is the values in whichever form the configuration has them.
+func (m model) given() types.Map {
+	if m.Values.IsNull() {
+		return m.WriteOnly
+	}
+	return m.Values
+}
+
+func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		Version: tfconv.SchemaVersion,
+		MarkdownDescription: "Secrets of an app, which its machines get as environment variables when they boot. It manages only its own keys, " +
+			"so several can share an app with each other and with `fly secrets`; creating it overwrites keys of the same name. It cannot be imported.",
+		Blocks: tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Attributes: map[string]schema.Attribute{
+			"app": tfconv.AppAttribute("resource"),
+			"values": schema.MapAttribute{
+				MarkdownDescription: "The secrets by name. Terraform hides them in its output, but keeps them in plans and state.",
+				Optional:            true, Sensitive: true, ElementType: types.StringType,
+			},
+			"values_wo": schema.MapAttribute{
+				MarkdownDescription: "The secrets by name, in place of `values`, and in no plan or state. Needs Terraform 1.11 or OpenTofu 1.11.",
+				Optional:            true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
+			},
+			"values_wo_version": schema.Int64Attribute{
+				MarkdownDescription: "Required with `values_wo`. Change it whenever a value changes, since Terraform cannot see that.", Optional: true,
+			},
+			"version": schema.Int64Attribute{
+				MarkdownDescription: "Changes when these secrets do. Give it to a machine's `min_secrets_version` to restart the machine with them.", Computed: true,
+			},
+			"digests": schema.MapAttribute{
+				MarkdownDescription: "Fly's digest of each secret, by which a change outside Terraform is seen.", Computed: true, ElementType: types.StringType,
+			},
+		},
+	}
+}
+
+func (*secretsResource) ConfigValidators(context.Context) []resource.ConfigValidator {
+	return []resource.ConfigValidator{
+		resourcevalidator.ExactlyOneOf(path.MatchRoot("values"), path.MatchRoot("values_wo")),
+		resourcevalidator.RequiredTogether(path.MatchRoot("values_wo"), path.MatchRoot("values_wo_version")),
+	}
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// ValidateConfig has its own check of names, since the library's validators quote values.
+func (*secretsResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	config := tfconv.Load[model](ctx, req.Config, &resp.Diagnostics)
+	for attribute, values := range map[string]types.Map{"values": config.Values, "values_wo": config.WriteOnly} {
+		for name := range values.Elements() {
+			if !validName.MatchString(name) {
+				field.Refuse(&resp.Diagnostics, path.Root(attribute), `has the key "`+name+`"; a secret's name is letters, digits and underscores, and begins with no digit`)
+			}
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package volume
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+)
+
+const (
+	maxNameLength    = 30
+	maxSizeGB        = 500
+	maxRetentionDays = 60
+)
+
+var notInName = regexp.MustCompile(`[^a-z0-9_]`)
+
+func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
+	var prior model
+	if !req.State.Raw.IsNull() {
+		prior = tfconv.Load[model](ctx, req.State, diags)
+	}
+	if req.Plan.Raw.IsNull() {
+		prior.refuseIfProtected(diags)
+		return
+	}
+	config, plan := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags)
+	checkRange(diags, "size", plan.Size, prior.Size, maxSizeGB)
+	checkRange(diags, "snapshot_retention", plan.SnapshotRetention, prior.SnapshotRetention, maxRetentionDays)
+	if req.State.Raw.IsNull() {
+		checkName(diags, plan.Name)
+		return
+	}
+
+	if config.Encrypted.IsNull() {
+		plan.Encrypted = prior.Encrypted
+	}
+	if config.SnapshotRetention.IsNull() {
+		plan.SnapshotRetention = prior.SnapshotRetention
+	}
+	if config.AutoBackupEnabled.IsNull() {
+		plan.AutoBackupEnabled = prior.AutoBackupEnabled
+	}
+	if plan.CurrentSize = prior.CurrentSize; plan.Size.IsUnknown() || plan.Size.ValueInt64() > prior.CurrentSize.ValueInt64() {
+		plan.CurrentSize = types.Int64Unknown()
+	}
+	diags.Append(resp.Plan.Set(ctx, plan)...)
+
+	switch resp.RequiresReplace = replacements(plan, prior, diags); {
+	case len(resp.RequiresReplace) > 0:
+		if !prior.refuseIfProtected(diags) {
+			diags.AddWarning("A volume's data will be lost", fmt.Sprintf("The change of %s replaces %s with an empty one, and deletes it. "+
+				"To keep the data, add a second fly_volume with source_volume_id instead.", resp.RequiresReplace, prior.describe()))
+		}
+	case tfconv.IsSet(plan.Size) && plan.Size.ValueInt64() < prior.Size.ValueInt64():
+		field.Refuse(diags, path.Root("size"), fmt.Sprintf("cannot be lowered, since Fly cannot shrink a volume; keep size = %s, or copy the data to a new volume", prior.Size))
+	}
+}
+
+// replacements are the changes that need a new volume. A value that is not known
+// yet is not one: it may well turn out the same, and the data would be gone. If it
+// turns out otherwise, Terraform stops the apply.
+func replacements(plan, prior model, diags *diag.Diagnostics) (paths path.Paths) {
+	for _, argument := range []struct {
+		name  string
+		value attr.Value
+		same  bool
+	}{
+		{"app", plan.App, plan.App.Equal(prior.App)},
+		{"name", plan.Name, strings.EqualFold(plan.Name.ValueString(), prior.Name.ValueString())},
+		{"region", plan.Region, plan.Region.Equal(prior.Region) || plan.Region.Equal(prior.CurrentRegion)},
+		{"encrypted", plan.Encrypted, plan.Encrypted.Equal(prior.Encrypted) || prior.Encrypted.IsNull()},
+	} {
+		if argument.value.IsUnknown() {
+			diags.AddAttributeWarning(path.Root(argument.name), "A volume's "+argument.name+" is not known until apply",
+				"The plan keeps "+prior.describe()+". If the value turns out to differ, the apply stops with the volume untouched, and the next plan shows the replacement.")
+		} else if !argument.same {
+			paths.Append(path.Root(argument.name))
+		}
+	}
+	return paths
+}
+
+func (m model) refuseIfProtected(diags *diag.Diagnostics) bool {
+	if m.DeletionProtection.ValueBool() {
+		diags.AddError("Cannot destroy "+m.describe(), "It has deletion_protection. To destroy or replace it, first apply deletion_protection = false by itself. "+
+			"If it is tainted, `terraform untaint` keeps it.")
+	}
+	return m.DeletionProtection.ValueBool()
+}
+
+func checkRange(diags *diag.Diagnostics, name string, value, prior types.Int64, highest int64) {
+	if problem := field.Between(1, highest)(value); tfconv.IsSet(value) && !value.Equal(prior) && problem != "" {
+		field.Refuse(diags, path.Root(name), problem)
+	}
+}
+
+func checkName(diags *diag.Diagnostics, value types.String) {
+	if name := value.ValueString(); len(name) > maxNameLength || notInName.MatchString(name) {
+		fit := cmp.Or(notInName.ReplaceAllString(strings.ToLower(name), "_"), "data")
+		field.Refuse(diags, path.Root("name"), fmt.Sprintf("must be up to %d lower-case letters, digits and underscores, such as %q", maxNameLength, fit[:min(len(fit), maxNameLength)]))
+	}
+}

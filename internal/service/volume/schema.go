@@ -1,0 +1,81 @@
+// Package volume is fly_volume, with its data sources, list and snapshot action.
+package volume
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	const replaces, createOnly = " A change replaces the volume, and its data is lost.", " It counts only at create, and a later change does nothing."
+	required := func(doc string) schema.Attribute {
+		return schema.StringAttribute{MarkdownDescription: doc + replaces, Required: true, Validators: tfconv.NotEmpty()}
+	}
+	resp.Schema = schema.Schema{
+		Version: tfconv.SchemaVersion,
+		MarkdownDescription: "A disk on one host, for one machine to mount. It is replaced only when you change `app`, `name`, `region` or `encrypted`, " +
+			"and the plan then warns of it.",
+		Blocks: tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Attributes: map[string]schema.Attribute{
+			"app":  required("The app's name."),
+			"name": required("Up to 30 lower-case letters, digits and underscores. Several volumes may share a name."),
+			"region": schema.StringAttribute{
+				MarkdownDescription: "The region's code. A change to anything but `current_region` replaces the volume, and its data is lost.",
+				Required:            true, Validators: tfconv.NotEmpty(),
+			},
+			"size": schema.Int64Attribute{
+				MarkdownDescription: "The least size in GB, from 1 to 500. Raising it extends the volume in place, and it cannot be lowered. Growth outside Terraform is no drift.",
+				Required:            true,
+			},
+			"encrypted": schema.BoolAttribute{MarkdownDescription: "Encrypts the disk. Default `true`." + replaces, Optional: true, Computed: true},
+			"snapshot_retention": schema.Int64Attribute{
+				MarkdownDescription: "Days for which snapshots are kept, from 1 to 60. Default 5; when omitted later, it keeps its value.",
+				Optional:            true, Computed: true,
+			},
+			"auto_backup_enabled": schema.BoolAttribute{
+				MarkdownDescription: "Takes a snapshot every day. Default `true`; when omitted later, it keeps its value.", Optional: true, Computed: true,
+			},
+			"require_unique_zone": schema.BoolAttribute{
+				MarkdownDescription: "Puts it on another host than the volumes of the same name. Default `true`." + createOnly, Optional: true,
+			},
+			"snapshot_id": schema.StringAttribute{
+				MarkdownDescription: "A snapshot to restore, which must fit in `size`." + createOnly, Optional: true,
+				Validators: append(tfconv.NotEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("source_volume_id"))),
+			},
+			"source_volume_id": schema.StringAttribute{MarkdownDescription: "A volume to fork." + createOnly, Optional: true, Validators: tfconv.NotEmpty()},
+			"compute":          computeAttribute("The machine that will mount it, so that Fly picks a host with room for that." + createOnly),
+			"deletion_protection": schema.BoolAttribute{
+				MarkdownDescription: "Makes Terraform refuse to destroy or replace the volume. To lift it, apply `false` first. Fly knows nothing of it. Default `false`.",
+				Optional:            true,
+			},
+			"id":             tfconv.StableText("The volume's ID. It changes when Fly moves the volume to another host, and a refresh follows that."),
+			"zone":           tfconv.StableText("The hardware zone that it is in."),
+			"current_region": tfconv.StableText("The region that it is in."),
+			"current_size":   schema.Int64Attribute{MarkdownDescription: "Its size in GB.", Computed: true},
+		},
+	}
+}
+
+func computeAttribute(doc string) schema.Attribute {
+	return schema.SingleNestedAttribute{MarkdownDescription: doc, Optional: true, Attributes: map[string]schema.Attribute{
+		"cpu_type": schema.StringAttribute{
+			MarkdownDescription: "`shared` or `performance`.", Optional: true, Validators: []validator.String{stringvalidator.OneOf("shared", "performance")},
+		},
+		"cpus":               schema.Int64Attribute{MarkdownDescription: "How many CPUs.", Optional: true},
+		"memory":             schema.Int64Attribute{MarkdownDescription: "Memory in MB.", Optional: true},
+		"gpu_kind":           schema.StringAttribute{MarkdownDescription: "The kind of GPU.", Optional: true},
+		"gpus":               schema.Int64Attribute{MarkdownDescription: "How many GPUs.", Optional: true},
+		"host_dedication_id": schema.StringAttribute{MarkdownDescription: "The dedicated hosts to use.", Optional: true},
+	}}
+}
+
+func (*volumeResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
+	resp.IdentitySchema = tfconv.IdentitySchema("The volume's ID.")
+}
