@@ -1,13 +1,47 @@
 package provider
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"log"
+	"net/url"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tunnel"
 )
 
 // newRoute changes the client's options so that Machines API calls go through the tunnel.
-func (p *Provider) newRoute(options fly.Options, _ model, _ string) fly.Options {
-	options.Unusable = errors.New("this build has no tunnel; remove useinternaltunnel to use the public endpoint")
+func (p *Provider) newRoute(options fly.Options, config model, org string) fly.Options {
+	public := options
+	// An old configuration may name a local proxy. That says nothing about the far end of the tunnel.
+	if isInternal(options.Endpoint) {
+		public.Endpoint, public.Unusable = fly.ParseEndpoint(fly.PublicEndpoint)
+	} else {
+		options.Endpoint, options.Unusable = fly.ParseEndpoint(fly.InternalEndpoint)
+	}
+	client := fly.New(public)
+	route := tunnel.New(tunnel.Options{
+		Client:    client,
+		Org:       cmp.Or(strings.TrimSpace(config.TunnelOrg.ValueString()), org),
+		Region:    strings.TrimSpace(config.TunnelRegion.ValueString()),
+		Transport: tunnel.Transport(config.TunnelTransport.ValueString()),
+		Warn:      p.warnings.add,
+		Log:       func(ctx context.Context, message string) { tflog.Info(ctx, message) },
+	})
+	p.onClose(func() {
+		defer client.Close()
+		// Terraform takes no more diagnostics by now, but still logs this.
+		if err := route.Close(); err != nil {
+			log.Printf("[WARN] %v", err)
+		}
+	})
+	options.Route = route
 	return options
+}
+
+func isInternal(endpoint *url.URL) bool {
+	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(endpoint.Hostname()), "."), ".internal")
 }

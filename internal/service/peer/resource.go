@@ -1,0 +1,123 @@
+package peer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+type peerResource struct{ tfconv.Resource }
+
+// NewResource is fly_wireguard_peer.
+func NewResource() resource.Resource {
+	return &peerResource{tfconv.Resource{TypeName: "fly_wireguard_peer"}}
+}
+
+// ModifyPlan replaces the peer for another organization or network, but not for another spelling of one.
+func (r *peerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() {
+		return
+	}
+	diags := &resp.Diagnostics
+	plan, prior := tfconv.Load[model](ctx, req.Plan, diags), tfconv.Load[model](ctx, req.State, diags)
+	if plan.Network.IsUnknown() || !fly.SameNetwork(plan.Network.ValueString(), prior.Network.ValueString()) {
+		resp.RequiresReplace.Append(path.Root("network"))
+	}
+	sameOrg := plan.Org.Equal(prior.Org)
+	if !sameOrg && !plan.Org.IsUnknown() {
+		var err error
+		sameOrg, err = r.Client.SameOrg(ctx, plan.Org.ValueString(), prior.Org.ValueString())
+		tfconv.Failed(diags, "tell whether the organization of "+prior.describe()+" changes", err)
+	}
+	if !sameOrg {
+		resp.RequiresReplace.Append(path.Root("org"))
+	}
+}
+
+func (r *peerResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	diags := &resp.Diagnostics
+	plan := tfconv.Load[model](ctx, req.Plan, diags)
+	if diags.HasError() {
+		return
+	}
+	ctx, cancel := tfconv.Create.Bound(ctx, plan.Timeouts)
+	defer cancel()
+	doing := "create " + plan.describe()
+	if tfconv.Failed(diags, doing, r.fillDefaults(ctx, &plan)) {
+		return
+	}
+
+	request := fly.PeerRequest{Name: plan.Name.ValueString(), PublicKey: plan.PublicKey.ValueString(), Region: plan.Region.ValueString()}
+	if !fly.SameNetwork(plan.Network.ValueString(), "") {
+		request.Network = plan.Network.ValueString()
+	}
+	gateway, err := r.Deployer.AddPeer(ctx, plan.Org.ValueString(), request)
+	_, nameTaken := errors.AsType[*deploy.ExistsError](err)
+	switch {
+	case nameTaken:
+		tfconv.Failed(diags, doing, err, fmt.Sprintf(
+			"A peer cannot be imported. Choose another name, or remove that one with `fly wireguard remove %s %s`.", plan.Org.ValueString(), request.Name))
+	case errors.Is(err, deploy.ErrPeerUnusable):
+		tfconv.Failed(diags, doing, err, "It is in state, and the next apply replaces it.")
+		_ = plan.connectTo(fly.PeerGateway{})
+		diags.Append(resp.State.Set(ctx, plan)...)
+	case err != nil:
+		tfconv.Failed(diags, doing, err)
+	default:
+		tfconv.Failed(diags, doing, plan.connectTo(gateway))
+		diags.Append(resp.State.Set(ctx, plan)...)
+	}
+}
+
+func (r *peerResource) fillDefaults(ctx context.Context, plan *model) error {
+	org, err := r.ResolveOrg(ctx, plan.Org.ValueString())
+	if err != nil {
+		return err
+	}
+	region := plan.Region.ValueString()
+	if region == "" {
+		region, err = r.Client.NearestGateway(ctx)
+	}
+	plan.Org, plan.Region = types.StringValue(org), types.StringValue(region)
+	return err
+}
+
+func (r *peerResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags := &resp.Diagnostics
+	state := tfconv.Load[model](ctx, req.State, diags)
+	if diags.HasError() {
+		return
+	}
+	ctx, cancel := tfconv.Read.Bound(ctx, state.Timeouts)
+	defer cancel()
+
+	peer, err := r.Deployer.GetPeer(ctx, state.Org.ValueString(), state.Name.ValueString())
+	if err == nil && peer.PublicKey != state.PublicKey.ValueString() {
+		// Somebody else's peer has the name now, and a replacement would remove it.
+		err = fly.ErrGone
+	}
+	tfconv.ReadEnded(ctx, resp, state.describe(), err)
+}
+
+// Update has only spellings and timeouts to record.
+func (*peerResource) Update(_ context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	resp.State.Raw = req.Plan.Raw
+}
+
+func (r *peerResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	state := tfconv.Load[model](ctx, req.State, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	ctx, cancel := tfconv.Delete.Bound(ctx, state.Timeouts)
+	defer cancel()
+	tfconv.Failed(&resp.Diagnostics, "remove "+state.describe(), r.Deployer.RemovePeer(ctx, state.Org.ValueString(), state.Name.ValueString()))
+}
