@@ -1,0 +1,213 @@
+package provider_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+func liveJSON(t *testing.T, env *acctest.Env, path ...string) string {
+	t.Helper()
+	text, err := json.Marshal(liveConfig(t, env).Get(path...))
+	env.Must(err)
+	return string(text)
+}
+
+func TestSizeIsSentKeptAndSpeltEitherWay(t *testing.T) {
+	env, w := startInProcess(t)
+	w.Must(withNginx("cpus = 8\nmemorymb = 8192\ncputype = \"shared\""))
+	wantSame(t, "guest", liveJSON(t, env, "guest"), `{"cpu_kind":"shared","cpus":8,"memory_mb":8192}`)
+	w.WantPlan(withNginx("cpus = 8\nmemory = 8192\ncpu_type = \"shared\""), nil)
+	w.WantPlan(withNginx(""), nil)
+
+	w.MustDo(withNginx("cpus = 2"), updatesMachine)
+	wantSame(t, "guest", liveJSON(t, env, "guest"), `{"cpu_kind":"shared","cpus":2,"memory_mb":4096}`)
+	editOutside(t, env, map[string]string{"guest": `{"cpu_kind":"shared","cpus":2,"memory_mb":512}`})
+	w.MustDo(withNginx("cpus = 2"), nil)
+	w.MustDo(withNginx("cpus = 2\nmemorymb = 1024"), updatesMachine)
+	wantSame(t, "memory", w.Attr(machineM, "memory"), "1024")
+}
+
+func TestWhatFlyWouldRefuseIsRefusedAtPlan(t *testing.T) {
+	env, w := startInProcess(t)
+	service := func(port string) string { return `services = [{ internal_port = 80, ports = [` + port + `] }]` }
+	for arguments, says := range map[string]string{
+		`cputype = "shared-cpu-1x"`:                `write cpu_type = "shared" and cpus = 1`,
+		`cpu_type = "fast"`:                        `"shared" or "performance"`,
+		`memorymb = 5000`:                          "use memory = 2048, or cpus = 4 with memory = 5120",
+		`memory = 300`:                             "use memory = 512",
+		`cpus = 3`:                                 "one of 1, 2, 4, 6, 8",
+		"memory = 256\nmemorymb = 512":             "remove one of them",
+		`schedule = "yearly"`:                      `"hourly", "daily"`,
+		`restart = { policy = "on-fail" }`:         `"on-failure"`,
+		`cmd = ["a", null]`:                        "compact()",
+		`stop_config = { timeout = "10" }`:         `with a unit, such as "15s"`,
+		`metadata = { terraform_create_id = "x" }`: "provider's own use",
+		`mounts = [{ volume = "a", path = "/a" }, { volume = "b", path = "/b" }]`: "one volume",
+		`mounts = [{ volume = "a", path = "data" }]`:                              `such as "/data"`,
+		`mounts = [{ volume = "a", path = "/a", extend_threshold_percent = 80 }]`: "add_size_gb = 1",
+		`files = [{ guest_path = "/a" }]`:                                         "exactly one of content",
+		`files = [{ guest_path = "/a", content_base64 = "not base64" }]`:          "filebase64()",
+		`checks = { up = { type = "tcp", port = 80, interval = "1s" } }`:          `at least "2s"`,
+		service(`{ port = 70000 }`):                                               "from 1 to 65535",
+		service(`{ start_port = 1 }`):                                             "both start_port and end_port",
+		service(`{ port = 443, handlers = ["https"] }`):                           `"tls", "http"`,
+		service(`null`): "must not be null",
+		service(`{ port = 80 }`) + "\nstandbys = [\"a\"]":                                   "without services",
+		"desired_state = \"started\"\nschedule = \"daily\"":                                 "omit desired_state",
+		"desired_state = \"started\"\nservices = [{ internal_port = 80, autostop = true }]": "beside autostop",
+		`extra_config = "[]"`: "must be a JSON object",
+		`extra_config = jsonencode({ guest = { cpus = 2 } })`:            "use cpu_type, cpus and memory",
+		`extra_config = jsonencode({ restart = { policy = "always" } })`: "sets restart.policy, which has its own attribute",
+	} {
+		w.MustRefuse(withNginx(arguments), says)
+	}
+	w.MustRefuse(withMachine(`image = "https://Example.com/App"`), "image reference")
+	w.MustRefuse(withMachine(""), "image is required")
+	wantSame(t, "requests", len(env.Fly.Requests()), 0)
+}
+
+func TestValueThatFlyAlreadyHoldsIsNotRefused(t *testing.T) {
+	env, w := startInProcess(t)
+	w.Must(withNginx(""))
+	editOutside(t, env, map[string]string{"stop_config": `{"signal":"SIGTERM"}`, "statics": `[{"guest_path":"/a","url_prefix":"/"}]`, "metrics": `{"port":9091,"path":"metrics"}`})
+	w.MustImport(machineM, "$APP,"+w.Attr(machineM, "id"))
+	w.WantPlan(withNginx(`stop_config = { signal = "SIGTERM" }
+statics = [{ guest_path = "/a", url_prefix = "/" }]
+metrics = { port = 9091, path = "metrics" }`), nil)
+}
+
+func TestOmittedIsLeftAloneAndEmptyIsEnforced(t *testing.T) {
+	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		w.Must(withNginx(""))
+		editOutside(t, env, map[string]string{
+			"services": `[{"protocol":"tcp","internal_port":80}]`, "future_field": `{"a":1}`,
+			"env": `{"FLY_PROCESS_GROUP":"app","OUTSIDE":"x"}`, "metadata": `{"fly_release_id":"r1"}`,
+		})
+		w.MustDo(withMachine(`image = "nginx:2"`), updatesMachine)
+		wantSame(t, "services", len(liveConfig(t, env).List("services")), 1)
+		wantSame(t, "env", liveJSON(t, env, "env"), `{"FLY_PROCESS_GROUP":"app","OUTSIDE":"x"}`)
+
+		w.MustDo(withMachine("image = \"nginx:3\"\nservices = []\nenv = { A = \"b\" }\nmetadata = { team = \"web\" }"), updatesMachine)
+		wantSame(t, "services", len(liveConfig(t, env).List("services")), 0)
+		wantSame(t, "env", liveJSON(t, env, "env"), `{"A":"b","FLY_PROCESS_GROUP":"app"}`)
+		wantSame(t, "metadata", liveJSON(t, env, "metadata"), `{"fly_release_id":"r1","team":"web"}`)
+
+		w.MustDo(withMachine(`image = "nginx:3"`), updatesMachine)
+		wantSame(t, "env", liveJSON(t, env, "env"), `{"FLY_PROCESS_GROUP":"app"}`)
+		wantSame(t, "metadata", liveJSON(t, env, "metadata"), `{"fly_release_id":"r1"}`)
+		wantSame(t, "the unknown field", liveJSON(t, env, "future_field"), `{"a":1}`)
+	})
+}
+
+func TestSpellingsAndLocalSettingsWriteNothing(t *testing.T) {
+	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		w.Must(withNginx(`services = [{ internal_port = 80, autostop = true, checks = [{ type = "tcp", interval = "60s" }] }]
+files = [{ guest_path = "/a", content = "hello" }]
+extra_config = "{ \"rootfs\": { \"size_gb\": 10 } }"`))
+		wantNoWrite(t, env, func() {
+			w.MustDo(withMachine(`image = "docker.io/library/nginx:latest"
+services = [{ protocol = "tcp", internal_port = 80, autostop = "stop", ports = [], checks = [{ type = "tcp", interval = "1m" }] }]
+files = [{ guest_path = "/a", content_base64 = "aGVsbG8=" }]
+extra_config = jsonencode({ rootfs = { size_gb = 10 } })
+wait_for = "healthy"
+rollout = { group = "web" }
+timeouts {
+  update = "1h"
+}`), updatesMachine)
+		})
+	})
+}
+
+func TestMetadataChangesWithoutARestart(t *testing.T) {
+	env, w := startInProcess(t)
+	w.Must(withNginx(`metadata = { a = "1", "b/c d" = "2" }`))
+	w.MustDo(withNginx(`metadata = { a = "3" }`), updatesMachine)
+	machine := soleMachine(t, env)
+	wantSame(t, "boots", machine.Boots, 1)
+	wantSame(t, "metadata", [2]string{machine.Metadata["a"], machine.Metadata["b/c d"]}, [2]string{"3", ""})
+}
+
+func TestEnvChangeKeepsTheRunningDigest(t *testing.T) {
+	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		w.Must(withNginx(""))
+		running := soleMachine(t, env).ImageDigest
+		pushed := env.Fly.PushImage("nginx")
+		w.MustDo(withNginx(`env = { A = "b" }`), updatesMachine)
+		wantSame(t, "digest", soleMachine(t, env).ImageDigest, running)
+		w.MustDo(withMachine(`image = "`+fly.PinImage("nginx", pushed)+`"`), updatesMachine)
+		wantSame(t, "digest", [2]string{soleMachine(t, env).ImageDigest, w.Attr(machineM, "image_digest")}, [2]string{pushed, pushed})
+	})
+}
+
+func TestUpdateDoesNotDisturbAMachineThatUsesThePrivateIP(t *testing.T) {
+	_, w := startInProcess(t)
+	client := inApp("fly_machine", "client", "region = \"ams\"\nimage = \"nginx\"\nenv = { DB = fly_machine.m.privateip, ID = fly_machine.m.id, NAME = fly_machine.m.name }")
+	w.Must(withNginx("") + client)
+	w.MustDo(withMachine(`image = "nginx:2"`)+client, updatesMachine)
+}
+
+func TestRegionKeepsItsSpelling(t *testing.T) {
+	env, w := startInProcess(t)
+	in := func(region string) string {
+		return justApp + inApp("fly_machine", "m", "image = \"nginx\"\nregion = \""+region+"\"")
+	}
+	w.Must(in("eu"))
+	current := soleMachine(t, env).Region
+	wantSame(t, "regions", [2]string{w.Attr(machineM, "region"), w.Attr(machineM, "current_region")}, [2]string{"eu", current})
+	wantNoWrite(t, env, func() { w.MustDo(in(current), updatesMachine) })
+	w.WantPlan(in("syd"), replacesMachine)
+}
+
+func TestContainersGoThroughExtraConfig(t *testing.T) {
+	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		containers := func(more string) string {
+			return withMachine(`extra_config = jsonencode({ guest = { max_memory_mb = 1024 }, containers = [
+  { name = "app", image = "nginx" }, { name = "side", image = "redis", stop = { timeout = "60s" }` + more + ` }] })`)
+		}
+		w.Must(containers(""))
+		wantSame(t, "guest", liveJSON(t, env, "guest"), `{"cpu_kind":"shared","cpus":1,"max_memory_mb":1024,"memory_mb":256}`)
+		warnings := w.WantPlan(containers(`, dependson = []`), updatesMachine).Warnings
+		acctest.WantText(t, strings.Join(warnings, "\n"), "containers[1].dependson", `"depends_on"`)
+
+		editOutside(t, env, map[string]string{"containers": `[{"name":"app","image":"nginx"}]`})
+		w.MustDo(containers(""), updatesMachine)
+		wantSame(t, "containers", len(liveConfig(t, env).List("containers")), 2)
+		w.MustDo(withNginx(""), updatesMachine)
+		wantSame(t, "what is left", liveJSON(t, env, "containers")+liveJSON(t, env, "guest", "max_memory_mb"), "nullnull")
+	})
+}
+
+func TestStandbyStaysStopped(t *testing.T) {
+	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		standby := func(image string) string {
+			return withNginx("") + inApp("fly_machine", "standby", "region = \"ams\"\nstandbys = [fly_machine.m.id]\nimage = \""+image+"\"")
+		}
+		w.Must(standby("nginx"))
+		w.MustDo(standby("nginx:2"), acctest.Actions{"fly_machine.standby": driver.Update})
+		wantSame(t, "boots", env.Fly.Machines(env.App)[1].Boots, 0)
+	})
+}
+
+func TestAccIgnoredImageIsLeftToFlyctl(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	config := func(more string) string {
+		return withNginx("wait_for = \"started\"\nlifecycle {\nignore_changes = [image, memorymb]\n}\nmemorymb = 256\n" + more)
+	}
+	cli := env.CLI().Configure(config(""))
+	cli.Apply()
+	editOutside(t, env, map[string]string{
+		"image": `"registry.fly.io/app:deployment-7"`, "restart": `{"policy":"always"}`, "guest": `{"cpu_kind":"shared","cpus":1,"memory_mb":1024}`,
+	})
+	cli.WantEmptyPlan()
+	cli.Configure(config(`env = { A = "b" }`)).Apply()
+	live := liveConfig(t, env)
+	acctest.WantText(t, live.Text("image"), "registry.fly.io/app:deployment-7@sha256:")
+	wantSame(t, "the rest", live.Text("restart", "policy")+live.Text("env", "A")+liveJSON(t, env, "guest", "memory_mb"), "alwaysb1024")
+}

@@ -1,0 +1,103 @@
+package provider_test
+
+import (
+	"archive/zip"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+func withSecrets(arguments string) string {
+	return withNginx("min_secrets_version = fly_secrets.s.version") + inApp("fly_secrets", "s", arguments)
+}
+
+func TestSecretsRestartTheirMachineWhenAndOnlyWhenTheyChange(t *testing.T) {
+	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		other := func(value string) string { return inApp("fly_secrets", "other", `values = { OTHER = "`+value+`" }`) }
+		rolls := acctest.Actions{"fly_secrets.s": driver.Update, machineM: driver.Update}
+		w.Must(withSecrets(`values = { A = "1", B = "two\nlines" }`) + other("x"))
+		wantSame(t, "B at boot", soleMachine(t, env).Secrets["B"], "two\nlines")
+
+		env.Change(http.MethodPost, "/apps/$APP/secrets", `{"values": {"FLYCTL": "z"}}`)
+		w.MustDo(withSecrets(`values = { A = "1", B = "two\nlines" }`)+other("y"), acctest.Actions{"fly_secrets.other": driver.Update})
+		wantNoWrite(t, env, func() {
+			w.Must(withSecrets("values = { A = \"1\", B = \"two\\nlines\" }\ntimeouts {\nupdate = \"1h\"\n}") + other("y"))
+		})
+		wantSame(t, "boots", soleMachine(t, env).Boots, 1)
+
+		config := withSecrets(`values = { A = "2" }`) + other("y")
+		env.Fly.ResetRequests()
+		w.MustDo(config, rolls)
+		wantSame(t, "bulk calls", strings.Count(strings.Join(env.Writes(), "\n"), "secrets"), 1)
+		wantSame(t, "secrets at boot", soleMachine(t, env).Secrets, map[string]string{"A": "2", "OTHER": "y", "FLYCTL": "z"})
+
+		for _, outside := range []string{`{"values": {"A": "outside"}}`, `{"values": {"A": null}}`} {
+			env.Change(http.MethodPost, "/apps/$APP/secrets", outside)
+			acctest.WantText(t, strings.Join(w.MustDo(config, rolls).Warnings, "\n"), `["A"] changed or went away`)
+			wantSame(t, "A", env.Fly.Secrets(env.App)["A"], "2")
+		}
+		w.Must(justApp)
+		wantSame(t, "what is left", env.Fly.Secrets(env.App), map[string]string{"FLYCTL": "z"})
+	})
+}
+
+func TestWriteOnlySecretsFollowTheirVersionAndNames(t *testing.T) {
+	env, w := startInProcess(t)
+	writeOnly := func(values, version string) string {
+		return withSecrets("values_wo = " + values + "\nvalues_wo_version = " + version)
+	}
+	w.Must(withSecrets(`values = { A = "1" }`))
+	w.Must(writeOnly(`{ A = "1" }`, "1"))
+	w.MustDo(writeOnly(`{ A = "unseen" }`, "1"), nil)
+	w.Must(writeOnly(`{ A = "1" }`, "2"))
+	wantSame(t, "boots while no value changed", soleMachine(t, env).Boots, 1)
+	w.Must(writeOnly(`{ B = "2" }`, "2"))
+	wantSame(t, "secrets at boot", soleMachine(t, env).Secrets, map[string]string{"B": "2"})
+
+	w.MustRefuse(withSecrets(`values_wo = { A = "1" }`), "values_wo_version")
+	w.MustRefuse(withSecrets(""), "values_wo")
+	w.MustRefuse(withSecrets(`values = { "my-key" = "1" }`), `"my-key"`, "underscores")
+}
+
+func TestAccMainWriteOnlyValuesAreInNoPlanStateOrLog(t *testing.T) {
+	t.Parallel()
+	const secret, token = "s3cr3t-4f9a1c", "fm2_t0k3n9d8e7f"
+	env := acctest.Emulated(t, emulator.Options{})
+	fullchain, key := keyPair(t, "example.com", 1)
+	env.Variables["FLY_API_TOKEN"] = token
+	cli := env.CLI().Needs("1.11.0", "1.11.0").Configure(justApp + `
+variable "secret" { ephemeral = true }
+variable "key" { ephemeral = true }
+` + inApp("fly_secrets", "s", "values_wo = { A = \"${var.secret}\\né\" }\nvalues_wo_version = 1") +
+		inApp("fly_cert", "c", "hostname = \"example.com\"\nprivate_key_wo = var.key\nfullchain = "+quoted(fullchain)))
+	cli.Env = append(cli.Env, "TF_VAR_secret="+secret, "TF_VAR_key="+key, "TF_LOG=TRACE", "TF_LOG_PATH="+filepath.Join(cli.Dir, "log"))
+
+	places := map[string]string{"plan output": cli.Must("plan", "-out=plan"), "plan JSON": cli.Must("show", "-json", "plan"), "apply output": cli.Apply("plan")}
+	places["state"], places["log"] = cli.Read("terraform.tfstate"), cli.Read("log")
+	archive, err := zip.OpenReader(filepath.Join(cli.Dir, "plan"))
+	env.Must(err)
+	defer archive.Close()
+	for _, file := range archive.File {
+		reader, err := file.Open()
+		env.Must(err)
+		content, err := io.ReadAll(reader)
+		env.Must(err)
+		places["the plan's "+file.Name] = string(content)
+	}
+	acctest.WantText(t, places["log"], "Fly API call")
+	for place, content := range places {
+		for _, hidden := range []string{secret, token, strings.Split(key, "\n")[1]} {
+			if strings.Contains(content, hidden) {
+				t.Errorf("%s holds %q", place, hidden)
+			}
+		}
+	}
+	wantSame(t, "the secret", env.Fly.Secrets(env.App)["A"], secret+"\né")
+	wantSame(t, "the key", sole(t, env.Fly.Certificates(env.App)).PrivateKey, key)
+}
