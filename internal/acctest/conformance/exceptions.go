@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 // This file holds every known difference between Fly's published description
@@ -17,6 +19,11 @@ const futureKeyPrefix = "future_"
 // isMetadataFilter reports the documented filter metadata.{key}, whose name OpenAPI cannot express.
 func isMetadataFilter(at endpoint, parameter string) bool {
 	return at.method == http.MethodGet && at.path == "/apps/{app_name}/machines" && strings.HasPrefix(parameter, "metadata.")
+}
+
+// isTunnelProbe reports the request by which flyctl, too, learns that a tunnel is up. Fly answers it with 404.
+func isTunnelProbe(request emulator.Request) bool {
+	return request.ViaTunnel && request.Method == http.MethodGet && request.Path == "/"
 }
 
 func (s *restSpec) allowParameters() error {

@@ -18,6 +18,9 @@ import (
 const jsonType = "application/json"
 
 func (s *restSpec) check(request emulator.Request) error {
+	if isTunnelProbe(request) {
+		return nil
+	}
 	// The path is unescaped, so only the route tells a slash in a name from one between names.
 	path := request.Path
 	if _, pattern, routed := strings.Cut(request.Route, " "); routed {
