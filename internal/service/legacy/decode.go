@@ -23,38 +23,50 @@ type shape struct {
 	dropped []string
 	// finish fills in what our state has and theirs lacked.
 	finish func(state fly.Config)
+	// listCommand finds such objects, and importID names one. In both, APP stands for the app.
+	listCommand, importID string
 }
 
 func shapeOf(typeName string) (shape, bool) {
 	switch typeName {
 	case "fly_app":
 		return shape{
-			required:  []string{"name"},
-			optional:  []string{"id", "org", "assign_shared_ip_address", "shared_ip_address"},
-			spellings: map[string]string{"orgid": "org_id", "appurl": "app_url"},
-			finish:    finishApp,
+			required:    []string{"name"},
+			optional:    []string{"id", "org", "assign_shared_ip_address", "shared_ip_address"},
+			spellings:   map[string]string{"orgid": "org_id", "appurl": "app_url"},
+			finish:      finishApp,
+			listCommand: "fly apps list", importID: "APP",
 		}, true
 	case "fly_ip":
-		return shape{required: []string{"app", "address", "type"}, optional: []string{"id", "region"}, finish: finishIP}, true
+		return shape{
+			required: []string{"app", "address", "type"}, optional: []string{"id", "region"}, finish: finishIP,
+			listCommand: "fly ips list -a APP", importID: "APP,ADDRESS",
+		}, true
 	case "fly_volume":
 		return shape{
 			required: []string{"app", "id", "name", "region"}, optional: []string{"size", "encrypted"}, dropped: []string{"internalid"},
 			finish: func(state fly.Config) {
 				state["current_size"], state["current_region"] = state["size"], state["region"]
 			},
+			listCommand: "fly volumes list -a APP", importID: "APP,VOLUME_ID",
 		}, true
 	case "fly_cert":
-		return shape{required: []string{"app", "hostname"}, optional: []string{"id", "check"}, spellings: map[string]string{
-			"dnsvalidationhostname":     "dns_validation_hostname",
-			"dnsvalidationtarget":       "dns_validation_target",
-			"dnsvalidationinstructions": "dns_validation_instructions",
-		}}, true
+		return shape{
+			required: []string{"app", "hostname"}, optional: []string{"id", "check"},
+			spellings: map[string]string{
+				"dnsvalidationhostname":     "dns_validation_hostname",
+				"dnsvalidationtarget":       "dns_validation_target",
+				"dnsvalidationinstructions": "dns_validation_instructions",
+			},
+			listCommand: "fly certs list -a APP", importID: "APP,HOSTNAME",
+		}, true
 	case "fly_machine":
 		return shape{
-			required:  []string{"app", "id", "region"},
-			optional:  []string{"name", "image", "cpus", "env", "cmd", "entrypoint", "exec", "mounts", "services", "auto_destroy"},
-			spellings: map[string]string{"cputype": "cpu_type", "memorymb": "memory", "privateip": "private_ip"},
-			finish:    func(state fly.Config) { state["current_region"] = state["region"] },
+			required:    []string{"app", "id", "region"},
+			optional:    []string{"name", "image", "cpus", "env", "cmd", "entrypoint", "exec", "mounts", "services", "auto_destroy"},
+			spellings:   map[string]string{"cputype": "cpu_type", "memorymb": "memory", "privateip": "private_ip"},
+			finish:      func(state fly.Config) { state["current_region"] = state["region"] },
+			listCommand: "fly machine list -a APP", importID: "APP,MACHINE_ID",
 		}, true
 	}
 	return shape{}, false
@@ -72,12 +84,11 @@ func Decode(typeName string, old []byte) ([]byte, error) {
 		return nil, errors.New("the state is not a JSON object; apply once with the old provider and Terraform 0.12 or later first")
 	}
 	if strangers := known.strangers(state); len(strangers) > 0 {
-		return nil, fmt.Errorf("the state has %s, so it is not that of fly-apps/fly or andrewbaxter/fly. "+
-			"Run `terraform state rm` on the resource, which leaves the object running, and import it", strings.Join(strangers, ", "))
+		return nil, foreignError("it has " + strings.Join(strangers, ", "))
 	}
 	for _, key := range known.required {
 		if state.Text(key) == "" {
-			return nil, blankedError(typeName, key, state.Text("app"))
+			return nil, known.blankedError(key, state.Text("app"))
 		}
 	}
 	for _, key := range known.dropped {
@@ -100,10 +111,16 @@ func (s shape) strangers(state fly.Config) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(state)), func(key string) bool { return slices.Contains(known, key) })
 }
 
-func blankedError(typeName, key, app string) error {
-	return fmt.Errorf("its %s is empty in state, as fly-apps/fly 0.0.23 leaves it after a failed refresh. The object is most likely still running, "+
-		"so creating it again would make a second one. Find it with flyctl (for a machine, `fly machine list -a %s`), "+
-		"run `terraform state rm` on this %s, and import it as \"%[2]s,ID\"", key, cmp.Or(app, "APP"), typeName)
+func foreignError(evidence string) error {
+	return fmt.Errorf("the state is not that of fly-apps/fly or andrewbaxter/fly: %s. "+
+		"Run `terraform state rm` on the resource, which leaves the object running, and import it", evidence)
+}
+
+func (s shape) blankedError(key, app string) error {
+	inApp := strings.NewReplacer("APP", cmp.Or(app, "APP"))
+	return fmt.Errorf("its %s is empty in state, as fly-apps/fly 0.0.23 leaves it after a failed refresh. The object most likely still exists, "+
+		"so creating it again would make a second one. Find it with `%s`, run `terraform state rm` on the resource, and import it as %q",
+		key, inApp.Replace(s.listCommand), inApp.Replace(s.importID))
 }
 
 func finishApp(state fly.Config) {

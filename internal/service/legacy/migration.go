@@ -45,7 +45,10 @@ func (m Migration) takeOver(ctx context.Context, old *tfprotov6.RawState, target
 		return
 	}
 	raw, err := tfprotov6.RawState{JSON: converted}.Unmarshal(target.Schema.Type().TerraformType(ctx))
-	if !tfconv.Failed(diags, doing, err) {
-		target.Raw = raw
+	if err != nil {
+		// Decode looks only at the top level, so what is foreign below it shows here.
+		tfconv.Failed(diags, doing, foreignError(err.Error()))
+		return
 	}
+	target.Raw = raw
 }
