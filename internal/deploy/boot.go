@@ -77,8 +77,9 @@ func ChecksPass(machine fly.Machine) bool {
 		len(results) > 0 && !slices.ContainsFunc(results, func(check fly.Check) bool { return !check.Passing() })
 }
 
+// predatesBoot goes by all events, since the boot may be that of an earlier run.
 func (w *watch) predatesBoot(check fly.Check) bool {
-	start, started := w.startEvent()
+	start, started := latestStart(w.machine.Events)
 	updated, err := time.Parse(time.RFC3339, check.UpdatedAt)
 	if !started || err != nil {
 		return false
@@ -89,8 +90,9 @@ func (w *watch) predatesBoot(check fly.Check) bool {
 	return updated.Before(start.Time())
 }
 
-func (w *watch) startEvent() (fly.Event, bool) {
-	events := w.freshEvents()
+func (w *watch) startEvent() (fly.Event, bool) { return latestStart(w.freshEvents()) }
+
+func latestStart(events []fly.Event) (fly.Event, bool) {
 	if i := slices.IndexFunc(events, func(event fly.Event) bool { return event.Type == "start" }); i >= 0 {
 		return events[i], true
 	}

@@ -46,10 +46,18 @@ func (f Fleet) IsMidDeploy() bool {
 
 func isUnproven(machine fly.Machine) bool { return machine.Metadata(RoleKey) == roleUnproven }
 
+func isMember(machine fly.Machine) bool {
+	return machine.Metadata(RoleKey) == "" || isUnproven(machine)
+}
+
 func sortMachines(machines []fly.Machine) {
 	slices.SortFunc(machines, func(a, b fly.Machine) int {
 		return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Name, b.Name))
 	})
+}
+
+func indexOf(machines []fly.Machine, id string) int {
+	return slices.IndexFunc(machines, func(machine fly.Machine) bool { return machine.ID == id })
 }
 
 // FindFleet finds a group's machines by their metadata. A list can lag, so each
@@ -60,7 +68,7 @@ func (d *Deployer) FindFleet(ctx context.Context, app, group string, known []str
 		return fleet, d.client.ConfirmList(ctx, app, err)
 	}
 	for _, id := range known {
-		if slices.ContainsFunc(machines, func(machine fly.Machine) bool { return machine.ID == id }) {
+		if indexOf(machines, id) >= 0 {
 			continue
 		}
 		machine, err := d.GetMachine(ctx, app, id)
@@ -74,7 +82,7 @@ func (d *Deployer) FindFleet(ctx context.Context, app, group string, known []str
 	}
 	sortMachines(machines)
 	for _, machine := range machines {
-		if machine.Metadata(RoleKey) == "" || isUnproven(machine) {
+		if isMember(machine) {
 			fleet.Members = append(fleet.Members, machine)
 		} else {
 			fleet.Temporary = append(fleet.Temporary, machine)

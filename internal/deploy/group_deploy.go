@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,38 +22,53 @@ type groupDeploy struct {
 	deadline time.Time
 	halt     atomic.Bool
 
-	// resolving lets one machine resolve a new image's tag, and the others use its digest.
-	resolving turn
-	mu        sync.Mutex
-	image     string
-	added     []fly.Machine
+	image *imagePin
+
+	mu    sync.Mutex
+	added []fly.Machine
 	// updated holds each machine that took the new config, as it was before.
 	updated []fly.Machine
-	// doubtful tells that a create may have made a machine that is not in added.
-	doubtful bool
+	// strayed tells that the deploy may have left a machine that is not in added.
+	strayed bool
 }
+
+// UnfinishedError reports a failed deploy that left the group neither as it was nor as it should be.
+type UnfinishedError struct{ Cause error }
+
+func (e *UnfinishedError) Error() string { return e.Cause.Error() }
+
+func (e *UnfinishedError) Unwrap() error { return e.Cause }
 
 // DeployGroup brings a group to what it should be, and gives its members. It
 // adds machines before it removes any, and takes up where a killed deploy left off.
 func (d *Deployer) DeployGroup(ctx context.Context, group Group) ([]fly.Machine, error) {
 	bounded, cancel := context.WithTimeout(ctx, group.Timeout)
 	defer cancel()
-	fleet, err := d.FindFleet(bounded, group.App, group.Name, group.Known)
-	if err == nil {
-		err = d.destroyAll(bounded, group.App, fleet.Temporary)
-	}
+	// Of two resources that create one group, the second must find the first.
+	release, err := d.turns.get(group.App, "group", group.Name).take(bounded)
 	if err != nil {
 		return nil, err
 	}
+	defer release()
+	fleet, err := d.FindFleet(bounded, group.App, group.Name, group.Known)
+	if err != nil {
+		return nil, err
+	}
+	if group.New && !fleet.IsEmpty() {
+		return nil, &ExistsError{What: "a group named " + group.Name, ImportID: group.App + "," + group.Name}
+	}
+	if err := d.destroyAll(bounded, group.App, fleet.Temporary); err != nil {
+		return nil, fmt.Errorf("removing what an earlier deploy left: %w", err)
+	}
 	run := &groupDeploy{Deployer: d, group: group, plan: group.plan(fleet.Members), root: ctx}
 	run.deadline, _ = bounded.Deadline()
-	run.image = run.plan.template.Text("image")
+	run.image = newImagePin(run.plan.template)
 
 	if err := run.advance(bounded); err != nil {
 		return nil, errors.Join(err, run.retreat())
 	}
 	if err := run.commit(bounded); err != nil {
-		return nil, fmt.Errorf("the new config is serving, and the next apply finishes removing the old machines: %w", err)
+		return nil, &UnfinishedError{fmt.Errorf("the new config is serving, and the next apply finishes removing the old machines: %w", err)}
 	}
 	members := slices.Concat(run.plan.untouched, run.plan.rebooted, run.plan.quiet, run.added)
 	sortMachines(members)
@@ -68,7 +82,7 @@ func (r *groupDeploy) advance(ctx context.Context) error {
 			return fmt.Errorf("release_command failed, and no machine was changed: %w", err)
 		}
 	}
-	if r.group.Strategy == Canary && len(r.plan.rebooted)+len(r.plan.quiet) > 0 && r.changesMoreThanMetadata() {
+	if r.group.Strategy == Canary && slices.ContainsFunc(slices.Concat(r.plan.rebooted, r.plan.quiet), r.reboots) {
 		if err := r.canary(ctx); err != nil {
 			return fmt.Errorf("the canary failed, and no machine was changed: %w", err)
 		}
@@ -79,10 +93,34 @@ func (r *groupDeploy) advance(ctx context.Context) error {
 	if err := untilFailure(r.plan.rebooted, r.width(), &r.halt, r.update); err != nil {
 		return err
 	}
-	if err := untilFailure(r.plan.quiet, bulkWidth, &r.halt, r.update); err != nil || !r.addsCordoned() {
+	if err := r.updateQuiet(ctx); err != nil || !r.addsCordoned() {
 		return err
 	}
 	return untilFailure(r.added, bulkWidth, &r.halt, func(machine fly.Machine) error { return r.client.UncordonMachine(ctx, r.ref(machine)) })
+}
+
+// updateQuiet updates the members that were not running. Fly's proxy starts such
+// machines while others reboot, and those that it has started must take turns too.
+func (r *groupDeploy) updateQuiet(ctx context.Context) error {
+	var resting, woken []fly.Machine
+	var fleet Fleet
+	if slices.ContainsFunc(r.plan.quiet, r.reboots) {
+		var err error
+		if fleet, err = r.FindFleet(ctx, r.group.App, r.group.Name, nil); err != nil {
+			return err
+		}
+	}
+	for _, machine := range r.plan.quiet {
+		if i := indexOf(fleet.Members, machine.ID); i >= 0 && r.reboots(machine) && r.group.assess(fleet.Members[i]).isRunning() {
+			woken = append(woken, fleet.Members[i])
+		} else {
+			resting = append(resting, machine)
+		}
+	}
+	if err := untilFailure(resting, bulkWidth, &r.halt, r.update); err != nil {
+		return err
+	}
+	return untilFailure(woken, r.width(), &r.halt, r.update)
 }
 
 // commit lets the new machines take over from those that leave.
@@ -130,7 +168,7 @@ func (r *groupDeploy) drain(ctx context.Context, machines []fly.Machine) error {
 
 func (r *groupDeploy) width() int {
 	if r.group.Strategy == Immediate {
-		return len(r.plan.rebooted)
+		return len(r.plan.rebooted) + len(r.plan.quiet)
 	}
 	return r.group.MaxUnavailable
 }
@@ -139,9 +177,7 @@ func (r *groupDeploy) addsCordoned() bool {
 	return r.group.Strategy == BlueGreen && len(r.plan.leaving) > 0
 }
 
-func (r *groupDeploy) changesMoreThanMetadata() bool {
-	return slices.ContainsFunc(slices.Concat(r.plan.rebooted, r.plan.quiet), func(machine fly.Machine) bool { return r.group.assess(machine).reboots })
-}
+func (r *groupDeploy) reboots(machine fly.Machine) bool { return r.group.assess(machine).reboots }
 
 func (r *groupDeploy) ref(machine fly.Machine) fly.MachineRef {
 	return fly.MachineRef{App: r.group.App, ID: machine.ID}
@@ -154,42 +190,14 @@ func (r *groupDeploy) clearRole(ctx context.Context, machine fly.Machine) error 
 	return nil
 }
 
-// pin gives a config the digest that the deploy's image resolved to, if it has been resolved.
-func (r *groupDeploy) pin(config fly.Config) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if image := config.Text("image"); image != "" && strings.HasPrefix(r.image, image+"@") {
-		config.Set(r.image, "image")
-	}
-}
-
-func (r *groupDeploy) noteImage(machine fly.Machine) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if machine.ID != "" && len(r.plan.template.List("containers")) == 0 && fly.ImageSatisfies(machine.Config.Text("image"), r.image) {
-		r.image = fly.PinImage(r.image, machine.ImageRef.Digest)
-	}
-}
-
-func (r *groupDeploy) isPinned() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.image == "" || strings.Contains(r.image, "@") || len(r.plan.template.List("containers")) > 0
-}
-
 // launch creates a machine of the group. adapt may change its config.
 func (r *groupDeploy) launch(ctx context.Context, region, role string, adapt func(fly.Config)) (fly.Machine, error) {
-	release, err := r.resolving.take(ctx)
+	resolved, err := r.image.await(ctx)
 	if err != nil {
 		return fly.Machine{}, err
 	}
-	if r.isPinned() {
-		release()
-	} else {
-		defer release()
-	}
 	tag, config := NewTag(), r.plan.template.Clone()
-	r.pin(config)
+	r.image.apply(config)
 	config.Set(role, "metadata", RoleKey)
 	if adapt != nil {
 		adapt(config)
@@ -202,9 +210,9 @@ func (r *groupDeploy) launch(ctx context.Context, region, role string, adapt fun
 		Name: r.group.Name + "-" + label + "-" + tag[:8], Region: region, Config: config,
 		Cordoned: role == roleCanary || role == roleJoining, MinSecretsVersion: r.group.MinSecretsVersion,
 	}})
-	r.noteImage(machine)
+	resolved(machine)
 	if errors.Is(err, ErrInDoubt) {
-		r.locked(func() { r.doubtful = true })
+		r.locked(func() { r.strayed = true })
 	}
 	return machine, err
 }
@@ -239,12 +247,23 @@ func (r *groupDeploy) add(ctx context.Context, region string) error {
 }
 
 func (r *groupDeploy) update(machine fly.Machine) error {
+	ctx, cancel := context.WithDeadline(r.root, r.deadline)
+	defer cancel()
+	resolved, err := r.image.await(ctx)
+	if err != nil {
+		return err
+	}
+	defer resolved(fly.Machine{})
+	if r.halt.Load() {
+		return nil
+	}
+
 	assessed := r.group.assess(machine)
 	marked := assessed.isRunning() && assessed.reboots || isUnproven(machine)
 	outcome, err := r.Update(r.root, r.group.App, machine.ID, Change{
 		Edit: func(config fly.Config) {
 			r.group.Edit(config)
-			r.pin(config)
+			r.image.apply(config)
 			if marked {
 				config.Set(roleUnproven, "metadata", RoleKey)
 			}
@@ -253,17 +272,23 @@ func (r *groupDeploy) update(machine fly.Machine) error {
 		Goal: Goal{WaitFor: WaitHealthy}, Unproven: isUnproven(machine),
 		RollBack: r.group.RollBack, Timeout: r.group.HealthTimeout,
 		deadline: r.deadline, onFailure: func() { r.halt.Store(true) },
+		onSent: func(sent fly.Machine) {
+			// The former digest may be a reply that lags, so it counts only once the update is over.
+			if digest := sent.ImageRef.Digest; digest != "" && digest != machine.ImageRef.Digest {
+				resolved(sent)
+			}
+		},
 	})
-	if outcome.Applied || errors.Is(err, ErrInDoubt) {
+	// Metadata is written key by key, so a failure may leave some of it.
+	if outcome.Applied || errors.Is(err, ErrInDoubt) || !assessed.reboots && outcome.Former.ID != "" {
 		r.locked(func() { r.updated = append(r.updated, outcome.Former) })
 	}
 	if err != nil {
+		r.halt.Store(true) // before the next in line gets to resolve the image
 		return fmt.Errorf("updating %s: %w", machine.Name, err)
 	}
-	if r.noteImage(outcome.Machine); !marked {
+	if resolved(outcome.Machine); !marked {
 		return nil
 	}
-	ctx, cancel := context.WithDeadline(r.root, r.deadline)
-	defer cancel()
 	return r.clearRole(ctx, machine)
 }

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 type Group struct {
 	App, Name string
 	Regions   map[string]int
+	// New refuses a group of which anything exists.
+	New bool
 	// Known are the members that were last seen.
 	Known []string
 	// Edit brings a config up to date, and leaves one that is up to date as it is.
@@ -86,6 +89,10 @@ func (g Group) assess(machine fly.Machine) member {
 	}
 }
 
+func (g Group) replaces(m member) bool {
+	return m.immovable || g.Strategy == BlueGreen && m.reboots && m.isRunning()
+}
+
 func (m member) isRunning() bool {
 	return m.State != fly.StateStopped && m.State != fly.StateSuspended || isUnproven(m.Machine)
 }
@@ -112,16 +119,25 @@ func (g Group) plan(machines []fly.Machine) groupPlan {
 	}
 	slices.SortStableFunc(members, func(a, b member) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.CreatedAt, b.CreatedAt)) })
 
+	// Running members that are replaced hand their places on, so stopped ones get only the rest.
+	restingRoom := maps.Clone(g.Regions)
+	for _, m := range members {
+		if g.replaces(m) && m.isRunning() && restingRoom[m.Region] > 0 {
+			restingRoom[m.Region]--
+		}
+	}
+
 	var plan groupPlan
 	kept := map[string]int{}
 	for _, m := range members {
 		plan.offerTemplate(m)
-		replaced := m.immovable || g.Strategy == BlueGreen && m.reboots && m.isRunning()
-		if replaced || kept[m.Region] >= g.Regions[m.Region] {
+		if g.replaces(m) || kept[m.Region] >= g.Regions[m.Region] || !m.isRunning() && restingRoom[m.Region] == 0 {
 			plan.leaving = append(plan.leaving, m.Machine)
 			continue
 		}
-		kept[m.Region]++
+		if kept[m.Region]++; !m.isRunning() {
+			restingRoom[m.Region]--
+		}
 		switch {
 		case !m.outdated:
 			plan.untouched = append(plan.untouched, m.Machine)

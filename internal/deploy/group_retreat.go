@@ -13,7 +13,7 @@ import (
 // retreat undoes a failed deploy, as far as the group asks for. Its error says how that went.
 func (r *groupDeploy) retreat() error {
 	if r.root.Err() != nil {
-		return errors.New("the deploy was interrupted, and the next apply completes it")
+		return &UnfinishedError{errors.New("the deploy was interrupted, and the next apply completes it")}
 	}
 	ctx, cancel := context.WithTimeout(r.root, r.group.Timeout)
 	defer cancel()
@@ -23,14 +23,12 @@ func (r *groupDeploy) retreat() error {
 		// The members come back first, while the added machines may still be serving.
 		err = forAll(r.updated, r.width(), func(former fly.Machine) error { return r.restore(ctx, former) })
 	}
-	if r.group.RollBack || r.addsCordoned() {
-		err = errors.Join(err, r.removeAdded(ctx))
-	}
-	switch {
+	kept, removeErr := r.removeAdded(ctx)
+	switch err = errors.Join(err, removeErr); {
 	case err != nil:
-		return fmt.Errorf("the rollback failed too, and the next apply takes up from here: %w", err)
-	case !r.group.RollBack:
-		return errors.New("rollback is off, so the machines stay as they are")
+		return &UnfinishedError{fmt.Errorf("the rollback failed too, and the next apply takes up from here: %w", err)}
+	case !r.group.RollBack && len(r.updated)+kept > 0:
+		return &UnfinishedError{errors.New("rollback is off, so the machines stay as they are")}
 	case len(r.updated)+len(r.added) > 0:
 		return errors.New("the group is back as it was")
 	}
@@ -54,17 +52,23 @@ func (r *groupDeploy) restore(ctx context.Context, former fly.Machine) error {
 	return nil
 }
 
-func (r *groupDeploy) removeAdded(ctx context.Context) error {
-	added := r.added
-	if r.doubtful {
-		fleet, err := r.FindFleet(ctx, r.group.App, r.group.Name, nil)
-		if err != nil {
-			return err
-		}
+// removeAdded destroys the machines that the deploy made. Without rollback it
+// keeps those that are members, and tells how many.
+func (r *groupDeploy) removeAdded(ctx context.Context) (kept int, err error) {
+	added := slices.Clone(r.added)
+	if r.strayed {
+		var fleet Fleet
+		fleet, err = r.FindFleet(ctx, r.group.App, r.group.Name, nil)
 		known := slices.Concat(r.plan.untouched, r.plan.rebooted, r.plan.quiet, r.plan.leaving, r.added)
-		added = slices.Concat(added, slices.DeleteFunc(slices.Concat(fleet.Members, fleet.Temporary), func(machine fly.Machine) bool {
-			return slices.ContainsFunc(known, func(other fly.Machine) bool { return other.ID == machine.ID })
-		}))
+		for _, machine := range slices.Concat(fleet.Members, fleet.Temporary) {
+			if indexOf(known, machine.ID) < 0 {
+				added = append(added, machine)
+			}
+		}
 	}
-	return r.destroyAll(ctx, r.group.App, added)
+	doomed := added
+	if !r.group.RollBack {
+		doomed = slices.DeleteFunc(slices.Clone(added), isMember)
+	}
+	return len(added) - len(doomed), errors.Join(err, r.destroyAll(ctx, r.group.App, doomed))
 }

@@ -14,7 +14,7 @@ import (
 func (r *groupDeploy) trial(ctx context.Context, role string, adapt func(fly.Config), judge func(fly.Machine) error) error {
 	regions := sortedRegions(r.group.Regions)
 	if len(regions) == 0 {
-		return nil
+		return errors.New("the group has no region to run it in")
 	}
 	region := regions[max(0, slices.IndexFunc(regions, func(region string) bool { return r.group.Regions[region] > 0 }))]
 	machine, err := r.launch(ctx, region, role, adapt)
@@ -29,7 +29,8 @@ func (r *groupDeploy) trial(ctx context.Context, role string, adapt func(fly.Con
 	defer cancelTimeout()
 	// It serves nobody, so it needs no lease and no gentle stop.
 	if removeErr := r.watch(r.group.App, machine).destroy(tidying); removeErr != nil {
-		err = errors.Join(err, fmt.Errorf("the next apply removes the temporary machine %s: %w", machine.ID, removeErr))
+		r.locked(func() { r.strayed = true })
+		err = errors.Join(err, fmt.Errorf("removing the temporary machine %s: %w", machine.ID, removeErr))
 	}
 	return err
 }

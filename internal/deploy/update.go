@@ -27,6 +27,8 @@ type Change struct {
 
 	// deadline, if set, ends the update sooner. It does not bound the rollback.
 	deadline time.Time
+	// onSent is told of the new version as soon as Fly has taken it.
+	onSent func(fly.Machine)
 	// onFailure is told of a failure before the rollback begins.
 	onFailure func()
 }
@@ -80,6 +82,9 @@ func (w *watch) update(ctx context.Context, change Change, outcome *Outcome) err
 			return err
 		}
 		outcome.Applied, outcome.Unproven = true, run
+		if change.onSent != nil {
+			change.onSent(w.machine)
+		}
 		if err := w.awaitVersion(ctx, run, change.Goal.WaitFor); err != nil {
 			return err
 		}

@@ -3,11 +3,13 @@ package group
 import (
 	"context"
 	"maps"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
@@ -16,8 +18,12 @@ import (
 func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	config, values := layout().Split(ctx, req.Config.Raw, &resp.Diagnostics)
 	machineconfig.CheckSpellings(values, &resp.Diagnostics)
-	if len(config.ReleaseCommand.Elements()) > 0 && values["image"].IsNull() {
+	switch {
+	case len(config.ReleaseCommand.Elements()) == 0:
+	case values["image"].IsNull():
 		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs image, which is what it runs in")
+	case tfconv.IsSet(config.Regions) && len(config.Regions.Elements()) == 0:
+		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs a region to run in; for a group with no members, list one at 0, as in regions = { ams = 0 }")
 	}
 }
 
@@ -36,12 +42,18 @@ func (*groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		return
 	}
 	values := layout().Plan(configValues, priorValues, remembered.Claimed, diags)
+	// Deploys pin the members' image, so an import may have learnt only that form of it.
+	if was := priorValues.Text("image"); isPinned(was) && fly.ImageSatisfies(was.ValueString(), values.Text("image").ValueString()) {
+		values["image"] = was
+	}
 	plan.ID, plan.Machines = plan.Name, prior.Machines
 	if req.State.Raw.IsNull() || remembered.Unsettled || scales(prior, plan) || layout().Changed(priorValues, values) {
 		plan.Machines = types.ListUnknown(memberType())
 	}
 	layout().Join(ctx, plan, values, &resp.Plan.Raw, diags)
 }
+
+func isPinned(image types.String) bool { return strings.Contains(image.ValueString(), "@") }
 
 func scales(prior, plan model) bool {
 	was, want := prior.counts(), plan.counts()

@@ -70,7 +70,11 @@ func adopt(members []fly.Machine) machineconfig.Values {
 func refresh(prior machineconfig.Values, members []fly.Machine) (values machineconfig.Values, strays []string) {
 	values, agreed := prior, true
 	for i, member := range members {
-		now := layout().Refresh(prior, member.Config)
+		config := member.Config
+		if isPinned(prior.Text("image")) {
+			config = member.PinnedConfig() // which is what a deploy goes by
+		}
+		now := layout().Refresh(prior, config)
 		if i == 0 {
 			values = now
 		}

@@ -2,9 +2,13 @@ package group
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -30,37 +34,37 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 		return
 	}
 	group := plan.group(tfconv.Create, layout().Nulls(), values)
-	fleet, err := r.look(ctx, group)
-	if err == nil && !fleet.IsEmpty() {
-		err = &deploy.ExistsError{What: "a group named " + group.Name, ImportID: group.App + "," + group.Name}
-	}
-	if r.CreateFailed(diags, plan.describe(), err) {
-		return
-	}
-
+	group.New = true
 	members, err := r.Deployer.DeployGroup(ctx, group)
-	if err != nil {
-		lingering, cancel := fly.Linger(ctx, lookGrace)
-		defer cancel()
-		left, lookErr := r.look(lingering, group)
-		if lookErr == nil && left.IsEmpty() && ctx.Err() == nil {
-			tfconv.Failed(diags, "create "+plan.describe(), err)
-			return
-		}
-		members = left.Members
+	if isUnfinished(err) {
 		tfconv.Failed(diags, "create "+plan.describe(), err,
 			"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead.")
+		if members = r.membersLeft(ctx, group); len(members) == 0 {
+			// With no member to show that it has run, release_command is still due.
+			values["image"] = types.StringNull()
+		}
+	} else if r.CreateFailed(diags, plan.describe(), err) {
+		return
 	}
 	plan.setMembers(members)
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
 	plan.identity().Store(ctx, resp.Identity, diags)
-	tfconv.Remember(ctx, resp.Private, memory{Claimed: machineconfig.Claimed(configValues)}, diags)
+	tfconv.Remember(ctx, resp.Private, memory{Claimed: machineconfig.Claimed(configValues), Unsettled: err != nil}, diags)
 }
 
-func (r *groupResource) look(ctx context.Context, group deploy.Group) (deploy.Fleet, error) {
-	ctx, cancel := context.WithTimeout(ctx, min(group.Timeout, tfconv.ReadTimeout))
+func isUnfinished(err error) bool {
+	var unfinished *deploy.UnfinishedError
+	return errors.As(err, &unfinished)
+}
+
+// membersLeft may miss some. A refresh or a destroy finds them by their metadata.
+func (r *groupResource) membersLeft(ctx context.Context, group deploy.Group) []fly.Machine {
+	lingering, stop := fly.Linger(ctx, lookGrace)
+	defer stop()
+	bounded, cancel := context.WithTimeout(lingering, min(group.Timeout, tfconv.ReadTimeout))
 	defer cancel()
-	return r.Deployer.FindFleet(ctx, group.App, group.Name, nil)
+	fleet, _ := r.Deployer.FindFleet(bounded, group.App, group.Name, nil)
+	return fleet.Members
 }
 
 // Update leaves the prior state after a failure, so that the next plan shows the change again.
@@ -77,6 +81,12 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		group := plan.group(tfconv.Update, priorValues, values)
 		group.Known = prior.memberIDs()
 		members, err := r.Deployer.DeployGroup(ctx, group)
+		if isUnfinished(err) {
+			claimed := slices.Concat(tfconv.Recall[memory](ctx, req.Private, diags).Claimed, machineconfig.Claimed(configValues))
+			slices.Sort(claimed)
+			layout().Join(ctx, prior, withAttempted(priorValues, values), &resp.State.Raw, diags)
+			tfconv.Remember(ctx, resp.Private, memory{Claimed: slices.Compact(claimed), Unsettled: true}, diags)
+		}
 		if tfconv.Failed(diags, "deploy "+plan.describe(), err) {
 			return
 		}
@@ -84,6 +94,19 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	}
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
 	tfconv.Remember(ctx, resp.Private, memory{Claimed: machineconfig.Claimed(configValues)}, diags)
+}
+
+// withAttempted adds the attributes that an unfinished deploy began to set. Some
+// members have them, and only what state has is cleared when the user takes it back.
+func withAttempted(prior, planned machineconfig.Values) machineconfig.Values {
+	values := maps.Clone(prior)
+	for name, value := range planned {
+		// A change to these two is what makes the release command or a restart due.
+		if prior[name].IsNull() && name != "image" && name != "min_secrets_version" {
+			values[name] = value
+		}
+	}
+	return values
 }
 
 func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
