@@ -67,7 +67,7 @@ func (w userWorkspace) initWith(address, version string) {
 func (w userWorkspace) changeSource() { w.write("versions.tf", workbench.Requirement) }
 
 // follow runs a command that must be a line of the guide. The flags go before its first operand.
-func (w userWorkspace) follow(command string, flags ...string) string {
+func (w userWorkspace) follow(command string, flags ...string) {
 	w.t.Helper()
 	guide, err := os.ReadFile("../../../templates/guides/migrating.md.tmpl")
 	w.env.Must(err)
@@ -84,7 +84,6 @@ func (w userWorkspace) follow(command string, flags ...string) string {
 	if strings.Contains(output, "Warning:") && args[0] != "init" {
 		w.t.Errorf("%s warned:\n%s", command, output)
 	}
-	return output
 }
 
 func (w userWorkspace) replaceProvider(old release) {
