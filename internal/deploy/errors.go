@@ -6,11 +6,11 @@ import (
 	"fmt"
 )
 
-// ErrInDoubt marks a create whose outcome could not be learnt.
-var ErrInDoubt = errors.New("it is not known whether Fly created it")
+// ErrInDoubt marks a write whose outcome could not be learnt.
+var ErrInDoubt = errors.New("it is not known whether the request took effect")
 
-// ErrHostUnreachable marks a machine that cannot be changed because its host does not answer.
-var ErrHostUnreachable = errors.New("the machine's host is unreachable")
+// ErrHostUnreachable marks a machine or volume that cannot be changed because its host does not answer.
+var ErrHostUnreachable = errors.New("its host is unreachable")
 
 // ExistsError reports an object that is in the way of a create and is not ours.
 type ExistsError struct {
@@ -26,7 +26,9 @@ func (e *ExistsError) Error() string {
 type WaitError struct {
 	For     string
 	LastSaw string
-	Cause   error
+	// Outage tells that Fly had stopped answering, so more time may not be the cure.
+	Outage bool
+	Cause  error
 }
 
 func (e *WaitError) Error() string {

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,19 +30,24 @@ func (d *Deployer) resolveVolume(ctx context.Context, app, regions, wanted strin
 		}
 		return "", fmt.Errorf("%w: the app has none named %q in the region %s; create it there, or give its ID", errNoSuchVolume, wanted, regions)
 	}
-	if i := slices.IndexFunc(candidates, func(volume fly.Volume) bool { return volume.AttachedMachineID == "" }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(volume fly.Volume) bool { return volume.AttachedMachineID == "" && volume.IsReachable() }); i >= 0 {
 		volume := candidates[i]
 		if !volume.IsMountable() {
 			_, err = d.AwaitVolume(ctx, app, volume)
 		}
 		return volume.ID, err
 	}
+	var stranded error
 	for _, volume := range candidates {
-		if err = d.requireDetaching(ctx, app, volume); err == nil {
+		if err = d.requireDetaching(ctx, app, volume); err != nil {
+			continue
+		}
+		if volume.IsReachable() {
 			return volume.ID, nil
 		}
+		stranded = fmt.Errorf("volume %s cannot be mounted: %w", volume.ID, ErrHostUnreachable)
 	}
-	return "", err
+	return "", cmp.Or(stranded, err)
 }
 
 // RegionListHas reports whether a region, or a priority list such as "iad,dfw", names a code.

@@ -32,6 +32,10 @@ func (o onceOnly[T]) run(ctx context.Context, d *Deployer) (object T, recovered 
 			return none, false, err
 		}
 		// A refusal of a repeat may mean that an earlier send arrived late, so it gets a look too.
+		if fly.IsNameTaken(err) {
+			// Most likely it did, and reads lag: Fly can hide a new app for a long while.
+			o.window = d.timing.Patience
+		}
 		object, found, lookErr := o.look(ctx, d)
 		switch {
 		case found:
@@ -41,7 +45,7 @@ func (o onceOnly[T]) run(ctx context.Context, d *Deployer) (object T, recovered 
 		case !inDoubt && ctx.Err() == nil:
 			return none, false, err
 		case try >= d.client.MaxRetries() || ctx.Err() != nil:
-			return none, false, fmt.Errorf("%w (it was not there a moment later): %w", ErrInDoubt, err)
+			return none, false, fmt.Errorf("%w (there was no sign of it a moment later): %w", ErrInDoubt, err)
 		}
 	}
 }

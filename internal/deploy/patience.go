@@ -36,15 +36,19 @@ func (d *Deployer) whileAppIsNew(err error) time.Duration {
 // deadline bounds the wait anyway. Each look describes what it saw.
 func (d *Deployer) poll(ctx context.Context, what string, gap time.Duration, look func() (done bool, saw string, err error)) error {
 	var lastSaw, outage string
+	var answered time.Time
 	for {
 		done, saw, err := look()
 		switch {
 		case err == nil && done:
 			return nil
 		case err == nil:
-			lastSaw, outage = saw, ""
+			lastSaw, outage, answered = saw, "", time.Now()
 		case ctx.Err() != nil && (errors.Is(err, ctx.Err()) || fly.IsTransient(err)):
-			// The look was only cut short.
+			// The look was cut short. That says something only after a silence longer than any long poll.
+			if outage == "" && errors.Is(ctx.Err(), context.DeadlineExceeded) && fly.IsTransient(err) && time.Since(answered) > 2*d.timing.LongPoll {
+				outage = "; then " + err.Error()
+			}
 		case fly.IsTransient(err):
 			outage = "; then " + err.Error()
 		default:
@@ -54,7 +58,7 @@ func (d *Deployer) poll(ctx context.Context, what string, gap time.Duration, loo
 			if lastSaw == "" && outage != "" {
 				lastSaw = "nothing"
 			}
-			return &WaitError{For: what, LastSaw: lastSaw + outage, Cause: err}
+			return &WaitError{For: what, LastSaw: lastSaw + outage, Outage: outage != "", Cause: err}
 		}
 	}
 }

@@ -31,10 +31,19 @@ func (w *watch) command(ctx context.Context, send func(context.Context, fly.Mach
 }
 
 func (w *watch) sendStart(ctx context.Context) error {
-	return w.command(ctx, w.client.StartMachine, func() bool {
+	began := func() bool {
 		_, ran := w.startEvent()
-		return ran || w.machine.State == fly.StateStarting || w.machine.State == fly.StateStarted
-	})
+		return ran || w.hasFinished() || w.machine.State == fly.StateStarting || w.machine.State == fly.StateStarted
+	}
+	_, _, err := onceOnly[struct{}]{
+		window: w.timing.Settle,
+		send:   func() (struct{}, error) { return struct{}{}, w.command(ctx, w.client.StartMachine, began) },
+		find: func(ctx context.Context) (struct{}, bool, error) {
+			current, err := w.look(ctx)
+			return struct{}{}, current && began(), err
+		},
+	}.run(ctx, w.Deployer)
+	return err
 }
 
 func (w *watch) start(ctx context.Context, waitFor WaitFor) error {

@@ -69,6 +69,9 @@ func (d *Deployer) ExtendVolume(ctx context.Context, app, id string, sizeGB int6
 	if err != nil || volume.SizeGB >= sizeGB {
 		return false, err
 	}
+	if !volume.IsReachable() {
+		return false, ErrHostUnreachable
+	}
 	needsRestart, _, err = onceOnly[bool]{
 		window: d.timing.Settle,
 		send: func() (needsRestart bool, err error) {
@@ -98,6 +101,9 @@ func (d *Deployer) DeleteVolume(ctx context.Context, app, id string) error {
 			return err
 		}
 		err = d.client.DeleteVolume(ctx, app, id)
+		if fly.IsTransient(err) && !volume.IsReachable() {
+			return fmt.Errorf("%w: %w", ErrHostUnreachable, err)
+		}
 		if err == nil || fly.IsTransient(err) {
 			return err
 		}

@@ -78,7 +78,7 @@ func (w *watch) look(ctx context.Context) (current bool, err error) {
 // until waits for done. While the machine is changing state it uses Fly's long
 // poll for hint; with no hint, it looks at intervals.
 func (w *watch) until(ctx context.Context, what string, hint fly.State, done func() (bool, error)) error {
-	return w.poll(ctx, "machine "+w.machine.ID+" "+what, w.timing.Poll, func() (bool, string, error) {
+	err := w.poll(ctx, "machine "+w.machine.ID+" "+what, w.timing.Poll, func() (bool, string, error) {
 		if hint != "" {
 			// The poll only saves requests. Whatever it answers, the read decides.
 			err := w.client.WaitMachine(ctx, w.app, w.machine.ID, w.machine.InstanceID, hint)
@@ -93,6 +93,11 @@ func (w *watch) until(ctx context.Context, what string, hint fly.State, done fun
 		finished, err := done()
 		return finished, w.describe(), err
 	})
+	// The first long poll can use up all the time.
+	if wait, ended := errors.AsType[*WaitError](err); ended && wait.LastSaw == "" {
+		wait.LastSaw = w.describe()
+	}
+	return err
 }
 
 func (w *watch) describe() string {

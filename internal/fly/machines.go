@@ -92,9 +92,12 @@ func (c *Client) DeleteMachine(ctx context.Context, ref MachineRef) error {
 	return c.do(ctx, destroy)
 }
 
-// StartMachine starts a stopped or suspended machine.
+// StartMachine starts a stopped or suspended machine. It is not repeated if it
+// may have happened, since a short job could have ended and would run again.
 func (c *Client) StartMachine(ctx context.Context, ref MachineRef) error {
-	return c.do(ctx, ref.call(http.MethodPost, "/start"))
+	start := ref.call(http.MethodPost, "/start")
+	start.once = true
+	return c.do(ctx, start)
 }
 
 // StopMachine stops a machine with the signal and time that its config gives.

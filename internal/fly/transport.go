@@ -142,6 +142,8 @@ func (c *Client) exchange(request *http.Request, call call, path string, record 
 		return err
 	case len(body) > maxReplyBytes:
 		return errReplyTooLarge
+	case isGarbledRefusal(response.StatusCode, body):
+		return fmt.Errorf("the reply, with HTTP %d, is broken JSON", response.StatusCode)
 	case response.StatusCode/100 != 2:
 		apiErr := parseAPIError(response.StatusCode, body, secrets)
 		if call.operation != "" {
@@ -157,6 +159,13 @@ func (c *Client) exchange(request *http.Request, call call, path string, record 
 		return errors.New("the reply is not JSON")
 	}
 	return nil
+}
+
+// isGarbledRefusal reports a refusal whose meaning lay in a body that did not
+// survive. Taken at its status, it would be final where the real one may not be.
+func isGarbledRefusal(status int, body []byte) bool {
+	statusSaysAll := status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	return status/100 == 4 && !statusSaysAll && bytes.HasPrefix(body, []byte("{")) && !json.Valid(body)
 }
 
 func parseRetryAfter(header string) time.Duration {

@@ -71,7 +71,7 @@ func sentence(text string) string {
 }
 
 func adviceFor(err error) string {
-	_, waited := errors.AsType[*deploy.WaitError](err)
+	wait, waited := errors.AsType[*deploy.WaitError](err)
 	_, noReply := errors.AsType[*fly.TransportError](err)
 	apiErr, refused := errors.AsType[*fly.APIError](err)
 	switch {
@@ -80,11 +80,15 @@ func adviceFor(err error) string {
 	case fly.IsUnauthenticated(err):
 		return "Fly does not accept the token: it is expired, revoked or incomplete. Make one with `fly tokens create org`, " +
 			"and set it as FLY_API_TOKEN or fly_api_token."
+	case fly.IsDenied(err) && refused && strings.HasPrefix(apiErr.Call, http.MethodGet):
+		return "The token may not do this, which is only a read. It may belong to another organization or app, or come from " +
+			"`fly auth token`, which expires within the hour. `fly tokens create org` makes one that can."
 	case fly.IsDenied(err):
 		return "The token may not do this. It may be read-only, belong to another organization or app, or come from " +
 			"`fly auth token`, which expires within the hour. `fly tokens create org` makes one that can."
 	case errors.Is(err, deploy.ErrHostUnreachable):
-		return "Apply again when https://status.flyio.net shows the host is back, or move the machine with `terraform apply -replace`."
+		return "Apply again when https://status.flyio.net shows the host is back. A machine without a volume moves to another host " +
+			"with `terraform apply -replace`; a volume's data can be restored to a new one with snapshot_id."
 	case fly.IsRegionFull(err):
 		return `The region has no room for this now. Try again later, or choose a smaller size, another region, or for a machine a list such as "iad,ord".`
 	case fly.IsHostFull(err):
@@ -100,7 +104,7 @@ func adviceFor(err error) string {
 		return "Check the app's name. If this configuration creates the app, refer to it as fly_app.NAME.name so that it comes first."
 	case fly.HasStatus(err, http.StatusTooManyRequests):
 		return "Fly's rate limit used up the time. Apply again, or raise this resource's timeouts."
-	case noReply, fly.IsTransient(err):
+	case noReply, fly.IsTransient(err), waited && wait.Outage:
 		return "Check the network, the provider's endpoints and https://status.flyio.net, then run Terraform again."
 	case refused && !apiErr.FromFly:
 		return "That answer is not from Fly's API. Check fly_http_endpoint, fly_graphql_endpoint and any proxy."

@@ -1,0 +1,110 @@
+package faults_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+)
+
+// tracked lists the objects in a state. attr reads an attribute by a path such as "machines.0.id".
+func tracked(addresses []string, attr func(address, path string) string) []string {
+	var objects []string
+	for _, address := range addresses {
+		add := func(kind, path string) bool {
+			id := attr(address, path)
+			if id != "" {
+				objects = append(objects, kind+" "+id)
+			}
+			return id != ""
+		}
+		switch typeName, _, _ := strings.Cut(address, "."); typeName {
+		case "fly_app":
+			add("ip", "shared_ip_address")
+		case "fly_machine_group":
+			for i := 0; add("machine", fmt.Sprintf("machines.%d.id", i)); i++ {
+			}
+		case "fly_machine", "fly_volume", "fly_ip", "fly_cert":
+			add(strings.TrimPrefix(typeName, "fly_"), "id")
+		}
+	}
+	return objects
+}
+
+func trackedBy(workspaces ...*acctest.InProcess) []string {
+	var objects []string
+	for _, w := range workspaces {
+		objects = append(objects, tracked(slices.Collect(maps.Keys(w.State)), w.Attr)...)
+	}
+	return objects
+}
+
+// wantAllTracked fails unless Fly's apps hold each of the objects once, nothing else, and no lease.
+func wantAllTracked(t *testing.T, env *acctest.Env, inState []string) {
+	t.Helper()
+	env.Fly.Settle()
+	var onFly []string
+	for _, app := range env.Fly.Apps() {
+		for _, machine := range env.Fly.Machines(app.Name) {
+			onFly = append(onFly, "machine "+machine.ID)
+		}
+		for _, volume := range env.Fly.Volumes(app.Name) {
+			onFly = append(onFly, "volume "+volume.ID)
+		}
+		for _, ip := range env.Fly.IPs(app.Name) {
+			onFly = append(onFly, "ip "+ip.Address)
+		}
+		for _, certificate := range env.Fly.Certificates(app.Name) {
+			onFly = append(onFly, "cert "+certificate.Hostname)
+		}
+	}
+	wantSame(t, "the objects on Fly, against those in state", onFly, inState)
+	if leases := env.Fly.Leases(); len(leases) > 0 {
+		t.Errorf("leases are left: %+v", leases)
+	}
+}
+
+// picture describes what Fly holds without any ID, so that two runs can be compared.
+type picture struct {
+	objects []string
+	// boots has every machine there ever was, so it shows what ran twice or was made and removed again.
+	boots []string
+}
+
+func takePicture(env *acctest.Env) (p picture) {
+	env.Fly.Settle()
+	add := func(format string, args ...any) { p.objects = append(p.objects, fmt.Sprintf(format, args...)) }
+	for _, app := range env.Fly.Apps() {
+		add("app in %s on %s with secrets %v", app.Org, app.Network, env.Fly.Secrets(app.Name))
+		for _, m := range env.Fly.Machines(app.Name) {
+			delete(m.Metadata, deploy.CreateTagKey)
+			add("machine %s %s in %s, cordoned %t, mounts %t, env %v, metadata %v, secrets %v",
+				m.ImageDigest, m.State, m.Region, m.Cordoned, m.VolumeID != "", m.Env, m.Metadata, m.Secrets)
+		}
+		for _, m := range env.Fly.AllMachines(app.Name) {
+			p.boots = append(p.boots, fmt.Sprintf("%s %v booted %d times", m.ImageDigest, m.Env, m.Boots))
+		}
+		for _, v := range env.Fly.Volumes(app.Name) {
+			add("volume %s in %s, %d GB, kept %d days", v.Name, v.Region, v.SizeGB, v.SnapshotRetention)
+		}
+		for _, ip := range env.Fly.IPs(app.Name) {
+			add("ip %s in %s", ip.Type, ip.Region)
+		}
+		for _, c := range env.Fly.Certificates(app.Name) {
+			add("certificate %s, from Fly %t, own %q", c.Hostname, c.ACME, c.Fullchain)
+		}
+	}
+	return p
+}
+
+func wantSame(t *testing.T, what string, got, want []string) {
+	t.Helper()
+	got, want = slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
+		t.Errorf("%s:\n  %s\nwant:\n  %s", what, strings.Join(got, "\n  "), strings.Join(want, "\n  "))
+	}
+}

@@ -1,0 +1,117 @@
+package faults_test
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"testing"
+	"time"
+)
+
+// phase is one apply in a life. An empty config destroys everything.
+type phase struct{ name, config string }
+
+// life is the phases of one kind of resource. Small lives keep thousands of runs cheap.
+type life struct {
+	name string
+	// makesApp is false for a life in an app that exists already.
+	makesApp bool
+	phases   []phase
+}
+
+func block(typeName, name, format string, args ...any) string {
+	return fmt.Sprintf("resource %q %q {\n%s\n}\n", typeName, name, fmt.Sprintf(format, args...))
+}
+
+func inApp(typeName, name, format string, args ...any) string {
+	return block(typeName, name, "app = \"$APP\"\n"+format, args...)
+}
+
+const (
+	checked = `checks = { up = { type = "tcp", port = 80, interval = "2s", timeout = "1s" } }`
+	serving = `services = [{ protocol = "tcp", internal_port = 80, ports = [{ port = 80, handlers = ["http"] }] }]`
+)
+
+func machine(name, rest string) string {
+	return inApp("fly_machine", name, "region = \"ams\"\nimage = \"nginx\"\n%s", rest)
+}
+
+func volume(name string, size int, rest string) string {
+	return inApp("fly_volume", "data", "name = %q\nregion = \"ams\"\nsize = %d\n%s", name, size, rest)
+}
+
+func group(strategy, image string, size int) string {
+	return inApp("fly_machine_group", "web", "name = \"web\"\nregions = { ams = %d }\nstrategy = %q\nimage = %q\n"+
+		"release_command = [\"migrate\", \"true\"]\n%s", size, strategy, image, serving)
+}
+
+func lives(t *testing.T) []life {
+	app := func(suffix string, shared bool) string {
+		return block("fly_app", "app", "name = \"$APP%s\"\nassign_shared_ip_address = %t", suffix, shared)
+	}
+	ips := func(public string) string {
+		return inApp("fly_ip", "public", "type = %q", public) + inApp("fly_ip", "flycast", `type = "private_v6"`)
+	}
+	secrets := func(values string) string { return inApp("fly_secrets", "all", "values = { %s }", values) }
+	cert := func(hostname, rest string) string {
+		return inApp("fly_cert", "www", "hostname = %q\n%s", hostname, rest)
+	}
+	mounted := func(name string) string {
+		return volume("data", 1, "") + machine("db", fmt.Sprintf("name = %q\nmounts = [{ volume = fly_volume.data.id, path = \"/data\" }]", name))
+	}
+	return []life{
+		{"app", true, []phase{
+			{"create", app("", true)}, {"refresh", app("", true)}, {"release-address", app("", false)},
+			{"assign-address", app("", true)}, {"replace", app("-2", false)}, {"destroy", ""},
+		}},
+		{"ips", false, []phase{{"create", ips("v4")}, {"refresh", ips("v4")}, {"replace", ips("v6")}, {"destroy", ""}}},
+		{"volume", false, []phase{
+			{"create", volume("data", 1, "")}, {"refresh", volume("data", 1, "")},
+			{"update", volume("data", 2, "snapshot_retention = 9")}, {"replace", volume("logs", 2, "")}, {"destroy", ""},
+		}},
+		{"secrets", false, []phase{
+			{"create", secrets(`A = "one", B = "two"`)}, {"refresh", secrets(`A = "one", B = "two"`)},
+			{"update", secrets(`A = "three", C = "four"`)}, {"destroy", ""},
+		}},
+		{"certificate", false, []phase{
+			{"create", cert("a.example.com", "")}, {"refresh", cert("a.example.com", "")},
+			{"upload", cert("a.example.com", keyPair(t, "a.example.com"))}, {"renew", cert("a.example.com", keyPair(t, "a.example.com"))},
+			{"back-to-fly", cert("a.example.com", "")}, {"replace", cert("b.example.com", "")}, {"destroy", ""},
+		}},
+		{"machine", false, []phase{
+			{"create", machine("web", checked)}, {"refresh", machine("web", checked)},
+			{"update", machine("web", "env = { V = \"2\" }\nmetadata = { a = \"1\" }")},
+			{"metadata", machine("web", "env = { V = \"2\" }\nmetadata = { b = \"2\" }")},
+			{"replace", machine("web", `name = "web"`)},
+			{"stop", machine("web", "name = \"web\"\ndesired_state = \"stopped\"")},
+			{"start", machine("web", "name = \"web\"\ndesired_state = \"started\"")},
+			{"suspend", machine("web", "name = \"web\"\ndesired_state = \"suspended\"")}, {"destroy", ""},
+		}},
+		{"mount", false, []phase{{"create", mounted("db")}, {"replace", mounted("db-2")}, {"destroy", ""}}},
+		{"group", false, []phase{
+			{"create", group("rolling", "app:1", 2)}, {"refresh", group("rolling", "app:1", 2)},
+			{"rolling", group("rolling", "app:2", 2)}, {"blue-green", group("bluegreen", "app:3", 2)}, {"destroy", ""},
+		}},
+	}
+}
+
+// keyPair gives the arguments of a fly_cert for a new self-signed certificate.
+func keyPair(t *testing.T, hostname string) string {
+	public, private, err := ed25519.GenerateKey(rand.Reader)
+	if err != nil {
+		t.Fatal(err)
+	}
+	template := &x509.Certificate{DNSNames: []string{hostname}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fmt.Sprintf("fullchain = %q\nprivate_key = %q",
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+}

@@ -1,0 +1,121 @@
+// Package faults_test holds the provider to its promises while Fly, the
+// network, the token or the run itself fails.
+package faults_test
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+func TestMain(m *testing.M) {
+	// The runs make much garbage and keep little, so collecting less often saves a third of the time.
+	debug.SetGCPercent(800)
+	debug.SetMemoryLimit(1 << 30)
+	os.Exit(acctest.Main(m))
+}
+
+const (
+	createMachine = "POST /v1/apps/{app}/machines"
+	updateMachine = "POST /v1/apps/{app}/machines/{id}"
+	startMachine  = "POST /v1/apps/{app}/machines/{id}/start"
+	awaitMachine  = "GET /v1/apps/{app}/machines/{id}/wait"
+	takeLease     = "POST /v1/apps/{app}/machines/{id}/lease"
+	createVolume  = "POST /v1/apps/{app}/volumes"
+)
+
+// settings is the provider block. A request that gets no answer costs a run one request_timeout.
+const settings = `
+provider "fly" {
+  crash_watch     = "1ms"
+  request_timeout = "1s"
+}
+`
+
+// newFly starts an emulator. The provider's pauses are short and its limits long,
+// so that a loaded machine exhausts none, and a forgotten lease is still there to be seen.
+func newFly(t *testing.T, options emulator.Options) *acctest.Env {
+	env := acctest.Emulated(t, options)
+	env.App = "shop" // the same in every run, for the sake of memo
+	env.Timing.Poll, env.Timing.Patience, env.Timing.LeaseTTL = 25*time.Millisecond, 30*time.Second, time.Minute
+	return env
+}
+
+// withApp is newFly with the app $APP in place.
+func withApp(t *testing.T, options emulator.Options) *acctest.Env {
+	env := newFly(t, options)
+	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
+	env.Must(err)
+	return env
+}
+
+func otherAnswers() emulator.Options {
+	return emulator.Options{Quirks: emulator.OtherAnswers(), PageSize: 2}
+}
+
+// runAll runs a subtest for each case. They mostly sleep, so more run at once than -parallel allows.
+func runAll[Case fmt.Stringer](t *testing.T, cases []Case, test func(*testing.T, Case)) {
+	var running errgroup.Group
+	running.SetLimit(48)
+	for _, each := range cases {
+		running.Go(func() error {
+			t.Run(each.String(), func(t *testing.T) { test(t, each) })
+			return nil
+		})
+	}
+	_ = running.Wait() // Failures go to t.
+}
+
+// target names a request by its route and occurrence, since the number of polls before it varies.
+type target struct {
+	route string
+	nth   int
+}
+
+// strike breaks one request, and gives a channel that closes when it arrives.
+func strike(env *acctest.Env, at target, fault emulator.Fault) <-chan struct{} {
+	var mu sync.Mutex
+	struck, seen := make(chan struct{}), 0
+	env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		mu.Lock()
+		defer mu.Unlock()
+		if request.Route != at.route {
+			return nil
+		}
+		if seen++; seen != at.nth {
+			return nil
+		}
+		close(struck)
+		return &fault
+	})
+	return struck
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+// allFaults is every kind of fault, before and after the request's effect.
+func allFaults() []emulator.Fault {
+	var faults []emulator.Fault
+	for _, kind := range emulator.FaultKinds() {
+		faults = append(faults, emulator.Fault{Kind: kind})
+		if kind != emulator.Fault429 {
+			faults = append(faults, emulator.Fault{Kind: kind, AfterEffect: true})
+		}
+	}
+	return faults
+}

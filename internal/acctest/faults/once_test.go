@@ -1,0 +1,83 @@
+package faults_test
+
+import (
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+func TestAShortJobRunsOnceThoughTheReplyToItsStartIsLost(t *testing.T) {
+	t.Parallel()
+	job := func(state string) string {
+		return settings + inApp("fly_machine", "job", "region = \"ams\"\nimage = \"emulator/exit-0\"\ndesired_state = %q", state)
+	}
+	runAll(t, allFaults(), func(t *testing.T, fault emulator.Fault) {
+		env := withApp(t, emulator.Options{})
+		w := env.InProcess()
+		apply(t, env, w, job("stopped"))
+		struck := strike(env, target{startMachine, 1}, fault)
+		apply(t, env, w, job("started"))
+		env.Fly.Settle()
+		if boots := env.Fly.Machines(env.App)[0].Boots; boots != 1 || !isClosed(struck) {
+			t.Errorf("the job ran %d times; the fault struck: %t", boots, isClosed(struck))
+		}
+	})
+}
+
+func TestAnAppThatStaysHiddenAfterALostReplyIsStillOurs(t *testing.T) {
+	t.Parallel()
+	// The new app is invisible for far longer than the provider looks before it asks again.
+	env := newFly(t, emulator.Options{BootTime: time.Second})
+	env.Timing.Settle = time.Millisecond
+	strike(env, target{"POST /v1/apps", 1}, emulator.Fault{Kind: emulator.Fault504, AfterEffect: true})
+	env.InProcess().Must(settings + block("fly_app", "app", `name = "$APP"`))
+}
+
+// outageFrom lets a route's first request take effect, and fails it and all after it.
+func outageFrom(env *acctest.Env, route string) {
+	var began atomic.Bool
+	env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if first := request.Route == route && began.CompareAndSwap(false, true); began.Load() {
+			return &emulator.Fault{Kind: emulator.Fault503, AfterEffect: first}
+		}
+		return nil
+	})
+}
+
+func TestAMachineInDoubtIsFoundByTheNextApply(t *testing.T) {
+	t.Parallel()
+	env := withApp(t, emulator.Options{})
+	patience := env.Timing.Patience
+	w, config := env.InProcess(), settings+machine("web", "")
+	outageFrom(env, createMachine)
+	env.Timing.Patience = 50 * time.Millisecond
+	w.MustFail(config, "not known whether", "in state as tainted")
+
+	env.Fly.SetFaults(nil)
+	env.Timing.Patience = patience
+	w.MustDo(config, acctest.Actions{"fly_machine.web": "replace"})
+	wantAllTracked(t, env, trackedBy(w))
+}
+
+func TestAVolumeInDoubtIsReportedAndNotAskedForAgain(t *testing.T) {
+	t.Parallel()
+	env := withApp(t, emulator.Options{})
+	env.Timing.Patience = 50 * time.Millisecond
+	outageFrom(env, createVolume)
+	env.InProcess().MustFail(settings+volume("data", 1, ""), "not known whether", "look for it with flyctl, and import it")
+	if writes := env.Writes(); !slices.Equal(writes, []string{createVolume}) {
+		t.Errorf("sent %q, want one create", writes)
+	}
+}
+
+func TestAGarbledRefusalIsAskedForAgain(t *testing.T) {
+	t.Parallel()
+	env := newFly(t, emulator.Options{})
+	// The first read of a new app is the 404 that says its name is free.
+	strike(env, target{"GET /v1/apps/{app}", 1}, emulator.Fault{Kind: emulator.FaultMalformed, AfterEffect: true})
+	env.InProcess().Must(settings + block("fly_app", "app", `name = "$APP"`))
+}

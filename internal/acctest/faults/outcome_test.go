@@ -1,0 +1,52 @@
+package faults_test
+
+import (
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+)
+
+// tally counts what came of many runs.
+type tally struct{ runs, requests, faults, secondApplies atomic.Int64 }
+
+func (c *tally) addRun(env *acctest.Env) {
+	c.runs.Add(1)
+	for _, request := range env.Fly.Requests() {
+		if c.requests.Add(1); request.Fault != nil {
+			c.faults.Add(1)
+		}
+	}
+}
+
+// apply applies a configuration that must succeed. Unlike Must, it makes no plan afterwards.
+func apply(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string) driver.Result {
+	t.Helper()
+	result, err := w.Apply(t.Context(), env.Config(config))
+	env.Must(err)
+	return result
+}
+
+// survive applies under the faults that are set, ends them, and holds the result
+// to the picture of a run without faults. The one failure that it allows, and
+// counts, is an error with advice after which the next apply converges.
+func survive(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string, want picture, counts *tally) (atFirstTry bool) {
+	t.Helper()
+	_, err := w.Apply(t.Context(), env.Config(config))
+	env.Fly.SetFaults(nil)
+	if err != nil {
+		if errors.Is(err, driver.ErrProtocol) || !strings.Contains(err.Error(), "run Terraform again") {
+			t.Fatalf("the error does not say to try again: %v", err)
+		}
+		t.Logf("a second apply is needed after: %v", err)
+		counts.secondApplies.Add(1)
+		apply(t, env, w, config)
+	}
+	wantAllTracked(t, env, trackedBy(w))
+	wantSame(t, "Fly holds", takePicture(env).objects, want.objects)
+	w.WantPlan(config, nil)
+	return err == nil
+}

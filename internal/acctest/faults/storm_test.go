@@ -1,0 +1,172 @@
+package faults_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
+	"github.com/hashicorp/terraform-plugin-testing/terraform"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+const stormRate = 0.2
+
+// stormPhases create one of everything, change it in place, and replace all but the app and the volume.
+func stormPhases() []string {
+	stack := func(version int, generation, ipType, strategy string) string {
+		return fmt.Sprintf(`
+resource "fly_app" "app" {
+  name = "$APP"
+}
+resource "fly_ip" "public" {
+  app  = fly_app.app.name
+  type = %[3]q
+}
+resource "fly_cert" "www" {
+  app      = fly_app.app.name
+  hostname = "%[2]s.example.com"
+}
+resource "fly_secrets" "all" {
+  app    = fly_app.app.name
+  values = { KEY = "secret-%[1]d" }
+}
+resource "fly_volume" "data" {
+  app    = fly_app.app.name
+  name   = "data"
+  region = "ams"
+  size   = %[1]d
+}
+resource "fly_machine" "db" {
+  app                 = fly_app.app.name
+  name                = "db-%[2]s"
+  region              = "ams"
+  image               = "postgres"
+  mounts              = [{ volume = fly_volume.data.id, path = "/data" }]
+  min_secrets_version = fly_secrets.all.version
+}
+resource "fly_machine_group" "web" {
+  app                 = fly_app.app.name
+  name                = "web"
+  regions             = { ams = 2 }
+  image               = "app:%[1]d%[2]s"
+  strategy            = %[4]q
+  release_command     = ["migrate", "true"]
+  min_secrets_version = fly_secrets.all.version
+  %[5]s
+}
+`, version, generation, ipType, strategy, serving)
+	}
+	return []string{stack(1, "a", "v4", "rolling"), stack(2, "a", "v4", "rolling"), stack(2, "b", "v6", "bluegreen")}
+}
+
+// seed picks a storm. Odd ones meet the other answer to each open question about Fly.
+type seed uint64
+
+func (s seed) String() string { return fmt.Sprintf("seed-%d", uint64(s)) }
+
+func (s seed) options() emulator.Options {
+	if s%2 == 1 {
+		return otherAnswers()
+	}
+	return emulator.Options{}
+}
+
+func seeds(count int) []seed {
+	all := make([]seed, count)
+	for i := range all {
+		all[i] = seed(i)
+	}
+	return all
+}
+
+// calmPictures gives what each phase leaves without faults.
+func calmPictures(t *testing.T, shared *memo, phases []string) []picture {
+	env := newFly(t, emulator.Options{})
+	w := shared.workspace(env)
+	var pictures []picture
+	for _, config := range phases {
+		apply(t, env, w, settings+config)
+		pictures = append(pictures, takePicture(env))
+	}
+	return pictures
+}
+
+// TestSoak takes a whole stack through its life in a few storms, or in as many as FLY_ACC_SOAK says.
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	count := 4
+	if text := os.Getenv("FLY_ACC_SOAK"); text != "" {
+		var err error
+		if count, err = strconv.Atoi(text); err != nil || count < 1 {
+			t.Fatalf("FLY_ACC_SOAK is %q, and must be a number of storms", text)
+		}
+	}
+	shared, phases := &memo{}, append(stormPhases(), "")
+	calm := calmPictures(t, shared, phases)
+	var counts tally
+	runAll(t, seeds(count), func(t *testing.T, s seed) {
+		env := newFly(t, s.options())
+		w, storm := shared.workspace(env), emulator.Storm(uint64(s), stormRate)
+		w.Parallelism = 10
+		volumes, unbroken := map[string]bool{}, true
+		for i, config := range phases {
+			env.Fly.SetFaults(storm)
+			if unbroken = survive(t, env, w, settings+config, calm[i], &counts) && unbroken; unbroken {
+				wantSame(t, "the machines' boots", takePicture(env).boots, calm[i].boots)
+			}
+			for _, volume := range env.Fly.Volumes(env.App) {
+				volumes[volume.ID] = true
+			}
+		}
+		if len(volumes) != 1 {
+			t.Errorf("the data was on the volumes %v, want one", volumes)
+		}
+		env.WantNothingLeft()
+		counts.addRun(env)
+	})
+	t.Logf("%d storms, %d applies, %d requests, %d faults, %d applies had to be repeated",
+		counts.runs.Load(), counts.runs.Load()*int64(len(phases)), counts.requests.Load(), counts.faults.Load(), counts.secondApplies.Load())
+}
+
+func TestAccStorm(t *testing.T) {
+	t.Parallel()
+	// A step may not fail, so a run of bad luck must not use up a call's tries.
+	const patient = `
+provider "fly" {
+  crash_watch     = "1ms"
+  request_timeout = "1s"
+  max_retries     = 20
+}
+`
+	runAll(t, seeds(2), func(t *testing.T, s seed) {
+		env := newFly(t, s.options())
+		env.Fly.SetFaults(emulator.Storm(uint64(s), stormRate))
+		volumes := map[string]bool{}
+		var steps []resource.TestStep
+		for _, config := range stormPhases() {
+			steps = append(steps, resource.TestStep{Config: patient + config, Check: func(state *terraform.State) error {
+				resources := state.RootModule().Resources
+				attr := func(address, path string) string { return resources[address].Primary.Attributes[path] }
+				wantAllTracked(t, env, tracked(slices.Collect(maps.Keys(resources)), attr))
+				if volumes[attr("fly_volume.data", "id")] = true; len(volumes) != 1 {
+					return fmt.Errorf("the data was on the volumes %v, want one", volumes)
+				}
+				return nil
+			}})
+		}
+		env.Steps(steps...)
+		logFaults(t, env)
+	})
+}
+
+func logFaults(t *testing.T, env *acctest.Env) {
+	var counts tally
+	counts.addRun(env)
+	t.Logf("%d requests, %d faults", counts.requests.Load(), counts.faults.Load())
+}
