@@ -1,0 +1,21 @@
+resource "fly_app" "shop" {
+  name = "example-shop"
+}
+
+resource "fly_machine_group" "web" {
+  app     = fly_app.shop.name
+  name    = "web"
+  regions = { ams = 3, iad = 2 }
+  image   = "nginx:1.27"
+  memory  = 512
+
+  # One extra machine proves a new config. Then the members update two at a time.
+  strategy        = "canary"
+  max_unavailable = 2
+
+  services = [{
+    internal_port = 80
+    ports         = [{ port = 443, handlers = ["tls", "http"] }]
+    checks        = [{ type = "http", path = "/", interval = "10s", timeout = "2s" }]
+  }]
+}

@@ -1,0 +1,199 @@
+package group_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+// cut is a way to end an apply early.
+type cut struct {
+	// killed is kill -9, and not Ctrl-C: no more requests take effect, and state is not written.
+	killed bool
+	// at picks the request at which it happens. After Ctrl-C that one still takes effect.
+	at func(emulator.Request) bool
+}
+
+func nthRequest(n int64) func(emulator.Request) bool {
+	var seen atomic.Int64
+	return func(emulator.Request) bool { return seen.Add(1) == n }
+}
+
+// killOnceAMachineHas kills an apply as soon as some machine's name or image has the text.
+func (s *site) killOnceAMachineHas(text, config string) {
+	s.t.Helper()
+	if !s.applyUntil(config, cut{killed: true, at: func(emulator.Request) bool {
+		return slices.ContainsFunc(s.Fly.Machines(s.App), func(machine emulator.Machine) bool { return strings.Contains(machine.Name+" "+machine.Image, text) })
+	}}) {
+		s.t.Fatalf("no machine ever had %q", text)
+	}
+}
+
+// applyUntil reports whether the apply got as far as the cut.
+func (s *site) applyUntil(config string, c cut) bool {
+	s.t.Helper()
+	ctx, cancel := context.WithCancel(s.t.Context())
+	defer cancel()
+	// Each run has a token of its own, so that stragglers of a dead one stay dead.
+	token := deploy.NewTag()
+	s.Variables["FLY_API_TOKEN"] = token
+	var reached atomic.Bool
+	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if strings.Contains(request.Header.Get("Authorization"), token) && c.at(request) {
+			reached.Store(true)
+			if c.killed {
+				s.Fly.AddToken(token, emulator.Grant{Expired: true})
+			}
+			cancel()
+		}
+		return nil
+	})
+	saved := maps.Clone(s.tf.State)
+	_, err := s.tf.Apply(ctx, s.Config(config))
+	if !reached.Load() || errors.Is(err, driver.ErrProtocol) {
+		s.Must(err)
+	}
+	s.Fly.AddToken(token, emulator.Grant{Expired: true})
+	s.Variables["FLY_API_TOKEN"] = deploy.NewTag()
+	if reached.Load() && c.killed {
+		s.tf.State = saved
+	}
+	return reached.Load()
+}
+
+// expireLeases saves waiting for them.
+func (s *site) expireLeases() {
+	for _, lease := range s.Fly.Leases() {
+		s.Must(s.Fly.HoldLease(s.App, lease.MachineID, "", 0))
+	}
+}
+
+// cutEverywhere cuts a deploy off at its first request, the next deploy at its
+// second, and so on. Each time the apply after it must finish the job.
+func (s *site) cutEverywhere(killed bool, size, floor int, config func(image string) string) {
+	s.t.Helper()
+	s.Timing.Settle, s.Timing.Drain = 10*time.Millisecond, time.Millisecond
+	// Checks and services that are not in the configuration work the same, and cost nothing to plan.
+	lean := func(image string) string { return strings.ReplaceAll(config(image), check, "") }
+	for _, machine := range s.start(lean(v1)) {
+		s.Must(s.Fly.EditMachineConfig(s.App, machine.ID, func(live map[string]json.RawMessage) {
+			live["services"] = json.RawMessage(`[{"protocol": "tcp", "internal_port": 80, "checks": [{"type": "tcp", "interval": "10s", "timeout": "2s"}]}]`)
+		}))
+	}
+	for n := int64(1); ; n++ {
+		image := fmt.Sprintf("example/web:cut-at-request-%d", n)
+		s.t.Log(image)
+		s.mark()
+		reached := s.applyUntil(lean(image), cut{killed: killed, at: nthRequest(n)})
+		s.expireLeases()
+		_, err := s.tf.Apply(s.t.Context(), s.Config(lean(image)))
+		s.Must(err)
+		s.wantServing(size, s.Fly.ImageDigest(image))
+		s.wantFloor(floor)
+		if !reached {
+			if s.tf.WantPlan(lean(image), nil); n < 10 {
+				s.t.Fatalf("a deploy of only %d requests proves little", n)
+			}
+			return
+		}
+	}
+}
+
+func TestUpdateCutOffAtEveryRequestIsCompleted(t *testing.T) {
+	t.Parallel()
+	each(t, strategies, func(t *testing.T, name string) {
+		each(t, []string{"cancelled", "killed"}, func(t *testing.T, how string) {
+			options := emulator.Options{BootTime: time.Millisecond}
+			// Each strategy meets both answers, and so does each kind of cut.
+			if (how == "killed") == (name == "rolling" || name == "bluegreen") {
+				options.Quirks = emulator.OtherAnswers()
+			}
+			settings := strategy(name)
+			if name == "rolling" {
+				settings += "\n" + migrates
+			}
+			// A second member nearly doubles the requests, and after its canary a deploy is a rolling one.
+			size := 2
+			if name == "canary" || name != "rolling" && how == "cancelled" {
+				size = 1
+			}
+			floor := map[string]int{"rolling": size - 1, "bluegreen": size}[name]
+			newSite(t, options).cutEverywhere(how == "killed", size, floor, func(image string) string { return web(image, fmt.Sprint("ams = ", size), settings) })
+		})
+	})
+}
+
+func TestKilledDeployOfABadImageDoesNotSpread(t *testing.T) {
+	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
+		s := newSite(t, options)
+		good, bad := web(v1, "ams = 3"), web("emulator/crash", "ams = 3")
+		s.start(good)
+		digest := s.Fly.ImageDigest(v1)
+		s.killOnceAMachineHas("crash", bad)
+		s.Fly.PushImage(v1)
+		s.expireLeases()
+		acctest.WantText(t, strings.Join(s.tf.WantPlan(good, updatesGroup).Warnings, "\n"), "1 of 3 members", "(image)")
+		s.tf.MustFail(bad, "crashed")
+		s.tf.MustDo(good, updatesGroup)
+		s.wantServing(3, digest)
+		s.wantFloor(2)
+	})
+}
+
+func TestResumedDeployKeepsItsDigestAndItsRelease(t *testing.T) {
+	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
+		s := newSite(t, options)
+		s.start(web(v1, "ams = 3"))
+		digest := s.Fly.ImageDigest(v2)
+		s.applyUntil(web(v2, "ams = 3", migrates), cut{killed: true, at: func(emulator.Request) bool {
+			return slices.ContainsFunc(s.made("-ams-"), func(member emulator.Machine) bool { return member.ImageDigest == digest })
+		}})
+		s.Fly.PushImage(v2)
+		// The dead run's lease is left to run out.
+		s.tf.MustDo(web(v2, "ams = 3", migrates), updatesGroup)
+		s.wantServing(3, digest)
+		s.wantFloor(2)
+		s.wantReleases(1)
+	})
+}
+
+func TestResumedDeployDistrustsChecksOfTheVersionBefore(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, emulator.Options{BootTime: 200 * time.Millisecond, Quirks: emulator.Quirks{StaleChecks: true}})
+	s.start(web(v1, "ams = 2"))
+	s.killOnceAMachineHas(v2, web(v2, "ams = 2"))
+	s.expireLeases()
+	s.tf.Must(web(v2, "ams = 2"))
+	s.wantFloor(1)
+}
+
+func TestKilledFirstCreateGivesTheImportBlock(t *testing.T) {
+	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
+		for name, releases := range map[string]int{"-release-": 2, "-ams-": 1} {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				s := newSite(t, options)
+				config := web(v1, "ams = 2, iad = 1", migrates, `env = { MODE = "live" }`)
+				s.killOnceAMachineHas(name, config)
+				s.tf.MustFail(config, "import {", "to = fly_machine_group.", `id = "`+s.App+`,web"`)
+				s.tf.MustImport(address, "$APP,web")
+				s.tf.MustDo(config, updatesGroup)
+				s.wantServing(3, s.Fly.ImageDigest(v1))
+				// A release command that was not seen to end runs again.
+				s.wantReleases(releases)
+			})
+		}
+	})
+}
