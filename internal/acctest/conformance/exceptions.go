@@ -85,7 +85,20 @@ func (s *restSpec) allowFields() error {
 		}
 		owner.Value.WithProperty(extra.field, allowed)
 	}
+	s.untangleEnums()
 	return nil
+}
+
+// untangleEnums mends fields, such as a dependency's condition, that are published
+// as an object and as one of some strings at once, which no value can be.
+func (s *restSpec) untangleEnums() {
+	for _, owner := range s.document.Components.Schemas {
+		for _, field := range owner.Value.Properties {
+			if all := field.Value.AllOf; len(all) == 1 && all[0].Value.Type.Is(openapi3.TypeString) {
+				field.Value.Type = nil
+			}
+		}
+	}
 }
 
 func dropFutureKeys(value any) {

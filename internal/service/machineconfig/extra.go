@@ -100,7 +100,7 @@ func (extraSection) write(live fly.Config, prior, planned Values) {
 		if unchanged && current != nil || sameJSON(value, current) {
 			continue
 		}
-		live.Set(value, jsonPath...)
+		live.Set(withoutNulls(value), jsonPath...)
 	}
 }
 

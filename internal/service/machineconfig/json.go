@@ -48,6 +48,17 @@ func removeLeaf(config fly.Config, jsonPath []string) {
 	}
 }
 
+// withoutNulls drops the keys that HCL leaves null, as a conditional does.
+func withoutNulls(value any) any {
+	items, _ := value.([]any)
+	for _, item := range items {
+		withoutNulls(item)
+	}
+	object, _ := value.(map[string]any)
+	maps.DeleteFunc(object, func(_ string, child any) bool { return withoutNulls(child) == nil })
+	return value
+}
+
 // isEmptyJSON reports a value that Fly would leave out of its answer.
 func isEmptyJSON(value any) bool { return sameJSON(value, nil) }
 
