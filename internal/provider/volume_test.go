@@ -185,3 +185,13 @@ func TestAccMainProtectedVolumeSurvives(t *testing.T) {
 	cli.Must("destroy", "-auto-approve")
 	env.WantNothingLeft()
 }
+
+func TestRegionThatIsUnknownUntilApplyDoesNotReplaceAVolume(t *testing.T) {
+	env, w := startInProcess(t)
+	config := withNginx("") + inApp("fly_volume", "v", "name = \"data\"\nsize = 1\nregion = fly_machine.m.current_region")
+	w.Must(config)
+	id := sole(t, env.Fly.Volumes(env.App)).ID
+	w.Taint(machineM, true)
+	acctest.WantText(t, strings.Join(w.Must(config).Warnings, "\n"), "region is not known until apply")
+	wantSame(t, "volume", sole(t, env.Fly.Volumes(env.App)).ID, id)
+}

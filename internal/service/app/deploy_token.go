@@ -30,7 +30,8 @@ type tokenModel struct {
 
 func (*deployToken) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "A short-lived token for one app, which is in no plan or state. Each plan and each apply makes a new one, and it ends only by expiring. " +
+		MarkdownDescription: "A short-lived token for one app, which is in no plan or state. Each plan and each apply makes a new one, so the app must exist by the plan. " +
+			"It ends only by expiring. " +
 			"Fly may refuse to make one for a provider whose own token is scoped.",
 		Attributes: map[string]schema.Attribute{
 			"app": schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: tfconv.NotEmpty()},

@@ -1,0 +1,7 @@
+data "fly_apps" "example" {
+  org = "personal"
+}
+
+output "app_names" {
+  value = data.fly_apps.example.apps[*].name
+}

@@ -1,0 +1,7 @@
+data "fly_organization" "example" {
+  slug = "personal"
+}
+
+output "organization_id" {
+  value = data.fly_organization.example.id
+}

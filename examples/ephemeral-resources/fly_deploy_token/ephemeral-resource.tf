@@ -1,0 +1,4 @@
+ephemeral "fly_deploy_token" "ci" {
+  app    = "my-app"
+  expiry = "20m"
+}

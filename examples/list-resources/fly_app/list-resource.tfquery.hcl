@@ -1,0 +1,7 @@
+list "fly_app" "all" {
+  provider = fly
+
+  config {
+    org = "personal"
+  }
+}

@@ -1,0 +1,7 @@
+list "fly_cert" "all" {
+  provider = fly
+
+  config {
+    app = "my-app"
+  }
+}

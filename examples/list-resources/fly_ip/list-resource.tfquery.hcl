@@ -1,0 +1,7 @@
+list "fly_ip" "all" {
+  provider = fly
+
+  config {
+    app = "my-app"
+  }
+}

@@ -1,0 +1,7 @@
+list "fly_machine" "all" {
+  provider = fly
+
+  config {
+    app = "my-app"
+  }
+}

@@ -1,0 +1,7 @@
+list "fly_volume" "all" {
+  provider = fly
+
+  config {
+    app = "my-app"
+  }
+}

@@ -1,0 +1,12 @@
+terraform {
+  required_providers {
+    fly = {
+      source = "terraformproviderfly/fly"
+    }
+  }
+}
+
+# The token comes from FLY_API_TOKEN.
+provider "fly" {
+  org = "personal"
+}

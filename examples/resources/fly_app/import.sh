@@ -1,0 +1,1 @@
+terraform import fly_app.example my-app

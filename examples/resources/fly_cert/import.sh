@@ -1,0 +1,1 @@
+terraform import fly_cert.wildcard 'my-app,*.example.com'

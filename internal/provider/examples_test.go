@@ -1,0 +1,137 @@
+package provider_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+const checkout = "../.."
+
+func example(t *testing.T, path ...string) string {
+	t.Helper()
+	return readFile(t, filepath.Join(checkout, "examples", filepath.Join(path...)))
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func glob(t *testing.T, patterns ...string) (paths []string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		matches, err := filepath.Glob(filepath.Join(checkout, pattern))
+		if err != nil || len(matches) == 0 {
+			t.Fatalf("nothing matches %s: %v", pattern, err)
+		}
+		paths = append(paths, matches...)
+	}
+	return paths
+}
+
+var (
+	terraformFence = regexp.MustCompile("(?s)```(?:terraform|hcl)\n(.*?)```")
+	requiredInput  = regexp.MustCompile(`variable "(\w+)" \{[^}]*sensitive\s+= true[^}]*\}`)
+)
+
+// configurations are the examples, and each block of the README and the guides that has an app of its own.
+func configurations(t *testing.T) map[string]string {
+	found := map[string]string{}
+	for _, path := range glob(t, "examples/*/main.tf", "examples/provider/*.tf", "examples/resources/*/resource.tf", "examples/actions/*/*.tf") {
+		found[strings.TrimPrefix(filepath.ToSlash(path), checkout+"/")] = readFile(t, path)
+	}
+	for _, path := range glob(t, "README.md", "templates/guides/*", "templates/index.md.tmpl") {
+		for i, block := range terraformFence.FindAllStringSubmatch(readFile(t, path), -1) {
+			if strings.Contains(block[1], `resource "fly_app"`) {
+				found[filepath.Base(path)+"/"+string(rune('a'+i))] = block[1]
+			}
+		}
+	}
+	return found
+}
+
+func TestAccExamplesApply(t *testing.T) {
+	t.Parallel()
+	for name, text := range configurations(t) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env := acctest.Emulated(t, emulator.Options{AutoIssueCertificates: true})
+			cli := env.CLI()
+			switch {
+			case strings.Contains(text, "action \""):
+				cli.Needs("1.14.0", "")
+			case strings.Contains(text, "ephemeral"):
+				cli.Needs("1.11.0", "1.11.0")
+			}
+			for _, input := range requiredInput.FindAllStringSubmatch(text, -1) {
+				cli.Env = append(cli.Env, "TF_VAR_"+input[1]+"=example")
+			}
+			// Without its empty provider block, the example gets one with a short crash_watch.
+			cli.Configure(strings.Replace(text, `provider "fly" {}`, "", 1)).Apply()
+			if made := len(env.Fly.Leftovers()); made == 0 && strings.Contains(text, "resource \"") {
+				t.Fatal("the example made nothing")
+			}
+			cli.WantEmptyPlan()
+			if strings.Contains(text, "deletion_protection = true") {
+				cli.Configure(strings.ReplaceAll(cli.Read("main.tf"), "deletion_protection = true", "")).Apply()
+			}
+			cli.Must("destroy", "-auto-approve")
+			env.WantNothingLeft()
+		})
+	}
+}
+
+// These examples read an app named my-app, so they are applied together.
+func TestAccDataSourceAndListExamples(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	cli, made := env.CLI().Configure(""), launch(env, "my-app")
+	_, err := env.Fly.SeedCertificate("my-app", emulator.Certificate{Hostname: "www.example.com"})
+	env.Must(err)
+	seeded := strings.NewReplacer("vol_4m2k7v1zmp8l524y", made.volume.ID, "2001:db8::1", made.ips[0].Address)
+	for _, path := range glob(t, "examples/data-sources/*/data-source.tf") {
+		env.Must(cli.Write(filepath.Base(filepath.Dir(path))+".tf", seeded.Replace(readFile(t, path))))
+	}
+	if cli.Since("1.10.0", "1.11.0") {
+		env.Must(cli.Write("token.tf", example(t, "ephemeral-resources", "fly_deploy_token", "ephemeral-resource.tf")))
+	}
+	acctest.WantText(t, cli.Apply(), made.machine.PrivateIP)
+
+	if cli.Since("1.14.0", "") {
+		for _, path := range glob(t, "examples/list-resources/*/list-resource.tfquery.hcl") {
+			env.Must(cli.Write(filepath.Base(filepath.Dir(path))+".tfquery.hcl", readFile(t, path)))
+		}
+		acctest.WantText(t, cli.Must("query"), made.machine.ID, made.volume.ID, made.ips[0].Address, "www.example.com")
+	}
+}
+
+func TestAccModuleIsTestedOfflineAsTheGuideSays(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	cli := env.CLI().Needs("1.6.0", "1.6.0").Configure(example(t, "quickstart", "main.tf"))
+	env.Must(cli.Write("main.tftest.hcl", example(t, "quickstart", "main.tftest.hcl")))
+	acctest.WantText(t, cli.Must("test"), "2 passed, 0 failed")
+	env.WantNothingLeft()
+}
+
+func TestAccExamplesAreFormatted(t *testing.T) {
+	t.Parallel()
+	root, err := workbench.Root()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cli := acctest.Emulated(t, emulator.Options{}).CLI()
+	cli.Dir = root
+	cli.Must("fmt", "-check", "-diff", "-recursive", "examples")
+}
