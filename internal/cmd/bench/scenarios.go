@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+const webServer = `
+  env      = { MODE = "bench" }
+  services = [{ internal_port = 80, ports = [{ port = 443, handlers = ["tls", "http"] }] }]
+`
+
+func machines(count int) string {
+	return fmt.Sprintf("resource \"fly_machine\" \"m\" {\n  count = %d\n  app = %q\n  region = \"ams\"\n  image = \"nginx\"\n  wait_for = \"started\"%s}\n", count, app, webServer)
+}
+
+func group(count, maxUnavailable int, image string) string {
+	return fmt.Sprintf("resource \"fly_machine_group\" \"g\" {\n  app = %q\n  name = \"web\"\n  regions = { ams = %d }\n  max_unavailable = %d\n  image = %q\n"+
+		"  checks = { up = { type = \"tcp\", port = 80 } }%s}\n", app, count, maxUnavailable, image, webServer)
+}
+
+// planFloor is what the CLI takes to plan 200 resources that have no provider process.
+func (b *bench) planFloor() (floor time.Duration) {
+	b.at(emulator.Options{}, func(s site) {
+		// The provider is left out, so that the CLI does not start it.
+		s.ok(s.workspace.Write("main.tf", "resource \"terraform_data\" \"d\" {\n  count = 200\n  input = count.index\n}\n"))
+		s.run("init")
+		s.run("apply", "-auto-approve")
+		floor = s.emptyPlan(5).wall
+	})
+	return floor
+}
+
+func (b *bench) createUnderLimits() {
+	// A burst of 3 creates, and then one a second.
+	const count, floor = 30, 27 * time.Second
+	b.at(emulator.Options{RateLimits: true}, func(s site) {
+		m := s.apply(machines(count))
+		b.report("Create 30 machines under Fly's rate limits", m, floor, "All created, 1.15 times, 15 answers of 429",
+			len(s.fly.Machines(app)) == count && ratio(m.wall, floor) <= 1.15 && m.limited() <= 15)
+	})
+}
+
+func (b *bench) createAndPlanMany() {
+	floor := b.planFloor()
+	b.at(emulator.Options{}, func(s site) {
+		created := s.apply(machines(200))
+		b.report("Create 200 machines", created, 0, "3 requests a machine", len(created.requests) <= 3*200)
+		small := s.emptyPlan(3)
+		b.report("Plan 200 machines", small, floor, "5 requests, 10 times", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
+
+		s.resize(2000)
+		large := s.emptyPlan(1)
+		b.report("Plan 2,000 machines", large, 0,
+			fmt.Sprintf("12 times the time and memory of 200 (%.1f and %.1f)", ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)),
+			ratio(large.wall, small.wall) <= 12 && ratio(large.peakMB, small.peakMB) <= 12)
+
+		s.resize(1)
+		one := s.emptyPlan(3)
+		lists := one.count(func(request emulator.Request) bool { return request.Route == "GET /v1/apps/{app}/machines" })
+		b.report("Plan 1 machine of an app's 2,000", one, 0, "No list call", lists == 0)
+	})
+}
+
+func (b *bench) planGroup() {
+	floor := b.planFloor()
+	b.at(emulator.Options{}, func(s site) {
+		s.apply(group(200, 1, "nginx"))
+		m := s.emptyPlan(5)
+		b.report("Plan a group of 200", m, floor, "3 requests, 3 times", len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
+	})
+}
+
+func (b *bench) rollGroup() {
+	const count, width = 20, 4
+	options := emulator.Options{BootTime: time.Second}
+	var oneMachine time.Duration
+	b.at(options, func(s site) {
+		s.apply(group(1, 1, "nginx:1"))
+		// The first two requests list the group, once for the plan and once for the apply.
+		if requests := s.apply(group(1, 1, "nginx:2")).requests; len(requests) > 2 {
+			oneMachine = requests[len(requests)-1].Time.Sub(requests[2].Time) + roundTrip
+		}
+	})
+	b.at(options, func(s site) {
+		s.apply(group(count, width, "nginx:1"))
+		m, floor := s.apply(group(count, width, "nginx:2")), count/width*oneMachine
+		b.report("Roll a group of 20, 4 at a time", m, floor, "1.25 times", ratio(m.wall, floor) <= 1.25)
+	})
+}
