@@ -1,22 +1,50 @@
 export CHECKPOINT_DISABLE := 1
 
+VERSION ?= 0.1.0
 # The tests mostly wait for a CLI or the emulator, so more of them run at once than there are cores.
 TESTFLAGS ?= -parallel 6
+EMULATED := FLY_ACC_LIVE= TF_ACC=1
 
-.PHONY: build demo test testacc-live sweep generate lint
+GOOS ?= $(shell go env GOOS)
+GOARCH ?= $(shell go env GOARCH)
+BINARY = terraform-provider-fly_v$(VERSION)$(if $(filter windows,$(GOOS)),.exe)
+ifeq ($(OS),Windows_NT)
+PLUGIN_DIR ?= $(APPDATA)/terraform.d/plugins
+else
+PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
+endif
 
-build:
-	go build -o terraform-provider-fly .
+.PHONY: install emulator demo test faults soak bench testacc-live sweep generate lint
+
+# Terraform and OpenTofu both look in PLUGIN_DIR, each under its own registry's name.
+install:
+	for host in registry.terraform.io registry.opentofu.org; do \
+		CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' \
+			-o "$(PLUGIN_DIR)/$$host/terraformproviderfly/fly/$(VERSION)/$(GOOS)_$(GOARCH)/$(BINARY)" . || exit; \
+	done
+
+emulator:
+	go install ./internal/cmd/fly-emulator
 
 demo:
 	go run ./internal/cmd/demo
 
 test:
-	FLY_ACC_LIVE= TF_ACC=1 go test $(TESTFLAGS) ./...
+	$(EMULATED) go test $(TESTFLAGS) ./...
+
+# Every request with every kind of fault. make test runs a sample of these.
+faults:
+	$(EMULATED) FLY_ACC_FAULTS=all go test $(TESTFLAGS) -count=1 -timeout 30m -run SingleFault -v ./internal/acctest/faults
+
+soak:
+	$(EMULATED) FLY_ACC_SOAK=1000 go test $(TESTFLAGS) -count=1 -timeout 60m -run '^TestSoak$$' -v ./internal/acctest/faults
+
+bench:
+	go run ./internal/cmd/bench
 
 # Creates billed objects on the real Fly.io, in the organization FLY_ORG.
 testacc-live:
-	FLY_ACC_LIVE=1 TF_ACC=1 go test -count=1 -timeout 60m -p 1 -parallel 2 -run '^TestAcc' -v ./internal/...
+	FLY_ACC_LIVE=1 TF_ACC=1 go test -count=1 -timeout 60m -parallel 2 -run '^TestAcc' -v ./internal/provider
 
 # Deletes the apps named tf-acc-test-* that an interrupted live run left.
 sweep:

@@ -13,6 +13,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
 )
 
+//go:generate go tool tfplugindocs generate --provider-name fly --rendered-provider-name Fly.io
+
 // version is stamped by the release build.
 var version = "dev"
 
