@@ -88,7 +88,7 @@ func TestDriftShowsInThePlanAndIsRepaired(t *testing.T) {
 			for _, member := range members {
 				set(s, member, "env", `{"MODE": "debug", "EXTRA": "1"}`)
 			}
-			return nil
+			return members[:0]
 		},
 		"no checks": func(s *site, members []emulator.Machine) []emulator.Machine {
 			set(s, members[1], "checks", `{}`)

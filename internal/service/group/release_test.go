@@ -3,6 +3,7 @@ package group_test
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -87,7 +88,7 @@ func TestReleaseMachineGoesEvenIfItsFirstRemovalFails(t *testing.T) {
 		if strings.HasSuffix(request.Route, "/lease") {
 			leased.Store(true) // which only the second removal does
 		}
-		if request.Method == "DELETE" && !leased.Load() {
+		if request.Method == http.MethodDelete && !leased.Load() {
 			return &emulator.Fault{Kind: emulator.Fault500}
 		}
 		return nil

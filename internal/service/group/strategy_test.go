@@ -3,6 +3,7 @@ package group_test
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -164,7 +165,7 @@ func (s *site) crashNthUpdate(n int64) {
 	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
 		if request.Route == updateRoute && seen.Add(1) == n {
 			victim.Store(&request.Path)
-		} else if at := victim.Load(); at != nil && request.Method == "GET" && request.Path == *at {
+		} else if at := victim.Load(); at != nil && request.Method == http.MethodGet && request.Path == *at {
 			s.Fly.Settle()
 			if s.Fly.ExitMachine(s.App, path.Base(*at), 7) == nil {
 				victim.Store(nil)
@@ -202,7 +203,7 @@ func TestFailedMetadataChangeIsRolledBack(t *testing.T) {
 	before := s.start(web(v1, "ams = 1"))
 	var writes atomic.Int64
 	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
-		if request.Method == "POST" && strings.Contains(request.Path, "/metadata/") && writes.Add(1) > 1 {
+		if request.Method == http.MethodPost && strings.Contains(request.Path, "/metadata/") && writes.Add(1) > 1 {
 			return &emulator.Fault{Kind: emulator.Fault500}
 		}
 		return nil
