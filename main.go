@@ -7,6 +7,8 @@ import (
 	"log"
 	"os"
 	"runtime/debug"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
@@ -18,9 +20,6 @@ import (
 // version is stamped by the release build.
 var version = "dev"
 
-// A large plan is mostly short-lived garbage in the framework, and the live heap is small.
-const gcPercent = 400
-
 func main() {
 	debugging := flag.Bool("debug", false, "wait for Terraform to attach, for use with a debugger")
 	showVersion := flag.Bool("version", false, "print the version and exit")
@@ -29,9 +28,7 @@ func main() {
 		fmt.Println(version)
 		return
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	tuneForLargePlans(*debugging)
 
 	var options []tf6server.ServeOpt
 	if *debugging {
@@ -42,5 +39,18 @@ func main() {
 	fly.Close()
 	if err != nil {
 		log.Fatal(err)
+	}
+}
+
+// tuneForLargePlans changes only what the user has not set.
+func tuneForLargePlans(debugging bool) {
+	// A plan is mostly short-lived garbage in the framework, and the live heap is small.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
+	// By default the SDK traces every attribute, for the CLI to parse and throw away.
+	wantsLogs := slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TF_LOG") })
+	if !wantsLogs && !debugging {
+		_ = os.Setenv("TF_LOG_SDK", "off") // It fails only for a malformed name.
 	}
 }

@@ -26,6 +26,18 @@ func Recall[Memory any](ctx context.Context, private Private, diags *diag.Diagno
 	return memory
 }
 
+// RecallRaw is Recall for private state as the protocol carries it.
+func RecallRaw[Memory any](private []byte) (memory Memory, err error) {
+	var byKey map[string][]byte
+	if len(private) > 0 {
+		err = json.Unmarshal(private, &byKey)
+	}
+	if data := byKey[privateKey]; err == nil && len(data) > 0 {
+		err = json.Unmarshal(data, &memory)
+	}
+	return memory, err
+}
+
 // Remember writes a resource's private state.
 func Remember[Memory any](ctx context.Context, private Private, memory Memory, diags *diag.Diagnostics) {
 	data, err := json.Marshal(memory)

@@ -1,12 +1,17 @@
 package machine
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -28,32 +33,61 @@ func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	diags := &resp.Diagnostics
-	var c change
-	var configValues machineconfig.Values
-	c.plan, configValues = layout().Split(ctx, req.Config.Raw, diags)
-	c.prior, c.priorValues = layout().Split(ctx, req.State.Raw, diags)
-	creating := req.State.Raw.IsNull()
-	if !creating {
-		c.memory = tfconv.Recall[memory](ctx, req.Private, diags)
+	var remembered memory
+	if !req.State.Raw.IsNull() {
+		remembered = tfconv.Recall[memory](ctx, req.Private, diags)
 	}
+	c, replace := planChange(ctx, req.Config.Raw, req.State.Raw, remembered, diags)
 	if diags.HasError() {
 		return
 	}
-	c.planValues = layout().Plan(configValues, c.priorValues, c.memory.Claimed, diags)
-
-	if creating {
-		c.plan.observed = allUnknown()
-		if c.plan.Name.IsNull() {
-			c.plan.Name = types.StringUnknown()
-		}
-	} else if resp.RequiresReplace = c.planUpdate(); len(resp.RequiresReplace) > 0 {
-		if rollout, gated := c.plan.rollout(); gated {
-			diags.AddWarning("A replacement is not gated by rollout", fmt.Sprintf(
-				"The plan replaces %s. The rollout %s gates only updates in place, so several of its machines may be down at once. "+
-					"Apply with -target to take them one at a time.", c.prior.describe(), rollout.Group))
-		}
+	resp.RequiresReplace = replace
+	if rollout, gated := c.plan.rollout(); gated && len(replace) > 0 {
+		diags.AddWarning("A replacement is not gated by rollout", fmt.Sprintf(
+			"The plan replaces %s. The rollout %s gates only updates in place, so several of its machines may be down at once. "+
+				"Apply with -target to take them one at a time.", c.prior.describe(), rollout.Group))
 	}
 	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)
+}
+
+// PlansNoChange reports whether ModifyPlan would answer a request with the prior
+// state and nothing else. It takes a tenth of the framework's way there.
+func PlansNoChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) bool {
+	// What Terraform proposes covers every attribute that is not computed.
+	if req.TypeName != typeName || req.PriorState == nil || req.ProposedNewState == nil || req.Config == nil ||
+		len(req.PriorState.MsgPack) == 0 || !bytes.Equal(req.PriorState.MsgPack, req.ProposedNewState.MsgPack) {
+		return false
+	}
+	config, configErr := req.Config.Unmarshal(layout().Type())
+	prior, priorErr := req.PriorState.Unmarshal(layout().Type())
+	remembered, privateErr := tfconv.RecallRaw[memory](req.PriorPrivate)
+	if errors.Join(configErr, priorErr, privateErr) != nil || config.IsNull() || prior.IsNull() {
+		return false
+	}
+	var diags diag.Diagnostics
+	c, replace := planChange(ctx, config, prior, remembered, &diags)
+	return len(diags) == 0 && len(replace) == 0 && c.plan.observed == c.prior.observed && c.planValues.Equal(c.priorValues)
+}
+
+// planChange also gives the attributes that need a new machine.
+func planChange(ctx context.Context, config, prior tftypes.Value, remembered memory, diags *diag.Diagnostics) (change, path.Paths) {
+	c := change{memory: remembered}
+	var configValues machineconfig.Values
+	c.plan, configValues = layout().Split(ctx, config, diags)
+	c.prior, c.priorValues = layout().Split(ctx, prior, diags)
+	if diags.HasError() {
+		return c, nil
+	}
+	c.planValues = layout().Plan(configValues, c.priorValues, c.memory.Claimed, diags)
+	if !prior.IsNull() {
+		replace := c.planUpdate()
+		return c, replace
+	}
+	c.plan.observed = allUnknown()
+	if c.plan.Name.IsNull() {
+		c.plan.Name = types.StringUnknown()
+	}
+	return c, nil
 }
 
 // planUpdate gives the attributes that need a new machine.

@@ -36,6 +36,9 @@ func NewLayout[Own any](own schema.Schema, set *Set) *Layout[Own] {
 // Schema is the resource's whole schema.
 func (l *Layout[Own]) Schema() schema.Schema { return l.whole }
 
+// Type is the type of the resource's whole value.
+func (l *Layout[Own]) Type() tftypes.Type { return l.wholeType }
+
 // Split decodes a configuration, plan or state. A null one gives nulls throughout.
 func (l *Layout[Own]) Split(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) (Own, Values) {
 	var attributes map[string]tftypes.Value

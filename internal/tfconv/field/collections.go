@@ -22,13 +22,8 @@ type List struct {
 // ListOf describes an array. It takes its description from the object.
 func ListOf(of Object, rules ...Rule[types.List]) List { return List{of: of, rules: rules} }
 
-func (o Object) objectType() attr.Type { return types.ObjectType{AttrTypes: o.types} }
-
 func (l List) Attribute() schema.Attribute {
-	return schema.ListNestedAttribute{
-		MarkdownDescription: l.of.doc, Optional: true,
-		NestedObject: schema.NestedAttributeObject{Attributes: l.of.attributes()},
-	}
+	return schema.ListNestedAttribute{MarkdownDescription: l.of.doc, Optional: true, NestedObject: l.of.nested()}
 }
 
 func (l List) Null() attr.Value   { return types.ListNull(l.of.objectType()) }
@@ -118,10 +113,7 @@ type Map struct{ of Object }
 func MapOf(of Object) Map { return Map{of: of} }
 
 func (m Map) Attribute() schema.Attribute {
-	return schema.MapNestedAttribute{
-		MarkdownDescription: m.of.doc, Optional: true,
-		NestedObject: schema.NestedAttributeObject{Attributes: m.of.attributes()},
-	}
+	return schema.MapNestedAttribute{MarkdownDescription: m.of.doc, Optional: true, NestedObject: m.of.nested()}
 }
 
 func (m Map) Null() attr.Value                     { return types.MapNull(m.of.objectType()) }

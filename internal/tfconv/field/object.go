@@ -61,8 +61,16 @@ func (o Object) attributes() map[string]schema.Attribute {
 	return attributes
 }
 
+// objectType is given to the schema as a custom type. Otherwise the framework
+// works it out afresh for every value that it visits.
+func (o Object) objectType() types.ObjectType { return types.ObjectType{AttrTypes: o.types} }
+
+func (o Object) nested() schema.NestedAttributeObject {
+	return schema.NestedAttributeObject{Attributes: o.attributes(), CustomType: o.objectType()}
+}
+
 func (o Object) Attribute() schema.Attribute {
-	return schema.SingleNestedAttribute{MarkdownDescription: o.doc, Optional: true, Attributes: o.attributes()}
+	return schema.SingleNestedAttribute{MarkdownDescription: o.doc, Optional: true, Attributes: o.attributes(), CustomType: o.objectType()}
 }
 
 func (o Object) Null() attr.Value { return types.ObjectNull(o.types) }

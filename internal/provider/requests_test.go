@@ -1,0 +1,54 @@
+package provider_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+func fleetOf(count int) (config string) {
+	for i := range count {
+		config += fmt.Sprintf("resource \"fly_machine\" \"m%02d\" {\napp = \"$APP\"\nregion = \"ams\"\nimage = \"nginx\"\nwait_for = \"started\"\n}\n", i)
+	}
+	return config
+}
+
+func TestRequestCountsDoNotGrowWithTheFleet(t *testing.T) {
+	const count = 12
+	env, w := startInProcess(t)
+	env.Timing.Patience *= 100 // The list must not age out on a slow machine.
+	w.Parallelism = 10
+	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
+	env.Must(err)
+	routes := func() string {
+		var routes []string
+		for _, request := range env.Fly.Requests() {
+			routes = append(routes, request.Route+"\n")
+		}
+		env.Fly.ResetRequests()
+		return strings.Join(routes, "")
+	}
+	const list = "GET /v1/apps/{app}/machines\n"
+
+	_, err = w.Apply(t.Context(), env.Config(fleetOf(count)))
+	env.Must(err)
+	wantSame(t, "requests of the creates", strings.Count(routes(), "\n"), 3*count)
+	w.WantPlan(fleetOf(count), nil)
+	wantSame(t, "requests of an empty plan", strings.Count(routes(), "\n"), 3)
+
+	// The list only confirms: what it lacks, or shows otherwise, gets a read of its own.
+	w.Parallelism = 1
+	env.Change(http.MethodDelete, "/apps/$APP/machines/"+w.Attr("fly_machine.m10", "id")+"?force=true", "")
+	env.Change(http.MethodPost, "/apps/$APP/machines/"+w.Attr("fly_machine.m11", "id"), `{"config": {"image": "redis"}}`)
+	w.WantPlan(fleetOf(count), acctest.Actions{"fly_machine.m10": driver.Create, "fly_machine.m11": driver.Update})
+	wantSame(t, "reads of single machines", strings.Count(routes(), "machines/{id}\n"), 4)
+
+	w.State = map[string]driver.Object{"fly_machine.m00": w.State["fly_machine.m00"]}
+	w.WantPlan(fleetOf(1), nil)
+	wantSame(t, "lists for one machine", strings.Count(routes(), list), 0)
+}
