@@ -92,17 +92,30 @@ func TestAccExamplesApply(t *testing.T) {
 	}
 }
 
-// These examples read an app named my-app, so they are applied together.
-func TestAccDataSourceAndListExamples(t *testing.T) {
-	t.Parallel()
+// besideMyApp gathers examples that expect an app named my-app, with their IDs swapped for its own.
+func besideMyApp(t *testing.T, pattern string) (*acctest.Env, *acctest.CLI, launched) {
 	env := acctest.Emulated(t, emulator.Options{})
 	cli, made := env.CLI().Configure(""), launch(env, "my-app")
 	_, err := env.Fly.SeedCertificate("my-app", emulator.Certificate{Hostname: "www.example.com"})
 	env.Must(err)
-	seeded := strings.NewReplacer("vol_4m2k7v1zmp8l524y", made.volume.ID, "2001:db8::1", made.ips[0].Address)
-	for _, path := range glob(t, "examples/data-sources/*/data-source.tf") {
+	_, err = env.Fly.SeedMachine("my-app", emulator.Machine{Image: "nginx", Metadata: map[string]string{"terraform_group": "web"}})
+	env.Must(err)
+	seeded := strings.NewReplacer("vol_4m2k7v1zmp8l524y", made.volume.ID, "2001:db8::1", made.ips[0].Address, "3d8d9016b25e89", made.machine.ID)
+	for _, path := range glob(t, pattern) {
 		env.Must(cli.Write(filepath.Base(filepath.Dir(path))+".tf", seeded.Replace(readFile(t, path))))
 	}
+	return env, cli, made
+}
+
+func TestAccImportByIdentityExamples(t *testing.T) {
+	t.Parallel()
+	_, cli, _ := besideMyApp(t, "examples/resources/*/import-by-identity.tf")
+	acctest.WantText(t, cli.Needs("1.12.0", "").Must("plan", "-generate-config-out=generated.tf"), "6 to import, 0 to add, 0 to change, 0 to destroy")
+}
+
+func TestAccDataSourceAndListExamples(t *testing.T) {
+	t.Parallel()
+	env, cli, made := besideMyApp(t, "examples/data-sources/*/data-source.tf")
 	if cli.Since("1.10.0", "1.11.0") {
 		env.Must(cli.Write("token.tf", example(t, "ephemeral-resources", "fly_deploy_token", "ephemeral-resource.tf")))
 	}

@@ -1,0 +1,6 @@
+import {
+  to = fly_app.example
+  identity = {
+    name = "my-app"
+  }
+}
