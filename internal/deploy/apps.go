@@ -32,11 +32,13 @@ func (d *Deployer) CreateApp(ctx context.Context, name, org, network string) err
 	return d.explainAppRefusal(ctx, name, org, err)
 }
 
+func appExists(name string) error { return &ExistsError{What: "the app " + name, ImportID: name} }
+
 func (d *Deployer) requireFreeAppName(ctx context.Context, name string) error {
 	_, err := d.client.GetApp(ctx, name)
 	switch {
 	case err == nil:
-		return &ExistsError{What: "the app " + name, ImportID: name}
+		return appExists(name)
 	case fly.IsNotFound(err), fly.IsDenied(err) && !fly.IsUnauthenticated(err):
 		// A 403 may be about the name or about the token. Fly's answer to the create tells which.
 		return nil
@@ -49,8 +51,9 @@ func (d *Deployer) explainAppRefusal(ctx context.Context, name, org string, err 
 	case err == nil || errors.Is(err, ErrInDoubt) || fly.IsTransient(err):
 		return err
 	case fly.IsNameTaken(err):
-		if exists, ok := errors.AsType[*ExistsError](d.requireFreeAppName(ctx, name)); ok {
-			return exists
+		// Another run may have made it a moment ago.
+		if _, lookErr := d.awaitApp(ctx, name, d.timing.Settle); lookErr == nil {
+			return appExists(name)
 		}
 		return fmt.Errorf("the name is taken by an app that the token cannot see; app names are shared by all of Fly.io, so choose another: %w", err)
 	}
@@ -61,10 +64,14 @@ func (d *Deployer) explainAppRefusal(ctx context.Context, name, org string, err 
 }
 
 // AwaitApp waits out the moment in which Fly answers 404 or 401 for a new app.
-func (d *Deployer) AwaitApp(ctx context.Context, name string) (app fly.App, err error) {
+func (d *Deployer) AwaitApp(ctx context.Context, name string) (fly.App, error) {
+	return d.awaitApp(ctx, name, 2*d.timing.Patience)
+}
+
+func (d *Deployer) awaitApp(ctx context.Context, name string, patience time.Duration) (app fly.App, err error) {
 	err = d.insist(ctx, func(err error) time.Duration {
 		if fly.IsNotFound(err) || fly.IsUnauthenticated(err) || fly.IsTransient(err) {
-			return 2 * d.timing.Patience
+			return patience
 		}
 		return 0
 	}, func() error {

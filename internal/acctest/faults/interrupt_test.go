@@ -77,7 +77,7 @@ func TestAccAfterAKilledUpdateTheNextApplyWaitsOutTheLease(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
 	config := func(version string) string {
-		return unhurried + machine("a", `env = { V = "`+version+`" }`) + machine("b", `env = { V = "`+version+`" }`)
+		return settings + machine("a", `env = { V = "`+version+`" }`) + machine("b", `env = { V = "`+version+`" }`)
 	}
 	cli := env.CLI().Configure(config("1"))
 	cli.Apply()
@@ -110,7 +110,7 @@ func TestAccAfterAKilledUpdateTheNextApplyWaitsOutTheLease(t *testing.T) {
 func TestAccAfterAKilledCreate(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
-	config := unhurried + machine("named", `name = "web"`) + machine("unnamed", "")
+	config := settings + machine("named", `name = "web"`) + machine("unnamed", "")
 	cli := env.CLI().Configure(config)
 	signalApply(t, env, cli, silenceTwo(env, createMachine, false), syscall.SIGKILL)
 	env.Fly.SetFaults(nil)

@@ -5,7 +5,9 @@ package faults_test
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 	"sync"
 	"testing"
 	"time"
@@ -32,13 +34,29 @@ const (
 	createVolume  = "POST /v1/apps/{app}/volumes"
 )
 
-// settings is the provider block. A request that gets no answer costs a run one request_timeout.
-const settings = `
-provider "fly" {
+// The provider blocks. A request that gets no answer costs a run one request_timeout.
+const (
+	// settings mistakes no slow answer for none.
+	settings = `provider "fly" {
   crash_watch     = "1ms"
-  request_timeout = "1s"
+  request_timeout = "2m"
 }
 `
+	// hasty does on a loaded machine, and has tries to spare for that.
+	hasty = `provider "fly" {
+  crash_watch     = "1ms"
+  request_timeout = "1s"
+  max_retries     = 20
+}
+`
+)
+
+func settingsFor(fault emulator.Fault) string {
+	if fault.Kind == emulator.FaultNoAnswer {
+		return hasty
+	}
+	return settings
+}
 
 // newFly starts an emulator. The provider's pauses are short and its limits long,
 // so that a loaded machine exhausts none, and a forgotten lease is still there to be seen.
@@ -66,12 +84,24 @@ func runAll[Case fmt.Stringer](t *testing.T, cases []Case, test func(*testing.T,
 	var running errgroup.Group
 	running.SetLimit(48)
 	for _, each := range cases {
+		awaitIdleCore()
 		running.Go(func() error {
 			t.Run(each.String(), func(t *testing.T) { test(t, each) })
 			return nil
 		})
 	}
 	_ = running.Wait() // Failures go to t.
+}
+
+// awaitIdleCore keeps the runs from starving each other into time-outs that no fault caused.
+func awaitIdleCore() {
+	runnable := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
+	for {
+		time.Sleep(time.Millisecond)
+		if metrics.Read(runnable); runnable[0].Value.Uint64() <= uint64(runtime.GOMAXPROCS(0)) {
+			return
+		}
+	}
 }
 
 // target names a request by its route and occurrence, since the number of polls before it varies.

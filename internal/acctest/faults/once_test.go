@@ -13,14 +13,14 @@ import (
 func TestAShortJobRunsOnceThoughTheReplyToItsStartIsLost(t *testing.T) {
 	t.Parallel()
 	job := func(state string) string {
-		return settings + inApp("fly_machine", "job", "region = \"ams\"\nimage = \"emulator/exit-0\"\ndesired_state = %q", state)
+		return inApp("fly_machine", "job", "region = \"ams\"\nimage = \"emulator/exit-0\"\ndesired_state = %q", state)
 	}
 	runAll(t, allFaults(), func(t *testing.T, fault emulator.Fault) {
 		env := withApp(t, emulator.Options{})
 		w := env.InProcess()
-		apply(t, env, w, job("stopped"))
+		apply(t, env, w, settings+job("stopped"))
 		struck := strike(env, target{startMachine, 1}, fault)
-		apply(t, env, w, job("started"))
+		apply(t, env, w, settingsFor(fault)+job("started"))
 		env.Fly.Settle()
 		if boots := env.Fly.Machines(env.App)[0].Boots; boots != 1 || !isClosed(struck) {
 			t.Errorf("the job ran %d times; the fault struck: %t", boots, isClosed(struck))

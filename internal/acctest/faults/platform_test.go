@@ -19,7 +19,7 @@ func mustGiveUp(t *testing.T, env *acctest.Env, w *acctest.InProcess, config str
 	t.Helper()
 	defer func(patience time.Duration) { env.Timing.Patience = patience }(env.Timing.Patience)
 	env.Timing.Patience = 200 * time.Millisecond
-	w.MustFail(unhurried+config, texts...)
+	w.MustFail(settings+config, texts...)
 }
 
 func TestAFullRegion(t *testing.T) {
@@ -130,7 +130,7 @@ func TestWithoutGraphQLOnlyTheOrgIDWaits(t *testing.T) {
 			})
 			w := env.InProcess()
 			w.Parallelism = 2
-			config := unhurried + block("fly_app", "named", "name = \"$APP\"\norg = \"personal\"") + block("fly_app", "unnamed", `name = "$APP-2"`)
+			config := settings + block("fly_app", "named", "name = \"$APP\"\norg = \"personal\"") + block("fly_app", "unnamed", `name = "$APP-2"`)
 			w.Must(config)
 
 			env.Fly.SetFaults(nil)

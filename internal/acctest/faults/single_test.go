@@ -115,7 +115,7 @@ func TestEverySingleFault(t *testing.T) {
 	runAll(t, trials, func(t *testing.T, c trial) {
 		env, w := c.stage(t)
 		struck := strike(env, c.at, c.fault)
-		if survive(t, env, w, settings+c.to, c.clean, &counts) {
+		if survive(t, env, w, settingsFor(c.fault)+c.to, c.clean, &counts) {
 			wantSame(t, "the machines' boots", takePicture(env).boots, c.clean.boots)
 		}
 		counts.addRun(env)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
@@ -109,6 +110,7 @@ func TestSoak(t *testing.T) {
 	}
 	shared, phases := &memo{}, append(stormPhases(), "")
 	calm := calmPictures(t, shared, phases)
+	usualRetries := strings.Replace(hasty, "= 20", "= null", 1)
 	var counts tally
 	runAll(t, seeds(count), func(t *testing.T, s seed) {
 		env := newFly(t, s.options())
@@ -117,7 +119,7 @@ func TestSoak(t *testing.T) {
 		volumes, unbroken := map[string]bool{}, true
 		for i, config := range phases {
 			env.Fly.SetFaults(storm)
-			if unbroken = survive(t, env, w, settings+config, calm[i], &counts) && unbroken; unbroken {
+			if unbroken = survive(t, env, w, usualRetries+config, calm[i], &counts) && unbroken; unbroken {
 				wantSame(t, "the machines' boots", takePicture(env).boots, calm[i].boots)
 			}
 			for _, volume := range env.Fly.Volumes(env.App) {
@@ -136,21 +138,13 @@ func TestSoak(t *testing.T) {
 
 func TestAccStorm(t *testing.T) {
 	t.Parallel()
-	// A step may not fail, so a run of bad luck must not use up a call's tries.
-	const patient = `
-provider "fly" {
-  crash_watch     = "1ms"
-  request_timeout = "1s"
-  max_retries     = 20
-}
-`
 	runAll(t, seeds(2), func(t *testing.T, s seed) {
 		env := newFly(t, s.options())
 		env.Fly.SetFaults(emulator.Storm(uint64(s), stormRate))
 		volumes := map[string]bool{}
 		var steps []resource.TestStep
 		for _, config := range stormPhases() {
-			steps = append(steps, resource.TestStep{Config: patient + config, Check: func(state *terraform.State) error {
+			steps = append(steps, resource.TestStep{Config: hasty + config, Check: func(state *terraform.State) error {
 				resources := state.RootModule().Resources
 				attr := func(address, path string) string { return resources[address].Primary.Attributes[path] }
 				wantAllTracked(t, env, tracked(slices.Collect(maps.Keys(resources)), attr))

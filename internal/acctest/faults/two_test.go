@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
@@ -55,9 +56,6 @@ func meetAt(t *testing.T, env *acctest.Env, route string, fault *emulator.Fault)
 	})
 }
 
-// unhurried is for tests that hold a request back, which must not count as no answer.
-const unhurried = "provider \"fly\" {\ncrash_watch = \"1ms\"\nrequest_timeout = \"2m\"\n}\n"
-
 var lostReply = &emulator.Fault{Kind: emulator.Fault504, AfterEffect: true}
 
 func TestTwoWorkspacesInSeparateApps(t *testing.T) {
@@ -66,7 +64,7 @@ func TestTwoWorkspacesInSeparateApps(t *testing.T) {
 	both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
 	meetAt(t, env, createVolume, lostReply)
 	for _, config := range append(stormPhases(), "") {
-		mustApplyBoth(t, env, both, func(i int) string { return unhurried + strings.ReplaceAll(config, "$APP", fmt.Sprint("$APP-", i)) })
+		mustApplyBoth(t, env, both, func(i int) string { return settings + strings.ReplaceAll(config, "$APP", fmt.Sprint("$APP-", i)) })
 		wantAllTracked(t, env, trackedBy(both[:]...))
 	}
 	env.WantNothingLeft()
@@ -76,7 +74,7 @@ func TestTwoWorkspacesInOneApp(t *testing.T) {
 	t.Parallel()
 	// Only what Fly wants unique differs between the two, and the volumes only where their replies are lost.
 	module := func(i int, volumeName string) string {
-		return unhurried + volume(volumeName, 1, "") + inApp("fly_ip", "public", `type = "v6"`) +
+		return settings + volume(volumeName, 1, "") + inApp("fly_ip", "public", `type = "v6"`) +
 			inApp("fly_secrets", "all", `values = { KEY_%d = "secret" }`, i) +
 			inApp("fly_cert", "www", `hostname = "%d.example.com"`, i) +
 			machine("db", `mounts = [{ volume = fly_volume.data.id, path = "/data" }]`) +
@@ -118,11 +116,12 @@ func TestOfTwoWorkspacesThatWantOneNameOneGetsIt(t *testing.T) {
 		"app":                   {"POST /v1/apps", block("fly_app", "app", `name = "$APP-2"`), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			env := withApp(t, emulator.Options{})
-			env.Timing.Patience = acctest.FastTiming().Patience
+			// A long boot time keeps a new app hidden from the loser's first look.
+			env := withApp(t, emulator.Options{BootTime: 200 * time.Millisecond})
+			env.Timing.Settle, env.Timing.Patience = 3*time.Second, 3*time.Second
 			both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
 			meetAt(t, env, test.route, test.fault)
-			errs := applyBoth(t, env, both, func(int) string { return unhurried + test.config })
+			errs := applyBoth(t, env, both, func(int) string { return settings + test.config })
 			winner := slices.Index(errs[:], nil)
 			if winner < 0 || errs[1-winner] == nil || len(both[1-winner].State) > 0 {
 				t.Fatalf("want one to succeed and the other to hold nothing, got %v", errs)
@@ -144,7 +143,7 @@ func TestATwinVolumeIsNamedAndNotTaken(t *testing.T) {
 		return lostReply
 	})
 	w := env.InProcess()
-	_, err := w.Apply(t.Context(), env.Config(unhurried+volume("data", 1, "")))
+	_, err := w.Apply(t.Context(), env.Config(settings+volume("data", 1, "")))
 	twins := env.Fly.Volumes(env.App)
 	if err == nil || len(w.State) > 0 || len(twins) != 2 {
 		t.Fatalf("got the error %v, the state %v and the volumes %v", err, w.State, twins)
@@ -161,7 +160,7 @@ func TestTwoUpdatesOfOneMachineTakeTurns(t *testing.T) {
 
 		meetAt(t, env, takeLease, nil)
 		edits := [2]string{`env = { V = "2" }`, `cmd = ["serve"]`}
-		mustApplyBoth(t, env, both, func(i int) string { return unhurried + machine("web", edits[i]) })
+		mustApplyBoth(t, env, both, func(i int) string { return settings + machine("web", edits[i]) })
 
 		wantAllTracked(t, env, trackedBy(both[0]))
 		web := env.Fly.Machines(env.App)[0]
