@@ -28,6 +28,10 @@ type Deployer struct {
 	turns    perKey[turn]
 	listings perKey[listing]
 	rollouts perKey[gate]
+	// secretsSet holds the names that this run has set in each app, under that app's turn.
+	secretsSet perKey[[]string]
+	// vacated maps a volume's ID to the vacancy that this run left on it.
+	vacated sync.Map
 }
 
 // New builds a Deployer.

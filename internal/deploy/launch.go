@@ -66,12 +66,15 @@ func (d *Deployer) sendLaunch(ctx context.Context, launch Launch) (fly.Machine, 
 			return fly.Machine{}, err
 		}
 		defer release()
-		id, err := d.resolveVolume(ctx, launch.App, request.Region, wanted)
+		volume, err := d.resolveVolume(ctx, launch, wanted)
 		if err != nil {
 			return fly.Machine{}, err
 		}
+		if d.inheritance(launch, volume) != noClaim {
+			request.Region = volume.Region // Fly may have moved it.
+		}
 		request.Config = request.Config.Clone()
-		request.Config.Mount().Set(id, "volume")
+		request.Config.Mount().Set(volume.ID, "volume")
 	}
 	return d.client.CreateMachine(ctx, launch.App, request)
 }

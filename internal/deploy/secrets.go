@@ -9,8 +9,18 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// WriteSecrets sets and removes secrets in one call, and gives the digests of those that it set.
+// WriteSecrets sets and removes secrets in one call, and gives the digests of
+// those that it set. It never removes one that this run has set: that has passed
+// to another resource, as with create_before_destroy.
 func (d *Deployer) WriteSecrets(ctx context.Context, app string, set map[string]string, remove []string) (version int64, digests map[string]string, err error) {
+	release, err := d.turns.get(app, "secrets").take(ctx)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer release()
+	names, setInThisRun := slices.Collect(maps.Keys(set)), d.secretsSet.get(app)
+	remove = slices.DeleteFunc(slices.Clone(remove), func(name string) bool { return slices.Contains(*setInThisRun, name) })
+	*setInThisRun = append(*setInThisRun, names...)
 	if len(set) == 0 && len(remove) == 0 {
 		return 0, nil, nil
 	}
@@ -19,7 +29,6 @@ func (d *Deployer) WriteSecrets(ctx context.Context, app string, set map[string]
 		written, err = d.client.WriteSecrets(ctx, app, set, remove)
 		return err
 	})
-	names := slices.Collect(maps.Keys(set))
 	if digests = only(written.Digests(), names); err == nil && len(digests) < len(names) {
 		digests, err = d.SecretDigests(ctx, app, names, written.Version)
 	}

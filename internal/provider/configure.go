@@ -56,7 +56,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	if tfconv.IsSet(config.CrashWatch) {
 		crashWatch = field.Length(config.CrashWatch)
 	}
-	backend := &tfconv.Backend{Client: client, Deployer: deploy.New(client, crashWatch), Org: org}
+	backend := &tfconv.Backend{Client: client, Deployer: deploy.New(client, crashWatch), Org: org, ConfigUnknown: config.reachIsUnknown()}
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = backend, backend, backend
 	resp.ActionData, resp.EphemeralResourceData = backend, backend
 }

@@ -72,3 +72,22 @@ func TestAccMainTokenIsNotNeededUntilApply(t *testing.T) {
 	status, _ := env.Send(http.MethodGet, "/apps/$APP", "")
 	wantSame(t, "the app's status", status, http.StatusOK)
 }
+
+func TestAccImportWaitsForAKnownToken(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	cli, made := env.CLI().Needs("1.5.0", "1.6.0"), launch(env, env.App)
+	cli.Configure(`provider "fly" { fly_api_token = timestamp() }
+import {
+  to = fly_volume.v
+  id = "$APP,` + made.volume.ID + `"
+}
+resource "fly_volume" "v" {
+  app    = "$APP"
+  name   = "data"
+  region = "ams"
+  size   = 3
+}`)
+	acctest.WantText(t, cli.MustFail("apply", "-auto-approve"), "Cannot import this fly_volume", "not known until apply")
+	wantSame(t, "volume", sole(t, env.Fly.Volumes(env.App)).ID, made.volume.ID)
+}

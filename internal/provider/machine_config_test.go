@@ -211,3 +211,43 @@ func TestAccIgnoredImageIsLeftToFlyctl(t *testing.T) {
 	acctest.WantText(t, live.Text("image"), "registry.fly.io/app:deployment-7@sha256:")
 	wantSame(t, "the rest", live.Text("restart", "policy")+live.Text("env", "A")+liveJSON(t, env, "guest", "memory_mb"), "alwaysb1024")
 }
+
+func TestTagOfAnImportedMachineDoesNotPull(t *testing.T) {
+	env, w := startInProcess(t)
+	w.Must(withNginx(""))
+	w.Must(withNginx(`cmd = ["a"]`))
+	env.Fly.PushImage("nginx")
+	w.MustImport(machineM, "$APP,"+w.Attr(machineM, "id"))
+	acctest.WantText(t, w.Attr(machineM, "image"), "@sha256:")
+	wantNoWrite(t, env, func() { w.Must(withNginx(`cmd = ["a"]`)) })
+}
+
+func TestExplicitFalseIsSentWhereFlyChoosesTheDefault(t *testing.T) {
+	env, w := startInProcess(t)
+	serving := func(more string) string {
+		return withNginx(`services = [{ internal_port = 80, ports = [{ port = 80` + more + ` }] }]`)
+	}
+	w.Must(serving(""))
+	w.Must(serving(", http_options = { compress = false }"))
+	acctest.WantText(t, liveJSON(t, env, "services"), `"compress":false`)
+	w.Must(serving(""))
+	wantSame(t, "compress is still sent", strings.Contains(liveJSON(t, env, "services"), "compress"), false)
+}
+
+// ignore_changes gives the plan one spelling as it was, beside the other as it is written.
+func TestAccMainVariablesAndEitherIgnoredSpelling(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	config := func(written, ignored string) string {
+		return `variable "service" { default = { internal_port = 80 } }
+variable "check" { default = { type = "tcp", port = 80 } }
+` + withNginx("services = [var.service]\nchecks = { up = var.check }\n"+written+" = 256\nlifecycle {\nignore_changes = ["+ignored+"]\n}")
+	}
+	cli := env.CLI().Configure(config("memory", "memorymb"))
+	cli.Must("validate")
+	cli.Apply()
+	editOutside(t, env, map[string]string{"guest": `{"cpu_kind":"shared","cpus":1,"memory_mb":1024}`})
+	cli.WantEmptyPlan()
+	cli.Configure(config("memorymb", "memory")).WantEmptyPlan()
+	acctest.WantText(t, cli.Configure(withNginx("services = [{ internal_port = null }]")).MustFail("plan"), "internal_port is required")
+}

@@ -50,7 +50,7 @@ func New(version string) *Provider {
 
 // Server serves the provider over protocol 6.
 func (p *Provider) Server() tfprotov6.ProviderServer {
-	return p.warnings.deliverThrough(shortcutServer{providerserver.NewProtocol6(p)().(protocolServer)})
+	return p.warnings.deliverThrough(workaroundServer{providerserver.NewProtocol6(p)().(protocolServer)})
 }
 
 // Close gives up what Configure set up. Terraform kills a provider less than

@@ -101,3 +101,22 @@ variable "key" { ephemeral = true }
 	wantSame(t, "the secret", env.Fly.Secrets(env.App)["A"], secret+"\né")
 	wantSame(t, "the key", sole(t, env.Fly.Certificates(env.App)).PrivateKey, key)
 }
+
+func TestSecretThatPassesToAnotherResourceIsKept(t *testing.T) {
+	env, w := startInProcess(t)
+	holding := func(first, second string) string {
+		return justApp + inApp("fly_secrets", "first", "values = "+first) + inApp("fly_secrets", "second", "values = "+second)
+	}
+	w.Must(holding(`{ A = "1" }`, `{ B = "2", C = "3" }`))
+	w.Must(holding(`{ A = "1", B = "2" }`, `{ C = "3" }`))
+	wantSame(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1", "B": "2", "C": "3"})
+}
+
+func TestAccSecretsSurviveCreateBeforeDestroy(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	cli := env.CLI().Configure(justApp + inApp("fly_secrets", "s", "values = { A = \"1\" }\nlifecycle {\ncreate_before_destroy = true\n}"))
+	cli.Apply()
+	cli.Apply("-replace=fly_secrets.s")
+	wantSame(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1"})
+}

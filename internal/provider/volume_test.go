@@ -144,6 +144,7 @@ func TestMountChangeReplacesOnlyForAnotherVolume(t *testing.T) {
 		volumes := dataVolume("v", 1, "") + inApp("fly_volume", "other", "name = \"other\"\nregion = \"ams\"\nsize = 1")
 		w.Must(withNginx(mounting("fly_volume.v.id")) + volumes)
 		w.WantPlan(withNginx(mounting(`"data"`))+volumes, nil)
+		w.MustRefuse(strings.Replace(withNginx(mounting("fly_volume.v.id")), "ams", "iad", 1)+volumes, `region must be "ams"`, "source_volume_id")
 		w.MustDo(withNginx(`mounts = [{ volume = "data", path = "/srv", extend_threshold_percent = 80, add_size_gb = 1 }]`)+volumes, updatesMachine)
 		wantSame(t, "path", liveConfig(t, env).Mount().Text("path"), "/srv")
 
@@ -194,4 +195,31 @@ func TestRegionThatIsUnknownUntilApplyDoesNotReplaceAVolume(t *testing.T) {
 	w.Taint(machineM, true)
 	acctest.WantText(t, strings.Join(w.Must(config).Warnings, "\n"), "region is not known until apply")
 	wantSame(t, "volume", sole(t, env.Fly.Volumes(env.App)).ID, id)
+}
+
+func TestProtectionCountsAsSoonAsItIsWritten(t *testing.T) {
+	_, w := startInProcess(t)
+	w.Must(withNginx("") + dataVolume("v", 1, ""))
+	w.MustRefuse(withNginx("")+dataVolume("v", 1, "deletion_protection = true\nencrypted = false"), "It has deletion_protection")
+	w.Taint(machineM, true)
+	w.MustRefuse(withNginx("")+strings.Replace(dataVolume("v", 1, "deletion_protection = true"), "fly_app.a.name", "fly_machine.m.id", 1),
+		"app is not known until apply")
+}
+
+func TestReplacementTakesItsPredecessorsVolumeWhereverThatIs(t *testing.T) {
+	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		w.Must(justApp + dataVolume("spare", 1, ""))
+		volumes := dataVolume("spare", 1, "") + dataVolume("v", 1, "")
+		w.Must(withNginx(mounting("fly_volume.v.id")) + volumes)
+		for _, region := range []string{"ams", "fra"} {
+			env.Must(env.Fly.MigrateMachine(env.App, w.Attr(machineM, "id"), region))
+			before := soleMachine(t, env)
+			w.Taint(machineM, true)
+			w.MustDo(withNginx(mounting(`"data"`))+volumes, replacesMachine)
+			after := soleMachine(t, env)
+			wantSame(t, "volume and region", [2]string{after.VolumeID, after.Region}, [2]string{before.VolumeID, region})
+		}
+		w.Must(withNginx(mounting(`"data"`)) + volumes + inApp("fly_machine", "aliased", "region = \"eu\"\nimage = \"nginx\"\n"+mounting(`"data"`)))
+		wantSame(t, "the volume found under an alias", env.Fly.Machines(env.App)[1].VolumeID, w.Attr("fly_volume.spare", "id"))
+	})
 }

@@ -24,6 +24,8 @@ type Backend struct {
 	Deployer *deploy.Deployer
 	// Org is the provider's organization, or "" if it names none.
 	Org string
+	// ConfigUnknown is set while every call fails with ErrConfigUnknown.
+	ConfigUnknown bool
 }
 
 // ResolveOrg gives the organization to use: the one named, else the provider's, else the token's.

@@ -113,7 +113,7 @@ func adviceFor(err error) string {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "The time in this resource's timeouts ran out."
 	case errors.Is(err, ErrConfigUnknown):
-		return "Apply what it depends on first, with -target, or give this block a depends_on for it."
+		return "Apply what it depends on first, with -target, or give a data source a depends_on for it."
 	}
 	return ""
 }

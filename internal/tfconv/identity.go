@@ -44,9 +44,18 @@ func ParseImportID(text string) (Identity, bool) {
 	return identity, identity.App != "" && identity.ID != ""
 }
 
+// CanImport refuses an import that no read can follow. The plan would take the
+// bare ID for the whole object, and replace it.
+func (r *Resource) CanImport(diags *diag.Diagnostics) bool {
+	return !r.ConfigUnknown || !Failed(diags, "import this "+r.TypeName, ErrConfigUnknown)
+}
+
 // Import puts an import's app into state, and its ID into the attribute that
 // Read looks the object up by. example is an ID to show in an error.
-func Import(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse, attribute, example string) {
+func (r *Resource) Import(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse, attribute, example string) {
+	if !r.CanImport(&resp.Diagnostics) {
+		return
+	}
 	identity, ok := ParseImportID(req.ID)
 	if req.ID == "" && req.Identity != nil {
 		resp.Diagnostics.Append(req.Identity.Get(ctx, &identity)...)

@@ -184,6 +184,8 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	tfconv.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.DeleteApp(ctx, state.Name.ValueString(), state.ForceDestroy.ValueBool()))
 }
 
-func (*appResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	resource.ImportStatePassthroughWithIdentity(ctx, path.Root("name"), path.Root("name"), req, resp)
+func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	if r.CanImport(&resp.Diagnostics) {
+		resource.ImportStatePassthroughWithIdentity(ctx, path.Root("name"), path.Root("name"), req, resp)
+	}
 }

@@ -94,6 +94,6 @@ func (r *certResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	tfconv.Failed(&resp.Diagnostics, "remove "+state.describe(), fly.IgnoreGone(r.Client.Confirm(ctx, app, err)))
 }
 
-func (*certResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	tfconv.Import(ctx, req, resp, "hostname", "www.example.com")
+func (r *certResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	r.Import(ctx, req, resp, "hostname", "www.example.com")
 }

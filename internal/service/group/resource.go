@@ -119,6 +119,6 @@ func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	tfconv.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.DestroyGroup(ctx, state.App.ValueString(), state.Name.ValueString(), state.memberIDs()))
 }
 
-func (*groupResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	tfconv.Import(ctx, req, resp, "name", "web")
+func (r *groupResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	r.Import(ctx, req, resp, "name", "web")
 }

@@ -54,7 +54,7 @@ func ownSchema() schema.Schema {
 					mapvalidator.KeysAre(
 						stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]+$`), `must be one region's code, such as "ams"`),
 						// Members report a concrete region, so they could never be counted under an alias.
-						stringvalidator.NoneOf("any", "apac", "eu", "na", "sa", "us", "usa"),
+						stringvalidator.NoneOf(deploy.RegionAliases()...),
 					),
 				},
 			},

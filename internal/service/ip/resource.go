@@ -121,6 +121,6 @@ func (r *ipResource) Delete(ctx context.Context, req resource.DeleteRequest, res
 	tfconv.Failed(&resp.Diagnostics, "release "+state.describe(), r.Deployer.ReleaseIP(ctx, state.App.ValueString(), state.Address.ValueString()))
 }
 
-func (*ipResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	tfconv.Import(ctx, req, resp, "address", "2001:db8::1")
+func (r *ipResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	r.Import(ctx, req, resp, "address", "2001:db8::1")
 }

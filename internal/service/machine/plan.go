@@ -17,6 +17,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
 )
 
 // change is a machine as it is and as it is planned to be.
@@ -81,6 +82,9 @@ func planChange(ctx context.Context, config, prior tftypes.Value, remembered mem
 	c.planValues = layout().Plan(configValues, c.priorValues, c.memory.Claimed, diags)
 	if !prior.IsNull() {
 		replace := c.planUpdate()
+		if replace.Contains(path.Root("region")) && !replace.Contains(path.Root("mounts")) {
+			c.checkVolumeCanFollow(diags)
+		}
 		return c, replace
 	}
 	c.plan.observed = allUnknown()
@@ -123,6 +127,15 @@ func (c *change) planUpdate() path.Paths {
 		}
 	}
 	return replace
+}
+
+// checkVolumeCanFollow refuses a move that would destroy the machine and then fail to create it.
+func (c *change) checkVolumeCanFollow(diags *diag.Diagnostics) {
+	volume := machineconfig.MountedVolume(c.planValues).ValueString()
+	if fly.LooksLikeVolumeID(volume) && tfconv.IsSet(c.plan.Region) && !deploy.RegionListHasAlias(c.plan.Region.ValueString()) {
+		field.Refuse(diags, path.Root("region"), fmt.Sprintf("must be %s while the machine mounts %s, since a volume cannot move; "+
+			"fork it to the new region with source_volume_id, and mount the fork", c.prior.CurrentRegion, volume))
+	}
 }
 
 func sameText(a, b types.String) bool { return !a.IsUnknown() && a.ValueString() == b.ValueString() }

@@ -128,7 +128,7 @@ func (r *machineResource) update(ctx context.Context, c change) (deploy.Outcome,
 
 func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	state, _ := layout().Split(ctx, req.State.Raw, diags)
+	state, values := layout().Split(ctx, req.State.Raw, diags)
 	remembered := tfconv.Recall[memory](ctx, req.Private, diags)
 	if diags.HasError() {
 		return
@@ -137,6 +137,9 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 	defer cancel()
 
 	id, err := r.idOf(ctx, state, remembered)
+	if err == nil && machineconfig.HasItems(values, "mounts") {
+		err = r.Deployer.NoteVacancy(ctx, state.App.ValueString(), id, state.Region.ValueString())
+	}
 	if err == nil {
 		err = r.Deployer.Destroy(ctx, state.App.ValueString(), id)
 	}
@@ -145,8 +148,11 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 
 // idOf settles a create whose outcome was not known. It gives fly.ErrGone if that made nothing.
 func (r *machineResource) idOf(ctx context.Context, state model, remembered memory) (string, error) {
-	if !state.ID.IsNull() || remembered.PendingTag == "" {
+	if !state.ID.IsNull() {
 		return state.ID.ValueString(), nil
+	}
+	if remembered.PendingTag == "" {
+		return "", errors.New("it is not known whether its create happened; run again without -refresh=false, so that the plan looks for it")
 	}
 	machine, found, err := r.Deployer.FindLaunched(ctx, state.App.ValueString(), remembered.PendingTag)
 	if err == nil && !found {
@@ -155,6 +161,6 @@ func (r *machineResource) idOf(ctx context.Context, state model, remembered memo
 	return machine.ID, err
 }
 
-func (*machineResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	tfconv.Import(ctx, req, resp, "id", "3d8d9016b25e89")
+func (r *machineResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	r.Import(ctx, req, resp, "id", "3d8d9016b25e89")
 }

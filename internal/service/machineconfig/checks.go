@@ -36,7 +36,7 @@ func checkFields(duration func(string, ...field.Rule[types.String]) field.Leaf[t
 		"type":            field.String("`tcp` or `http`.", field.OneOf("tcp", "http")).Required(),
 		"interval":        duration("The time between checks, at least `2s`. Default: Fly's choice.", field.Lasting(2*time.Second, 0)),
 		"timeout":         duration("How long one check may take, at most `1m`. Default: Fly's choice.", field.Lasting(0, time.Minute)),
-		"grace_period":    duration("How long after a start the first check waits. Default: Fly's choice.", field.Lasting(0, 0)),
+		"grace_period":    duration("How long after a start the first check waits. Default: Fly's choice.", field.Lasting(0, 0)).ZeroIsAChoice(),
 		"method":          field.String("The method of an `http` check. Default `GET`."),
 		"path":            field.String("The path of an `http` check. Default `/`."),
 		"protocol":        field.String("`http` or `https`, for an `http` check. Default `http`.", field.OneOf("http", "https")),

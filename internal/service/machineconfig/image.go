@@ -6,8 +6,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
 )
+
+type imageSection struct{ placed }
+
+// changed does not count dropping a digest, as when a tag is written for an
+// imported machine. It names what already runs, and would pull a newer image.
+func (s imageSection) changed(prior, planned Values) bool {
+	was, is := prior.Text(s.name), planned.Text(s.name)
+	alreadyRuns := tfconv.IsSet(was) && tfconv.IsSet(is) && fly.ImageSatisfies(was.ValueString(), is.ValueString())
+	return !alreadyRuns && s.placed.changed(prior, planned)
+}
 
 func image() field.Field {
 	return field.String("The image to run, such as `nginx:1.27` or `registry.fly.io/my-app:v3`. While it is unchanged, updates keep the running digest, "+

@@ -13,7 +13,7 @@ import (
 )
 
 func mounts() field.Field {
-	return field.ListOf(field.NewObject("The volume to mount; Fly allows one. Mounting another volume than the one attached, or none, replaces the machine.", field.Fields{
+	return field.ListOf(field.NewObject("The volume to mount; Fly allows one. Mounting another volume than the one attached, or none, or one that is not known until apply, replaces the machine.", field.Fields{
 		"volume": field.String("The volume's ID, or its name. Of several volumes with the name in the machine's region, a free one is taken.",
 			field.NotEmpty).Required(),
 		"path":                     field.String("The absolute path to mount it at.", field.Absolute).Required(),

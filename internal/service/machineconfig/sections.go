@@ -23,7 +23,7 @@ func ForGroup() *Set { return newSet(slices.Clip(common())) }
 // common lists each attribute with its place in Fly's JSON. A new one is one more line here.
 func common() []section {
 	return []section{
-		at("image", image(), "image"),
+		imageSection{at("image", image(), "image")},
 		sizeSection{},
 		at("gpu_kind", field.String("The kind of GPU, such as `a10` or `l40s`.", field.NotEmpty), "guest", "gpu_kind"),
 		at("gpus", field.Int("How many GPUs.", field.AtLeast(0)), "guest", "gpus"),

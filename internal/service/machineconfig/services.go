@@ -108,10 +108,10 @@ func portOrRange(entry types.Object) string {
 
 func httpOptions() field.Field {
 	return field.NewObject("Options of the `http` handler.", field.Fields{
-		"compress":             field.Bool("Compresses responses. Default: Fly's choice."),
+		"compress":             field.Bool("Compresses responses. Default: Fly's choice.").ZeroIsAChoice(),
 		"h2_backend":           field.Bool("Speaks HTTP/2 without TLS to the process. Default `false`."),
-		"idle_timeout":         field.Int("Seconds for which a connection may be idle. Default: Fly's choice.", field.AtLeast(0)),
-		"headers_read_timeout": field.Int("Seconds in which a request's headers must arrive. Default: Fly's choice.", field.AtLeast(0)),
+		"idle_timeout":         field.Int("Seconds for which a connection may be idle. Default: Fly's choice.", field.AtLeast(0)).ZeroIsAChoice(),
+		"headers_read_timeout": field.Int("Seconds in which a request's headers must arrive. Default: Fly's choice.", field.AtLeast(0)).ZeroIsAChoice(),
 		"response": field.NewObject("Changes to responses.", field.Fields{
 			"headers":  responseHeaders(),
 			"pristine": field.Bool("Adds none of Fly's own headers. Default `false`."),

@@ -84,6 +84,12 @@ func spelt(name string, config, prior Values) attr.Value {
 	return current
 }
 
+// fillsIn reports whether a spelling may be planned as value. Terraform lets a
+// configured one be planned as it was before, which is what the other holds then.
+func fillsIn(configured, prior, value attr.Value) bool {
+	return configured.IsNull() || !prior.IsNull() && prior.Equal(value)
+}
+
 func (sizeSection) plan(planned, prior Values) {
 	cpuType, cpus := spelt("cpu_type", planned, prior).(types.String), planned["cpus"].(types.Int64)
 	memory := spelt("memory", planned, prior).(types.Int64)
@@ -107,10 +113,10 @@ func (sizeSection) plan(planned, prior Values) {
 	planned["cpus"] = cpus
 	for name, value := range map[string]attr.Value{"cpu_type": cpuType, "memory": memory} {
 		// An import leaves the old spelling null, which alone is no reason for a change.
-		if old := oldSpellings[name]; planned[old].IsNull() && (!prior[old].IsNull() || !value.Equal(prior[name])) {
+		if old := oldSpellings[name]; fillsIn(planned[old], prior[old], value) && (!prior[old].IsNull() || !value.Equal(prior[name])) {
 			planned[old] = value
 		}
-		if planned[name].IsNull() {
+		if fillsIn(planned[name], prior[name], value) {
 			planned[name] = value
 		}
 	}

@@ -112,12 +112,16 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 func (r *secretsResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
 	state, written := tfconv.Load[model](ctx, req.State, diags), tfconv.Recall[memory](ctx, req.Private, diags).Written
-	if diags.HasError() || len(written) == 0 {
+	if diags.HasError() {
 		return
+	}
+	if written == nil {
+		// Terraform withholds the private state of a tainted resource.
+		written = tfconv.TextsByKey(state.Digests)
 	}
 	ctx, cancel := tfconv.Delete.Bound(ctx, state.Timeouts)
 	defer cancel()
 	app := state.App.ValueString()
-	_, err := r.Client.WriteSecrets(ctx, app, nil, names(written))
+	_, _, err := r.Deployer.WriteSecrets(ctx, app, nil, names(written))
 	tfconv.Failed(diags, "remove "+state.describe(), fly.IgnoreGone(r.Client.ConfirmList(ctx, app, err)))
 }

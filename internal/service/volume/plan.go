@@ -57,6 +57,10 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 
+	// Protection counts from the moment it is written, and until its removal is applied.
+	if plan.DeletionProtection.ValueBool() {
+		prior.DeletionProtection = plan.DeletionProtection
+	}
 	switch resp.RequiresReplace = replacements(plan, prior, diags); {
 	case len(resp.RequiresReplace) > 0:
 		if !prior.refuseIfProtected(diags) {
@@ -72,6 +76,10 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 // yet is not one: it may well turn out the same, and the data would be gone. If it
 // turns out otherwise, Terraform stops the apply.
 func replacements(plan, prior model, diags *diag.Diagnostics) (paths path.Paths) {
+	if plan.App.IsUnknown() && prior.DeletionProtection.ValueBool() {
+		// The app may be about to be replaced, which would take the volume with it.
+		field.Refuse(diags, path.Root("app"), "is not known until apply, which deletion_protection does not allow; write the app's name, or first apply what it depends on with -target")
+	}
 	for _, argument := range []struct {
 		name  string
 		value attr.Value
@@ -84,7 +92,8 @@ func replacements(plan, prior model, diags *diag.Diagnostics) (paths path.Paths)
 	} {
 		if argument.value.IsUnknown() {
 			diags.AddAttributeWarning(path.Root(argument.name), "A volume's "+argument.name+" is not known until apply",
-				"The plan keeps "+prior.describe()+". If the value turns out to differ, the apply stops with the volume untouched, and the next plan shows the replacement.")
+				"The plan does not replace "+prior.describe()+". If the value turns out to differ, the apply stops, and the next plan shows the replacement. "+
+					"But if the plan replaces an app that has force_destroy, that deletes the volume.")
 		} else if !argument.same {
 			paths.Append(path.Root(argument.name))
 		}

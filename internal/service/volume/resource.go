@@ -128,6 +128,6 @@ func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	tfconv.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.DeleteVolume(ctx, state.App.ValueString(), state.ID.ValueString()))
 }
 
-func (*volumeResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	tfconv.Import(ctx, req, resp, "id", "vol_4m2k7v1zmp8l524y")
+func (r *volumeResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	r.Import(ctx, req, resp, "id", "vol_4m2k7v1zmp8l524y")
 }

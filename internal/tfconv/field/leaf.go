@@ -21,6 +21,7 @@ type Leaf[V attr.Value] struct {
 	zero, fallback     V
 	sendsFallback      bool
 	reportedOnly       bool
+	zeroIsAChoice      bool
 	rules              []Rule[V]
 
 	attribute func(Leaf[V]) schema.Attribute
@@ -61,6 +62,13 @@ func (l Leaf[V]) SentDefault(value V) Leaf[V] {
 	return l
 }
 
+// ZeroIsAChoice is for a leaf whose default is Fly's to choose, so that an
+// explicit zero differs from leaving it out. Fly keeps such a zero.
+func (l Leaf[V]) ZeroIsAChoice() Leaf[V] {
+	l.zeroIsAChoice = true
+	return l
+}
+
 // Satisfies replaces equality, for values that have several spellings.
 func (l Leaf[V]) Satisfies(test func(remote, wanted V) bool) Leaf[V] {
 	l.satisfies = test
@@ -98,7 +106,7 @@ func (l Leaf[V]) Decode(remote any) attr.Value {
 
 func (l Leaf[V]) Refresh(prior attr.Value, remote any) attr.Value {
 	now := l.decode(remote)
-	if prior.IsUnknown() {
+	if prior.IsUnknown() || l.zeroIsAChoice && prior.IsNull() {
 		return now
 	}
 	have, want := l.orDefault(now), l.orDefault(prior.(V))
@@ -128,6 +136,9 @@ func (l Leaf[V]) Plan(config, prior attr.Value) attr.Value {
 }
 
 func (l Leaf[V]) Check(value attr.Value, at path.Path, diags *diag.Diagnostics) {
+	if value.IsNull() && l.required {
+		Refuse(diags, at, "is required")
+	}
 	if value.IsNull() || !tfconv.IsWhollyKnown(value) {
 		return
 	}
