@@ -22,7 +22,7 @@ func (e *Env) Steps(steps ...resource.TestStep) {
 	}
 	resource.Test(e.t.(*testing.T), resource.TestCase{
 		Steps: steps,
-		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"fly": func() (tfprotov6.ProviderServer, error) {
+		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"fly": func() (tfprotov6.ProviderServer, error) { //nolint:unparam // The library sets the signature.
 			server, closeProvider := e.NewProvider()
 			e.t.Cleanup(closeProvider)
 			return server, nil
