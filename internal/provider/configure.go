@@ -57,6 +57,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		crashWatch = field.Length(config.CrashWatch)
 	}
 	backend := &tfconv.Backend{Client: client, Deployer: deploy.New(client, crashWatch), Org: org, ConfigUnknown: config.reachIsUnknown()}
+	p.deployer.Store(backend.Deployer)
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = backend, backend, backend
 	resp.ActionData, resp.EphemeralResourceData = backend, backend
 }

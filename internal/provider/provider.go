@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -15,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/cert"
@@ -37,6 +39,9 @@ type Provider struct {
 	Timing fly.Timing
 	Getenv func(string) string
 
+	// deployer is nil until Configure.
+	deployer atomic.Pointer[deploy.Deployer]
+
 	mu      sync.Mutex
 	closers []func()
 
@@ -50,7 +55,7 @@ func New(version string) *Provider {
 
 // Server serves the provider over protocol 6.
 func (p *Provider) Server() tfprotov6.ProviderServer {
-	return p.warnings.deliverThrough(workaroundServer{providerserver.NewProtocol6(p)().(protocolServer)})
+	return p.warnings.deliverThrough(workaroundServer{providerserver.NewProtocol6(p)().(protocolServer), p})
 }
 
 // Close gives up what Configure set up. Terraform kills a provider less than

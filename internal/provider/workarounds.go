@@ -10,8 +10,11 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
 )
 
-// workaroundServer makes up for two things that the framework does badly.
-type workaroundServer struct{ protocolServer }
+// workaroundServer makes up for what the framework does wrongly or slowly.
+type workaroundServer struct {
+	protocolServer
+	provider *Provider
+}
 
 // ValidateResourceConfig lets a list or map hold an unknown object, as in
 // services = [var.web]. The framework takes that object's required attributes
@@ -29,6 +32,16 @@ func (s workaroundServer) ValidateResourceConfig(ctx context.Context, req *tfpro
 func isElement(step tftypes.AttributePathStep) bool {
 	_, isAttribute := step.(tftypes.AttributeName)
 	return !isAttribute
+}
+
+// ReadResource answers by itself for a machine that is as state has it.
+func (s workaroundServer) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
+	if deployer := s.provider.deployer.Load(); deployer != nil {
+		if resp := machine.ConfirmedRead(ctx, deployer, req); resp != nil {
+			return resp, nil
+		}
+	}
+	return s.protocolServer.ReadResource(ctx, req)
 }
 
 // PlanResourceChange answers for an unchanged machine by itself. The framework

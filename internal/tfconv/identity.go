@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 // Identity names an object inside an app.
@@ -32,6 +34,15 @@ func (i Identity) Store(ctx context.Context, target *tfsdk.ResourceIdentity, dia
 	if target != nil {
 		diags.Append(target.Set(ctx, i)...)
 	}
+}
+
+// Raw gives the identity as the protocol carries it.
+func (i Identity) Raw() (*tfprotov6.ResourceIdentityData, error) {
+	objectType := tftypes.Object{AttributeTypes: map[string]tftypes.Type{"app": tftypes.String, "id": tftypes.String}}
+	data, err := tfprotov6.NewDynamicValue(objectType, tftypes.NewValue(objectType, map[string]tftypes.Value{
+		"app": tftypes.NewValue(tftypes.String, i.App), "id": tftypes.NewValue(tftypes.String, i.ID),
+	}))
+	return &tfprotov6.ResourceIdentityData{IdentityData: &data}, err
 }
 
 // ParseImportID reads "app,id" or "app/id".

@@ -1,16 +1,13 @@
 package machine
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
@@ -49,25 +46,6 @@ func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 				"Apply with -target to take them one at a time.", c.prior.describe(), rollout.Group))
 	}
 	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)
-}
-
-// PlansNoChange reports whether ModifyPlan would answer a request with the prior
-// state and nothing else. It takes a tenth of the framework's way there.
-func PlansNoChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) bool {
-	// What Terraform proposes covers every attribute that is not computed.
-	if req.TypeName != typeName || req.PriorState == nil || req.ProposedNewState == nil || req.Config == nil ||
-		len(req.PriorState.MsgPack) == 0 || !bytes.Equal(req.PriorState.MsgPack, req.ProposedNewState.MsgPack) {
-		return false
-	}
-	config, configErr := req.Config.Unmarshal(layout().Type())
-	prior, priorErr := req.PriorState.Unmarshal(layout().Type())
-	remembered, privateErr := tfconv.RecallRaw[memory](req.PriorPrivate)
-	if errors.Join(configErr, priorErr, privateErr) != nil || config.IsNull() || prior.IsNull() {
-		return false
-	}
-	var diags diag.Diagnostics
-	c, replace := planChange(ctx, config, prior, remembered, &diags)
-	return len(diags) == 0 && len(replace) == 0 && c.plan.observed == c.prior.observed && c.planValues.Equal(c.priorValues)
 }
 
 // planChange also gives the attributes that need a new machine.

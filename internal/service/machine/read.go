@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
 )
 
+// Read is for a machine that ConfirmedRead could not confirm.
 func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	state, values := layout().Split(ctx, req.State.Raw, diags)
@@ -30,10 +31,6 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 	if tfconv.ReadEnded(ctx, resp, state.describe(), err) {
 		return
 	}
-	if listed, ok := r.Deployer.Listed(ctx, app, id); ok && !remembered.Unproven && confirms(listed, state, values) {
-		return
-	}
-
 	machine, err := r.Deployer.GetMachine(ctx, app, id)
 	switch {
 	case hasFinishedItsJob(state, values, machine, err):
@@ -60,11 +57,6 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	tfconv.Remember(ctx, resp.Private, remembered, diags)
 	state.identity().Store(ctx, resp.Identity, diags)
-}
-
-// confirms reports whether a listed machine is just as state has it.
-func confirms(listed fly.Machine, state model, values machineconfig.Values) bool {
-	return listed.IsReachable() && observe(listed) == state.observed && layout().Refresh(values, listed.Config).Equal(values)
 }
 
 // hasFinishedItsJob tells an auto_destroy machine that ended from one that was
