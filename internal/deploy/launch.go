@@ -16,7 +16,7 @@ const (
 	CreateTagKey = "terraform_create_id"
 	// GroupKey holds the name of the machine group that a machine belongs to.
 	GroupKey = "terraform_group"
-	// RoleKey marks a machine of a group that does not serve as a member yet, or any more.
+	// RoleKey marks a machine of a group or a rollout that is in the middle of a deploy.
 	RoleKey = "terraform_group_role"
 )
 

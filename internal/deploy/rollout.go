@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // Rollout names the machines of an app that take turns to update.
@@ -22,13 +24,28 @@ func (d *Deployer) UpdateInTurn(ctx context.Context, app, id string, rollout Rol
 		return Outcome{Unproven: change.Unproven}, err
 	}
 	defer turnstile.leave(rollout)
-	change.RollBack, change.Goal.WaitFor = true, WaitHealthy
+	change.RollBack, change.marks, change.Goal.WaitFor = true, true, WaitHealthy
 	change.onFailure = func() { turnstile.fail(id) }
 	outcome, err := d.Update(ctx, app, id, change)
 	if err != nil {
 		turnstile.fail(id)
 	}
 	return outcome, err
+}
+
+// IsMidRollout reports a machine whose turn in a rollout was cut off.
+func IsMidRollout(machine fly.Machine) bool {
+	return isUnproven(machine) && machine.Metadata(GroupKey) == ""
+}
+
+func (w *watch) clearMark(ctx context.Context) error {
+	if !IsMidRollout(w.machine) {
+		return nil
+	}
+	if err := w.client.DeleteMetadata(ctx, w.ref(), RoleKey); !fly.IsNotFound(err) {
+		return err
+	}
+	return nil
 }
 
 // gate admits machines while all that are inside allow one more to be unavailable.

@@ -25,6 +25,8 @@ type Change struct {
 	// Timeout bounds the update, and a rollback after it.
 	Timeout time.Duration
 
+	// marks leaves RoleKey on the machine until it is healthy, for the run after a killed one to find.
+	marks bool
 	// deadline, if set, ends the update sooner. It does not bound the rollback.
 	deadline time.Time
 	// onSent is told of the new version as soon as Fly has taken it.
@@ -57,7 +59,10 @@ func (d *Deployer) Update(ctx context.Context, app, id string, change Change) (O
 	machine, err := d.withSettled(bounded, app, id, func(w *watch) error {
 		outcome.Former = w.machine
 		err := w.update(bounded, change, &outcome)
-		if err == nil || !change.RollBack || !outcome.Applied || ctx.Err() != nil {
+		if err == nil {
+			return w.clearMark(bounded)
+		}
+		if !change.RollBack || !outcome.Applied || ctx.Err() != nil {
 			return err
 		}
 		if change.onFailure != nil {
@@ -76,6 +81,9 @@ func (w *watch) update(ctx context.Context, change Change, outcome *Outcome) err
 	run := shouldRun(w.machine, config, change)
 
 	if change.Reboot || !sameButForMetadata(live, config) || run && needsNewVersion(w.machine, change) {
+		if change.marks && run {
+			config.Set(roleUnproven, "metadata", RoleKey)
+		}
 		err := w.sendVersion(ctx, config, run, change.MinSecretsVersion)
 		if err != nil {
 			outcome.Unproven = outcome.Unproven || run && errors.Is(err, ErrInDoubt)

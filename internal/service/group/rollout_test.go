@@ -168,6 +168,18 @@ func TestRolloutThatIsCutOffIsCompleted(t *testing.T) {
 	})
 }
 
+func TestKilledRolloutOfABadImageIsMendedByTheNextGoodOne(t *testing.T) {
+	t.Parallel()
+	s := newRolloutSite(t, emulator.Options{})
+	s.start(machines("web", 1, v1, oneAtATime))
+	bad := machines("web", 1, "emulator/crash", oneAtATime)
+	s.killOnceAMachineHas("emulator/crash", bad)
+	s.Fly.Settle()
+	s.tf.WantPlan(bad, all(driver.Update, 1))
+	s.tf.Must(machines("web", 1, v2, oneAtATime))
+	s.wantServing(1, s.Fly.ImageDigest(v2))
+}
+
 func TestReplacingAMemberOfARolloutWarns(t *testing.T) {
 	t.Parallel()
 	s := newRolloutSite(t, emulator.Options{})

@@ -50,7 +50,7 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 			remembered.noteVolume(mounted.ValueString()) // from an older provider, and perhaps from before a move
 		}
 		state.observed, values = observe(machine), layout().Refresh(values, machine.Config)
-		remembered.Unproven = remembered.Unproven && !isWell(machine)
+		remembered.Unproven = remembered.Unproven && !isWell(machine) || deploy.IsMidRollout(machine)
 	}
 	remembered.PendingTag = ""
 	remembered.noteMount(machine.Config)
