@@ -18,10 +18,11 @@ endif
 
 # Terraform and OpenTofu both look in PLUGIN_DIR, each under its own registry's name.
 install:
-	for host in registry.terraform.io registry.opentofu.org; do \
+	@for host in registry.terraform.io registry.opentofu.org; do \
 		CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' \
 			-o "$(PLUGIN_DIR)/$$host/terraformproviderfly/fly/$(VERSION)/$(GOOS)_$(GOARCH)/$(BINARY)" . || exit; \
 	done
+	@echo "Installed terraformproviderfly/fly $(VERSION) for $(GOOS)_$(GOARCH) into $(PLUGIN_DIR)"
 
 emulator:
 	go install ./internal/cmd/fly-emulator
@@ -44,7 +45,7 @@ bench:
 
 # Creates billed objects on the real Fly.io, in the organization FLY_ORG.
 testacc-live:
-	FLY_ACC_LIVE=1 TF_ACC=1 go test -count=1 -timeout 60m -parallel 2 -run '^TestAcc' -v ./internal/provider
+	FLY_ACC_LIVE=1 TF_ACC=1 go test -count=1 -timeout 60m -parallel 2 -run '^TestAccMain(Life|Data|Deploys)$$' -v ./internal/provider
 
 # Deletes the apps named tf-acc-test-* that an interrupted live run left.
 sweep:

@@ -136,6 +136,24 @@ min_secrets_version = fly_secrets.s.version`) +
 	)
 }
 
+func TestAccMainDeploys(t *testing.T) {
+	t.Parallel()
+	env := acctest.Anywhere(t, emulator.Options{})
+	fleet := func(image, strategy string) string {
+		served := fmt.Sprintf("image = %q\nservices = [{ internal_port = 80, ports = [{ port = 80 }], checks = [{ type = \"tcp\", interval = \"2s\" }] }]\n", image)
+		return withMachine(served+`rollout = { group = "solo" }`) +
+			inApp("fly_machine_group", "g", served+fmt.Sprintf("name = \"web\"\nregions = { iad = 2 }\nrelease_command = [\"true\"]\nstrategy = %q", strategy))
+	}
+	var steps []resource.TestStep
+	for _, step := range [][2]string{{"nginx:1.26", "rolling"}, {"nginx:1.27", "canary"}, {"nginx:1.28", "bluegreen"}} {
+		steps = append(steps, resource.TestStep{Config: fleet(step[0], step[1]), Check: acctest.Then(func() {
+			described, _ := seenMachines(env)
+			wantSame(t, fmt.Sprint("machines on ", step[0], " among ", described), [2]int{len(described), strings.Count(fmt.Sprint(described), step[0])}, [2]int{3, 3})
+		})})
+	}
+	env.Steps(steps...)
+}
+
 func TestSweeperDeletesOnlyTestApps(t *testing.T) {
 	env, w := startInProcess(t)
 	w.Must(withNginx("") + `resource "fly_app" "real" { name = "production" }`)

@@ -23,7 +23,7 @@ func TestMachineThatFailsToBootIsTainted(t *testing.T) {
 	} {
 		t.Run(image, func(t *testing.T) {
 			underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
-				w.MustFail(longWatch+withMachine(`image = "`+image+`"`), says, "fly logs", "terraform untaint")
+				w.MustFail(longWatch+withMachine(`image = "`+image+`"`), says, "fly logs", "marked the machine as tainted")
 				wantSame(t, "the ID in state", w.Attr(machineM, "id"), sole(t, env.Fly.Machines(env.App)).ID)
 				w.MustDo(withNginx(""), replacesMachine)
 				wantSame(t, "state", soleMachine(t, env).State, "started")

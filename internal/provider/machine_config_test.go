@@ -251,3 +251,18 @@ variable "check" { default = { type = "tcp", port = 80 } }
 	cli.Configure(config("memorymb", "memory")).WantEmptyPlan()
 	acctest.WantText(t, cli.Configure(withNginx("services = [{ internal_port = null }]")).MustFail("plan"), "internal_port is required")
 }
+
+func TestAccIgnoreChangesLeavesAnImportedArgumentToFlyctl(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
+	env.Must(err)
+	machine, err := env.Fly.SeedMachine(env.App, emulator.Machine{Region: "ams", Config: json.RawMessage(
+		`{"image": "nginx", "env": {"A": "b"}, "services": [{"protocol": "tcp", "internal_port": 80}]}`)})
+	env.Must(err)
+	cli := env.CLI().Configure(withNginx(""))
+	cli.Must("import", "fly_app.a", env.App)
+	cli.Must("import", machineM, env.App+","+machine.ID)
+	acctest.WantText(t, cli.Must("plan"), "- services", "1 to change")
+	cli.Configure(withNginx("lifecycle {\nignore_changes = [services]\n}")).WantEmptyPlan()
+}

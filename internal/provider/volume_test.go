@@ -136,6 +136,7 @@ func TestMountByNameTakesOneFreeVolumeEach(t *testing.T) {
 		wantSame(t, "distinct volumes", machines[0].VolumeID != machines[1].VolumeID, true)
 		wantSame(t, "the spelling in state", w.Attr(machineM, "mounts.0.volume"), "data")
 		w.MustFail(config+inApp("fly_machine", "lost", "region = \"iad\"\nimage = \"nginx\"\n"+mounting(`"data"`)), `none named "data" in the region iad`)
+		w.MustFail(config+inApp("fly_machine", "lost", "region = \"iad\"\nimage = \"nginx\"\n"+mounting("fly_volume.far.id")), "must be in its volume's region")
 	})
 }
 

@@ -98,6 +98,8 @@ func adviceFor(err error) string {
 		return "Check the image's name and tag, and that it is public or pushed to registry.fly.io."
 	case fly.Says(err, "machine limit", "maximum number of machines"):
 		return "The organization is at its machine limit. Destroy machines, or ask Fly to raise it."
+	case fly.Says(err, "region") && fly.Says(err, "volume vol_"):
+		return "A machine must be in its volume's region. Set region = fly_volume.NAME.region."
 	case fly.Says(err, "region") && !fly.IsTransient(err):
 		return "`fly platform regions` and the fly_regions data source list the region codes."
 	case fly.IsNotFound(err) && fly.Says(err, "app"):

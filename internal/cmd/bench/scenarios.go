@@ -38,7 +38,7 @@ func (b *bench) createUnderLimits() {
 	const count, floor = 30, 27 * time.Second
 	b.at(emulator.Options{RateLimits: true}, func(s site) {
 		m := s.apply(machines(count))
-		b.report("Create 30 machines under Fly's rate limits", m, floor, "All created, 1.15 times, 15 answers of 429",
+		b.report("Create 30 machines under Fly's rate limits", m, floor, "All created, in at most 1.15 times the floor, with at most 15 answers of 429",
 			len(s.fly.Machines(app)) == count && ratio(m.wall, floor) <= 1.15 && m.limited() <= 15)
 	})
 }
@@ -47,14 +47,14 @@ func (b *bench) createAndPlanMany() {
 	floor := b.planFloor()
 	b.at(emulator.Options{}, func(s site) {
 		created := s.apply(machines(200))
-		b.report("Create 200 machines", created, 0, "3 requests a machine", len(created.requests) <= 3*200)
+		b.report("Create 200 machines", created, 0, "At most 3 requests a machine", len(created.requests) <= 3*200)
 		small := s.emptyPlan(3)
-		b.report("Plan 200 machines", small, floor, "5 requests, 10 times", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
+		b.report("Plan 200 machines", small, floor, "At most 5 requests and 10 times the floor", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
 
 		s.resize(2000)
 		large := s.emptyPlan(1)
 		b.report("Plan 2,000 machines", large, 0,
-			fmt.Sprintf("12 times the time and memory of 200 (%.1f and %.1f)", ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)),
+			fmt.Sprintf("At most 12 times the time and memory of 200 (%.1f and %.1f)", ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)),
 			ratio(large.wall, small.wall) <= 12 && ratio(large.peakMB, small.peakMB) <= 12)
 
 		s.resize(1)
@@ -69,7 +69,7 @@ func (b *bench) planGroup() {
 	b.at(emulator.Options{}, func(s site) {
 		s.apply(group(200, 1, "nginx"))
 		m := s.emptyPlan(5)
-		b.report("Plan a group of 200", m, floor, "3 requests, 3 times", len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
+		b.report("Plan a group of 200", m, floor, "At most 3 requests and 3 times the floor", len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
 	})
 }
 
@@ -87,6 +87,6 @@ func (b *bench) rollGroup() {
 	b.at(options, func(s site) {
 		s.apply(group(count, width, "nginx:1"))
 		m, floor := s.apply(group(count, width, "nginx:2")), count/width*oneMachine
-		b.report("Roll a group of 20, 4 at a time", m, floor, "1.25 times", ratio(m.wall, floor) <= 1.25)
+		b.report("Roll a group of 20, 4 at a time", m, floor, "At most 1.25 times the floor", ratio(m.wall, floor) <= 1.25)
 	})
 }

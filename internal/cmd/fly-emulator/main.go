@@ -64,6 +64,7 @@ func run(args []string, signals <-chan os.Signal, stdout, stderr io.Writer) int 
 	defer server.Close()
 
 	if flags.NArg() > 0 {
+		fmt.Fprintf(stderr, "Emulating Fly.io at %s until %s ends.\n", server.URL(), flags.Arg(0))
 		return runCommand(flags.Args(), environment(os.Environ(), server), signals, stdout, stderr)
 	}
 	fmt.Fprintln(stdout, server.URL())

@@ -106,7 +106,7 @@ func TestFailures(t *testing.T) {
 		"-- ./no-such-command": 127,
 	} {
 		var stderr bytes.Buffer
-		if got := run(strings.Fields(args), nil, io.Discard, &stderr); got != want || stderr.Len() == 0 {
+		if got := run(strings.Fields(args), nil, io.Discard, &stderr); got != want || !strings.Contains(stderr.String(), "fly-emulator") {
 			t.Errorf("%s: got %d and %q, want %d and a message", args, got, &stderr, want)
 		}
 	}

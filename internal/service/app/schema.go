@@ -55,7 +55,7 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 				Required:            true, PlanModifiers: tfconv.Replaces(),
 			},
 			"org": schema.StringAttribute{
-				MarkdownDescription: "The organization's slug. Default: the provider's `org`, else the token's only organization, else `personal`. It cannot be changed.",
+				MarkdownDescription: "The organization's slug. Default: the provider's `org` or `FLY_ORG`, else the token's only organization, else `personal`. It cannot be changed.",
 				Optional:            true, Computed: true, Validators: tfconv.NotEmpty(),
 			},
 			"network": schema.StringAttribute{

@@ -36,7 +36,7 @@ func ownSchema() schema.Schema {
 	return schema.Schema{
 		Version: tfconv.SchemaVersion,
 		MarkdownDescription: "A fleet of stateless machines with one config, deployed with health gates and rollback. " +
-			"A change to the config reaches the members as `strategy` says.",
+			"A change to the config reaches the members as `strategy` says.\n\n" + machineconfig.MisspellingNote,
 		Blocks: tfconv.TimeoutsBlock(context.Background(), deployTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app": tfconv.AppAttribute("group"),

@@ -56,8 +56,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 		return
 	default:
 		machine, err = r.Deployer.AwaitLaunch(ctx, app, machine, goal)
-		tfconv.Failed(diags, "bring up "+plan.describe(), err,
-			"The machine is in state as tainted, so the next apply replaces it. If it was only slow, `terraform untaint` keeps it.")
+		tfconv.Failed(diags, "bring up "+plan.describe(), err, taintNote(err))
 		tfconv.Identity{App: app, ID: machine.ID}.Store(ctx, resp.Identity, diags)
 	}
 	plan.observed = observe(machine)
@@ -65,6 +64,14 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	remembered.noteMount(machine.Config)
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
 	tfconv.Remember(ctx, resp.Private, remembered, diags)
+}
+
+func taintNote(err error) string {
+	note := "Terraform has marked the machine as tainted, so the next apply replaces it."
+	if _, definite := errors.AsType[*deploy.BootError](err); !definite {
+		note += " If it was only slow, `terraform untaint` keeps it."
+	}
+	return note
 }
 
 func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {

@@ -27,7 +27,7 @@ func ownSchema() schema.Schema {
 	return schema.Schema{
 		Version: tfconv.SchemaVersion,
 		MarkdownDescription: "A machine. What the configuration sets is enforced, and an argument that it omits is left alone, so flyctl can share the machine. " +
-			"A change restarts the machine in place unless its description says otherwise.",
+			"A change restarts the machine in place unless its description says otherwise.\n\n" + machineconfig.MisspellingNote,
 		Blocks: tfconv.TimeoutsBlock(context.Background(), tfconv.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app": schema.StringAttribute{MarkdownDescription: "The app's name. A change replaces the machine.", Required: true, Validators: tfconv.NotEmpty()},

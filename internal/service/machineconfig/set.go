@@ -16,6 +16,10 @@ import (
 
 const secretsVersion = "min_secrets_version"
 
+// MisspellingNote is for the description of a resource that has a config.
+const MisspellingNote = "Terraform drops a misspelt key inside `services`, `checks` and the like before any provider sees it, " +
+	"so check that the plan shows each key that you wrote."
+
 // Values are the config's attributes in a configuration, a plan or a state.
 type Values map[string]attr.Value
 
