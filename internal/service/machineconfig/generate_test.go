@@ -165,7 +165,9 @@ func expected(config object) fly.Config {
 	}
 	delete(wire, "extra_config")
 	for _, file := range wire.Objects("files") {
-		file["raw_value"] = file.Text("content_base64") + base64.StdEncoding.EncodeToString([]byte(file.Text("content")))
+		if file["secret_name"] == nil {
+			file["raw_value"] = file.Text("content_base64") + base64.StdEncoding.EncodeToString([]byte(file.Text("content")))
+		}
 		delete(file, "content")
 		delete(file, "content_base64")
 	}
