@@ -101,7 +101,7 @@ func latestStart(events []fly.Event) (fly.Event, bool) {
 
 // hasExited reports a process that ended without being asked to.
 func (w *watch) hasExited() bool {
-	return slices.ContainsFunc(w.freshEvents(), func(event fly.Event) bool { return event.Exit() != nil && !event.Exit().RequestedStop })
+	return slices.ContainsFunc(w.freshEvents(), fly.Event.IsOwnExit)
 }
 
 // hasFinished reports a machine that has run and has come to an orderly end.

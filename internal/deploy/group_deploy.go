@@ -184,10 +184,7 @@ func (r *groupDeploy) ref(machine fly.Machine) fly.MachineRef {
 }
 
 func (r *groupDeploy) clearRole(ctx context.Context, machine fly.Machine) error {
-	if err := r.client.DeleteMetadata(ctx, r.ref(machine), RoleKey); err != nil && !fly.IsNotFound(err) {
-		return err
-	}
-	return nil
+	return r.removeMetadata(ctx, r.ref(machine), RoleKey)
 }
 
 // launch creates a machine of the group. adapt may change its config.

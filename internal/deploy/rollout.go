@@ -42,10 +42,7 @@ func (w *watch) clearMark(ctx context.Context) error {
 	if !IsMidRollout(w.machine) {
 		return nil
 	}
-	if err := w.client.DeleteMetadata(ctx, w.ref(), RoleKey); !fly.IsNotFound(err) {
-		return err
-	}
-	return nil
+	return w.removeMetadata(ctx, w.ref(), RoleKey)
 }
 
 // gate admits machines while all that are inside allow one more to be unavailable.

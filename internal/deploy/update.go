@@ -150,10 +150,18 @@ func (w *watch) writeMetadata(ctx context.Context, config fly.Config) error {
 	}
 	for key := range have {
 		if _, keep := want[key]; !keep {
-			if err := w.client.DeleteMetadata(ctx, w.ref(), key); err != nil && !fly.IsNotFound(err) {
+			if err := w.removeMetadata(ctx, w.ref(), key); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// removeMetadata succeeds for a key that is gone already, as after a repeat.
+func (d *Deployer) removeMetadata(ctx context.Context, ref fly.MachineRef, key string) error {
+	if err := d.client.DeleteMetadata(ctx, ref, key); !fly.IsNotFound(err) {
+		return err
 	}
 	return nil
 }

@@ -118,6 +118,9 @@ func (e Event) Time() time.Time { return time.UnixMilli(e.Timestamp) }
 // Exit gives how the process ended, or nil for another kind of event.
 func (e Event) Exit() *Exit { return cmp.Or(e.Request.MonitorEvent.ExitEvent, e.Request.ExitEvent) }
 
+// IsOwnExit reports a process that ended without being asked to.
+func (e Event) IsOwnExit() bool { return e.Exit() != nil && !e.Exit().RequestedStop }
+
 // Exit is how a machine's process ended.
 type Exit struct {
 	Code          int  `json:"exit_code"`

@@ -66,7 +66,7 @@ func hasFinishedItsJob(state model, values machineconfig.Values, machine fly.Mac
 		return false
 	}
 	return machine.ID == "" || state.State.ValueString() == string(fly.StateDestroyed) ||
-		slices.ContainsFunc(machine.Events, func(event fly.Event) bool { return event.Exit() != nil && !event.Exit().RequestedStop })
+		slices.ContainsFunc(machine.Events, fly.Event.IsOwnExit)
 }
 
 // isWell reports a machine that is up and passes its checks, and is not just between two crashes.
