@@ -7,34 +7,109 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - contextcheck
     - copyloopvar
     - depguard
     - durationcheck
     - errorlint
+    - exhaustive
+    - forcetypeassert
     - gocritic
+    - gosec
     - makezero
     - misspell
     - nilerr
     - noctx
     - nolintlint
     - predeclared
+    - revive
     - unconvert
     - unparam
     - usestdlibvars
     - wastedassign
   settings:
+    exhaustive:
+      default-signifies-exhaustive: true
     depguard:
+      # Imports run one way: provider, service, deploy, lifecycle, retry, fly.
       rules:
-        plain-go:
-          files: ["**/internal/fly/**", "**/internal/deploy/**", "**/internal/tunnel/**"]
+        fly:
+          files: ["**/internal/fly/**", "!$test"]
+          list-mode: lax
           deny:
-            - pkg: github.com/hashicorp/terraform-plugin-framework
-              desc: the client, deploy and tunnel packages know nothing of Terraform
-        emulator-stands-alone:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+        retry:
+          files: ["**/internal/retry/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+        tunnel:
+          files: ["**/internal/tunnel/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
+        lifecycle:
+          files: ["**/internal/lifecycle/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle
+        deploy:
+          files: ["**/internal/deploy/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle$
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume
+        framework:
+          files: ["**/internal/framework/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/framework
+        service:
+          files: ["**/internal/service/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/deploy
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/framework
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/service
+        # The emulator has its own wire types, so that a misspelt field cannot agree with itself.
+        emulator:
           files: ["**/internal/emulator/**"]
+          list-mode: lax
           deny:
-            - pkg: github.com/terraformproviderfly/terraform-provider-fly/internal/fly
-              desc: the emulator has its own wire types, so a misspelt field cannot agree with itself
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/emulator
+        plain-go:
+          files: ["**/internal/fly/**", "**/internal/retry/**", "**/internal/lifecycle/**", "**/internal/deploy/**", "**/internal/tunnel/**", "**/internal/emulator/**", "!$test"]
+          deny:
+            - { pkg: github.com/hashicorp/terraform-plugin-framework, desc: only framework and the packages above it know Terraform }
+            - { pkg: github.com/hashicorp/terraform-plugin-go, desc: only framework and the packages above it know Terraform }
+            - { pkg: github.com/hashicorp/terraform-plugin-log, desc: only framework and the packages above it know Terraform }
         provider-without-emulator:
           files:
             - "!$test"
@@ -48,6 +123,13 @@ linters:
     generated: strict
     presets:
       - std-error-handling
+    rules:
+      # A field is handed only values of the type that its own schema declares.
+      - { path: internal/framework/field/, linters: [forcetypeassert] }
+      # Tests and their tools run programs, write scratch files and use seeded randomness.
+      - { path: '_test\.go|internal/acctest/|internal/cmd/(bench|demo)/', linters: [gosec], text: "G(204|301|302|304|306|404|702|703)" }
+      # These are the framework's methods, which its interfaces document.
+      - { path: internal/(provider|service|framework)/, linters: [revive], text: "exported method" }
 
 formatters:
   enable:

@@ -4,6 +4,7 @@ package acctest
 
 import (
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -13,9 +14,9 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/conformance"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
 )
 
@@ -45,9 +46,21 @@ type Env struct {
 // FastTiming shrinks the provider's pauses to suit the emulator's speed.
 func FastTiming() fly.Timing {
 	return fly.Timing{
-		RetryMin: time.Millisecond, RetryMax: 20 * time.Millisecond, Pace: 10 * time.Millisecond, Poll: 10 * time.Millisecond,
-		LongPoll: time.Second, Settle: 100 * time.Millisecond, Patience: 3 * time.Second, LeaseTTL: 2 * time.Second, Drain: 10 * time.Millisecond,
+		RetryMin: time.Millisecond, RetryMax: 20 * time.Millisecond, RateLimitGap: 10 * time.Millisecond,
+		Poll: 10 * time.Millisecond, RefusalBackoffMax: 40 * time.Millisecond, LongPoll: time.Second,
+		LeaseTTL: 2 * time.Second, Drain: 10 * time.Millisecond,
+		CertificateCheckMin: 40 * time.Millisecond, CertificateCheckMax: 6 * time.Second,
+		OptionalLookup: 500 * time.Millisecond, ListCacheTTL: 6 * time.Second,
+		Lag: Faster(fly.DefaultTiming().Lag, 30), Windows: Faster(fly.DefaultTiming().Windows, 10),
 	}
+}
+
+// Faster divides every duration of a fly.Lag or fly.Windows by a factor.
+func Faster[Durations fly.Lag | fly.Windows](durations Durations, factor int64) Durations {
+	for _, field := range reflect.ValueOf(&durations).Elem().Fields() {
+		field.SetInt(field.Int() / factor)
+	}
+	return durations
 }
 
 // Anywhere is for a test that can also run on the real Fly.io. It must leave Fly alone, and use Get and Send.
@@ -59,7 +72,7 @@ func Anywhere(t testing.TB, options emulator.Options) *Env {
 	if options.Quirks != (emulator.Quirks{}) {
 		t.Skip("the real Fly.io has only its own answers")
 	}
-	return &Env{t: t, App: appPrefix + deploy.NewTag(), Variables: liveVariables(), Timing: fly.DefaultTiming()}
+	return &Env{t: t, App: appPrefix + lifecycle.NewID(), Variables: liveVariables(), Timing: fly.DefaultTiming()}
 }
 
 // Emulated is for a test that needs the emulator. A live run skips it. Every
@@ -94,7 +107,7 @@ func Emulated(t testing.TB, options emulator.Options) *Env {
 			t.Errorf("a request departs from Fly's API: %s", departure)
 		}
 	})
-	return &Env{t: t, Fly: server, App: appPrefix + deploy.NewTag(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming()}
+	return &Env{t: t, Fly: server, App: appPrefix + lifecycle.NewID(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming()}
 }
 
 // BothAnswers runs a test in parallel under each answer to the open questions about Fly.

@@ -12,18 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-)
-
-// The values of RoleKey. They live on the machines, so that a deploy that was
-// killed at any point leaves enough behind for the next one to finish it.
-const (
-	// roleUnproven is a member that should be running and has not been seen healthy yet.
-	roleUnproven = "unproven"
-	roleRelease  = "release"
-	roleCanary   = "canary"
-	// roleJoining is a blue-green machine that has not taken over yet.
-	roleJoining = "joining"
-	roleLeaving = "leaving"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // bulkWidth bounds work on a group that need not take turns.
@@ -41,13 +30,15 @@ func (f Fleet) IsEmpty() bool { return len(f.Members)+len(f.Temporary) == 0 }
 
 // IsMidDeploy reports the traces of a deploy that did not finish.
 func (f Fleet) IsMidDeploy() bool {
-	return len(f.Temporary) > 0 || slices.ContainsFunc(f.Members, isUnproven)
+	return len(f.Temporary) > 0 || slices.ContainsFunc(f.Members, isAwaitingHealth)
 }
 
-func isUnproven(machine fly.Machine) bool { return machine.Metadata(RoleKey) == roleUnproven }
+func isAwaitingHealth(live fly.Machine) bool {
+	return machine.RoleOf(live) == machine.RoleAwaitingHealth
+}
 
-func isMember(machine fly.Machine) bool {
-	return machine.Metadata(RoleKey) == "" || isUnproven(machine)
+func isMember(live fly.Machine) bool {
+	return machine.RoleOf(live) == machine.RoleNone || isAwaitingHealth(live)
 }
 
 func sortMachines(machines []fly.Machine) {
@@ -57,35 +48,35 @@ func sortMachines(machines []fly.Machine) {
 }
 
 func indexOf(machines []fly.Machine, id string) int {
-	return slices.IndexFunc(machines, func(machine fly.Machine) bool { return machine.ID == id })
+	return slices.IndexFunc(machines, func(live fly.Machine) bool { return live.ID == id })
 }
 
 // FindFleet finds a group's machines by their metadata. A list can lag, so each
 // known machine that it lacks gets a read of its own.
 func (d *Deployer) FindFleet(ctx context.Context, app, group string, known []string) (fleet Fleet, err error) {
-	machines, err := d.client.ListMachines(ctx, app, fly.MachineFilter{Metadata: map[string]string{GroupKey: group}})
+	machines, err := d.machines.List(ctx, app, fly.MachineFilter{Metadata: map[string]string{machine.GroupKey: group}})
 	if err != nil {
-		return fleet, d.client.ConfirmList(ctx, app, err)
+		return fleet, err
 	}
 	for _, id := range known {
 		if indexOf(machines, id) >= 0 {
 			continue
 		}
-		machine, err := d.GetMachine(ctx, app, id)
+		live, err := d.machines.Get(ctx, app, id)
 		if fly.IgnoreGone(err) != nil {
 			return fleet, err
 		}
 		// An unreachable host may hide the metadata too.
-		if err == nil && (machine.Metadata(GroupKey) == group || !machine.IsReachable()) {
-			machines = append(machines, machine)
+		if err == nil && (live.Metadata(machine.GroupKey) == group || !live.IsReachable()) {
+			machines = append(machines, live)
 		}
 	}
 	sortMachines(machines)
-	for _, machine := range machines {
-		if isMember(machine) {
-			fleet.Members = append(fleet.Members, machine)
+	for _, live := range machines {
+		if isMember(live) {
+			fleet.Members = append(fleet.Members, live)
 		} else {
-			fleet.Temporary = append(fleet.Temporary, machine)
+			fleet.Temporary = append(fleet.Temporary, live)
 		}
 	}
 	return fleet, nil
@@ -101,7 +92,7 @@ func (d *Deployer) DestroyGroup(ctx context.Context, app, group string, known []
 }
 
 func (d *Deployer) destroyAll(ctx context.Context, app string, machines []fly.Machine) error {
-	return forAll(machines, bulkWidth, func(machine fly.Machine) error { return d.Destroy(ctx, app, machine.ID) })
+	return forAll(machines, bulkWidth, func(live fly.Machine) error { return d.machines.Destroy(ctx, app, live.ID) })
 }
 
 // forAll works on every item, so many at a time, whatever fails.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // groupDeploy is one run of bringing a group to what it should be.
@@ -45,7 +47,7 @@ func (d *Deployer) DeployGroup(ctx context.Context, group Group) ([]fly.Machine,
 	bounded, cancel := context.WithTimeout(ctx, group.Timeout)
 	defer cancel()
 	// Of two resources that create one group, the second must find the first.
-	release, err := d.turns.get(group.App, "group", group.Name).take(bounded)
+	release, err := d.deploying.Get(group.App, group.Name).Acquire(bounded)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +57,7 @@ func (d *Deployer) DeployGroup(ctx context.Context, group Group) ([]fly.Machine,
 		return nil, err
 	}
 	if group.New && !fleet.IsEmpty() {
-		return nil, &ExistsError{What: "a group named " + group.Name, ImportID: group.App + "," + group.Name}
+		return nil, &fly.ExistsError{What: "a group named " + group.Name, ImportID: group.App + "," + group.Name}
 	}
 	if err := d.destroyAll(bounded, group.App, fleet.Temporary); err != nil {
 		return nil, fmt.Errorf("removing what an earlier deploy left: %w", err)
@@ -96,7 +98,7 @@ func (r *groupDeploy) advance(ctx context.Context) error {
 	if err := r.updateQuiet(ctx); err != nil || !r.addsCordoned() {
 		return err
 	}
-	return untilFailure(r.added, bulkWidth, &r.halt, func(machine fly.Machine) error { return r.client.UncordonMachine(ctx, r.ref(machine)) })
+	return untilFailure(r.added, bulkWidth, &r.halt, func(live fly.Machine) error { return r.machines.Uncordon(ctx, r.group.App, live.ID) })
 }
 
 // updateQuiet updates the members that were not running. Fly's proxy starts such
@@ -110,11 +112,11 @@ func (r *groupDeploy) updateQuiet(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, machine := range r.plan.quiet {
-		if i := indexOf(fleet.Members, machine.ID); i >= 0 && r.reboots(machine) && r.group.assess(fleet.Members[i]).isRunning() {
+	for _, live := range r.plan.quiet {
+		if i := indexOf(fleet.Members, live.ID); i >= 0 && r.reboots(live) && r.group.assess(fleet.Members[i]).isRunning() {
 			woken = append(woken, fleet.Members[i])
 		} else {
-			resting = append(resting, machine)
+			resting = append(resting, live)
 		}
 	}
 	if err := untilFailure(resting, bulkWidth, &r.halt, r.update); err != nil {
@@ -126,15 +128,15 @@ func (r *groupDeploy) updateQuiet(ctx context.Context) error {
 // commit lets the new machines take over from those that leave.
 func (r *groupDeploy) commit(ctx context.Context) error {
 	if r.addsCordoned() {
-		if err := forAll(r.added, bulkWidth, func(machine fly.Machine) error { return r.clearRole(ctx, machine) }); err != nil {
+		if err := forAll(r.added, bulkWidth, func(live fly.Machine) error { return r.clearRole(ctx, live) }); err != nil {
 			return err
 		}
 	}
 	if len(r.plan.leaving) == 0 {
 		return nil
 	}
-	serving := slices.DeleteFunc(slices.Clone(r.plan.leaving), func(machine fly.Machine) bool {
-		return !machine.IsReachable() || machine.State != fly.StateStarted || len(machine.Config.List("services")) == 0
+	serving := slices.DeleteFunc(slices.Clone(r.plan.leaving), func(live fly.Machine) bool {
+		return !live.IsReachable() || live.State != fly.StateStarted || !live.Config.HasServices()
 	})
 	if len(serving) > 0 {
 		if err := r.drain(ctx, serving); err != nil {
@@ -147,21 +149,14 @@ func (r *groupDeploy) commit(ctx context.Context) error {
 func (r *groupDeploy) drain(ctx context.Context, machines []fly.Machine) error {
 	if len(r.added) > 0 {
 		if err := fly.Sleep(ctx, r.timing.Drain); err != nil {
-			return &WaitError{For: "the proxy to find the new machines", Cause: err}
+			return &retry.WaitError{For: "the proxy to find the new machines", Cause: err}
 		}
 	}
-	err := forAll(machines, bulkWidth, func(machine fly.Machine) error {
-		_, err := r.withSettled(ctx, r.group.App, machine.ID, func(w *watch) error {
-			// The mark comes first, so that a cordoned machine is never taken for a member.
-			if err := r.client.SetMetadata(ctx, w.ref(), RoleKey, roleLeaving); err != nil {
-				return err
-			}
-			return r.client.CordonMachine(ctx, w.ref())
-		})
-		return fly.IgnoreGone(err)
+	err := forAll(machines, bulkWidth, func(live fly.Machine) error {
+		return r.machines.Retire(ctx, r.group.App, live.ID)
 	})
 	if err == nil && fly.Sleep(ctx, r.timing.Drain) != nil {
-		err = &WaitError{For: "the old machines to drain", Cause: ctx.Err()}
+		err = &retry.WaitError{For: "the old machines to drain", Cause: ctx.Err()}
 	}
 	return err
 }
@@ -177,41 +172,37 @@ func (r *groupDeploy) addsCordoned() bool {
 	return r.group.Strategy == BlueGreen && len(r.plan.leaving) > 0
 }
 
-func (r *groupDeploy) reboots(machine fly.Machine) bool { return r.group.assess(machine).reboots }
+func (r *groupDeploy) reboots(live fly.Machine) bool { return r.group.assess(live).reboots }
 
-func (r *groupDeploy) ref(machine fly.Machine) fly.MachineRef {
-	return fly.MachineRef{App: r.group.App, ID: machine.ID}
-}
-
-func (r *groupDeploy) clearRole(ctx context.Context, machine fly.Machine) error {
-	return r.removeMetadata(ctx, r.ref(machine), RoleKey)
+func (r *groupDeploy) clearRole(ctx context.Context, live fly.Machine) error {
+	return r.machines.ClearRole(ctx, r.group.App, live.ID)
 }
 
 // launch creates a machine of the group. adapt may change its config.
-func (r *groupDeploy) launch(ctx context.Context, region, role string, adapt func(fly.Config)) (fly.Machine, error) {
+func (r *groupDeploy) launch(ctx context.Context, region string, role machine.Role, adapt func(fly.Config)) (fly.Machine, error) {
 	resolved, err := r.image.await(ctx)
 	if err != nil {
 		return fly.Machine{}, err
 	}
-	tag, config := NewTag(), r.plan.template.Clone()
+	tag, config := machine.NewID(), r.plan.template.Clone()
 	r.image.apply(config)
-	config.Set(role, "metadata", RoleKey)
+	machine.SetRole(config, role)
 	if adapt != nil {
 		adapt(config)
 	}
 	label := region
-	if role == roleRelease || role == roleCanary {
-		label = role
+	if role == machine.RoleRelease || role == machine.RoleCanary {
+		label = string(role)
 	}
-	machine, err := r.Launch(ctx, Launch{App: r.group.App, Tag: tag, Request: fly.MachineRequest{
+	live, err := r.machines.Create(ctx, machine.Spec{App: r.group.App, CreateID: tag, Request: fly.MachineRequest{
 		Name: r.group.Name + "-" + label + "-" + tag[:8], Region: region, Config: config,
-		Cordoned: role == roleCanary || role == roleJoining, MinSecretsVersion: r.group.MinSecretsVersion,
+		Cordoned: role == machine.RoleCanary || role == machine.RoleJoining, MinSecretsVersion: r.group.MinSecretsVersion,
 	}})
-	resolved(machine)
-	if errors.Is(err, ErrInDoubt) {
+	resolved(live)
+	if errors.Is(err, retry.ErrOutcomeUnknown) {
 		r.locked(func() { r.strayed = true })
 	}
-	return machine, err
+	return live, err
 }
 
 func (r *groupDeploy) locked(change func()) {
@@ -220,30 +211,30 @@ func (r *groupDeploy) locked(change func()) {
 	change()
 }
 
-func (r *groupDeploy) awaitHealthy(ctx context.Context, machine fly.Machine) error {
+func (r *groupDeploy) awaitHealthy(ctx context.Context, live fly.Machine) error {
 	ctx, cancel := context.WithTimeout(ctx, r.group.HealthTimeout)
 	defer cancel()
-	_, err := r.AwaitLaunch(ctx, r.group.App, machine, Goal{WaitFor: WaitHealthy})
+	_, err := r.machines.AwaitCreated(ctx, r.group.App, live, machine.Goal{WaitFor: machine.WaitHealthy})
 	return err
 }
 
 func (r *groupDeploy) add(ctx context.Context, region string) error {
-	role := roleUnproven
+	role := machine.RoleAwaitingHealth
 	if r.addsCordoned() {
-		role = roleJoining
+		role = machine.RoleJoining
 	}
-	machine, err := r.launch(ctx, region, role, nil)
+	live, err := r.launch(ctx, region, role, nil)
 	if err != nil {
 		return fmt.Errorf("adding a machine in %s: %w", region, err)
 	}
-	r.locked(func() { r.added = append(r.added, machine) })
-	if err := r.awaitHealthy(ctx, machine); err != nil || r.addsCordoned() {
+	r.locked(func() { r.added = append(r.added, live) })
+	if err := r.awaitHealthy(ctx, live); err != nil || r.addsCordoned() {
 		return err
 	}
-	return r.clearRole(ctx, machine)
+	return r.clearRole(ctx, live)
 }
 
-func (r *groupDeploy) update(machine fly.Machine) error {
+func (r *groupDeploy) update(live fly.Machine) error {
 	ctx, cancel := context.WithDeadline(r.root, r.deadline)
 	defer cancel()
 	resolved, err := r.image.await(ctx)
@@ -255,37 +246,37 @@ func (r *groupDeploy) update(machine fly.Machine) error {
 		return nil
 	}
 
-	assessed := r.group.assess(machine)
-	marked := assessed.isRunning() && assessed.reboots || isUnproven(machine)
-	outcome, err := r.Update(r.root, r.group.App, machine.ID, Change{
+	assessed := r.group.assess(live)
+	marked := assessed.isRunning() && assessed.reboots || isAwaitingHealth(live)
+	outcome, err := r.machines.Update(r.root, r.group.App, live.ID, machine.Change{
 		Edit: func(config fly.Config) {
 			r.group.Edit(config)
 			r.image.apply(config)
 			if marked {
-				config.Set(roleUnproven, "metadata", RoleKey)
+				machine.SetRole(config, machine.RoleAwaitingHealth)
 			}
 		},
 		Reboot: r.group.Reboot, MinSecretsVersion: r.group.MinSecretsVersion,
-		Goal: Goal{WaitFor: WaitHealthy}, Unproven: isUnproven(machine),
+		Goal: machine.Goal{WaitFor: machine.WaitHealthy}, AwaitingHealth: isAwaitingHealth(live),
 		RollBack: r.group.RollBack, Timeout: r.group.HealthTimeout,
-		deadline: r.deadline, onFailure: func() { r.halt.Store(true) },
-		onSent: func(sent fly.Machine) {
+		Deadline: r.deadline, OnFailure: func() { r.halt.Store(true) },
+		OnSent: func(sent fly.Machine) {
 			// The former digest may be a reply that lags, so it counts only once the update is over.
-			if digest := sent.ImageRef.Digest; digest != "" && digest != machine.ImageRef.Digest {
+			if digest := sent.ImageRef.Digest; digest != "" && digest != live.ImageRef.Digest {
 				resolved(sent)
 			}
 		},
 	})
 	// Metadata is written key by key, so a failure may leave some of it.
-	if outcome.Applied || errors.Is(err, ErrInDoubt) || !assessed.reboots && outcome.Former.ID != "" {
+	if outcome.Applied || errors.Is(err, retry.ErrOutcomeUnknown) || !assessed.reboots && outcome.Former.ID != "" {
 		r.locked(func() { r.updated = append(r.updated, outcome.Former) })
 	}
 	if err != nil {
 		r.halt.Store(true) // before the next in line gets to resolve the image
-		return fmt.Errorf("updating %s: %w", machine.Name, err)
+		return fmt.Errorf("updating %s: %w", live.Name, err)
 	}
 	if resolved(outcome.Machine); !marked {
 		return nil
 	}
-	return r.clearRole(ctx, machine)
+	return r.clearRole(ctx, live)
 }

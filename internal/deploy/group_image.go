@@ -6,12 +6,13 @@ import (
 	"sync"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 )
 
 // imagePin keeps a deploy on one digest, however its tag moves. Only Fly can
 // resolve a tag, so one machine goes ahead and the others take its digest.
 type imagePin struct {
-	resolving turn
+	resolving lifecycle.Lock
 	mu        sync.Mutex
 	// image is empty if there is nothing to pin.
 	image string
@@ -19,10 +20,10 @@ type imagePin struct {
 
 func newImagePin(template fly.Config) *imagePin {
 	// With containers, a machine's digest need not be that of its top-level image.
-	if len(template.List("containers")) > 0 {
+	if template.HasContainers() {
 		return &imagePin{}
 	}
-	return &imagePin{image: template.Text("image")}
+	return &imagePin{image: template.Image()}
 }
 
 func (p *imagePin) reference() string {
@@ -37,7 +38,7 @@ func isBareTag(image string) bool { return image != "" && !strings.Contains(imag
 // The caller must call resolved on every way out, with its machine if that has
 // the image. Only the first call counts.
 func (p *imagePin) await(ctx context.Context) (resolved func(fly.Machine), err error) {
-	release, err := p.resolving.take(ctx)
+	release, err := p.resolving.Acquire(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -46,13 +47,13 @@ func (p *imagePin) await(ctx context.Context) (resolved func(fly.Machine), err e
 		return func(fly.Machine) {}, nil
 	}
 	var once sync.Once
-	return func(machine fly.Machine) {
+	return func(live fly.Machine) {
 		once.Do(func() {
 			defer release()
 			p.mu.Lock()
 			defer p.mu.Unlock()
-			if fly.ImageSatisfies(machine.Config.Text("image"), p.image) {
-				p.image = fly.PinImage(p.image, machine.ImageRef.Digest)
+			if fly.ImageSatisfies(live.Config.Image(), p.image) {
+				p.image = fly.PinImage(p.image, live.ImageRef.Digest)
 			}
 		})
 	}, nil
@@ -60,8 +61,8 @@ func (p *imagePin) await(ctx context.Context) (resolved func(fly.Machine), err e
 
 // apply gives the digest, if it is known, to a config that names the tag.
 func (p *imagePin) apply(config fly.Config) {
-	image, pinned := config.Text("image"), p.reference()
+	image, pinned := config.Image(), p.reference()
 	if _, digest, known := strings.Cut(pinned, "@"); known && isBareTag(image) && fly.ImageSatisfies(pinned, image) {
-		config.Set(fly.PinImage(image, digest), "image")
+		config.SetImage(fly.PinImage(image, digest))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // Strategy is how a group's running machines get a new config.
@@ -73,19 +74,19 @@ type member struct {
 	outdated, reboots, immovable bool
 }
 
-func (g Group) assess(machine fly.Machine) member {
-	if !machine.IsReachable() {
+func (g Group) assess(live fly.Machine) member {
+	if !live.IsReachable() {
 		stale := g.Edited || g.Reboot
-		return member{Machine: machine, outdated: stale, reboots: stale, immovable: stale}
+		return member{Machine: live, outdated: stale, reboots: stale, immovable: stale}
 	}
-	live := machine.PinnedConfig()
-	wanted := live.Clone()
+	current := live.PinnedConfig()
+	wanted := current.Clone()
 	g.Edit(wanted)
-	reboots := g.Reboot || !sameButForMetadata(live, wanted)
+	reboots := g.Reboot || !current.EqualExceptMetadata(wanted)
 	return member{
-		Machine: machine, wanted: wanted, reboots: reboots,
-		outdated:  reboots || !live.Equal(wanted) || isUnproven(machine),
-		immovable: live.Text("guest", "host_dedication_id") != wanted.Text("guest", "host_dedication_id"),
+		Machine: live, wanted: wanted, reboots: reboots,
+		outdated:  reboots || !current.Equal(wanted) || isAwaitingHealth(live),
+		immovable: current.Guest().HostDedicationID != wanted.Guest().HostDedicationID,
 	}
 }
 
@@ -94,11 +95,11 @@ func (g Group) replaces(m member) bool {
 }
 
 func (m member) isRunning() bool {
-	return m.State != fly.StateStopped && m.State != fly.StateSuspended || isUnproven(m.Machine)
+	return m.State != fly.StateStopped && m.State != fly.StateSuspended || isAwaitingHealth(m.Machine)
 }
 
 func (m member) isServing() bool {
-	return m.IsReachable() && m.State == fly.StateStarted && !m.Cordoned && ChecksPass(m.Machine) && !isUnproven(m.Machine)
+	return m.IsReachable() && m.State == fly.StateStarted && !m.Cordoned && machine.ChecksPass(m.Machine) && !isAwaitingHealth(m.Machine)
 }
 
 // rank is lowest for the members that are most worth keeping.
@@ -114,8 +115,8 @@ func (m member) rank() int {
 
 func (g Group) plan(machines []fly.Machine) groupPlan {
 	members := make([]member, len(machines))
-	for i, machine := range machines {
-		members[i] = g.assess(machine)
+	for i, live := range machines {
+		members[i] = g.assess(live)
 	}
 	slices.SortStableFunc(members, func(a, b member) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.CreatedAt, b.CreatedAt)) })
 
@@ -141,7 +142,7 @@ func (g Group) plan(machines []fly.Machine) groupPlan {
 		switch {
 		case !m.outdated:
 			plan.untouched = append(plan.untouched, m.Machine)
-		case m.isRunning() && (m.reboots || isUnproven(m.Machine)):
+		case m.isRunning() && (m.reboots || isAwaitingHealth(m.Machine)):
 			plan.rebooted = append(plan.rebooted, m.Machine)
 		default:
 			plan.quiet = append(plan.quiet, m.Machine)
@@ -157,7 +158,7 @@ func (g Group) plan(machines []fly.Machine) groupPlan {
 		plan.template = fly.Config{}
 		g.Edit(plan.template)
 	}
-	plan.template.Set(g.Name, "metadata", GroupKey)
+	plan.template.SetMetadata(machine.GroupKey, g.Name)
 	return plan
 }
 
@@ -167,7 +168,7 @@ func (p *groupPlan) offerTemplate(m member) {
 	if m.wanted == nil || p.imageIsOut {
 		return
 	}
-	p.imageIsOut = m.wanted.Text("image") == m.PinnedConfig().Text("image")
+	p.imageIsOut = m.wanted.Image() == m.PinnedConfig().Image()
 	if p.imageIsOut || p.template == nil {
 		p.template = m.wanted.Clone()
 	}

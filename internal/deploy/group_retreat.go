@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // retreat undoes a failed deploy, as far as the group asks for. Its error says how that went.
@@ -36,14 +37,14 @@ func (r *groupDeploy) retreat() error {
 }
 
 func (r *groupDeploy) restore(ctx context.Context, former fly.Machine) error {
-	_, err := r.Update(ctx, r.group.App, former.ID, Change{
+	_, err := r.machines.Update(ctx, r.group.App, former.ID, machine.Change{
 		Edit: func(config fly.Config) {
 			clear(config)
 			maps.Copy(config, former.PinnedConfig())
 		},
 		MinSecretsVersion: r.group.MinSecretsVersion,
-		Goal:              Goal{WaitFor: WaitHealthy},
-		Unproven:          former.State == fly.StateStarted,
+		Goal:              machine.Goal{WaitFor: machine.WaitHealthy},
+		AwaitingHealth:    former.State == fly.StateStarted,
 		Timeout:           r.group.HealthTimeout,
 	})
 	if err != nil {
@@ -60,9 +61,9 @@ func (r *groupDeploy) removeAdded(ctx context.Context) (kept int, err error) {
 		var fleet Fleet
 		fleet, err = r.FindFleet(ctx, r.group.App, r.group.Name, nil)
 		known := slices.Concat(r.plan.untouched, r.plan.rebooted, r.plan.quiet, r.plan.leaving, r.added)
-		for _, machine := range slices.Concat(fleet.Members, fleet.Temporary) {
-			if indexOf(known, machine.ID) < 0 {
-				added = append(added, machine)
+		for _, live := range slices.Concat(fleet.Members, fleet.Temporary) {
+			if indexOf(known, live.ID) < 0 {
+				added = append(added, live)
 			}
 		}
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // Rollout names the machines of an app that take turns to update.
@@ -18,35 +19,23 @@ type Rollout struct {
 // UpdateInTurn is Update for a member of a rollout. The change's timeout starts
 // when the machine's turn comes. A failure is rolled back, and turns away every
 // member that has not begun.
-func (d *Deployer) UpdateInTurn(ctx context.Context, app, id string, rollout Rollout, change Change) (Outcome, error) {
-	turnstile := d.rollouts.get(app, rollout.Group)
-	if err := turnstile.enter(ctx, rollout); err != nil {
-		return Outcome{Unproven: change.Unproven}, err
+func (d *Deployer) UpdateInTurn(ctx context.Context, app, id string, rollout Rollout, change machine.Change) (machine.Outcome, error) {
+	semaphore := d.rollouts.Get(app, rollout.Group)
+	if err := semaphore.enter(ctx, rollout); err != nil {
+		return machine.Outcome{AwaitingHealth: change.AwaitingHealth}, err
 	}
-	defer turnstile.leave(rollout)
-	change.RollBack, change.marks, change.Goal.WaitFor = true, true, WaitHealthy
-	change.onFailure = func() { turnstile.fail(id) }
-	outcome, err := d.Update(ctx, app, id, change)
+	defer semaphore.leave(rollout)
+	change.RollBack, change.MarkUntilHealthy, change.Goal.WaitFor = true, true, machine.WaitHealthy
+	change.OnFailure = func() { semaphore.fail(id) }
+	outcome, err := d.machines.Update(ctx, app, id, change)
 	if err != nil {
-		turnstile.fail(id)
+		semaphore.fail(id)
 	}
 	return outcome, err
 }
 
-// IsMidRollout reports a machine whose turn in a rollout was cut off.
-func IsMidRollout(machine fly.Machine) bool {
-	return isUnproven(machine) && machine.Metadata(GroupKey) == ""
-}
-
-func (w *watch) clearMark(ctx context.Context) error {
-	if !IsMidRollout(w.machine) {
-		return nil
-	}
-	return w.removeMetadata(ctx, w.ref(), RoleKey)
-}
-
-// gate admits machines while all that are inside allow one more to be unavailable.
-type gate struct {
+// rolloutSemaphore admits machines while all that are inside allow one more to be unavailable.
+type rolloutSemaphore struct {
 	mu sync.Mutex
 	// inside holds the limit of each machine that is updating.
 	inside  []int
@@ -54,7 +43,7 @@ type gate struct {
 	changed chan struct{}
 }
 
-func (g *gate) enter(ctx context.Context, rollout Rollout) error {
+func (g *rolloutSemaphore) enter(ctx context.Context, rollout Rollout) error {
 	for {
 		admitted, changed, err := g.tryEnter(rollout)
 		if admitted || err != nil {
@@ -63,12 +52,12 @@ func (g *gate) enter(ctx context.Context, rollout Rollout) error {
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return &WaitError{For: "its turn in the rollout " + rollout.Group, Cause: ctx.Err()}
+			return &retry.WaitError{For: "its turn in the rollout " + rollout.Group, Cause: ctx.Err()}
 		}
 	}
 }
 
-func (g *gate) tryEnter(rollout Rollout) (admitted bool, changed <-chan struct{}, err error) {
+func (g *rolloutSemaphore) tryEnter(rollout Rollout) (admitted bool, changed <-chan struct{}, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.failed != "" {
@@ -84,14 +73,14 @@ func (g *gate) tryEnter(rollout Rollout) (admitted bool, changed <-chan struct{}
 	return false, g.changed, nil
 }
 
-func (g *gate) leave(rollout Rollout) {
+func (g *rolloutSemaphore) leave(rollout Rollout) {
 	g.update(func() {
 		i := slices.Index(g.inside, rollout.MaxUnavailable)
 		g.inside = slices.Delete(g.inside, i, i+1)
 	})
 }
 
-func (g *gate) fail(id string) {
+func (g *rolloutSemaphore) fail(id string) {
 	g.update(func() {
 		if g.failed == "" {
 			g.failed = id
@@ -99,7 +88,7 @@ func (g *gate) fail(id string) {
 	})
 }
 
-func (g *gate) update(change func()) {
+func (g *rolloutSemaphore) update(change func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	change()

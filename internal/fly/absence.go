@@ -13,11 +13,11 @@ var (
 	ErrAppGone = fmt.Errorf("%w, nor does its app", ErrGone)
 )
 
-// Confirm weighs the error of a call on something inside an app. It returns
+// ConfirmGone checks whether the error of a call proves that an object inside an app is gone. It returns
 // ErrGone or ErrAppGone on proof of absence, and otherwise an error that must
 // not remove anything from state. A 404 alone is no proof, since the token may
 // have lost sight of the app, and Fly may answer 401 or 403 inside a deleted app.
-func (c *Client) Confirm(ctx context.Context, app string, err error) error {
+func (c *Client) ConfirmGone(ctx context.Context, app string, err error) error {
 	if !IsNotFound(err) && !IsDenied(err) {
 		return err
 	}
@@ -33,16 +33,16 @@ func (c *Client) Confirm(ctx context.Context, app string, err error) error {
 	return ErrGone
 }
 
-// ConfirmList is Confirm for a list. A list that fails says nothing of what it
-// would have held, so only a missing app is proof.
-func (c *Client) ConfirmList(ctx context.Context, app string, err error) error {
-	if confirmed := c.Confirm(ctx, app, err); errors.Is(confirmed, ErrAppGone) || !errors.Is(confirmed, ErrGone) {
+// ConfirmAppGone is ConfirmGone for the error of a list. A failed list says nothing
+// about the objects that it would have held, so only a missing app is proof.
+func (c *Client) ConfirmAppGone(ctx context.Context, app string, err error) error {
+	if confirmed := c.ConfirmGone(ctx, app, err); errors.Is(confirmed, ErrAppGone) || !errors.Is(confirmed, ErrGone) {
 		return confirmed
 	}
 	return err
 }
 
-// IgnoreGone turns proof of absence into success, as a delete wants.
+// IgnoreGone returns nil for an ErrGone, because a delete of something that is gone has succeeded.
 func IgnoreGone(err error) error {
 	if errors.Is(err, ErrGone) {
 		return nil

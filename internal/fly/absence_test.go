@@ -51,8 +51,8 @@ func TestConfirm(t *testing.T) {
 				}
 				return ofTheApp
 			}
-			equal(t, "Confirm", outcome(client.Confirm(t.Context(), "a", c.err)), c.object)
-			equal(t, "ConfirmList", outcome(client.ConfirmList(t.Context(), "a", c.err)), c.aList)
+			equal(t, "Confirm", outcome(client.ConfirmGone(t.Context(), "a", c.err)), c.object)
+			equal(t, "ConfirmAppGone", outcome(client.ConfirmAppGone(t.Context(), "a", c.err)), c.aList)
 		})
 	}
 }

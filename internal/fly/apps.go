@@ -12,13 +12,19 @@ const (
 	DefaultNetwork = "default"
 )
 
+// AppStatus is pending, deployed or suspended.
+type AppStatus string
+
+// AppPending is the status of an app that has never been deployed.
+const AppPending AppStatus = "pending"
+
 // App is a Fly app. A list leaves out Status and Organization.
 type App struct {
-	Name         string `json:"name"`
-	Status       string `json:"status"`
-	Network      string `json:"network"`
-	MachineCount int64  `json:"machine_count"`
-	VolumeCount  int64  `json:"volume_count"`
+	Name         string    `json:"name"`
+	Status       AppStatus `json:"status"`
+	Network      string    `json:"network"`
+	MachineCount int64     `json:"machine_count"`
+	VolumeCount  int64     `json:"volume_count"`
 	Organization struct {
 		Slug string `json:"slug"`
 	} `json:"organization"`
@@ -48,23 +54,23 @@ func (c *Client) CreateApp(ctx context.Context, name, org, network string) error
 		OrgSlug string `json:"org_slug"`
 		Network string `json:"network,omitempty"`
 	}{name, name, org, network}
-	return c.do(ctx, call{method: http.MethodPost, route: "/apps", body: body, once: true})
+	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: "/apps", body: body, atMostOnce: true})
 }
 
 // GetApp gives a 404 only when the name is free, and a 403 for somebody else's app.
 func (c *Client) GetApp(ctx context.Context, name string) (app App, err error) {
-	err = c.do(ctx, call{method: http.MethodGet, route: appRoute, args: []string{name}, read: into(&app)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: appRoute, args: []string{name}, read: into(&app)})
 	return app, err
 }
 
 // ListApps lists an organization's apps.
 func (c *Client) ListApps(ctx context.Context, org string) ([]App, error) {
-	return listAll[App, appPage](ctx, c, call{method: http.MethodGet, route: "/apps", query: url.Values{"org_slug": {org}}})
+	return listAll[App, appPage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: "/apps", query: url.Values{"org_slug": {org}}})
 }
 
 // DeleteApp deletes an app and everything in it, volumes and snapshots included.
 func (c *Client) DeleteApp(ctx context.Context, name string) error {
-	return c.do(ctx, call{method: http.MethodDelete, route: appRoute, args: []string{name}, query: url.Values{"force": {"true"}}})
+	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodDelete, route: appRoute, args: []string{name}, query: url.Values{"force": {"true"}}})
 }
 
 // CreateDeployToken mints a token for one app. A repeat only mints a spare that nobody holds.
@@ -73,7 +79,7 @@ func (c *Client) CreateDeployToken(ctx context.Context, app, expiry string) (str
 	body := struct {
 		Expiry string `json:"expiry"`
 	}{expiry}
-	err := c.do(ctx, call{method: http.MethodPost, route: appRoute + "/deploy_token", args: []string{app}, body: body, read: into(&minted)})
+	err := c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: appRoute + "/deploy_token", args: []string{app}, body: body, read: into(&minted)})
 	return minted.Token, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 // call is one API operation, however many tries it takes.
 type call struct {
+	api    *api
 	method string
 	// route is the path with a %s for each of args. It also names the action for pacing.
 	route string
@@ -18,10 +19,10 @@ type call struct {
 	query url.Values
 	body  any // marshalled to JSON
 	nonce string
-	// once marks a call that must not be repeated if it may have taken effect.
-	once bool
-	// hold is how long the server may keep the request open on purpose.
-	hold time.Duration
+	// atMostOnce marks a call that must not be repeated if it may have taken effect.
+	atMostOnce bool
+	// holdOpen is how long the server may keep the request open on purpose.
+	holdOpen time.Duration
 	// secrets are blanked from any text that comes back.
 	secrets []string
 	// operation names a GraphQL call. It is empty for REST.
@@ -39,7 +40,7 @@ type reply struct {
 func (c call) path() (string, error) {
 	path := c.route
 	for _, arg := range c.args {
-		// These would address the parent: a DELETE of machine "" is one of all machines.
+		// These would address the parent: a DELETE of the machine "" would be a DELETE of all machines.
 		if arg == "" || arg == "." || arg == ".." {
 			return "", fmt.Errorf("%q is not a name or ID that Fly could know (%s)", arg, c.describe(strings.ReplaceAll(c.route, "%s", "*")))
 		}
@@ -49,12 +50,7 @@ func (c call) path() (string, error) {
 	return path, nil
 }
 
-func (c call) describe(path string) string {
-	if c.operation != "" {
-		return "GraphQL " + c.operation
-	}
-	return c.method + " /v1" + path
-}
+func (c call) describe(path string) string { return c.api.describe(c, path) }
 
 // validator is a reply that can tell a real answer from JSON that merely parses.
 type validator interface{ valid() bool }

@@ -89,7 +89,7 @@ func exerciseMachines(t *testing.T, c *Client, server *emulator.Server) {
 	equal(t, "passing", slices.ContainsFunc(machine.CheckResults(), Check.Passing), true)
 
 	config := machine.PinnedConfig()
-	config.Set("2", "env", "V")
+	config.JSON().Set("2", "env", "V")
 	version := must(c.WriteSecrets(ctx, "app", map[string]string{"A": "a"}, nil))(t).Version
 	update := MachineRequest{Config: config, CurrentVersion: machine.InstanceID, MinSecretsVersion: version}
 	updated := must(c.UpdateMachine(ctx, ref, update))(t)
@@ -100,7 +100,7 @@ func exerciseMachines(t *testing.T, c *Client, server *emulator.Server) {
 	equal(t, "unknown field kept", strings.Contains(string(actual.Config), "9007199254740993"), true)
 	equal(t, "stale version", IsWrongState(errorOf(c.UpdateMachine(ctx, ref, update))), true)
 	history := must(c.MachineHistory(ctx, "app", ref.ID))(t)
-	equal(t, "history", fmt.Sprint(len(history), " ", history[0].Text("env", "V")), "2 2")
+	equal(t, "history", fmt.Sprint(len(history), " ", history[0].Env()["V"]), "2 2")
 
 	for range 3 {
 		must(c.CreateMachine(ctx, "app", MachineRequest{SkipLaunch: true, Config: Config{"image": "nginx"}}))(t)

@@ -74,8 +74,8 @@ type certificatePage struct {
 
 func (p certificatePage) Contents() ([]certificateEntry, string) { return p.Certificates, p.NextCursor }
 
-func certificateCall(method, suffix, app, hostname string) call {
-	return call{method: method, route: certificateRoute + suffix, args: []string{app, CanonicalHostname(hostname)}}
+func (c *Client) certificateCall(method, suffix, app, hostname string) call {
+	return call{api: c.machinesAPI, method: method, route: certificateRoute + suffix, args: []string{app, CanonicalHostname(hostname)}}
 }
 
 func (c *Client) doCertificate(ctx context.Context, call call) (certificate Certificate, err error) {
@@ -86,7 +86,7 @@ func (c *Client) doCertificate(ctx context.Context, call call) (certificate Cert
 
 // ListCertificateHostnames lists the hostnames of an app's certificates.
 func (c *Client) ListCertificateHostnames(ctx context.Context, app string) ([]string, error) {
-	entries, err := listAll[certificateEntry, certificatePage](ctx, c, call{method: http.MethodGet, route: certificatesRoute, args: []string{app}})
+	entries, err := listAll[certificateEntry, certificatePage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: certificatesRoute, args: []string{app}})
 	hostnames := make([]string, len(entries))
 	for i, entry := range entries {
 		hostnames[i] = entry.Hostname
@@ -97,7 +97,7 @@ func (c *Client) ListCertificateHostnames(ctx context.Context, app string) ([]st
 // RequestCertificate asks Fly to obtain a certificate. It is not repeated if it may have happened.
 func (c *Client) RequestCertificate(ctx context.Context, app, hostname string) (Certificate, error) {
 	body := certificateEntry{Hostname: CanonicalHostname(hostname)}
-	return c.doCertificate(ctx, call{method: http.MethodPost, route: certificatesRoute + "/acme", args: []string{app}, body: body, once: true})
+	return c.doCertificate(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: certificatesRoute + "/acme", args: []string{app}, body: body, atMostOnce: true})
 }
 
 // UploadCertificate installs the user's own certificate. It is not repeated if it may have happened.
@@ -108,27 +108,27 @@ func (c *Client) UploadCertificate(ctx context.Context, app, hostname, fullchain
 		PrivateKey string `json:"private_key"`
 	}{CanonicalHostname(hostname), fullchain, privateKey}
 	return c.doCertificate(ctx, call{
-		method: http.MethodPost, route: certificatesRoute + "/custom", args: []string{app},
-		body: body, once: true, secrets: []string{privateKey},
+		api: c.machinesAPI, method: http.MethodPost, route: certificatesRoute + "/custom", args: []string{app},
+		body: body, atMostOnce: true, secrets: []string{privateKey},
 	})
 }
 
 // GetCertificate reads a hostname's certificates.
 func (c *Client) GetCertificate(ctx context.Context, app, hostname string) (Certificate, error) {
-	return c.doCertificate(ctx, certificateCall(http.MethodGet, "", app, hostname))
+	return c.doCertificate(ctx, c.certificateCall(http.MethodGet, "", app, hostname))
 }
 
 // CheckCertificate makes Fly look at DNS again, and issue the certificate if it can.
 func (c *Client) CheckCertificate(ctx context.Context, app, hostname string) (Certificate, error) {
-	return c.doCertificate(ctx, certificateCall(http.MethodPost, "/check", app, hostname))
+	return c.doCertificate(ctx, c.certificateCall(http.MethodPost, "/check", app, hostname))
 }
 
 // DeleteCustomCertificate removes the user's own certificate and keeps the hostname.
 func (c *Client) DeleteCustomCertificate(ctx context.Context, app, hostname string) error {
-	return c.do(ctx, certificateCall(http.MethodDelete, "/custom", app, hostname))
+	return c.do(ctx, c.certificateCall(http.MethodDelete, "/custom", app, hostname))
 }
 
 // DeleteCertificate removes a hostname with all its certificates.
 func (c *Client) DeleteCertificate(ctx context.Context, app, hostname string) error {
-	return c.do(ctx, certificateCall(http.MethodDelete, "", app, hostname))
+	return c.do(ctx, c.certificateCall(http.MethodDelete, "", app, hostname))
 }

@@ -42,33 +42,31 @@ type Options struct {
 	// Route, when set, carries the Machines API calls. GraphQL stays public.
 	Route Route
 	Log   func(context.Context, Attempt)
-	// Unusable, when set, is the answer to every call.
+	// Unusable, when set, is the error that every call returns.
 	Unusable error
 }
 
 // Client is safe for concurrent use.
 type Client struct {
-	options Options
-	rest    connections
-	graphQL connections
-	pacer   *pacer
-	orgs    orgCache
+	options     Options
+	machinesAPI *api
+	graphQLAPI  *api
+	pacer       *pacer
+	orgs        orgCache
 }
 
 // New builds a client. It makes no request.
 func New(options Options) *Client {
 	options.RequestTimeout = cmp.Or(options.RequestTimeout, DefaultRequestTimeout)
 	dialer := &net.Dialer{KeepAlive: 30 * time.Second}
-	client := &Client{options: options, pacer: newPacer(options.Timing.Pace)}
-	client.graphQL = newConnections(dialer.DialContext, http.ProxyFromEnvironment)
-	client.rest = client.graphQL
-	if options.Route != nil {
-		client.rest = newConnections(options.Route.DialContext, nil)
+	direct := newConnections(dialer.DialContext, http.ProxyFromEnvironment)
+	return &Client{
+		options: options, machinesAPI: newMachinesAPI(options, direct), graphQLAPI: newGraphQLAPI(options, direct),
+		pacer: newPacer(options.Timing.RateLimitGap),
 	}
-	return client
 }
 
-// Timing gives the pauses that the client was built with.
+// Timing returns the durations that the client was built with.
 func (c *Client) Timing() Timing { return c.options.Timing }
 
 // MaxRetries is how often a failed call may be repeated.
@@ -76,9 +74,9 @@ func (c *Client) MaxRetries() int { return c.options.MaxRetries }
 
 // Close drops the idle connections.
 func (c *Client) Close() {
-	c.rest.closeIdle()
-	c.graphQL.closeIdle()
+	c.machinesAPI.connections.closeIdle()
+	c.graphQLAPI.connections.closeIdle()
 }
 
-// Format shows nothing, since fmt would otherwise reach the token through the unexported fields.
+// Format prints only the type's name, because fmt would otherwise print the token from the unexported fields.
 func (*Client) Format(out fmt.State, _ rune) { fmt.Fprint(out, "fly.Client") }

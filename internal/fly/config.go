@@ -1,142 +1,151 @@
 package fly
 
 import (
-	"bytes"
-	"encoding/json"
 	"reflect"
+	"time"
 )
 
-// Config is a machine's config as raw JSON. Fly replaces the whole config on
-// update, so a typed struct would erase every field that it does not know.
-// Numbers are json.Number, arrays []any and objects map[string]any.
+// Config is a machine's config. It is raw JSON with typed accessors, because Fly
+// replaces the whole config on update: a struct would erase the fields that it lacks.
 type Config map[string]any
 
 // UnmarshalJSON keeps numbers exact.
-func (c *Config) UnmarshalJSON(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode((*map[string]any)(c))
-}
+func (c *Config) UnmarshalJSON(data []byte) error { return (*Object)(c).UnmarshalJSON(data) }
 
-// Get gives the value at a path of object keys, or nil.
-func (c Config) Get(path ...string) any {
-	var value any = map[string]any(c)
-	for _, key := range path {
-		object, _ := value.(map[string]any)
-		value = object[key]
-	}
-	return value
-}
+// JSON returns the config as an Object, for the code that maps whole sections of it
+// to Terraform's attributes. Changes to the result change c.
+func (c Config) JSON() Object { return Object(c) }
 
-// Set puts a value at a path, making the objects on the way. A nil value removes the key.
-func (c Config) Set(value any, path ...string) {
-	// Get and Clone descend only plain maps, and Object gives a nil Config for what is absent.
-	if nested, ok := value.(Config); ok {
-		if value = map[string]any(nested); nested == nil {
-			value = nil
-		}
-	}
-	object := map[string]any(c)
-	for _, key := range path[:len(path)-1] {
-		child, ok := object[key].(map[string]any)
-		if !ok {
-			if value == nil {
-				return
-			}
-			child = map[string]any{}
-			object[key] = child
-		}
-		object = child
-	}
-	if last := path[len(path)-1]; value == nil {
-		delete(object, last)
-	} else {
-		object[last] = value
-	}
-}
-
-// Text gives the string at a path, or "".
-func (c Config) Text(path ...string) string {
-	text, _ := c.Get(path...).(string)
-	return text
-}
-
-// List gives the array at a path, or nil.
-func (c Config) List(path ...string) []any {
-	list, _ := c.Get(path...).([]any)
-	return list
-}
-
-// Object gives the object at a path, or nil. Changes to it change c.
-func (c Config) Object(path ...string) Config {
-	object, _ := c.Get(path...).(map[string]any)
-	return object
-}
-
-// Objects gives the objects of the array at a path. Changes to them change c.
-func (c Config) Objects(path ...string) []Config {
-	var objects []Config
-	for _, item := range c.List(path...) {
-		if object, ok := item.(map[string]any); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}
-
-// Strings gives the string values of the object at a path.
-func (c Config) Strings(path ...string) map[string]string {
-	texts := map[string]string{}
-	for key, value := range c.Object(path...) {
-		if text, ok := value.(string); ok {
-			texts[key] = text
-		}
-	}
-	return texts
-}
-
-// Clone copies c deeply. The copy is never nil.
-func (c Config) Clone() Config {
-	clone := make(Config, len(c))
-	for key, value := range c {
-		clone[key] = cloneJSON(value)
-	}
-	return clone
-}
-
-func cloneJSON(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		return map[string]any(Config(value).Clone())
-	case []any:
-		clone := make([]any, len(value))
-		for i, item := range value {
-			clone[i] = cloneJSON(item)
-		}
-		return clone
-	}
-	return value
-}
+// Clone returns a deep copy, which is never nil.
+func (c Config) Clone() Config { return Config(c.JSON().Clone()) }
 
 // Equal reports whether two configs are the same JSON.
 func (c Config) Equal(other Config) bool { return reflect.DeepEqual(c, other) }
 
-// Mount gives the one mount that a machine can have, or nil.
-func (c Config) Mount() Config {
-	if mounts := c.Objects("mounts"); len(mounts) > 0 {
+// EqualExceptMetadata reports whether two configs differ at most in metadata, which can change without a reboot.
+func (c Config) EqualExceptMetadata(other Config) bool {
+	a, b := c.Clone(), other.Clone()
+	delete(a, "metadata")
+	delete(b, "metadata")
+	return a.Equal(b)
+}
+
+// Image returns the reference of the image to run.
+func (c Config) Image() string { return c.JSON().String("image") }
+
+// SetImage sets the reference of the image to run.
+func (c Config) SetImage(reference string) { c["image"] = reference }
+
+// HasContainers reports whether the machine runs containers, in which case Fly ignores Image.
+func (c Config) HasContainers() bool { return len(c.JSON().List("containers")) > 0 }
+
+// ContainerImages returns each container's image, with "" for a container that names none.
+func (c Config) ContainerImages() []string {
+	var images []string
+	for _, container := range c.JSON().Objects("containers") {
+		images = append(images, container.String("image"))
+	}
+	return images
+}
+
+// Env returns a copy of the environment variables.
+func (c Config) Env() map[string]string { return c.JSON().StringMap("env") }
+
+// SetEnv sets one environment variable.
+func (c Config) SetEnv(name, value string) { c.JSON().Set(value, "env", name) }
+
+// Metadata returns a copy of the metadata.
+func (c Config) Metadata() map[string]string { return c.JSON().StringMap("metadata") }
+
+// MetadataValue returns one metadata value, or "".
+func (c Config) MetadataValue(key string) string { return c.JSON().String("metadata", key) }
+
+// SetMetadata sets one metadata value.
+func (c Config) SetMetadata(key, value string) { c.JSON().Set(value, "metadata", key) }
+
+// Guest returns the machine's size and placement. A field that the config omits is zero.
+func (c Config) Guest() Guest {
+	guest := c.JSON().Object("guest")
+	return Guest{
+		CPUKind: guest.String("cpu_kind"), CPUs: guest.Int64("cpus"), MemoryMB: guest.Int64("memory_mb"),
+		GPUKind: guest.String("gpu_kind"), GPUs: guest.Int64("gpus"), HostDedicationID: guest.String("host_dedication_id"),
+	}
+}
+
+// SetSize sets the kind of CPU, their number and the memory. It leaves the rest of the guest alone.
+func (c Config) SetSize(size Guest) {
+	delete(c, "size") // Fly refuses this deprecated preset name beside a guest.
+	c.JSON().Set(size.CPUKind, "guest", "cpu_kind")
+	c.JSON().Set(Number(size.CPUs), "guest", "cpus")
+	c.JSON().Set(Number(size.MemoryMB), "guest", "memory_mb")
+}
+
+// Mount is a volume as a machine's config names it.
+type Mount struct {
+	// Volume is the volume's ID. Fly fills in the other fields from the volume.
+	Volume    string
+	Name      string
+	SizeGB    int64
+	Encrypted bool
+}
+
+// HasMount reports whether the machine mounts a volume.
+func (c Config) HasMount() bool { return c.mount() != nil }
+
+// Mount returns the one mount that a machine can have. It is zero if there is none.
+func (c Config) Mount() Mount {
+	mount := c.mount()
+	return Mount{Volume: mount.String("volume"), Name: mount.String("name"), SizeGB: mount.Int64("size_gb"), Encrypted: mount.Bool("encrypted")}
+}
+
+// SetMountVolume points the mount at a volume. It does nothing to a config without a mount.
+func (c Config) SetMountVolume(id string) {
+	if mount := c.mount(); mount != nil {
+		mount.Set(id, "volume")
+	}
+}
+
+func (c Config) mount() Object {
+	if mounts := c.JSON().Objects("mounts"); len(mounts) > 0 {
 		return mounts[0]
 	}
 	return nil
 }
 
+// HasServices reports whether Fly's proxy routes anything to the machine.
+func (c Config) HasServices() bool { return len(c.JSON().List("services")) > 0 }
+
 // CheckCount counts the machine's own checks and those of its services.
 func (c Config) CheckCount() int {
-	count := len(c.Object("checks"))
-	for _, service := range c.Objects("services") {
+	count := len(c.JSON().Object("checks"))
+	for _, service := range c.JSON().Objects("services") {
 		count += len(service.List("checks"))
 	}
 	return count
 }
 
-// IsStandby reports a machine that stays stopped until another one fails.
-func (c Config) IsStandby() bool { return len(c.List("standbys")) > 0 }
+// IsStandby reports whether the machine stays stopped until another one's host fails.
+func (c Config) IsStandby() bool { return len(c.JSON().List("standbys")) > 0 }
+
+// AutoDestroy reports whether Fly destroys the machine when its process ends.
+func (c Config) AutoDestroy() bool { return c.JSON().Bool("auto_destroy") }
+
+// StopTimeout returns how long the process may take to stop, or 0 if the config does not say.
+func (c Config) StopTimeout() time.Duration {
+	timeout, _ := time.ParseDuration(c.JSON().String("stop_config", "timeout"))
+	return timeout
+}
+
+// SkipDNSRegistration keeps the machine out of the app's .internal names.
+func (c Config) SkipDNSRegistration() { c.JSON().Set(true, "dns", "skip_registration") }
+
+// RunOnce turns the config into that of a machine that runs one command, serves nothing and is never restarted.
+func (c Config) RunOnce(command []string) {
+	for _, key := range []string{"services", "checks", "schedule", "auto_destroy", "containers", "processes", "metrics", "statics"} {
+		delete(c, key)
+	}
+	c.JSON().Set(stringList(command), "init", "cmd")
+	c.JSON().Set(nil, "init", "exec")
+	c.JSON().Set(Object{"policy": "no"}, "restart")
+	c.SkipDNSRegistration()
+}

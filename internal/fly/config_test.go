@@ -13,17 +13,17 @@ func configOf(t *testing.T, text string) (config Config) {
 }
 
 func TestConfigReads(t *testing.T) {
-	config := configOf(t, `{"image":"nginx","env":{"A":"a","N":1},"mounts":[1,{"path":"/d"}],"standbys":["m"],
+	config := configOf(t, `{"image":"nginx","env":{"A":"a","N":1},"mounts":[1,{"volume":"v"}],"standbys":["m"],
 		"checks":{"up":{}},"services":[{"checks":[{},{}]},{}],"big":9007199254740993}`)
-	equal(t, "text", config.Text("env", "A"), "a")
-	equal(t, "through a string", config.Get("image", "deeper"), nil)
-	equal(t, "number", config.Get("big").(json.Number), "9007199254740993")
-	equal(t, "strings", fmt.Sprint(config.Strings("env")), "map[A:a]")
-	equal(t, "mount", config.Mount().Text("path"), "/d")
+	equal(t, "text", config.JSON().String("env", "A"), "a")
+	equal(t, "through a string", config.JSON().Get("image", "deeper"), nil)
+	equal(t, "number", config.JSON().Get("big"), any(json.Number("9007199254740993")))
+	equal(t, "strings", fmt.Sprint(config.Env()), "map[A:a]")
+	equal(t, "mount", config.Mount().Volume, "v")
 	equal(t, "checks", config.CheckCount(), 3)
 	equal(t, "standby", config.IsStandby(), true)
 	var none Config
-	equal(t, "nil is empty", none.Mount() == nil && none.CheckCount() == 0 && !none.IsStandby() && none.Clone() != nil, true)
+	equal(t, "nil is empty", !none.HasMount() && none.CheckCount() == 0 && !none.IsStandby() && none.Clone() != nil, true)
 }
 
 func TestConfigSet(t *testing.T) {
@@ -37,11 +37,11 @@ func TestConfigSet(t *testing.T) {
 		{false, []string{"c", "d"}, `{"a":{"b":1},"c":{"d":false}}`},
 		{nil, []string{"a", "b"}, `{"a":{}}`},
 		{nil, []string{"c", "d"}, `{"a":{"b":1}}`},
-		{Config{"c": "x"}, []string{"a"}, `{"a":{"c":"x"}}`},
-		{Config(nil), []string{"a"}, `{}`},
+		{Object{"c": "x"}, []string{"a"}, `{"a":{"c":"x"}}`},
+		{Object(nil), []string{"a"}, `{}`},
 	} {
 		config := configOf(t, `{"a":{"b":1}}`)
-		config.Set(c.value, c.path...)
+		config.JSON().Set(c.value, c.path...)
 		if !config.Equal(configOf(t, c.want)) {
 			t.Errorf("%#v at %s: got %#v, want %s", c.value, c.path, config, c.want)
 		}
@@ -52,9 +52,9 @@ func TestACloneSharesNothing(t *testing.T) {
 	const text = `{"env":{"A":"a"},"mounts":[{"path":"/d"}]}`
 	original := configOf(t, text)
 	clone := original.Clone()
-	clone.Object("env").Set("b", "A")
-	clone.Mount().Set("/e", "path")
+	clone.SetEnv("A", "b")
+	clone.SetMountVolume("v")
 	equal(t, "original kept", original.Equal(configOf(t, text)), true)
-	equal(t, "clone changed", clone.Equal(configOf(t, `{"env":{"A":"b"},"mounts":[{"path":"/e"}]}`)), true)
+	equal(t, "clone changed", clone.Equal(configOf(t, `{"env":{"A":"b"},"mounts":[{"path":"/d","volume":"v"}]}`)), true)
 	equal(t, "equal", clone.Equal(original), false)
 }

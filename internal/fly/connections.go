@@ -11,26 +11,26 @@ import (
 // connections are the pools that lead to one API.
 type connections struct {
 	repeatable *http.Client
-	// once speaks only HTTP/1.1, where net/http replays a write only if no byte
+	// atMostOnce speaks only HTTP/1.1, where net/http replays a write only if no byte
 	// of it left. Over HTTP/2 it silently replays any request whose stream is
 	// reset with PROTOCOL_ERROR, which a proxy may do after passing it on.
-	once *http.Client
+	atMostOnce *http.Client
 }
 
 func newConnections(dial DialFunc, proxy func(*http.Request) (*url.URL, error)) connections {
-	return connections{repeatable: newHTTPClient(dial, proxy, true), once: newHTTPClient(dial, proxy, false)}
+	return connections{repeatable: newHTTPClient(dial, proxy, true), atMostOnce: newHTTPClient(dial, proxy, false)}
 }
 
 func (c connections) send(call call, request *http.Request) (*http.Response, error) {
-	if call.once {
-		return c.once.Do(request)
+	if call.atMostOnce {
+		return c.atMostOnce.Do(request)
 	}
 	return c.repeatable.Do(request)
 }
 
 func (c connections) closeIdle() {
 	c.repeatable.CloseIdleConnections()
-	c.once.CloseIdleConnections()
+	c.atMostOnce.CloseIdleConnections()
 }
 
 func newHTTPClient(dial DialFunc, proxy func(*http.Request) (*url.URL, error), http2 bool) *http.Client {

@@ -65,7 +65,7 @@ func TestNetHTTPDoesNotReplayACallMarkedOnce(t *testing.T) {
 			client.options.MaxRetries = 0
 			roots := x509.NewCertPool()
 			roots.AddCert(server.Certificate())
-			for _, pool := range []*http.Client{client.rest.once, client.rest.repeatable} {
+			for _, pool := range []*http.Client{client.machinesAPI.connections.atMostOnce, client.machinesAPI.connections.repeatable} {
 				pool.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
 			}
 			err := c.send(client)

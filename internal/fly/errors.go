@@ -10,6 +10,19 @@ import (
 	"time"
 )
 
+// ErrHostUnreachable marks a machine or volume that cannot be changed because its host does not answer.
+var ErrHostUnreachable = errors.New("its host is unreachable")
+
+// ExistsError reports that a create found an object of the same name, which it did not make.
+type ExistsError struct {
+	What     string
+	ImportID string
+}
+
+func (e *ExistsError) Error() string {
+	return e.What + " already exists, and is not in this resource's state"
+}
+
 // APIError is a refusal from Fly, or from something in front of it.
 type APIError struct {
 	Call      string // method and path, or the GraphQL operation
@@ -82,9 +95,9 @@ func HasStatus(err error, status int) bool {
 	return matches(err, func(e *APIError) bool { return e.Status == status })
 }
 
-// Says reports whether Fly's text holds one of the lower-case phrases. Many of
+// MessageContains reports whether Fly's text holds one of the lower-case phrases. Many of
 // its refusals have no code.
-func Says(err error, phrases ...string) bool {
+func MessageContains(err error, phrases ...string) bool {
 	return matches(err, func(e *APIError) bool {
 		message := strings.ToLower(e.Message)
 		for _, phrase := range phrases {
@@ -109,42 +122,57 @@ func IsNotFound(err error) bool {
 
 // IsUnauthenticated reports a token that Fly does not accept at all.
 func IsUnauthenticated(err error) bool {
-	return HasStatus(err, http.StatusUnauthorized) || hasCode(err, "UNAUTHORIZED") && Says(err, "must be authenticated")
+	return HasStatus(err, http.StatusUnauthorized) || hasCode(err, "UNAUTHORIZED") && MessageContains(err, "must be authenticated")
 }
 
 // IsDenied reports a token that is invalid or lacks the right.
 func IsDenied(err error) bool {
 	return IsUnauthenticated(err) || HasStatus(err, http.StatusForbidden) ||
-		hasCode(err, "UNAUTHORIZED") || Says(err, "not authorized to access")
+		hasCode(err, "UNAUTHORIZED") || MessageContains(err, "not authorized to access")
 }
 
 // IsNameTaken reports an app, machine, certificate or peer whose name is in use.
 func IsNameTaken(err error) bool {
-	return hasCode(err, "name_taken") || Says(err, "already been taken", "unique machine name violation", "already exists")
+	return hasCode(err, "name_taken") || MessageContains(err, "already been taken", "unique machine name violation", "already exists")
 }
 
 // IsRegionFull reports a region with no room for the machine or volume.
 func IsRegionFull(err error) bool {
-	return hasCode(err, "insufficient_capacity") || Says(err, "no capacity")
+	return hasCode(err, "insufficient_capacity") || MessageContains(err, "no capacity")
+}
+
+// IsRegionInvalid reports a region that Fly does not have, or has retired.
+func IsRegionInvalid(err error) bool {
+	return !IsTransient(err) && MessageContains(err, "region") && MessageContains(err, "not found", "deprecated", "invalid region", "unknown region")
+}
+
+// IsVolumeInOtherRegion reports a machine that was asked for outside its volume's region.
+func IsVolumeInOtherRegion(err error) bool {
+	return MessageContains(err, "region") && MessageContains(err, "volume vol_")
+}
+
+// IsMachineLimit reports an organization that may have no more machines.
+func IsMachineLimit(err error) bool {
+	return MessageContains(err, "machine limit", "maximum number of machines")
 }
 
 // IsHostFull reports that the host of a machine, or of its volume, has no room.
 func IsHostFull(err error) bool {
-	return hasCode(err, "volume_placement_capacity") || Says(err, "could not reserve resource",
+	return hasCode(err, "volume_placement_capacity") || MessageContains(err, "could not reserve resource",
 		"available to fulfill request", "insufficient resources to create new machine", "deploys to this host are temporarily disabled")
 }
 
 // IsImageUnknown reports an image that Fly cannot find, which a fresh push also causes.
 func IsImageUnknown(err error) bool {
-	return Says(err, "manifest_unknown", "failed to get manifest")
+	return MessageContains(err, "manifest_unknown", "failed to get manifest")
 }
 
 // IsLeaseHeld reports that somebody holds the machine's lease.
-func IsLeaseHeld(err error) bool { return Says(err, "lease currently held") }
+func IsLeaseHeld(err error) bool { return MessageContains(err, "lease currently held") }
 
 // IsVolumeInUse reports a volume that a machine holds, or held a moment ago.
 func IsVolumeInUse(err error) bool {
-	return Says(err, "volume is currently bound", "volume already claimed")
+	return MessageContains(err, "volume is currently bound", "volume already claimed")
 }
 
 // IsWrongState reports a call that the object's present state does not allow.

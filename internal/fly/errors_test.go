@@ -52,7 +52,7 @@ func TestClassification(t *testing.T) {
 		{503, `{"error":"x","status":"insufficient_capacity"}`, "region-full"},
 	} {
 		client, _ := stubbed(t, answer(c.status, c.body))
-		err := client.attempt(t.Context(), call{method: "GET"}, "/apps")
+		err := client.attempt(t.Context(), call{api: client.machinesAPI, method: "GET"}, "/apps")
 		equal(t, fmt.Sprint(c.status, " ", c.body), classesOf(err), c.classes)
 	}
 }

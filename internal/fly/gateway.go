@@ -45,4 +45,4 @@ func (g PeerGateway) address(usualPort string) string {
 }
 
 // IsPeerGone reports the refusal to remove a peer that does not exist. It may come without a code.
-func IsPeerGone(err error) bool { return IsNotFound(err) || Says(err, "could not find") }
+func IsPeerGone(err error) bool { return IsNotFound(err) || MessageContains(err, "could not find") }

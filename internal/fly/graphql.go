@@ -13,14 +13,14 @@ import (
 
 // graphQLTransport sends genqlient's operations through the same retries as REST calls.
 type graphQLTransport struct {
-	client *Client
-	once   bool
+	client     *Client
+	atMostOnce bool
 }
 
 func (c *Client) repeatable() graphQLTransport { return graphQLTransport{client: c} }
 
 func (t graphQLTransport) MakeRequest(ctx context.Context, request *genqlient.Request, response *genqlient.Response) error {
-	operation := call{method: http.MethodPost, operation: request.OpName, body: request, once: t.once}
+	operation := call{api: t.client.graphQLAPI, method: http.MethodPost, operation: request.OpName, body: request, atMostOnce: t.atMostOnce}
 	operation.read = func(r reply) error {
 		if refusal := parseGraphQLError(http.StatusOK, r.body, t.client.secretsOf(operation)); refusal != nil {
 			refusal.Call, refusal.RequestID = operation.describe(""), r.requestID
@@ -81,7 +81,7 @@ func allNodes[T any](fetch func(after string) ([]T, graphql.PageInfo, error)) ([
 
 // CurrentRelease gives the ID of the app's latest flyctl release, or "" if it has none.
 func (c *Client) CurrentRelease(ctx context.Context, app string) (string, error) {
-	ctx, cancel := c.briefly(ctx)
+	ctx, cancel := c.optionalLookup(ctx)
 	defer cancel()
 	answer, err := graphql.GetCurrentRelease(ctx, c.repeatable(), app)
 	if err != nil {
@@ -102,8 +102,8 @@ func (c *Client) ResolveIPID(ctx context.Context, id string) (string, error) {
 	return answer.IpAddress.Address, nil
 }
 
-// briefly bounds a lookup that the caller can do without, so that an outage of
+// optionalLookup bounds a lookup that the caller can do without, so that an outage of
 // GraphQL does not hold up work that needs only REST.
-func (c *Client) briefly(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, c.options.Timing.Patience/6)
+func (c *Client) optionalLookup(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, c.options.Timing.OptionalLookup)
 }

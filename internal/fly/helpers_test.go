@@ -71,7 +71,7 @@ func testOptions(t testing.TB, base string) Options {
 func clientAt(t testing.TB, base string) *Client {
 	t.Helper()
 	options := testOptions(t, base)
-	options.Timing.RetryMin, options.Timing.RetryMax, options.Timing.Pace = time.Millisecond, time.Millisecond, time.Millisecond
+	options.Timing.RetryMin, options.Timing.RetryMax, options.Timing.RateLimitGap = time.Millisecond, time.Millisecond, time.Millisecond
 	client := New(options)
 	t.Cleanup(client.Close)
 	return client
@@ -128,7 +128,7 @@ func stubbed(t *testing.T, handlers ...http.HandlerFunc) (*Client, *stub) {
 	options := testOptions(t, "stub.internal")
 	options.Route = s
 	client := New(options)
-	client.graphQL = client.rest
+	client.graphQLAPI.connections = client.machinesAPI.connections
 	t.Cleanup(func() {
 		client.Close()
 		server.Close()

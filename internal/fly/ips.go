@@ -78,6 +78,14 @@ func (ip IP) Is(address string) bool {
 	return myErr == nil && otherErr == nil && mine == other
 }
 
+// SharedIP finds the shared IPv4 address among an app's addresses.
+func SharedIP(ips []IP) (IP, bool) {
+	if i := slices.IndexFunc(ips, func(ip IP) bool { return ip.Shared }); i >= 0 {
+		return ips[i], true
+	}
+	return IP{}, false
+}
+
 // SameNetwork compares network names, of which "" and "default" are one.
 func SameNetwork(a, b string) bool {
 	return a == b || a == "" && b == DefaultNetwork || a == DefaultNetwork && b == ""
@@ -99,7 +107,7 @@ func (p ipPage) Contents() ([]IP, string) { return p.IPs, p.NextCursor }
 
 // ListIPs lists the addresses through which an app is reached, so not its egress addresses.
 func (c *Client) ListIPs(ctx context.Context, app string) ([]IP, error) {
-	ips, err := listAll[IP, ipPage](ctx, c, call{method: http.MethodGet, route: ipsRoute, args: []string{app}})
+	ips, err := listAll[IP, ipPage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: ipsRoute, args: []string{app}})
 	return slices.DeleteFunc(ips, func(ip IP) bool { return ip.Egress || !ip.valid() }), err
 }
 
@@ -111,11 +119,11 @@ func (c *Client) AllocateIP(ctx context.Context, app string, request IPRequest) 
 	if request.Network == DefaultNetwork {
 		request.Network = ""
 	}
-	err = c.do(ctx, call{method: http.MethodPost, route: ipsRoute, args: []string{app}, body: request, once: true, read: into(&ip)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: ipsRoute, args: []string{app}, body: request, atMostOnce: true, read: into(&ip)})
 	return ip, err
 }
 
 // ReleaseIP gives an address back.
 func (c *Client) ReleaseIP(ctx context.Context, app, address string) error {
-	return c.do(ctx, call{method: http.MethodDelete, route: ipsRoute + "/%s", args: []string{app, address}})
+	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodDelete, route: ipsRoute + "/%s", args: []string{app, address}})
 }

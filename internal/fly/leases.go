@@ -34,7 +34,7 @@ func (r leaseReply) valid() bool { return r.lease() != Lease{} }
 func (c *Client) AcquireLease(ctx context.Context, ref MachineRef, description string) (Lease, error) {
 	var answer leaseReply
 	ttl := wholeSeconds(c.options.Timing.LeaseTTL)
-	acquire := ref.call(http.MethodPost, "/lease")
+	acquire := c.machineCall(ref, http.MethodPost, "/lease")
 	// Fly's client gives the TTL in the query, and its documentation in the body.
 	acquire.query = url.Values{"ttl": {strconv.Itoa(ttl)}}
 	acquire.body = struct {
@@ -49,7 +49,7 @@ func (c *Client) AcquireLease(ctx context.Context, ref MachineRef, description s
 // GetLease reads the lease on a machine. It is a 404 when there is none.
 func (c *Client) GetLease(ctx context.Context, app, id string) (Lease, error) {
 	var answer leaseReply
-	get := MachineRef{App: app, ID: id}.call(http.MethodGet, "/lease")
+	get := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/lease")
 	get.read = into(&answer)
 	err := c.do(ctx, get)
 	return answer.lease(), err
@@ -57,5 +57,5 @@ func (c *Client) GetLease(ctx context.Context, app, id string) (Lease, error) {
 
 // ReleaseLease gives up the lease whose nonce ref holds.
 func (c *Client) ReleaseLease(ctx context.Context, ref MachineRef) error {
-	return c.do(ctx, ref.call(http.MethodDelete, "/lease"))
+	return c.do(ctx, c.machineCall(ref, http.MethodDelete, "/lease"))
 }

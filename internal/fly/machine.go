@@ -24,6 +24,20 @@ const (
 	StateSettled State = "settled"
 )
 
+// IsStopped reports whether nothing runs and no memory is kept in this state.
+// A machine that was never started may stay in created.
+func (s State) IsStopped() bool {
+	return s == StateStopped || s == StateCreated || s == StateFailed || s == StateDestroyed
+}
+
+// IsResting reports whether a machine can stay in this state, as opposed to passing through it.
+func (s State) IsResting() bool { return s.IsStopped() || s == StateStarted || s == StateSuspended }
+
+// HostStatus tells whether the host of a machine or a volume answers.
+type HostStatus string
+
+func (s HostStatus) isOK() bool { return s == "" || s == "ok" }
+
 // Machine is a Fly machine.
 type Machine struct {
 	ID         string `json:"id"`
@@ -38,11 +52,11 @@ type Machine struct {
 	ImageRef         struct {
 		Digest string `json:"digest"`
 	} `json:"image_ref"`
-	CreatedAt  string  `json:"created_at"`
-	Events     []Event `json:"events"` // the latest five, newest first
-	Checks     []Check `json:"checks"`
-	HostStatus string  `json:"host_status"`
-	Cordoned   bool    `json:"cordoned"`
+	CreatedAt  string     `json:"created_at"`
+	Events     []Event    `json:"events"` // the latest five, newest first
+	Checks     []Check    `json:"checks"`
+	HostStatus HostStatus `json:"host_status"`
+	Cordoned   bool       `json:"cordoned"`
 }
 
 func (m Machine) valid() bool { return m.ID != "" }
@@ -52,20 +66,20 @@ func (m Machine) IsGone() bool { return m.State == StateDestroyed || m.State == 
 
 // IsReachable reports whether the machine's host answers, so that Config can be trusted.
 func (m Machine) IsReachable() bool {
-	return m.Config != nil && (m.HostStatus == "" || m.HostStatus == "ok")
+	return m.Config != nil && m.HostStatus.isOK()
 }
 
 // Metadata gives one metadata value, also for a machine whose host is unreachable.
 func (m Machine) Metadata(key string) string {
-	return cmp.Or(m.Config.Text("metadata", key), m.IncompleteConfig.Text("metadata", key))
+	return cmp.Or(m.Config.MetadataValue(key), m.IncompleteConfig.MetadataValue(key))
 }
 
 // PinnedConfig is a copy of the config that names the very image that is running.
 func (m Machine) PinnedConfig() Config {
 	config := m.Config.Clone()
 	// With containers, the machine's digest need not be that of its top-level image.
-	if image := config.Text("image"); image != "" && len(config.List("containers")) == 0 {
-		config.Set(PinImage(image, m.ImageRef.Digest), "image")
+	if image := config.Image(); image != "" && !config.HasContainers() {
+		config.SetImage(PinImage(image, m.ImageRef.Digest))
 	}
 	return config
 }
@@ -81,28 +95,44 @@ func (m Machine) CheckResults() []Check {
 	return results
 }
 
+// CheckStatus is the result of a health check: passing, warning or critical.
+type CheckStatus string
+
+// CheckPassing is the only healthy result.
+const CheckPassing CheckStatus = "passing"
+
 // Check is the latest result of a health check.
 type Check struct {
-	Name      string `json:"name"`
-	Status    string `json:"status"`
-	Output    string `json:"output"`
-	UpdatedAt string `json:"updated_at"`
+	Name      string      `json:"name"`
+	Status    CheckStatus `json:"status"`
+	Output    string      `json:"output"`
+	UpdatedAt string      `json:"updated_at"`
 }
 
 // Passing reports a healthy result.
-func (c Check) Passing() bool { return c.Status == "passing" }
+func (c Check) Passing() bool { return c.Status == CheckPassing }
 
 // Summary is the result on one line.
 func (c Check) Summary() string {
-	return "check " + c.Name + " is " + c.Status + ": " + cmp.Or(printable(c.Output, nil), "no output")
+	return "check " + c.Name + " is " + string(c.Status) + ": " + cmp.Or(printable(c.Output, nil), "no output")
 }
+
+// EventType is the kind of an event. Fly has more than these.
+type EventType string
+
+// The kinds of event that the provider acts on.
+const (
+	// EventLaunch begins each version of a machine.
+	EventLaunch EventType = "launch"
+	EventStart  EventType = "start"
+)
 
 // Event is something that happened to a machine.
 type Event struct {
-	ID        string `json:"id"`
-	Type      string `json:"type"`
-	Status    string `json:"status"`
-	Timestamp int64  `json:"timestamp"`
+	ID        string    `json:"id"`
+	Type      EventType `json:"type"`
+	Status    string    `json:"status"`
+	Timestamp int64     `json:"timestamp"`
 	Request   struct {
 		Error        string `json:"error"`
 		ExitEvent    *Exit  `json:"exit_event"`

@@ -20,8 +20,8 @@ type MachineRef struct {
 	Nonce   string
 }
 
-func (r MachineRef) call(method, suffix string) call {
-	return call{method: method, route: machineRoute + suffix, args: []string{r.App, r.ID}, nonce: r.Nonce}
+func (c *Client) machineCall(r MachineRef, method, suffix string) call {
+	return call{api: c.machinesAPI, method: method, route: machineRoute + suffix, args: []string{r.App, r.ID}, nonce: r.Nonce}
 }
 
 // MachineRequest is the body of a create or an update.
@@ -38,22 +38,22 @@ type MachineRequest struct {
 
 // CreateMachine asks for a machine. It is not repeated if it may have happened.
 func (c *Client) CreateMachine(ctx context.Context, app string, request MachineRequest) (machine Machine, err error) {
-	err = c.do(ctx, call{method: http.MethodPost, route: machinesRoute, args: []string{app}, body: request, once: true, read: into(&machine)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: machinesRoute, args: []string{app}, body: request, atMostOnce: true, read: into(&machine)})
 	return machine, err
 }
 
 // UpdateMachine replaces the whole config. It is not repeated if it may have
 // happened, since each update is a reboot.
 func (c *Client) UpdateMachine(ctx context.Context, ref MachineRef, request MachineRequest) (machine Machine, err error) {
-	update := ref.call(http.MethodPost, "")
-	update.body, update.once, update.read = request, true, into(&machine)
+	update := c.machineCall(ref, http.MethodPost, "")
+	update.body, update.atMostOnce, update.read = request, true, into(&machine)
 	err = c.do(ctx, update)
 	return machine, err
 }
 
 // GetMachine reads a machine. A destroyed one still reads for a while.
 func (c *Client) GetMachine(ctx context.Context, app, id string) (machine Machine, err error) {
-	err = c.do(ctx, call{method: http.MethodGet, route: machineRoute, args: []string{app, id}, read: into(&machine)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: machineRoute, args: []string{app, id}, read: into(&machine)})
 	return machine, err
 }
 
@@ -72,7 +72,7 @@ func (c *Client) ListMachines(ctx context.Context, app string, filter MachineFil
 	if filter.IncludeDeleted {
 		query.Set("include_deleted", "true")
 	}
-	machines, err := listAll[Machine, bareList[Machine]](ctx, c, call{method: http.MethodGet, route: machinesRoute, args: []string{app}, query: query})
+	machines, err := listAll[Machine, bareList[Machine]](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: machinesRoute, args: []string{app}, query: query})
 	// Fly's published description lacks the metadata filter, so it is not relied on.
 	return slices.DeleteFunc(machines, func(machine Machine) bool {
 		for key, value := range filter.Metadata {
@@ -86,7 +86,7 @@ func (c *Client) ListMachines(ctx context.Context, app string, filter MachineFil
 
 // DeleteMachine destroys a machine in whatever state it is. It returns before that is done.
 func (c *Client) DeleteMachine(ctx context.Context, ref MachineRef) error {
-	destroy := ref.call(http.MethodDelete, "")
+	destroy := c.machineCall(ref, http.MethodDelete, "")
 	// Fly's documentation says force, and its client kill.
 	destroy.query = url.Values{"force": {"true"}, "kill": {"true"}}
 	return c.do(ctx, destroy)
@@ -95,43 +95,43 @@ func (c *Client) DeleteMachine(ctx context.Context, ref MachineRef) error {
 // StartMachine starts a stopped or suspended machine. It is not repeated if it
 // may have happened, since a short job could have ended and would run again.
 func (c *Client) StartMachine(ctx context.Context, ref MachineRef) error {
-	start := ref.call(http.MethodPost, "/start")
-	start.once = true
+	start := c.machineCall(ref, http.MethodPost, "/start")
+	start.atMostOnce = true
 	return c.do(ctx, start)
 }
 
 // StopMachine stops a machine with the signal and time that its config gives.
 func (c *Client) StopMachine(ctx context.Context, ref MachineRef) error {
-	stop := ref.call(http.MethodPost, "/stop")
+	stop := c.machineCall(ref, http.MethodPost, "/stop")
 	stop.body = struct{}{}
 	return c.do(ctx, stop)
 }
 
 // SuspendMachine saves a started machine's memory and pauses it.
 func (c *Client) SuspendMachine(ctx context.Context, ref MachineRef) error {
-	return c.do(ctx, ref.call(http.MethodPost, "/suspend"))
+	return c.do(ctx, c.machineCall(ref, http.MethodPost, "/suspend"))
 }
 
 // RestartMachine reboots a machine. It is not repeated if it may have happened.
 func (c *Client) RestartMachine(ctx context.Context, ref MachineRef) error {
-	restart := ref.call(http.MethodPost, "/restart")
-	restart.once = true
+	restart := c.machineCall(ref, http.MethodPost, "/restart")
+	restart.atMostOnce = true
 	return c.do(ctx, restart)
 }
 
 // CordonMachine takes a machine out of the proxy's rotation.
 func (c *Client) CordonMachine(ctx context.Context, ref MachineRef) error {
-	return c.do(ctx, ref.call(http.MethodPost, "/cordon"))
+	return c.do(ctx, c.machineCall(ref, http.MethodPost, "/cordon"))
 }
 
 // UncordonMachine puts a machine into the proxy's rotation.
 func (c *Client) UncordonMachine(ctx context.Context, ref MachineRef) error {
-	return c.do(ctx, ref.call(http.MethodPost, "/uncordon"))
+	return c.do(ctx, c.machineCall(ref, http.MethodPost, "/uncordon"))
 }
 
 // SetMetadata sets one metadata key, without a reboot.
 func (c *Client) SetMetadata(ctx context.Context, ref MachineRef, key, value string) error {
-	set := ref.call(http.MethodPost, "/metadata/%s")
+	set := c.machineCall(ref, http.MethodPost, "/metadata/%s")
 	set.args = append(set.args, key)
 	set.body = struct {
 		Value string `json:"value"`
@@ -141,7 +141,7 @@ func (c *Client) SetMetadata(ctx context.Context, ref MachineRef, key, value str
 
 // DeleteMetadata removes one metadata key, without a reboot.
 func (c *Client) DeleteMetadata(ctx context.Context, ref MachineRef, key string) error {
-	remove := ref.call(http.MethodDelete, "/metadata/%s")
+	remove := c.machineCall(ref, http.MethodDelete, "/metadata/%s")
 	remove.args = append(remove.args, key)
 	return c.do(ctx, remove)
 }
@@ -149,9 +149,9 @@ func (c *Client) DeleteMetadata(ctx context.Context, ref MachineRef, key string)
 // WaitMachine is one long poll for a version of a machine to reach a state. A
 // 408 means "not yet".
 func (c *Client) WaitMachine(ctx context.Context, app, id, version string, state State) error {
-	wait := MachineRef{App: app, ID: id}.call(http.MethodGet, "/wait")
-	wait.hold = c.options.Timing.LongPoll
-	wait.query = url.Values{"state": {string(state)}, "timeout": {strconv.Itoa(wholeSeconds(wait.hold))}}
+	wait := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/wait")
+	wait.holdOpen = c.options.Timing.LongPoll
+	wait.query = url.Values{"state": {string(state)}, "timeout": {strconv.Itoa(wholeSeconds(wait.holdOpen))}}
 	if version != "" {
 		// Fly's client sends version, and its documentation instance_id.
 		wait.query.Set("version", version)
@@ -170,8 +170,8 @@ type ExecResult struct {
 
 // Exec runs a command in a started machine. It is not repeated if it may have run.
 func (c *Client) Exec(ctx context.Context, ref MachineRef, command []string, timeout time.Duration) (result ExecResult, err error) {
-	exec := ref.call(http.MethodPost, "/exec")
-	exec.once, exec.hold, exec.read = true, timeout, into(&result)
+	exec := c.machineCall(ref, http.MethodPost, "/exec")
+	exec.atMostOnce, exec.holdOpen, exec.read = true, timeout, into(&result)
 	exec.body = struct {
 		Command []string `json:"command"`
 		Timeout int      `json:"timeout"`
@@ -187,7 +187,7 @@ func (c *Client) MachineHistory(ctx context.Context, app, id string) ([]Config, 
 	var versions []struct {
 		Config Config `json:"user_config"`
 	}
-	get := MachineRef{App: app, ID: id}.call(http.MethodGet, "/versions")
+	get := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/versions")
 	get.read = into(&versions)
 	err := c.do(ctx, get)
 	configs := make([]Config, len(versions))

@@ -24,8 +24,8 @@ func TestMachineReachability(t *testing.T) {
 func TestPinnedConfig(t *testing.T) {
 	for config, want := range map[string]string{`{"image":"nginx"}`: "nginx@sha256:a", `{"image":"nginx","containers":[{}]}`: "nginx"} {
 		machine := decoded[Machine](t, `{"image_ref":{"digest":"sha256:a"},"config":`+config+`}`)
-		equal(t, config, machine.PinnedConfig().Text("image"), want)
-		equal(t, "the machine's own", machine.Config.Text("image"), "nginx")
+		equal(t, config, machine.PinnedConfig().Image(), want)
+		equal(t, "the machine's own", machine.Config.Image(), "nginx")
 	}
 }
 

@@ -8,25 +8,27 @@ import (
 // orgCache remembers organizations, which do not change during a run, and lets
 // callers who ask at the same time share one lookup.
 type orgCache struct {
-	bySlug sync.Map // of *orgLookup
+	mu     sync.Mutex
+	bySlug map[string]*orgLookup
 }
 
 type orgLookup struct {
 	done chan struct{}
 	org  Organization
 	err  error
-	// abandoned marks a failure that is only that of the first caller's context.
+	// abandoned is set when the lookup failed only because the first caller's context ended.
 	abandoned bool
 }
 
 func (c *orgCache) get(ctx context.Context, slug string, fetch func(context.Context, string) (Organization, error)) (Organization, error) {
 	for {
-		entry, shared := c.bySlug.LoadOrStore(slug, &orgLookup{done: make(chan struct{})})
-		lookup := entry.(*orgLookup)
+		lookup, shared := c.join(slug)
 		if !shared {
 			if lookup.org, lookup.err = fetch(ctx, slug); lookup.err != nil {
 				lookup.abandoned = ctx.Err() != nil
-				c.bySlug.Delete(slug)
+				c.mu.Lock()
+				delete(c.bySlug, slug)
+				c.mu.Unlock()
 			}
 			close(lookup.done)
 			return lookup.org, lookup.err
@@ -40,4 +42,18 @@ func (c *orgCache) get(ctx context.Context, slug string, fetch func(context.Cont
 			}
 		}
 	}
+}
+
+// join returns the lookup of a slug, and whether another caller began it.
+func (c *orgCache) join(slug string) (lookup *orgLookup, shared bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bySlug == nil {
+		c.bySlug = map[string]*orgLookup{}
+	}
+	if lookup, shared = c.bySlug[slug]; !shared {
+		lookup = &orgLookup{done: make(chan struct{})}
+		c.bySlug[slug] = lookup
+	}
+	return lookup, shared
 }

@@ -38,7 +38,7 @@ func (c *Client) GetOrganization(ctx context.Context, slug string) (Organization
 
 // TryOrganization is GetOrganization for a caller that can do without the answer.
 func (c *Client) TryOrganization(ctx context.Context, slug string) (Organization, error) {
-	ctx, cancel := c.briefly(ctx)
+	ctx, cancel := c.optionalLookup(ctx)
 	defer cancel()
 	return c.GetOrganization(ctx, slug)
 }
@@ -112,7 +112,7 @@ func (c *Client) DefaultOrg(ctx context.Context) (string, error) {
 }
 
 func (c *Client) visibleOrgs(ctx context.Context) ([]string, error) {
-	brief, cancel := c.briefly(ctx)
+	brief, cancel := c.optionalLookup(ctx)
 	defer cancel()
 	var slugs []string
 	if orgs, err := c.ListOrganizations(brief); err == nil {
@@ -126,7 +126,7 @@ func (c *Client) visibleOrgs(ctx context.Context) ([]string, error) {
 			OrgSlug string `json:"org_slug"`
 		} `json:"tokens"`
 	}
-	err := c.do(ctx, call{method: http.MethodGet, route: "/tokens/current", read: into(&current)})
+	err := c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: "/tokens/current", read: into(&current)})
 	for _, token := range current.Tokens {
 		if token.OrgSlug != "" && !slices.Contains(slugs, token.OrgSlug) {
 			slugs = append(slugs, token.OrgSlug)

@@ -27,7 +27,7 @@ type PeerGateway struct {
 
 // AddPeer adds a peer. It is not repeated if it may have happened.
 func (c *Client) AddPeer(ctx context.Context, request PeerRequest) (PeerGateway, error) {
-	answer, err := graphql.AddPeer(ctx, graphQLTransport{client: c, once: true}, graphql.AddWireGuardPeerInput{
+	answer, err := graphql.AddPeer(ctx, graphQLTransport{client: c, atMostOnce: true}, graphql.AddWireGuardPeerInput{
 		OrganizationId: request.OrgID, Name: request.Name, Pubkey: request.PublicKey,
 		Region: request.Region, Network: request.Network, Ephemeral: request.Ephemeral,
 	})

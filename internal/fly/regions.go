@@ -3,6 +3,8 @@ package fly
 import (
 	"context"
 	"net/http"
+	"slices"
+	"strings"
 )
 
 // Region is a place where Fly has hosts.
@@ -27,6 +29,19 @@ func (r Regions) valid() bool { return len(r.Regions) > 0 }
 
 // ListRegions lists Fly's regions.
 func (c *Client) ListRegions(ctx context.Context) (regions Regions, err error) {
-	err = c.do(ctx, call{method: http.MethodGet, route: "/platform/regions", read: into(&regions)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: "/platform/regions", read: into(&regions)})
 	return regions, err
+}
+
+// RegionAliases returns the names that stand for several regions.
+func RegionAliases() []string { return []string{"any", "apac", "eu", "na", "sa", "us", "usa"} }
+
+// RegionListHasAlias reports whether a region, or a priority list of regions, holds an alias.
+func RegionListHasAlias(regions string) bool {
+	return slices.ContainsFunc(RegionAliases(), func(alias string) bool { return RegionListHas(regions, alias) })
+}
+
+// RegionListHas reports whether a region, or a priority list such as "iad,dfw", names a code.
+func RegionListHas(regions, code string) bool {
+	return slices.ContainsFunc(strings.Split(regions, ","), func(region string) bool { return strings.TrimSpace(region) == code })
 }

@@ -13,24 +13,24 @@ import (
 
 const maxRetryAfter = time.Minute
 
-type verdict int
+type decision int
 
 const (
-	giveUp verdict = iota
+	giveUp decision = iota
 	tryAgain
 	slowDown // a 429, which uses up time but no try
 )
 
-func judge(call call, err error) verdict {
+func retryDecision(call call, err error) decision {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	switch {
 	case HasStatus(err, http.StatusTooManyRequests):
 		return slowDown
 	case !IsTransient(err), untrusted, errors.Is(err, errReplyTooLarge):
 		return giveUp
-	case call.once && MayHaveHappened(err):
+	case call.atMostOnce && MayHaveHappened(err):
 		return giveUp
-	case call.hold > 0 && HasStatus(err, http.StatusRequestTimeout):
+	case call.holdOpen > 0 && HasStatus(err, http.StatusRequestTimeout):
 		return giveUp // a long poll's way to say "not yet"
 	}
 	return tryAgain
@@ -63,7 +63,7 @@ func (c *Client) do(ctx context.Context, call call) error {
 			return nil
 		}
 		pause := retryAfter(last)
-		switch judge(call, last) {
+		switch retryDecision(call, last) {
 		case giveUp:
 			return last
 		case slowDown:
@@ -81,8 +81,8 @@ func (c *Client) do(ctx context.Context, call call) error {
 }
 
 func (c *Client) prepare(ctx context.Context, call call) error {
-	if c.options.Route != nil && call.operation == "" {
-		if err := c.options.Route.Open(ctx); err != nil {
+	if call.api.route != nil {
+		if err := call.api.route.Open(ctx); err != nil {
 			return routeError{err}
 		}
 	}

@@ -49,13 +49,13 @@ func TestWhatIsRepeated(t *testing.T) {
 		"malformed": answerOK(`{"id":`),
 	}
 	inBubble := func(name string, test func(*testing.T)) { t.Run(name, func(t *testing.T) { synctest.Test(t, test) }) }
-	for once, calls := range map[bool]map[string]send{true: onceOnly, false: repeatable} {
+	for atMostOnce, calls := range map[bool]map[string]send{true: onceOnly, false: repeatable} {
 		for name, send := range calls {
 			for failure, fail := range ambiguous {
 				inBubble(name+"/"+failure, func(t *testing.T) {
 					client, server := stubbed(t, fail, answerOK(anyReply))
 					err, sent := send(t.Context(), client), len(server.requests())
-					if once && (sent != 1 || !MayHaveHappened(err)) || !once && (sent != 2 || err != nil) {
+					if atMostOnce && (sent != 1 || !MayHaveHappened(err)) || !atMostOnce && (sent != 2 || err != nil) {
 						t.Errorf("%d requests, then %v", sent, err)
 					}
 				})

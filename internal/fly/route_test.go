@@ -18,7 +18,7 @@ func TestARoutesFailureIsNotTheCalls(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			client, server := stubbed(t, answerOK(anyReply))
 			server.openErr = &net.OpError{Op: "open", Err: cause}
-			err := client.Confirm(t.Context(), "a", errorOf(client.CreateMachine(t.Context(), "a", MachineRequest{})))
+			err := client.ConfirmGone(t.Context(), "a", errorOf(client.CreateMachine(t.Context(), "a", MachineRequest{})))
 			if !errors.Is(err, cause) || errors.Is(err, ErrGone) || MayHaveHappened(err) || IsNameTaken(err) || IsTransient(err) {
 				t.Errorf("got %v", err)
 			}

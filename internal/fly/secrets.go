@@ -38,13 +38,13 @@ func (c *Client) ListSecrets(ctx context.Context, app string, minVersion int64) 
 		query.Set("min_version", strconv.FormatInt(minVersion, 10))
 		query.Set("version", strconv.FormatInt(minVersion, 10))
 	}
-	err = c.do(ctx, call{method: http.MethodGet, route: secretsRoute, args: []string{app}, query: query, read: into(&secrets)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: secretsRoute, args: []string{app}, query: query, read: into(&secrets)})
 	return secrets, err
 }
 
 // WriteSecrets sets and removes secrets in one call, and leaves the others alone.
 func (c *Client) WriteSecrets(ctx context.Context, app string, set map[string]string, remove []string) (secrets Secrets, err error) {
-	write := call{method: http.MethodPost, route: secretsRoute, args: []string{app}, read: into(&secrets)}
+	write := call{api: c.machinesAPI, method: http.MethodPost, route: secretsRoute, args: []string{app}, read: into(&secrets)}
 	values := map[string]*string{}
 	for _, name := range remove {
 		values[name] = nil

@@ -5,42 +5,112 @@ import (
 	"time"
 )
 
-// Timing holds every pause that is not the user's to set, so that tests can shorten them.
+// Timing holds every duration that users cannot set, so that tests can shorten them.
 type Timing struct {
 	// RetryMin and RetryMax bound the backoff between two tries of a call.
 	RetryMin, RetryMax time.Duration
-	// Pace is the gap between calls of one action after a 429.
-	Pace time.Duration
-	// Poll is the gap between looks at something that has no long poll.
+	// RateLimitGap is the time between calls of one kind after Fly has answered one with 429.
+	RateLimitGap time.Duration
+	// Poll is the time between two reads of something that has no long poll.
 	Poll time.Duration
-	// LongPoll is how long Fly may hold a wait open. Fly takes 1 to 60 whole seconds.
+	// RefusalBackoffMax is the longest pause between two tries inside a retry window.
+	RefusalBackoffMax time.Duration
+	// LongPoll is how long Fly may hold a wait open. Fly accepts 1 to 60 whole seconds.
 	LongPoll time.Duration
-	// Settle is how long a write whose reply was lost gets to show up in reads.
-	Settle time.Duration
-	// Patience is how long a refusal that usually passes by itself is retried.
-	Patience time.Duration
 	// LeaseTTL is how long a lease outlives a run that was killed, in whole seconds.
 	LeaseTTL time.Duration
 	// Drain is how long Fly's proxy gets to notice a cordon or an uncordon.
 	Drain time.Duration
+	// CertificateCheckMin and CertificateCheckMax bound the time between two DNS checks of a certificate.
+	CertificateCheckMin, CertificateCheckMax time.Duration
+	// OptionalLookup is the timeout of a lookup that the caller can do without.
+	OptionalLookup time.Duration
+	// ListCacheTTL is how long one list serves the refreshes of the objects in it.
+	ListCacheTTL time.Duration
+
+	Lag     Lag
+	Windows Windows
 }
 
-// DefaultTiming suits the real Fly.io.
+// Lag holds how long Fly's reads may trail behind a write.
+type Lag struct {
+	// Write is how long a write whose reply was lost gets to show in a read of the object.
+	Write time.Duration
+	// List is how long a create whose reply was lost gets to show in a list.
+	List time.Duration
+	// AppRoutes is how long a route inside a new app may answer 404.
+	AppRoutes time.Duration
+	// Volume is how long a new volume may be missing from its app's list.
+	Volume time.Duration
+}
+
+// Windows holds how long the provider waits out each condition that usually passes by itself.
+type Windows struct {
+	// NewApp is for the 404 or 401 with which Fly may answer a read of a new app.
+	NewApp time.Duration
+	// NewMachine is for the 404 with which Fly may answer a read of a new machine.
+	NewMachine time.Duration
+	// HiddenObject is for an object that cannot be read yet, although Fly says that its name is taken.
+	HiddenObject time.Duration
+	// Outage is for an outage during the search for the result of a lost write.
+	Outage time.Duration
+	// Busy is for an object that refuses a call because it is still doing something else.
+	Busy time.Duration
+	// NewImage is for an image that was pushed a moment ago, which Fly cannot find yet.
+	NewImage time.Duration
+	// FullHost is for a host that has no room.
+	FullHost time.Duration
+	// MountedVolume is for a volume whose machine may be destroyed by the same apply.
+	MountedVolume time.Duration
+	// DetachingVolume is for a volume that stays attached after its machine was destroyed.
+	DetachingVolume time.Duration
+	// Stop is how long a machine gets to stop before a destroy, beyond its own stop timeout.
+	Stop time.Duration
+	// StaleChecks is for check results that may be those of the previous version.
+	StaleChecks time.Duration
+	// Cleanup is for the removal of a temporary machine.
+	Cleanup time.Duration
+}
+
+// DefaultTiming returns the durations that suit the real Fly.io.
 func DefaultTiming() Timing {
 	return Timing{
-		RetryMin: 250 * time.Millisecond,
-		RetryMax: 8 * time.Second,
-		Pace:     time.Second,
-		Poll:     500 * time.Millisecond,
-		LongPoll: 30 * time.Second,
-		Settle:   3 * time.Second,
-		Patience: 30 * time.Second,
-		LeaseTTL: 15 * time.Second,
-		Drain:    10 * time.Second,
+		RetryMin:            250 * time.Millisecond,
+		RetryMax:            8 * time.Second,
+		RateLimitGap:        time.Second,
+		Poll:                500 * time.Millisecond,
+		RefusalBackoffMax:   2 * time.Second,
+		LongPoll:            30 * time.Second,
+		LeaseTTL:            15 * time.Second,
+		Drain:               10 * time.Second,
+		CertificateCheckMin: 2 * time.Second,
+		CertificateCheckMax: time.Minute,
+		OptionalLookup:      5 * time.Second,
+		ListCacheTTL:        time.Minute,
+		Lag: Lag{
+			Write:     3 * time.Second,
+			List:      9 * time.Second,
+			AppRoutes: 3 * time.Second,
+			Volume:    3 * time.Second,
+		},
+		Windows: Windows{
+			NewApp:          time.Minute,
+			NewMachine:      30 * time.Second,
+			HiddenObject:    30 * time.Second,
+			Outage:          30 * time.Second,
+			Busy:            30 * time.Second,
+			NewImage:        15 * time.Second,
+			FullHost:        15 * time.Second,
+			MountedVolume:   30 * time.Second,
+			DetachingVolume: 2 * time.Minute,
+			Stop:            time.Minute,
+			StaleChecks:     30 * time.Second,
+			Cleanup:         30 * time.Second,
+		},
 	}
 }
 
-// Sleep pauses for d, or until ctx ends.
+// Sleep pauses for d. It returns the context's error if ctx ends first.
 func Sleep(ctx context.Context, d time.Duration) error {
 	timer := time.NewTimer(d)
 	defer timer.Stop()
@@ -49,19 +119,5 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return ctx.Err()
 	case <-timer.C:
 		return ctx.Err()
-	}
-}
-
-// Linger returns a context that ends a grace period after ctx does, for the
-// tidying up that a cancelled or timed-out operation still owes.
-func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		_ = Sleep(lingering, grace)
-		cancel()
-	})
-	return lingering, func() {
-		stop()
-		cancel()
 	}
 }

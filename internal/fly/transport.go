@@ -2,7 +2,6 @@ package fly
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,7 +25,7 @@ var (
 
 // attempt sends a call once, under its own deadline.
 func (c *Client) attempt(ctx context.Context, call call, path string) error {
-	limit := c.options.RequestTimeout + call.hold
+	limit := c.options.RequestTimeout + call.holdOpen
 	var connected atomic.Bool
 	attemptCtx, cancel := attemptContext(ctx, call, &connected)
 	defer cancel()
@@ -67,7 +66,7 @@ func (c *Client) attempt(ctx context.Context, call call, path string) error {
 // attemptContext lets a create that has left finish despite Ctrl-C: its reply
 // is the best proof of what now exists. The deadline still holds.
 func attemptContext(ctx context.Context, call call, connected *atomic.Bool) (context.Context, context.CancelFunc) {
-	if !call.once || call.hold > 0 {
+	if !call.atMostOnce || call.holdOpen > 0 {
 		return ctx, func() {}
 	}
 	detached, stopTimer := context.WithoutCancel(ctx), func() {}
@@ -92,10 +91,7 @@ func (c *Client) secretsOf(call call) []string {
 }
 
 func (c *Client) newRequest(ctx context.Context, call call, path string) (*http.Request, error) {
-	address, authorization := c.options.Endpoint.String()+path, c.options.Token.restHeader()
-	if call.operation != "" {
-		address, authorization = c.options.GraphQLEndpoint.String(), c.options.Token.graphQLHeader()
-	}
+	address := call.api.baseURL.String() + path
 	if len(call.query) > 0 {
 		address += "?" + call.query.Encode()
 	}
@@ -111,7 +107,7 @@ func (c *Client) newRequest(ctx context.Context, call call, path string) (*http.
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Authorization", authorization)
+	request.Header.Set("Authorization", call.api.authorization(c.options.Token))
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("User-Agent", c.options.UserAgent)
 	if body != nil {
@@ -124,11 +120,7 @@ func (c *Client) newRequest(ctx context.Context, call call, path string) (*http.
 }
 
 func (c *Client) exchange(request *http.Request, call call, path string, record *Attempt) error {
-	api := c.rest
-	if call.operation != "" {
-		api = c.graphQL
-	}
-	response, err := api.send(call, request)
+	response, err := call.api.connections.send(call, request)
 	if err != nil {
 		return err
 	}
@@ -145,10 +137,7 @@ func (c *Client) exchange(request *http.Request, call call, path string, record 
 	case isGarbledRefusal(response.StatusCode, body):
 		return fmt.Errorf("the reply, with HTTP %d, is broken JSON", response.StatusCode)
 	case response.StatusCode/100 != 2:
-		apiErr := parseAPIError(response.StatusCode, body, secrets)
-		if call.operation != "" {
-			apiErr = cmp.Or(parseGraphQLError(response.StatusCode, body, secrets), apiErr)
-		}
+		apiErr := call.api.parseError(response.StatusCode, body, secrets)
 		apiErr.Call, apiErr.RequestID = call.describe(path), record.RequestID
 		apiErr.retryAfter = parseRetryAfter(response.Header.Get("Retry-After"))
 		return apiErr

@@ -17,20 +17,30 @@ var volumeIDPattern = regexp.MustCompile(`^vol_[a-z0-9]{12,}$`)
 // LooksLikeVolumeID tells a volume's ID from its name.
 func LooksLikeVolumeID(text string) bool { return volumeIDPattern.MatchString(text) }
 
+// VolumeState is a volume's state. Fly has more than these.
+type VolumeState string
+
+// The states in which a volume can be mounted.
+const (
+	VolumeCreated VolumeState = "created"
+	// VolumeHydrating is a fork whose data is still being copied.
+	VolumeHydrating VolumeState = "hydrating"
+)
+
 // Volume is a disk on one host.
 type Volume struct {
-	ID                string `json:"id"`
-	Name              string `json:"name"`
-	State             string `json:"state"`
-	SizeGB            int64  `json:"size_gb"`
-	Region            string `json:"region"`
-	Zone              string `json:"zone"`
-	Encrypted         bool   `json:"encrypted"`
-	AttachedMachineID string `json:"attached_machine_id"`
-	SnapshotRetention int64  `json:"snapshot_retention"`
-	AutoBackupEnabled bool   `json:"auto_backup_enabled"`
-	HostStatus        string `json:"host_status"`
-	CreatedAt         string `json:"created_at"`
+	ID                string      `json:"id"`
+	Name              string      `json:"name"`
+	State             VolumeState `json:"state"`
+	SizeGB            int64       `json:"size_gb"`
+	Region            string      `json:"region"`
+	Zone              string      `json:"zone"`
+	Encrypted         bool        `json:"encrypted"`
+	AttachedMachineID string      `json:"attached_machine_id"`
+	SnapshotRetention int64       `json:"snapshot_retention"`
+	AutoBackupEnabled bool        `json:"auto_backup_enabled"`
+	HostStatus        HostStatus  `json:"host_status"`
+	CreatedAt         string      `json:"created_at"`
 }
 
 func (v Volume) valid() bool { return v.ID != "" }
@@ -40,15 +50,16 @@ func (v Volume) IsGone() bool {
 	switch v.State {
 	case "scheduling_destroy", "fork_cleanup", "waiting_for_detach", "pending_destroy", "destroying", "destroyed":
 		return true
+	default:
+		return false
 	}
-	return false
 }
 
 // IsMountable reports a volume that a machine can use. A fork can while it still hydrates.
-func (v Volume) IsMountable() bool { return v.State == "created" || v.State == "hydrating" }
+func (v Volume) IsMountable() bool { return v.State == VolumeCreated || v.State == VolumeHydrating }
 
 // IsReachable reports whether the volume's host answers.
-func (v Volume) IsReachable() bool { return v.HostStatus == "" || v.HostStatus == "ok" }
+func (v Volume) IsReachable() bool { return v.HostStatus.isOK() }
 
 // Guest is the size of a machine.
 type Guest struct {
@@ -80,36 +91,45 @@ type VolumeRequest struct {
 	Compute           *Guest `json:"compute,omitempty"`
 }
 
+// SnapshotStatus is a snapshot's status. Any other than these means that it is still being taken.
+type SnapshotStatus string
+
+// The final statuses of a snapshot.
+const (
+	SnapshotCreated SnapshotStatus = "created"
+	SnapshotFailed  SnapshotStatus = "failed"
+)
+
 // Snapshot is a backup of a volume.
 type Snapshot struct {
-	ID            string `json:"id"`
-	Status        string `json:"status"`
-	SizeBytes     int64  `json:"size"`
-	Digest        string `json:"digest"`
-	RetentionDays int64  `json:"retention_days"`
-	CreatedAt     string `json:"created_at"`
+	ID            string         `json:"id"`
+	Status        SnapshotStatus `json:"status"`
+	SizeBytes     int64          `json:"size"`
+	Digest        string         `json:"digest"`
+	RetentionDays int64          `json:"retention_days"`
+	CreatedAt     string         `json:"created_at"`
 }
 
 // CreateVolume asks for a volume. It is not repeated if it may have happened.
 func (c *Client) CreateVolume(ctx context.Context, app string, request VolumeRequest) (volume Volume, err error) {
-	err = c.do(ctx, call{method: http.MethodPost, route: volumesRoute, args: []string{app}, body: request, once: true, read: into(&volume)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: volumesRoute, args: []string{app}, body: request, atMostOnce: true, read: into(&volume)})
 	return volume, err
 }
 
 // GetVolume reads a volume, which may be a deleted one.
 func (c *Client) GetVolume(ctx context.Context, app, id string) (volume Volume, err error) {
-	err = c.do(ctx, call{method: http.MethodGet, route: volumeRoute, args: []string{app, id}, read: into(&volume)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: volumeRoute, args: []string{app, id}, read: into(&volume)})
 	return volume, err
 }
 
 // ListVolumes lists an app's volumes, deleted ones included.
 func (c *Client) ListVolumes(ctx context.Context, app string) ([]Volume, error) {
-	return listAll[Volume, bareList[Volume]](ctx, c, call{method: http.MethodGet, route: volumesRoute, args: []string{app}})
+	return listAll[Volume, bareList[Volume]](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: volumesRoute, args: []string{app}})
 }
 
 // SetVolumeBackups changes how a volume is backed up.
 func (c *Client) SetVolumeBackups(ctx context.Context, app, id string, backups VolumeBackups) error {
-	return c.do(ctx, call{method: http.MethodPut, route: volumeRoute, args: []string{app, id}, body: backups})
+	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPut, route: volumeRoute, args: []string{app, id}, body: backups})
 }
 
 // ExtendVolume grows a volume to a new total size. It is not repeated if it may
@@ -121,21 +141,21 @@ func (c *Client) ExtendVolume(ctx context.Context, app, id string, sizeGB int64)
 	body := struct {
 		SizeGB int64 `json:"size_gb"`
 	}{sizeGB}
-	err = c.do(ctx, call{method: http.MethodPut, route: volumeRoute + "/extend", args: []string{app, id}, body: body, once: true, read: into(&answer)})
+	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodPut, route: volumeRoute + "/extend", args: []string{app, id}, body: body, atMostOnce: true, read: into(&answer)})
 	return answer.NeedsRestart, err
 }
 
 // DeleteVolume deletes a volume.
 func (c *Client) DeleteVolume(ctx context.Context, app, id string) error {
-	return c.do(ctx, call{method: http.MethodDelete, route: volumeRoute, args: []string{app, id}})
+	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodDelete, route: volumeRoute, args: []string{app, id}})
 }
 
 // ListSnapshots lists a volume's snapshots.
 func (c *Client) ListSnapshots(ctx context.Context, app, id string) ([]Snapshot, error) {
-	return listAll[Snapshot, bareList[Snapshot]](ctx, c, call{method: http.MethodGet, route: volumeRoute + "/snapshots", args: []string{app, id}})
+	return listAll[Snapshot, bareList[Snapshot]](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: volumeRoute + "/snapshots", args: []string{app, id}})
 }
 
 // CreateSnapshot asks for a snapshot. It is not repeated if it may have happened.
 func (c *Client) CreateSnapshot(ctx context.Context, app, id string) error {
-	return c.do(ctx, call{method: http.MethodPost, route: volumeRoute + "/snapshots", args: []string{app, id}, once: true})
+	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: volumeRoute + "/snapshots", args: []string{app, id}, atMostOnce: true})
 }

@@ -13,31 +13,32 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // Configure makes no request, so it cannot hang.
 func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	diags := &resp.Diagnostics
-	config := tfconv.Load[model](ctx, req.Config, diags)
+	config := framework.Decode[model](ctx, req.Config, diags)
 	options := fly.Options{
 		UserAgent:      fmt.Sprintf("terraform-provider-fly/%s Terraform/%s", p.version, req.TerraformVersion),
-		RequestTimeout: cmp.Or(field.Length(config.RequestTimeout), fly.DefaultRequestTimeout),
+		RequestTimeout: cmp.Or(field.DurationOf(config.RequestTimeout), fly.DefaultRequestTimeout),
 		MaxRetries:     fly.DefaultMaxRetries,
 		Timing:         p.Timing,
 		Log:            logAttempt,
 	}
-	if tfconv.IsSet(config.MaxRetries) {
+	if framework.IsSet(config.MaxRetries) {
 		options.MaxRetries = int(config.MaxRetries.ValueInt64())
 	}
 	org, _ := p.setting(config.Org, "FLY_ORG")
 
-	if config.reachIsUnknown() {
+	if config.connectionIsUnknown() {
 		// Falling back on a variable could send calls to another account than the apply will use.
-		options.Unusable = tfconv.ErrConfigUnknown
+		options.Unusable = framework.ErrConfigUnknown
 	} else {
 		options.Token = p.token(config, diags)
 		options.Endpoint = p.endpoint(config.Endpoint, "fly_http_endpoint", fly.PublicEndpoint, fly.ParseEndpoint, diags)
@@ -52,18 +53,19 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 
 	client := fly.New(options)
 	p.onClose(client.Close)
-	crashWatch := deploy.DefaultCrashWatch
-	if tfconv.IsSet(config.CrashWatch) {
-		crashWatch = field.Length(config.CrashWatch)
+	crashWatch := lifecycle.DefaultCrashWatch
+	if framework.IsSet(config.CrashWatch) {
+		crashWatch = field.DurationOf(config.CrashWatch)
 	}
-	backend := &tfconv.Backend{Client: client, Deployer: deploy.New(client, crashWatch), Org: org, ConfigUnknown: config.reachIsUnknown()}
-	p.deployer.Store(backend.Deployer)
-	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = backend, backend, backend
-	resp.ActionData, resp.EphemeralResourceData = backend, backend
+	dependencies := service.NewDependencies(client, crashWatch)
+	dependencies.Org, dependencies.ConfigUnknown = org, config.connectionIsUnknown()
+	p.dependencies.Store(dependencies)
+	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = dependencies, dependencies, dependencies
+	resp.ActionData, resp.EphemeralResourceData = dependencies, dependencies
 }
 
-// reachIsUnknown reports that it is not known yet where calls go, or as whom.
-func (m model) reachIsUnknown() bool {
+// connectionIsUnknown reports whether an endpoint, the token or the tunnel is not known until apply.
+func (m model) connectionIsUnknown() bool {
 	tunnelUnknown := m.TunnelOrg.IsUnknown() || m.TunnelRegion.IsUnknown() || m.TunnelTransport.IsUnknown() || m.Org.IsUnknown()
 	return m.Token.IsUnknown() || m.Endpoint.IsUnknown() || m.GraphQLEndpoint.IsUnknown() ||
 		m.UseTunnel.IsUnknown() || m.UseTunnel.ValueBool() && tunnelUnknown
@@ -91,7 +93,7 @@ func (p *Provider) token(config model, diags *diag.Diagnostics) fly.Token {
 		diags.AddAttributeError(path.Root(argument), "No Fly API token",
 			"Make a token with `fly tokens create org`, and set it as FLY_API_TOKEN or as fly_api_token in the provider block.")
 	case err != nil:
-		diags.AddAttributeError(path.Root(argument), "Malformed token in "+cmp.Or(variable, argument), tfconv.Explain(err))
+		diags.AddAttributeError(path.Root(argument), "Malformed token in "+cmp.Or(variable, argument), framework.Explain(err))
 	}
 	return token
 }
@@ -100,7 +102,7 @@ func (p *Provider) endpoint(value types.String, argument, fallback string, parse
 	text, variable := p.setting(value, strings.ToUpper(argument))
 	endpoint, err := parse(cmp.Or(text, fallback))
 	if err != nil {
-		diags.AddAttributeError(path.Root(argument), "Invalid endpoint in "+cmp.Or(variable, argument), tfconv.Explain(err))
+		diags.AddAttributeError(path.Root(argument), "Invalid endpoint in "+cmp.Or(variable, argument), framework.Explain(err))
 	}
 	return endpoint
 }

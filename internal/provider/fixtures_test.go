@@ -66,7 +66,7 @@ func soleMachine(t *testing.T, env *acctest.Env) emulator.Machine {
 	return sole(t, env.Fly.Machines(env.App))
 }
 
-func liveConfig(t *testing.T, env *acctest.Env) (config fly.Config) {
+func liveConfig(t *testing.T, env *acctest.Env) (config fly.Object) {
 	t.Helper()
 	env.Must(json.Unmarshal(soleMachine(t, env).Config, &config))
 	return config

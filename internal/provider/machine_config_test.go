@@ -208,8 +208,8 @@ func TestAccIgnoredImageIsLeftToFlyctl(t *testing.T) {
 	cli.WantEmptyPlan()
 	cli.Configure(config(`env = { A = "b" }`)).Apply()
 	live := liveConfig(t, env)
-	acctest.WantText(t, live.Text("image"), "registry.fly.io/app:deployment-7@sha256:")
-	wantSame(t, "the rest", live.Text("restart", "policy")+live.Text("env", "A")+liveJSON(t, env, "guest", "memory_mb"), "alwaysb1024")
+	acctest.WantText(t, live.String("image"), "registry.fly.io/app:deployment-7@sha256:")
+	wantSame(t, "the rest", live.String("restart", "policy")+live.String("env", "A")+liveJSON(t, env, "guest", "memory_mb"), "alwaysb1024")
 }
 
 func TestTagOfAnImportedMachineDoesNotPull(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/cert"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/group"
@@ -39,14 +39,20 @@ type Provider struct {
 	Timing fly.Timing
 	Getenv func(string) string
 
-	// deployer is nil until Configure.
-	deployer atomic.Pointer[deploy.Deployer]
+	// dependencies is nil until Configure.
+	dependencies atomic.Pointer[service.Dependencies]
 
 	mu      sync.Mutex
 	closers []func()
 
 	warnings pendingWarnings
 }
+
+var (
+	_ provider.ProviderWithListResources      = (*Provider)(nil)
+	_ provider.ProviderWithActions            = (*Provider)(nil)
+	_ provider.ProviderWithEphemeralResources = (*Provider)(nil)
+)
 
 // New builds the provider.
 func New(version string) *Provider {
@@ -55,7 +61,8 @@ func New(version string) *Provider {
 
 // Server serves the provider over protocol 6.
 func (p *Provider) Server() tfprotov6.ProviderServer {
-	return p.warnings.deliverThrough(workaroundServer{providerserver.NewProtocol6(p)().(protocolServer), p})
+	server, _ := providerserver.NewProtocol6(p)().(protocolServer) // TestServerKeepsTheProtocolsOptionalParts checks this.
+	return warningServer{workaroundServer{server, p}, &p.warnings}
 }
 
 // Close gives up what Configure set up. Terraform kills a provider less than

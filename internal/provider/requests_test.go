@@ -21,7 +21,7 @@ func fleetOf(count int) (config string) {
 func TestRequestCountsDoNotGrowWithTheFleet(t *testing.T) {
 	const count = 12
 	env, w := startInProcess(t)
-	env.Timing.Patience *= 100 // The list must not age out on a slow machine.
+	env.Timing.ListCacheTTL *= 100 // The list must not age out on a slow machine.
 	w.Parallelism = 10
 	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
 	env.Must(err)

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 type model struct {
@@ -44,12 +44,12 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 			"fly_graphql_endpoint": text("The GraphQL API. Default: `FLY_GRAPHQL_ENDPOINT`, then `https://api.fly.io/graphql`."),
 			"org": text("The organization of new apps that name none. It never moves an app. " +
 				"Default: `FLY_ORG`, then the token's only organization, then `personal`."),
-			"request_timeout": text("How long one request may take, as a duration. Default `30s`.", tfconv.Duration{AtLeast: time.Millisecond}),
+			"request_timeout": text("How long one request may take, as a duration. Default `30s`.", framework.Duration{AtLeast: time.Millisecond}),
 			"max_retries": schema.Int64Attribute{
 				MarkdownDescription: "How often a call that failed is tried again, where that is safe. Waiting out a rate limit does not count. Default 6.",
 				Optional:            true, Validators: []validator.Int64{int64validator.Between(0, 100)},
 			},
-			"crash_watch": text("How long a machine without checks must stay up to count as healthy, as a duration. Default `5s`.", tfconv.Duration{}),
+			"crash_watch": text("How long a machine without checks must stay up to count as healthy, as a duration. Default `5s`.", framework.Duration{}),
 			"useinternaltunnel": schema.BoolAttribute{
 				MarkdownDescription: "Reaches the Machines API through a userspace WireGuard tunnel into Fly's private network. Nothing needs it. Default `false`.",
 				Optional:            true,

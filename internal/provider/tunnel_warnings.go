@@ -39,10 +39,6 @@ type warningServer struct {
 	warnings *pendingWarnings
 }
 
-func (w *pendingWarnings) deliverThrough(server tfprotov6.ProviderServer) tfprotov6.ProviderServer {
-	return warningServer{server.(protocolServer), w}
-}
-
 func (s warningServer) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
 	resp, err := s.protocolServer.ReadResource(ctx, req)
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
@@ -147,7 +148,7 @@ func TestMountChangeReplacesOnlyForAnotherVolume(t *testing.T) {
 		w.WantPlan(withNginx(mounting(`"data"`))+volumes, nil)
 		w.MustRefuse(strings.Replace(withNginx(mounting("fly_volume.v.id")), "ams", "iad", 1)+volumes, `region must be "ams"`, "source_volume_id")
 		w.MustDo(withNginx(`mounts = [{ volume = "data", path = "/srv", extend_threshold_percent = 80, add_size_gb = 1 }]`)+volumes, updatesMachine)
-		wantSame(t, "path", liveConfig(t, env).Mount().Text("path"), "/srv")
+		wantSame(t, "path", liveConfig(t, env).Objects("mounts")[0].String("path"), "/srv")
 
 		// The new machine takes the volume that the old one has only just let go of.
 		w.Taint(machineM, true)
@@ -161,7 +162,7 @@ func TestMountChangeReplacesOnlyForAnotherVolume(t *testing.T) {
 
 func TestVolumeInUseNamesItsMachine(t *testing.T) {
 	env, w := startInProcess(t)
-	env.Timing.Patience = env.Timing.Settle * 5
+	env.Timing.Windows.MountedVolume = 500 * time.Millisecond
 	w.Must(withNginx(mounting("fly_volume.v.name")) + dataVolume("v", 1, ""))
 	w.MustFail(withNginx(mounting(`"data"`)), "is mounted by machine "+soleMachine(t, env).ID)
 	sole(t, env.Fly.Volumes(env.App))

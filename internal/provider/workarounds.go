@@ -36,8 +36,8 @@ func isElement(step tftypes.AttributePathStep) bool {
 
 // ReadResource answers by itself for a machine that is as state has it.
 func (s workaroundServer) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
-	if deployer := s.provider.deployer.Load(); deployer != nil {
-		if resp := machine.ConfirmedRead(ctx, deployer, req); resp != nil {
+	if dependencies := s.provider.dependencies.Load(); dependencies != nil {
+		if resp := machine.ConfirmedRead(ctx, dependencies.Machines, req); resp != nil {
 			return resp, nil
 		}
 	}

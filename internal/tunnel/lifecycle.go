@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 const failureRemovalLimit = 5 * time.Second
@@ -27,7 +28,7 @@ func (e *SetupError) Error() string {
 // run owns the peer and the session from the first Open until ctx ends.
 func (t *Tunnel) run(ctx context.Context, attempt *opening) {
 	defer close(t.stopped)
-	tidyCtx, cancel := fly.Linger(ctx, closeLimit)
+	tidyCtx, cancel := retry.WithGrace(ctx, closeLimit)
 	defer cancel()
 	var sweeping sync.WaitGroup
 	defer sweeping.Wait()

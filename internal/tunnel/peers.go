@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // addLimit leaves time for more tries within the set-up's limit.
@@ -112,7 +113,7 @@ func (p *peers) request(ctx context.Context, wanted peer) (fly.PeerGateway, erro
 		replies <- reply{gateway, err}
 	}()
 
-	waitCtx, cancel := fly.Linger(ctx, closeLimit/2)
+	waitCtx, cancel := retry.WithGrace(ctx, closeLimit/2)
 	defer cancel()
 	select {
 	case r := <-replies:

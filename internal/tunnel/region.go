@@ -29,7 +29,7 @@ func (p *peers) chooseRegion(ctx context.Context) error {
 }
 
 func isRegionRefusal(err error) bool {
-	return !fly.IsTransient(err) && fly.Says(err, "region", "gateway")
+	return !fly.IsTransient(err) && fly.MessageContains(err, "region", "gateway")
 }
 
 func (p *peers) useNearest(ctx context.Context) (err error) {

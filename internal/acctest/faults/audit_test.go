@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // tracked lists the objects in a state. attr reads an attribute by a path such as "machines.0.id".
@@ -81,7 +81,7 @@ func takePicture(env *acctest.Env) (p picture) {
 	for _, app := range env.Fly.Apps() {
 		add("app in %s on %s with secrets %v", app.Org, app.Network, env.Fly.Secrets(app.Name))
 		for _, m := range env.Fly.Machines(app.Name) {
-			delete(m.Metadata, deploy.CreateTagKey)
+			delete(m.Metadata, lifecycle.CreateIDKey)
 			add("machine %s %s in %s, cordoned %t, mounts %t, env %v, metadata %v, secrets %v",
 				m.ImageDigest, m.State, m.Region, m.Cordoned, m.VolumeID != "", m.Env, m.Metadata, m.Secrets)
 		}

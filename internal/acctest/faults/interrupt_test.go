@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // signalApply starts an apply, waits for the moment, and signals the CLI and the
@@ -124,7 +124,7 @@ func TestAccAfterAKilledCreate(t *testing.T) {
 	// The unnamed one is the documented limit: it is left over, and can be found as the guide says.
 	state := cli.Read("terraform.tfstate")
 	for _, m := range killed {
-		named, tag := m.Name == "web", m.Metadata[deploy.CreateTagKey]
+		named, tag := m.Name == "web", m.Metadata[lifecycle.CreateIDKey]
 		if strings.Contains(state, m.ID) != named || !named && m.Name != "tf-"+tag {
 			t.Errorf("machine %s (%s) with the tag %q does not fit the state:\n%s", m.ID, m.Name, tag, state)
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 func TestMain(m *testing.M) {
@@ -63,7 +64,9 @@ func settingsFor(fault emulator.Fault) string {
 func newFly(t *testing.T, options emulator.Options) *acctest.Env {
 	env := acctest.Emulated(t, options)
 	env.App = "shop" // the same in every run, for the sake of memo
-	env.Timing.Poll, env.Timing.Patience, env.Timing.LeaseTTL = 25*time.Millisecond, 30*time.Second, time.Minute
+	defaults := fly.DefaultTiming()
+	env.Timing.Poll, env.Timing.RefusalBackoffMax, env.Timing.LeaseTTL = 25*time.Millisecond, 100*time.Millisecond, time.Minute
+	env.Timing.Windows, env.Timing.OptionalLookup, env.Timing.ListCacheTTL = defaults.Windows, defaults.OptionalLookup, defaults.ListCacheTTL
 	return env
 }
 

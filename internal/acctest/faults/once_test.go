@@ -32,7 +32,7 @@ func TestAnAppThatStaysHiddenAfterALostReplyIsStillOurs(t *testing.T) {
 	t.Parallel()
 	// The new app is invisible for far longer than the provider looks before it asks again.
 	env := newFly(t, emulator.Options{BootTime: time.Second})
-	env.Timing.Settle = time.Millisecond
+	env.Timing.Lag = acctest.Faster(env.Timing.Lag, 100)
 	strike(env, target{"POST /v1/apps", 1}, emulator.Fault{Kind: emulator.Fault504, AfterEffect: true})
 	env.InProcess().Must(settings + block("fly_app", "app", `name = "$APP"`))
 }
@@ -51,14 +51,14 @@ func outageFrom(env *acctest.Env, route string) {
 func TestAMachineInDoubtIsFoundByTheNextApply(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
-	patience := env.Timing.Patience
+	outage := env.Timing.Windows.Outage
 	w, config := env.InProcess(), settings+machine("web", "")
 	outageFrom(env, createMachine)
-	env.Timing.Patience = 50 * time.Millisecond
+	env.Timing.Windows.Outage = 50 * time.Millisecond
 	w.MustFail(config, "not known whether", "in state as tainted")
 
 	env.Fly.SetFaults(nil)
-	env.Timing.Patience = patience
+	env.Timing.Windows.Outage = outage
 	w.MustDo(config, acctest.Actions{"fly_machine.web": "replace"})
 	wantAllTracked(t, env, trackedBy(w))
 }
@@ -66,7 +66,7 @@ func TestAMachineInDoubtIsFoundByTheNextApply(t *testing.T) {
 func TestAVolumeInDoubtIsReportedAndNotAskedForAgain(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
-	env.Timing.Patience = 50 * time.Millisecond
+	env.Timing.Windows.Outage = 50 * time.Millisecond
 	outageFrom(env, createVolume)
 	env.InProcess().MustFail(settings+volume("data", 1, ""), "not known whether", "look for it with flyctl, and import it")
 	if writes := env.Writes(); !slices.Equal(writes, []string{createVolume}) {

@@ -12,13 +12,14 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // mustGiveUp is MustFail for a refusal that the provider would otherwise outwait for a good while.
 func mustGiveUp(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string, texts ...string) {
 	t.Helper()
-	defer func(patience time.Duration) { env.Timing.Patience = patience }(env.Timing.Patience)
-	env.Timing.Patience = 200 * time.Millisecond
+	defer func(windows fly.Windows) { env.Timing.Windows = windows }(env.Timing.Windows)
+	env.Timing.Windows = acctest.Faster(env.Timing.Windows, 150)
 	w.MustFail(settings+config, texts...)
 }
 
@@ -120,8 +121,8 @@ func TestWithoutGraphQLOnlyTheOrgIDWaits(t *testing.T) {
 	for name, fault := range map[string]emulator.FaultKind{"down": emulator.Fault502, "silent": emulator.FaultNoAnswer} {
 		t.Run(name, func(t *testing.T) {
 			env := newFly(t, emulator.Options{Quirks: emulator.Quirks{RealPersonalSlug: true}})
-			patience := env.Timing.Patience
-			env.Timing.Patience = acctest.FastTiming().Patience
+			timeout := env.Timing.OptionalLookup
+			env.Timing.OptionalLookup = acctest.FastTiming().OptionalLookup
 			env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
 				if request.IsGraphQL() {
 					return &emulator.Fault{Kind: fault}
@@ -134,7 +135,7 @@ func TestWithoutGraphQLOnlyTheOrgIDWaits(t *testing.T) {
 			w.Must(config)
 
 			env.Fly.SetFaults(nil)
-			env.Timing.Patience = patience
+			env.Timing.OptionalLookup = timeout
 			w.MustDo(config, nil)
 			if w.Attr("fly_app.named", "org_id") == "" || w.Attr("fly_app.unnamed", "org_id") == "" {
 				t.Error("a refresh did not fill in org_id")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // applyBoth applies two workspaces at the same time.
@@ -118,7 +119,7 @@ func TestOfTwoWorkspacesThatWantOneNameOneGetsIt(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// A long boot time keeps a new app hidden from the loser's first look.
 			env := withApp(t, emulator.Options{BootTime: 200 * time.Millisecond})
-			env.Timing.Settle, env.Timing.Patience = 3*time.Second, 3*time.Second
+			env.Timing.Lag, env.Timing.Windows = fly.DefaultTiming().Lag, acctest.FastTiming().Windows
 			both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
 			meetAt(t, env, test.route, test.fault)
 			errs := applyBoth(t, env, both, func(int) string { return settings + test.config })

@@ -12,9 +12,9 @@ import (
 
 // resize makes the state and the configuration hold count machines, by seeding
 // copies of the first or forgetting the last. An apply of thousands would spend
-// minutes in the CLI rewriting its state. The state is raw JSON, as a fly.Config holds.
+// minutes in the CLI rewriting its state. The state is raw JSON, as a fly.Object holds.
 func (s site) resize(count int) {
-	var state fly.Config
+	var state fly.Object
 	text, err := os.ReadFile(filepath.Join(s.workspace.Dir, "terraform.tfstate"))
 	if !s.ok(err) || !s.ok(json.Unmarshal(text, &state)) {
 		return

@@ -8,16 +8,18 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/data"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type appData struct{ tfconv.DataSource }
+type appData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*appData)(nil)
 
 // NewDataSource is the data source fly_app.
-func NewDataSource() datasource.DataSource { return &appData{tfconv.DataSource{TypeName: typeName}} }
+func NewDataSource() datasource.DataSource { return &appData{service.DataSource{TypeName: typeName}} }
 
 type details struct {
 	Name              string       `tfsdk:"name"`
@@ -41,38 +43,38 @@ type details struct {
 }
 
 func (*appData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "Reads an app.", Attributes: reported.Attributes{
-		"name":              reported.App(),
-		"id":                reported.Text("The app's name."),
-		"org":               reported.Text("The organization's slug."),
-		"org_id":            reported.Text("The organization's ID. Null while Fly's GraphQL API is down."),
-		"network":           reported.Text("The private network."),
-		"app_url":           reported.Text("`https://<name>.fly.dev`."),
-		"appurl":            reported.Text(tfconv.OldSpelling("app_url")),
-		"hostname":          reported.Text("`<name>.fly.dev`."),
-		"status":            reported.Text("`pending`, `deployed` or `suspended`."),
-		"deployed":          reported.Flag("Whether the app is past `pending`."),
-		"ip_addresses":      reported.Texts("The app's own addresses, sorted. The shared one is not among them."),
-		"ipaddresses":       reported.Texts(tfconv.OldSpelling("ip_addresses")),
-		"shared_ip_address": reported.Text("The shared IPv4 address, or an empty string."),
-		"sharedipaddress":   reported.Text(tfconv.OldSpelling("shared_ip_address")),
-		"health_checks":     reported.Texts("Each check of each machine as `name: status`, sorted."),
-		"healthchecks":      reported.Texts(tfconv.OldSpelling("health_checks")),
-		"current_release":   reported.Text("The ID of the latest `fly deploy`, or an empty string. Null while Fly's GraphQL API is down."),
-		"currentrelease":    reported.Text(tfconv.OldSpelling("current_release")),
+	resp.Schema = schema.Schema{MarkdownDescription: "Reads an app.", Attributes: data.Attributes{
+		"name":              data.App(),
+		"id":                data.String("The app's name."),
+		"org":               data.String("The organization's slug."),
+		"org_id":            data.String("The organization's ID. Null while Fly's GraphQL API is down."),
+		"network":           data.String("The private network."),
+		"app_url":           data.String("`https://<name>.fly.dev`."),
+		"appurl":            data.String(framework.AliasOf("app_url")),
+		"hostname":          data.String("`<name>.fly.dev`."),
+		"status":            data.String("`pending`, `deployed` or `suspended`."),
+		"deployed":          data.Bool("Whether the app is past `pending`."),
+		"ip_addresses":      data.StringList("The app's own addresses, sorted. The shared one is not among them."),
+		"ipaddresses":       data.StringList(framework.AliasOf("ip_addresses")),
+		"shared_ip_address": data.String("The shared IPv4 address, or an empty string."),
+		"sharedipaddress":   data.String(framework.AliasOf("shared_ip_address")),
+		"health_checks":     data.StringList("Each check of each machine as `name: status`, sorted."),
+		"healthchecks":      data.StringList(framework.AliasOf("health_checks")),
+		"current_release":   data.String("The ID of the latest `fly deploy`, or an empty string. Null while Fly's GraphQL API is down."),
+		"currentrelease":    data.String(framework.AliasOf("current_release")),
 	}}
 }
 
 func (d *appData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	name := reported.Given(ctx, req, resp, "name")
-	reported.Answer(ctx, resp, "the app "+name, func(ctx context.Context) (details, error) {
-		app, err := lookUp(ctx, d.Client, name, true)
+	name := data.StringArgument(ctx, req, resp, "name")
+	data.Read(ctx, resp, "the app "+name, func(ctx context.Context) (details, error) {
+		app, err := d.Apps.Get(ctx, name, true)
 		if err != nil {
 			return details{}, err
 		}
 		found := details{
-			Name: name, ID: name, Org: app.Organization.Slug, Network: tfconv.TextOrNull(app.Network),
-			URL: urlOf(name), Hostname: fly.AppHostname(name), Status: app.Status, Deployed: app.Status != "pending",
+			Name: name, ID: name, Org: app.Organization.Slug, Network: framework.StringOrNull(app.Network),
+			URL: urlOf(name), Hostname: fly.AppHostname(name), Status: string(app.Status), Deployed: app.Status != fly.AppPending,
 		}
 		if err := d.addContents(ctx, &found); err != nil {
 			return found, err
@@ -94,16 +96,16 @@ func (d *appData) addContents(ctx context.Context, found *details) error {
 	if err != nil {
 		return err
 	}
-	shared, _ := deploy.SharedIP(ips)
+	shared, _ := fly.SharedIP(ips)
 	found.SharedIP = shared.Address
-	found.IPs = reported.Each(slices.DeleteFunc(ips, func(ip fly.IP) bool { return ip.Shared }), func(ip fly.IP) string { return ip.Address })
+	found.IPs = framework.MapSlice(slices.DeleteFunc(ips, func(ip fly.IP) bool { return ip.Shared }), func(ip fly.IP) string { return ip.Address })
 	slices.Sort(found.IPs)
 
 	machines, err := d.Client.ListMachines(ctx, found.Name, fly.MachineFilter{})
 	found.HealthChecks = []string{}
 	for _, machine := range machines {
 		for _, check := range machine.CheckResults() {
-			found.HealthChecks = append(found.HealthChecks, check.Name+": "+check.Status)
+			found.HealthChecks = append(found.HealthChecks, check.Name+": "+string(check.Status))
 		}
 	}
 	slices.Sort(found.HealthChecks)

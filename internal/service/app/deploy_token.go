@@ -10,16 +10,19 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 const defaultTokenExpiry = "1h"
 
-type deployToken struct{ tfconv.Ephemeral }
+type deployToken struct{ service.Ephemeral }
+
+var _ ephemeral.EphemeralResourceWithConfigure = (*deployToken)(nil)
 
 // NewDeployToken is the ephemeral resource fly_deploy_token.
 func NewDeployToken() ephemeral.EphemeralResource {
-	return &deployToken{tfconv.Ephemeral{TypeName: "fly_deploy_token"}}
+	return &deployToken{service.Ephemeral{TypeName: "fly_deploy_token"}}
 }
 
 type tokenModel struct {
@@ -34,10 +37,10 @@ func (*deployToken) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *e
 			"It ends only by expiring. " +
 			"Fly may refuse to make one for a provider whose own token is scoped.",
 		Attributes: map[string]schema.Attribute{
-			"app": schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: tfconv.NotEmpty()},
+			"app": schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: framework.NotEmpty()},
 			"expiry": schema.StringAttribute{
 				MarkdownDescription: "How long the token lasts, such as `20m`. Default `" + defaultTokenExpiry + "`.",
-				Optional:            true, Validators: []validator.String{tfconv.Duration{AtLeast: time.Second}},
+				Optional:            true, Validators: []validator.String{framework.Duration{AtLeast: time.Second}},
 			},
 			"token": schema.StringAttribute{MarkdownDescription: "The token.", Computed: true, Sensitive: true},
 		},
@@ -45,15 +48,15 @@ func (*deployToken) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *e
 }
 
 func (t *deployToken) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	config := tfconv.Load[tokenModel](ctx, req.Config, &resp.Diagnostics)
+	config := framework.Decode[tokenModel](ctx, req.Config, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, tfconv.ReadTimeout)
+	ctx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
 	defer cancel()
 	app := config.App.ValueString()
-	token, err := t.Client.CreateDeployToken(ctx, app, cmp.Or(config.Expiry.ValueString(), defaultTokenExpiry))
-	if !tfconv.Failed(&resp.Diagnostics, "make a deploy token for the app "+app, err) {
+	token, err := t.Apps.CreateDeployToken(ctx, app, cmp.Or(config.Expiry.ValueString(), defaultTokenExpiry))
+	if !framework.Failed(&resp.Diagnostics, "make a deploy token for the app "+app, err) {
 		config.Token = types.StringValue(token)
 		resp.Diagnostics.Append(resp.Result.Set(ctx, config)...)
 	}

@@ -6,23 +6,24 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // NewList lists apps for terraform query.
 func NewList() list.ListResource { return newResource() }
 
 func (*appResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = tfconv.OrgListSchema("Lists an organization's apps.")
+	resp.Schema = service.OrgListSchema("Lists an organization's apps.")
 }
 
 func (r *appResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
-	r.StreamList(ctx, req, stream, func(_ context.Context, name string) ([]tfconv.Found, error) {
-		return []tfconv.Found{{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
-			state := tfconv.Load[model](ctx, result.Resource, &result.Diagnostics)
+	r.StreamList(ctx, req, stream, func(_ context.Context, name string) ([]service.ListItem, error) {
+		return []service.ListItem{{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
+			state := framework.Decode[model](ctx, result.Resource, &result.Diagnostics)
 			state.Name = types.StringValue(name)
 			state.storeIdentity(ctx, result.Identity, &result.Diagnostics)
-			if req.IncludeResource && !tfconv.Failed(&result.Diagnostics, "read "+state.describe(), r.refresh(ctx, &state)) {
+			if req.IncludeResource && !framework.Failed(&result.Diagnostics, "read "+state.describe(), r.refresh(ctx, &state)) {
 				result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
 			}
 		}}}, nil

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 const maxNameLength = 62
@@ -28,17 +28,17 @@ func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		return
 	}
 	diags := &resp.Diagnostics
-	config, plan := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags)
+	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
 	if req.State.Raw.IsNull() {
 		planCreate(&plan, config, diags)
-	} else if prior := tfconv.Load[model](ctx, req.State, diags); plan.Name.Equal(prior.Name) {
+	} else if prior := framework.Decode[model](ctx, req.State, diags); plan.Name.Equal(prior.Name) {
 		r.planUpdate(ctx, &plan, config, prior, diags)
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 }
 
 func planCreate(plan *model, config model, diags *diag.Diagnostics) {
-	if name := plan.Name.ValueString(); tfconv.IsSet(plan.Name) {
+	if name := plan.Name.ValueString(); framework.IsSet(plan.Name) {
 		plan.deriveFromName()
 		if name == "" || len(name) > maxNameLength || notInName.MatchString(name) {
 			fit := strings.Trim(notInName.ReplaceAllString(strings.ToLower(name), "-"), "-")
@@ -74,14 +74,14 @@ func (r *appResource) planUpdate(ctx context.Context, plan *model, config, prior
 	}
 
 	// Either change would need a new app, and deleting the old one takes its data with it.
-	if tfconv.IsSet(plan.Network) && tfconv.IsSet(prior.Network) && !fly.SameNetwork(plan.Network.ValueString(), prior.Network.ValueString()) {
+	if framework.IsSet(plan.Network) && framework.IsSet(prior.Network) && !fly.SameNetwork(plan.Network.ValueString(), prior.Network.ValueString()) {
 		field.Refuse(diags, path.Root("network"), fmt.Sprintf("cannot change, and the app is in %s; set it back, or create an app of another name in %s", prior.Network, plan.Network))
 	}
-	if !tfconv.IsSet(plan.Org) || !tfconv.IsSet(prior.Org) {
+	if !framework.IsSet(plan.Org) || !framework.IsSet(prior.Org) {
 		return
 	}
 	same, err := r.Client.SameOrg(ctx, plan.Org.ValueString(), prior.Org.ValueString())
-	if !tfconv.Failed(diags, fmt.Sprintf("tell whether %s and %s are one organization", plan.Org, prior.Org), err) && !same {
+	if !framework.Failed(diags, fmt.Sprintf("tell whether %s and %s are one organization", plan.Org, prior.Org), err) && !same {
 		field.Refuse(diags, path.Root("org"), fmt.Sprintf("cannot change, and the app is in %s; set it back, or first move the app with `fly apps move %s --org %s`",
 			prior.Org, prior.Name.ValueString(), plan.Org.ValueString()))
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 type model struct {
@@ -46,17 +46,17 @@ func (m *model) deriveFromName() {
 
 func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		Version:             tfconv.SchemaVersion,
+		Version:             framework.SchemaVersion,
 		MarkdownDescription: "An app, which holds machines, addresses, volumes, secrets and certificates.",
-		Blocks:              tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Blocks:              framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
 				MarkdownDescription: "The name, which must be unique in all of Fly.io: up to 62 lower-case letters, digits and dashes. A change replaces the app.",
-				Required:            true, PlanModifiers: tfconv.Replaces(),
+				Required:            true, PlanModifiers: framework.RequiresReplace(),
 			},
 			"org": schema.StringAttribute{
 				MarkdownDescription: "The organization's slug. Default: the provider's `org` or `FLY_ORG`, else the token's only organization, else `personal`. It cannot be changed.",
-				Optional:            true, Computed: true, Validators: tfconv.NotEmpty(),
+				Optional:            true, Computed: true, Validators: framework.NotEmpty(),
 			},
 			"network": schema.StringAttribute{
 				MarkdownDescription: "The private network to join, which Fly makes on first use. Default `default`. It cannot be changed.",
@@ -70,13 +70,13 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 				MarkdownDescription: "Lets the app be destroyed while it holds volumes, which deletes them and their snapshots. It counts once it has been applied. Default `false`.",
 				Optional:            true,
 			},
-			"id":                tfconv.StableText("The app's name."),
-			"org_id":            tfconv.StableText("The organization's ID. If Fly's GraphQL API is down, it is null until a later refresh."),
-			"orgid":             tfconv.StableText(tfconv.OldSpelling("org_id")),
-			"app_url":           tfconv.StableText("`https://<name>.fly.dev`."),
-			"appurl":            tfconv.StableText(tfconv.OldSpelling("app_url")),
-			"hostname":          tfconv.StableText("`<name>.fly.dev`."),
-			"shared_ip_address": tfconv.StableText("The address that `assign_shared_ip_address` asked for."),
+			"id":                framework.StableString("The app's name."),
+			"org_id":            framework.StableString("The organization's ID. If Fly's GraphQL API is down, it is null until a later refresh."),
+			"orgid":             framework.StableString(framework.AliasOf("org_id")),
+			"app_url":           framework.StableString("`https://<name>.fly.dev`."),
+			"appurl":            framework.StableString(framework.AliasOf("app_url")),
+			"hostname":          framework.StableString("`<name>.fly.dev`."),
+			"shared_ip_address": framework.StableString("The address that `assign_shared_ip_address` asked for."),
 		},
 	}
 }

@@ -6,14 +6,16 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/data"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type certData struct{ tfconv.DataSource }
+type certData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*certData)(nil)
 
 // NewDataSource is the data source fly_cert.
-func NewDataSource() datasource.DataSource { return &certData{tfconv.DataSource{TypeName: typeName}} }
+func NewDataSource() datasource.DataSource { return &certData{service.DataSource{TypeName: typeName}} }
 
 type details struct {
 	App      string `tfsdk:"app"`
@@ -22,23 +24,23 @@ type details struct {
 }
 
 func (*certData) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	attributes := reported.Attributes{
-		"app": reported.App(), "hostname": reported.Argument("The hostname."),
-		"check": reported.Flag(checkDoc), "status": reported.Text(statusDoc),
+	attributes := data.Attributes{
+		"app": data.App(), "hostname": data.RequiredString("The hostname."),
+		"check": data.Bool(checkDoc), "status": data.String(statusDoc),
 		"dns_requirements": schema.ObjectAttribute{MarkdownDescription: requirementsDoc, Computed: true, AttributeTypes: requirementsTypes(ctx)},
 	}
 	for name, doc := range validationDocs() {
-		attributes[name] = reported.Text(doc)
+		attributes[name] = data.String(doc)
 	}
-	attributes["id"] = reported.Text("The hostname.")
+	attributes["id"] = data.String("The hostname.")
 	resp.Schema = schema.Schema{MarkdownDescription: "Reads a custom hostname of an app.", Attributes: attributes}
 }
 
 func (d *certData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	found := details{App: reported.Given(ctx, req, resp, "app"), Hostname: reported.Given(ctx, req, resp, "hostname")}
-	reported.Answer(ctx, resp, describe(found.App, found.Hostname), func(ctx context.Context) (details, error) {
-		certificate, err := d.Deployer.GetCertificate(ctx, found.App, found.Hostname)
-		found.refresh(certificate)
+	found := details{App: data.StringArgument(ctx, req, resp, "app"), Hostname: data.StringArgument(ctx, req, resp, "hostname")}
+	data.Read(ctx, resp, describe(found.App, found.Hostname), func(ctx context.Context) (details, error) {
+		certificate, err := d.Certificates.Get(ctx, found.App, found.Hostname)
+		found.fromAPI(certificate)
 		return found, err
 	})
 }

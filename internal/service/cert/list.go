@@ -8,27 +8,28 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // NewList lists certificates for terraform query.
 func NewList() list.ListResource { return newResource() }
 
 func (*certResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = tfconv.ListSchema("Lists the custom hostnames of apps.")
+	resp.Schema = service.ListSchema("Lists the custom hostnames of apps.")
 }
 
 func (r *certResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
-	r.StreamList(ctx, req, stream, func(ctx context.Context, app string) (found []tfconv.Found, err error) {
+	r.StreamList(ctx, req, stream, func(ctx context.Context, app string) (found []service.ListItem, err error) {
 		hostnames, err := r.Client.ListCertificateHostnames(ctx, app)
 		for _, hostname := range slices.Sorted(slices.Values(hostnames)) {
 			var certificate fly.Certificate
 			if req.IncludeResource && err == nil {
 				certificate, err = r.Client.GetCertificate(ctx, app, hostname)
 			}
-			found = append(found, tfconv.FoundIn(app+" "+hostname, func(state *model) tfconv.Identity {
+			found = append(found, service.ListItemInApp(app+" "+hostname, func(state *model) framework.Identity {
 				state.App, state.Hostname = types.StringValue(app), types.StringValue(hostname)
-				state.refresh(certificate)
+				state.fromAPI(certificate)
 				return state.identity()
 			}))
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 var validHostname = regexp.MustCompile(`^(\*\.)?([a-z0-9_]([a-z0-9_-]*[a-z0-9])?\.)+[a-z0-9-]+$`)
@@ -24,16 +24,16 @@ func (*certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 		return
 	}
 	diags := &resp.Diagnostics
-	config, plan := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags)
+	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
 	if req.State.Raw.IsNull() {
-		if tfconv.IsSet(plan.Hostname) && !validHostname.MatchString(plan.identity().ID) {
+		if framework.IsSet(plan.Hostname) && !validHostname.MatchString(plan.identity().ID) {
 			field.Refuse(diags, path.Root("hostname"), fmt.Sprintf(`must be a domain name in ASCII with no scheme or path, such as "www.example.com" or "*.example.com", not %s`, plan.Hostname))
 		}
 		checkKeyPair(config, diags)
 		return
 	}
 
-	prior := tfconv.Load[model](ctx, req.State, diags)
+	prior := framework.Decode[model](ctx, req.State, diags)
 	if plan.identity().ID != prior.identity().ID {
 		resp.RequiresReplace.Append(path.Root("hostname"))
 		return

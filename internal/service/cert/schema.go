@@ -11,9 +11,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/cert"
 )
 
 type model struct {
@@ -27,8 +27,8 @@ type model struct {
 	status
 }
 
-func (m model) identity() tfconv.Identity {
-	return tfconv.Identity{App: m.App.ValueString(), ID: fly.CanonicalHostname(m.Hostname.ValueString())}
+func (m model) identity() framework.Identity {
+	return framework.Identity{App: m.App.ValueString(), ID: fly.CanonicalHostname(m.Hostname.ValueString())}
 }
 
 func describe(app, hostname string) string {
@@ -38,8 +38,8 @@ func describe(app, hostname string) string {
 func (m model) describe() string { return describe(m.App.ValueString(), m.Hostname.ValueString()) }
 
 // keyPair is for the configuration, since only that holds a write-only key.
-func (m model) keyPair() deploy.KeyPair {
-	return deploy.KeyPair{Fullchain: m.Fullchain.ValueString(), PrivateKey: m.PrivateKey.ValueString() + m.WriteOnlyKey.ValueString()}
+func (m model) keyPair() lifecycle.KeyPair {
+	return lifecycle.KeyPair{Fullchain: m.Fullchain.ValueString(), PrivateKey: m.PrivateKey.ValueString() + m.WriteOnlyKey.ValueString()}
 }
 
 func (m model) hasKeyPairOf(other model) bool {
@@ -48,13 +48,13 @@ func (m model) hasKeyPairOf(other model) bool {
 
 func (*certResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	attributes := map[string]schema.Attribute{
-		"app": tfconv.AppAttribute("certificate"),
+		"app": framework.AppAttribute("certificate"),
 		"hostname": schema.StringAttribute{
 			MarkdownDescription: "The name to serve, such as `www.example.com` or `*.example.com`. A change replaces the certificate.", Required: true,
 		},
 		"fullchain": schema.StringAttribute{
 			MarkdownDescription: "One's own certificate and its intermediates, in PEM. A change is made in place. Default: Fly obtains and renews a certificate.",
-			Optional:            true, Validators: tfconv.NotEmpty(),
+			Optional:            true, Validators: framework.NotEmpty(),
 		},
 		"private_key": schema.StringAttribute{
 			MarkdownDescription: "The key of `fullchain`, in PEM. Terraform hides it in its output, but keeps it in plans and state.", Optional: true, Sensitive: true,
@@ -71,13 +71,13 @@ func (*certResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		"dns_requirements": schema.ObjectAttribute{MarkdownDescription: requirementsDoc, Computed: true, AttributeTypes: requirementsTypes(ctx)},
 	}
 	for name, doc := range validationDocs() {
-		attributes[name] = tfconv.StableText(doc)
+		attributes[name] = framework.StableString(doc)
 	}
 	resp.Schema = schema.Schema{
-		Version: tfconv.SchemaVersion,
+		Version: framework.SchemaVersion,
 		MarkdownDescription: "A custom hostname of an app, with its TLS certificate. A create returns the DNS records to publish, and does not wait " +
 			"for the certificate; `fly_cert_validation` does.",
-		Attributes: attributes, Blocks: tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Attributes: attributes, Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 	}
 }
 
@@ -86,5 +86,5 @@ func (*certResource) ConfigValidators(context.Context) []resource.ConfigValidato
 }
 
 func (*certResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = tfconv.IdentitySchema("The hostname, in lower case.")
+	resp.IdentitySchema = framework.IdentitySchema("The hostname, in lower case.")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 // status is what Fly reports of a hostname. The resource and the data source share it.
@@ -40,14 +40,14 @@ func validationDocs() map[string]string {
 		"dns_validation_hostname":     "The name of the CNAME record that proves the domain is yours. A wildcard needs it.",
 		"dns_validation_target":       "That record's target, without a final dot.",
 		"dns_validation_instructions": "That record, in words.",
-		"dnsvalidationhostname":       tfconv.OldSpelling("dns_validation_hostname"),
-		"dnsvalidationtarget":         tfconv.OldSpelling("dns_validation_target"),
-		"dnsvalidationinstructions":   tfconv.OldSpelling("dns_validation_instructions"),
+		"dnsvalidationhostname":       framework.AliasOf("dns_validation_hostname"),
+		"dnsvalidationtarget":         framework.AliasOf("dns_validation_target"),
+		"dnsvalidationinstructions":   framework.AliasOf("dns_validation_instructions"),
 	}
 }
 
-func (s *status) refresh(certificate fly.Certificate) {
-	if !tfconv.IsSet(s.ID) {
+func (s *status) fromAPI(certificate fly.Certificate) {
+	if !framework.IsSet(s.ID) {
 		s.ID = types.StringValue(certificate.Hostname)
 	}
 	s.Check, s.Status = types.BoolValue(certificate.Configured), types.StringValue(certificate.Status)
@@ -57,7 +57,7 @@ func (s *status) refresh(certificate fly.Certificate) {
 	name, target := withoutDot(challenge.Name), withoutDot(challenge.Target)
 	// DNS records are made from these, so they change only if Fly names another record.
 	same := withoutDot(s.Name.ValueString()) == name && withoutDot(s.Target.ValueString()) == target
-	if !tfconv.IsSet(s.Target) || target != "" && !same {
+	if !framework.IsSet(s.Target) || target != "" && !same {
 		s.Name, s.Target = types.StringValue(name), types.StringValue(target)
 		s.Instructions = types.StringValue(fmt.Sprintf("CNAME %s => %s.", name, target))
 	}
@@ -69,7 +69,7 @@ func withoutDot(name string) string { return strings.TrimSuffix(name, ".") }
 func requirementsOf(certificate fly.Certificate) types.Object {
 	needs := certificate.DNSRequirements
 	return object(map[string]attr.Value{
-		"a": tfconv.TextList(needs.A), "aaaa": tfconv.TextList(needs.AAAA), "cname": types.StringValue(withoutDot(needs.CNAME)),
+		"a": framework.StringList(needs.A), "aaaa": framework.StringList(needs.AAAA), "cname": types.StringValue(withoutDot(needs.CNAME)),
 		"acme_challenge": object(map[string]attr.Value{
 			"name": types.StringValue(withoutDot(needs.ACMEChallenge.Name)), "target": types.StringValue(withoutDot(needs.ACMEChallenge.Target)),
 		}),

@@ -9,17 +9,20 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // DNS changes can take this long to be seen.
 const validationTimeout = 30 * time.Minute
 
-type validationResource struct{ tfconv.Resource }
+type validationResource struct{ service.Resource }
+
+var _ resource.ResourceWithConfigure = (*validationResource)(nil)
 
 // NewValidation is fly_cert_validation.
 func NewValidation() resource.Resource {
-	return &validationResource{tfconv.Resource{TypeName: "fly_cert_validation"}}
+	return &validationResource{service.Resource{TypeName: "fly_cert_validation"}}
 }
 
 type validationModel struct {
@@ -30,43 +33,43 @@ type validationModel struct {
 
 func (*validationResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		Version: tfconv.SchemaVersion,
+		Version: framework.SchemaVersion,
 		MarkdownDescription: "Waits until a `fly_cert` is issued. Make it depend on the DNS records. It stands for nothing at Fly, so destroying it does nothing " +
 			"and it cannot be imported. If the certificate is later lost, the next apply waits again.",
-		Blocks: tfconv.TimeoutsBlock(ctx, validationTimeout),
+		Blocks: framework.TimeoutsBlock(ctx, validationTimeout),
 		Attributes: map[string]schema.Attribute{
-			"app": tfconv.AppAttribute("resource, which waits again"),
+			"app": framework.AppAttribute("resource, which waits again"),
 			"hostname": schema.StringAttribute{
 				MarkdownDescription: "The certificate's hostname. A change replaces the resource, which waits again.",
-				Required:            true, Validators: tfconv.NotEmpty(), PlanModifiers: tfconv.Replaces(),
+				Required:            true, Validators: framework.NotEmpty(), PlanModifiers: framework.RequiresReplace(),
 			},
 		},
 	}
 }
 
 func (r *validationResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	plan := tfconv.Load[validationModel](ctx, req.Plan, &resp.Diagnostics)
+	plan := framework.Decode[validationModel](ctx, req.Plan, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, tfconv.Create.Limit(plan.Timeouts, validationTimeout))
+	ctx, cancel := context.WithTimeout(ctx, framework.Create.Timeout(plan.Timeouts, validationTimeout))
 	defer cancel()
 	app, hostname := plan.App.ValueString(), plan.Hostname.ValueString()
-	if !tfconv.Failed(&resp.Diagnostics, "validate "+describe(app, hostname), r.Deployer.AwaitCertificate(ctx, app, hostname)) {
+	if !framework.Failed(&resp.Diagnostics, "validate "+describe(app, hostname), r.Certificates.AwaitIssued(ctx, app, hostname)) {
 		resp.State.Raw = req.Plan.Raw
 	}
 }
 
 func (r *validationResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	state := tfconv.Load[validationModel](ctx, req.State, &resp.Diagnostics)
+	state := framework.Decode[validationModel](ctx, req.State, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Read.Bound(ctx, state.Timeouts)
+	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	app, hostname := state.App.ValueString(), state.Hostname.ValueString()
-	certificate, err := r.Deployer.GetCertificate(ctx, app, hostname)
-	if !tfconv.ReadEnded(ctx, resp, describe(app, hostname), err) && !certificate.IsIssued() {
+	certificate, err := r.Certificates.Get(ctx, app, hostname)
+	if !r.ReadFailed(ctx, resp, describe(app, hostname), err) && !certificate.IsIssued() {
 		resp.State.RemoveResource(ctx)
 	}
 }

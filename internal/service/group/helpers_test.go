@@ -10,8 +10,8 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 const (
@@ -113,7 +113,7 @@ func (s *site) wantFleet(serving, stopped int, digest string) {
 	s.t.Helper()
 	var haveServing, haveStopped int
 	for _, machine := range s.machines() {
-		switch role := machine.Metadata[deploy.RoleKey]; {
+		switch role := machine.Metadata[lifecycle.RoleKey]; {
 		case machine.ImageDigest != digest || machine.Cordoned || role != "":
 			s.t.Fatalf("%s runs %s (%s), cordoned %t, role %q; want a plain member on %s", machine.Name, machine.Image, machine.ImageDigest, machine.Cordoned, role, digest)
 		case machine.Healthy:

@@ -14,8 +14,8 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // cut is a way to end an apply early.
@@ -47,7 +47,7 @@ func (s *site) applyUntil(config string, c cut) bool {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	defer cancel()
 	// Each run has a token of its own, so that stragglers of a dead one stay dead.
-	token := deploy.NewTag()
+	token := lifecycle.NewID()
 	s.Variables["FLY_API_TOKEN"] = token
 	var reached atomic.Bool
 	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
@@ -66,7 +66,7 @@ func (s *site) applyUntil(config string, c cut) bool {
 		s.Must(err)
 	}
 	s.Fly.AddToken(token, emulator.Grant{Expired: true})
-	s.Variables["FLY_API_TOKEN"] = deploy.NewTag()
+	s.Variables["FLY_API_TOKEN"] = lifecycle.NewID()
 	if reached.Load() && c.killed {
 		s.tf.State = saved
 	}
@@ -84,7 +84,7 @@ func (s *site) expireLeases() {
 // second, and so on. Each time the apply after it must finish the job.
 func (s *site) cutEverywhere(killed bool, size, floor int, config func(image string) string) {
 	s.t.Helper()
-	s.Timing.Settle, s.Timing.Drain = 10*time.Millisecond, time.Millisecond
+	s.Timing.Lag, s.Timing.Drain = acctest.Faster(s.Timing.Lag, 10), time.Millisecond
 	// Checks and services that are not in the configuration work the same, and cost nothing to plan.
 	lean := func(image string) string { return strings.ReplaceAll(config(image), check, "") }
 	for _, machine := range s.start(lean(v1)) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 func TestScalingLeavesTheOthersAloneAndAddsFirst(t *testing.T) {
@@ -58,7 +58,7 @@ func TestScalingDownKeepsWhatServes(t *testing.T) {
 func TestMoveToAFullRegionRemovesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, emulator.Options{})
-	s.Timing.Patience /= 10
+	s.Timing.Windows = acctest.Faster(s.Timing.Windows, 10)
 	before := s.start(web(v1, "ams = 2"))
 	s.Fly.SetRegionFull("syd", true)
 	s.tf.MustFail(web(v1, "iad = 1, syd = 1"), "a machine in syd", "no capacity")
@@ -151,8 +151,8 @@ func TestMachinesOutsideTheGroupAreNeverTouched(t *testing.T) {
 		var outsiders []emulator.Machine
 		for name, metadata := range map[string]map[string]string{
 			"web-ams-lookalike": nil,
-			"other":             {deploy.GroupKey: "web2"},
-			"other-canary":      {deploy.GroupKey: "we", deploy.RoleKey: "canary"},
+			"other":             {lifecycle.GroupKey: "web2"},
+			"other-canary":      {lifecycle.GroupKey: "we", lifecycle.RoleKey: "canary"},
 		} {
 			machine, err := s.Fly.SeedMachine(s.App, emulator.Machine{Name: name, Region: "ams", Image: v1, Metadata: metadata})
 			s.Must(err)

@@ -9,9 +9,9 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
 )
 
 // model is the attributes that are not part of the machines' config.
@@ -29,26 +29,29 @@ type model struct {
 	Timeouts       timeouts.Value `tfsdk:"timeouts"`
 }
 
-// memory is the resource's private state.
-type memory struct {
-	// Claimed is from machineconfig.Claimed.
-	Claimed []string `json:"claimed,omitempty"`
-	// Unsettled is set when the last refresh found members that differ from one
+// privateState is the resource's private state.
+type privateState struct {
+	// Managed is from machineconfig.Managed.
+	Managed []string `json:"claimed,omitempty"`
+	// NeedsDeploy is set when the last refresh found members that differ from one
 	// another, or the traces of a deploy. One set of attributes cannot show either.
-	Unsettled bool `json:"unsettled,omitempty"`
+	NeedsDeploy bool `json:"unsettled,omitempty"`
 }
 
-func (m model) identity() tfconv.Identity {
-	return tfconv.Identity{App: m.App.ValueString(), ID: m.Name.ValueString()}
+func (m model) identity() framework.Identity {
+	return framework.Identity{App: m.App.ValueString(), ID: m.Name.ValueString()}
 }
 
 func (m model) describe() string {
 	return "the machine group " + m.Name.ValueString() + " of the app " + m.App.ValueString()
 }
 
+// memberID is the attribute of a member that holds its ID.
+const memberID = "id"
+
 func memberType() types.ObjectType {
 	return types.ObjectType{AttrTypes: map[string]attr.Type{
-		"id": types.StringType, "name": types.StringType, "region": types.StringType, "private_ip": types.StringType,
+		memberID: types.StringType, "name": types.StringType, "region": types.StringType, "private_ip": types.StringType,
 	}}
 }
 
@@ -57,7 +60,7 @@ func (m *model) setMembers(machines []fly.Machine) {
 	members := make([]attr.Value, len(machines))
 	for i, machine := range machines {
 		members[i] = types.ObjectValueMust(objectType.AttrTypes, map[string]attr.Value{
-			"id": types.StringValue(machine.ID), "name": types.StringValue(machine.Name),
+			memberID: types.StringValue(machine.ID), "name": types.StringValue(machine.Name),
 			"region": types.StringValue(machine.Region), "private_ip": types.StringValue(machine.PrivateIP),
 		})
 	}
@@ -66,16 +69,17 @@ func (m *model) setMembers(machines []fly.Machine) {
 
 func (m model) memberIDs() []string {
 	var ids []string
-	for _, member := range m.Machines.Elements() {
-		ids = append(ids, member.(types.Object).Attributes()["id"].(types.String).ValueString())
+	for _, member := range framework.ElementsOf[types.Object](m.Machines) {
+		ids = append(ids, framework.Attribute[types.String](member.Attributes(), memberID).ValueString())
 	}
 	return ids
 }
 
 func (m model) counts() map[string]int {
 	counts := map[string]int{}
-	for region, count := range m.Regions.Elements() {
-		counts[region] = int(count.(types.Int64).ValueInt64())
+	elements := m.Regions.Elements()
+	for region := range elements {
+		counts[region] = int(framework.Attribute[types.Int64](elements, region).ValueInt64())
 	}
 	return counts
 }
@@ -97,7 +101,7 @@ func (m *model) countMembers(machines []fly.Machine) {
 }
 
 // group describes the deploy that takes the group from the prior values to the planned ones.
-func (m model) group(operation tfconv.Operation, prior, planned machineconfig.Values) deploy.Group {
+func (m model) group(operation framework.Operation, prior, planned machineconfig.Values) deploy.Group {
 	return deploy.Group{
 		App: m.App.ValueString(), Name: m.Name.ValueString(), Regions: m.counts(),
 		Edit:              func(live fly.Config) { layout().Enforce(live, prior, planned) },
@@ -106,10 +110,10 @@ func (m model) group(operation tfconv.Operation, prior, planned machineconfig.Va
 		MinSecretsVersion: planned.SecretsVersion(),
 		Strategy:          cmp.Or(deploy.Strategy(m.Strategy.ValueString()), deploy.Rolling),
 		MaxUnavailable:    max(1, int(m.MaxUnavailable.ValueInt64())),
-		ReleaseCommand:    tfconv.Texts(m.ReleaseCommand),
-		NewImage:          layout().ChangedAttribute("image", prior, planned),
+		ReleaseCommand:    framework.ToStrings(m.ReleaseCommand),
+		NewImage:          layout().ImageChanged(prior, planned),
 		RollBack:          m.Rollback.IsNull() || m.Rollback.ValueBool(),
-		Timeout:           operation.Limit(m.Timeouts, deployTimeout),
-		HealthTimeout:     cmp.Or(field.Length(m.HealthTimeout), defaultHealthTimeout),
+		Timeout:           operation.Timeout(m.Timeouts, deployTimeout),
+		HealthTimeout:     cmp.Or(field.DurationOf(m.HealthTimeout), defaultHealthTimeout),
 	}
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
 )
 
 func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
@@ -20,9 +20,9 @@ func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateC
 	machineconfig.CheckSpellings(values, &resp.Diagnostics)
 	switch {
 	case len(config.ReleaseCommand.Elements()) == 0:
-	case values["image"].IsNull():
+	case values.Image().IsNull():
 		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs image, which is what it runs in")
-	case tfconv.IsSet(config.Regions) && len(config.Regions.Elements()) == 0:
+	case framework.IsSet(config.Regions) && len(config.Regions.Elements()) == 0:
 		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs a region to run in; for a group with no members, list one at 0, as in regions = { ams = 0 }")
 	}
 }
@@ -34,20 +34,20 @@ func (*groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	diags := &resp.Diagnostics
 	plan, configValues := layout().Split(ctx, req.Config.Raw, diags)
 	prior, priorValues := layout().Split(ctx, req.State.Raw, diags)
-	var remembered memory
+	var private privateState
 	if !req.State.Raw.IsNull() {
-		remembered = tfconv.Recall[memory](ctx, req.Private, diags)
+		private = framework.GetPrivate[privateState](ctx, req.Private, diags)
 	}
 	if diags.HasError() {
 		return
 	}
-	values := layout().Plan(configValues, priorValues, remembered.Claimed, diags)
+	values := layout().Plan(configValues, priorValues, private.Managed, diags)
 	// Deploys pin the members' image, so an import may have learnt only that form of it.
-	if was := priorValues.Text("image"); isPinned(was) && fly.ImageSatisfies(was.ValueString(), values.Text("image").ValueString()) {
-		values["image"] = was
+	if was := priorValues.Image(); isPinned(was) && fly.ImageSatisfies(was.ValueString(), values.Image().ValueString()) {
+		values.SetImage(was)
 	}
 	plan.ID, plan.Machines = plan.Name, prior.Machines
-	if req.State.Raw.IsNull() || remembered.Unsettled || scales(prior, plan) || layout().Changed(priorValues, values) {
+	if req.State.Raw.IsNull() || private.NeedsDeploy || scales(prior, plan) || layout().Changed(priorValues, values) {
 		plan.Machines = types.ListUnknown(memberType())
 	}
 	layout().Join(ctx, plan, values, &resp.Plan.Raw, diags)
@@ -60,5 +60,5 @@ func scales(prior, plan model) bool {
 	for _, counts := range []map[string]int{was, want} {
 		maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 0 })
 	}
-	return !tfconv.IsWhollyKnown(plan.Regions) || !maps.Equal(was, want)
+	return !framework.IsWhollyKnown(plan.Regions) || !maps.Equal(was, want)
 }

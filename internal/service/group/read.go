@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
 )
 
 const maxMembersNamed = 10
@@ -20,12 +20,12 @@ const maxMembersNamed = 10
 func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	state, values := layout().Split(ctx, req.State.Raw, diags)
-	remembered := tfconv.Recall[memory](ctx, req.Private, diags)
+	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
 	state.identity().Store(ctx, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Read.Bound(ctx, state.Timeouts)
+	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 
 	importing := state.Regions.IsNull()
@@ -33,12 +33,12 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if err == nil && importing && fleet.IsEmpty() {
 		err = fly.ErrGone
 	}
-	if tfconv.ReadEnded(ctx, resp, state.describe(), err) {
+	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
 	readable := slices.DeleteFunc(slices.Clone(fleet.Members), func(machine fly.Machine) bool { return !machine.IsReachable() })
 	if importing && len(readable) > 0 {
-		values = adopt(readable)
+		values = fromAPI(readable)
 	}
 	values, strays := refresh(values, readable)
 	if len(strays) > 0 {
@@ -47,20 +47,20 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	} else if fleet.IsMidDeploy() {
 		diags.AddWarning("A deploy did not finish", "A deploy of "+state.describe()+" was cut off or failed, and an apply completes it.")
 	}
-	remembered.Unsettled = len(strays) > 0 || fleet.IsMidDeploy()
+	private.NeedsDeploy = len(strays) > 0 || fleet.IsMidDeploy()
 	state.countMembers(fleet.Members)
 	state.setMembers(fleet.Members)
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
-	tfconv.Remember(ctx, resp.Private, remembered, diags)
+	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
-// adopt takes the config of the first member. The image is as the user gave it,
+// fromAPI takes the config of the first member. The image is as the user gave it,
 // which a member may have only in the form that a deploy pinned it to.
-func adopt(members []fly.Machine) machineconfig.Values {
-	values := layout().Adopt(members[0].Config)
-	if tagged, _, pinned := strings.Cut(values.Text("image").ValueString(), "@"); pinned &&
-		slices.ContainsFunc(members, func(machine fly.Machine) bool { return machine.Config.Text("image") == tagged }) {
-		values["image"] = types.StringValue(tagged)
+func fromAPI(members []fly.Machine) machineconfig.Values {
+	values := layout().FromAPI(members[0].Config)
+	if tagged, _, pinned := strings.Cut(values.Image().ValueString(), "@"); pinned &&
+		slices.ContainsFunc(members, func(machine fly.Machine) bool { return machine.Config.Image() == tagged }) {
+		values.SetImage(types.StringValue(tagged))
 	}
 	return values
 }
@@ -71,7 +71,7 @@ func refresh(prior machineconfig.Values, members []fly.Machine) (values machinec
 	values, agreed := prior, true
 	for i, member := range members {
 		config := member.Config
-		if isPinned(prior.Text("image")) {
+		if isPinned(prior.Image()) {
 			config = member.PinnedConfig() // which is what a deploy goes by
 		}
 		now := layout().Refresh(prior, config)

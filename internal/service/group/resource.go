@@ -12,18 +12,28 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
 )
 
 // lookGrace is what the look after a failed create gets once the user has interrupted it.
 const lookGrace = time.Second
 
-type groupResource struct{ tfconv.Resource }
+type groupResource struct{ service.Resource }
+
+var (
+	_ resource.ResourceWithConfigure      = (*groupResource)(nil)
+	_ resource.ResourceWithModifyPlan     = (*groupResource)(nil)
+	_ resource.ResourceWithImportState    = (*groupResource)(nil)
+	_ resource.ResourceWithIdentity       = (*groupResource)(nil)
+	_ resource.ResourceWithValidateConfig = (*groupResource)(nil)
+)
 
 // NewResource is fly_machine_group.
 func NewResource() resource.Resource {
-	return &groupResource{tfconv.Resource{TypeName: "fly_machine_group"}}
+	return &groupResource{service.Resource{TypeName: "fly_machine_group", Advisor: advice}}
 }
 
 func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -33,15 +43,15 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	if diags.HasError() {
 		return
 	}
-	group := plan.group(tfconv.Create, layout().Nulls(), values)
+	group := plan.group(framework.Create, layout().Nulls(), values)
 	group.New = true
 	members, err := r.Deployer.DeployGroup(ctx, group)
 	if isUnfinished(err) {
-		tfconv.Failed(diags, "create "+plan.describe(), err,
+		r.Failed(diags, "create "+plan.describe(), err,
 			"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead.")
 		if members = r.membersLeft(ctx, group); len(members) == 0 {
 			// With no member to show that it has run, release_command is still due.
-			values["image"] = types.StringNull()
+			values.SetImage(types.StringNull())
 		}
 	} else if r.CreateFailed(diags, plan.describe(), err) {
 		return
@@ -49,7 +59,7 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	plan.setMembers(members)
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
 	plan.identity().Store(ctx, resp.Identity, diags)
-	tfconv.Remember(ctx, resp.Private, memory{Claimed: machineconfig.Claimed(configValues), Unsettled: err != nil}, diags)
+	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues), NeedsDeploy: err != nil}, diags)
 }
 
 func isUnfinished(err error) bool {
@@ -59,9 +69,9 @@ func isUnfinished(err error) bool {
 
 // membersLeft may miss some. A refresh or a destroy finds them by their metadata.
 func (r *groupResource) membersLeft(ctx context.Context, group deploy.Group) []fly.Machine {
-	lingering, stop := fly.Linger(ctx, lookGrace)
+	lingering, stop := retry.WithGrace(ctx, lookGrace)
 	defer stop()
-	bounded, cancel := context.WithTimeout(lingering, min(group.Timeout, tfconv.ReadTimeout))
+	bounded, cancel := context.WithTimeout(lingering, min(group.Timeout, framework.ReadTimeout))
 	defer cancel()
 	fleet, _ := r.Deployer.FindFleet(bounded, group.App, group.Name, nil)
 	return fleet.Members
@@ -78,22 +88,22 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		return
 	}
 	if plan.Machines.IsUnknown() {
-		group := plan.group(tfconv.Update, priorValues, values)
+		group := plan.group(framework.Update, priorValues, values)
 		group.Known = prior.memberIDs()
 		members, err := r.Deployer.DeployGroup(ctx, group)
 		if isUnfinished(err) {
-			claimed := slices.Concat(tfconv.Recall[memory](ctx, req.Private, diags).Claimed, machineconfig.Claimed(configValues))
-			slices.Sort(claimed)
+			managed := slices.Concat(framework.GetPrivate[privateState](ctx, req.Private, diags).Managed, machineconfig.Managed(configValues))
+			slices.Sort(managed)
 			layout().Join(ctx, prior, withAttempted(priorValues, values), &resp.State.Raw, diags)
-			tfconv.Remember(ctx, resp.Private, memory{Claimed: slices.Compact(claimed), Unsettled: true}, diags)
+			framework.SetPrivate(ctx, resp.Private, privateState{Managed: slices.Compact(managed), NeedsDeploy: true}, diags)
 		}
-		if tfconv.Failed(diags, "deploy "+plan.describe(), err) {
+		if r.Failed(diags, "deploy "+plan.describe(), err) {
 			return
 		}
 		plan.setMembers(members)
 	}
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
-	tfconv.Remember(ctx, resp.Private, memory{Claimed: machineconfig.Claimed(configValues)}, diags)
+	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues)}, diags)
 }
 
 // withAttempted adds the attributes that an unfinished deploy began to set. Some
@@ -102,7 +112,7 @@ func withAttempted(prior, planned machineconfig.Values) machineconfig.Values {
 	values := maps.Clone(prior)
 	for name, value := range planned {
 		// A change to these two is what makes the release command or a restart due.
-		if prior[name].IsNull() && name != "image" && name != "min_secrets_version" {
+		if prior[name].IsNull() && name != machineconfig.ImageAttribute && name != machineconfig.SecretsVersionAttribute {
 			values[name] = value
 		}
 	}
@@ -114,9 +124,9 @@ func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, tfconv.Delete.Limit(state.Timeouts, deployTimeout))
+	ctx, cancel := context.WithTimeout(ctx, framework.Delete.Timeout(state.Timeouts, deployTimeout))
 	defer cancel()
-	tfconv.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.DestroyGroup(ctx, state.App.ValueString(), state.Name.ValueString(), state.memberIDs()))
+	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.DestroyGroup(ctx, state.App.ValueString(), state.Name.ValueString(), state.memberIDs()))
 }
 
 func (r *groupResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

@@ -17,8 +17,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
 )
 
 const (
@@ -34,15 +36,15 @@ var layout = sync.OnceValue(func() *machineconfig.Layout[model] {
 func ownSchema() schema.Schema {
 	const touchesNothing = " A change touches nothing."
 	return schema.Schema{
-		Version: tfconv.SchemaVersion,
+		Version: framework.SchemaVersion,
 		MarkdownDescription: "A fleet of stateless machines with one config, deployed with health gates and rollback. " +
 			"A change to the config reaches the members as `strategy` says.\n\n" + machineconfig.MisspellingNote,
-		Blocks: tfconv.TimeoutsBlock(context.Background(), deployTimeout),
+		Blocks: framework.TimeoutsBlock(context.Background(), deployTimeout),
 		Attributes: map[string]schema.Attribute{
-			"app": tfconv.AppAttribute("group"),
+			"app": framework.AppAttribute("group"),
 			"name": schema.StringAttribute{
-				MarkdownDescription: "A name that is unique among the app's groups. The members carry it as the metadata `" + deploy.GroupKey + "`. A change replaces the group.",
-				Required:            true, PlanModifiers: tfconv.Replaces(),
+				MarkdownDescription: "A name that is unique among the app's groups. The members carry it as the metadata `" + lifecycle.GroupKey + "`. A change replaces the group.",
+				Required:            true, PlanModifiers: framework.RequiresReplace(),
 				Validators: []validator.String{stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`),
 					"must be up to 40 lower-case letters, digits, dashes and underscores")},
 			},
@@ -54,7 +56,7 @@ func ownSchema() schema.Schema {
 					mapvalidator.KeysAre(
 						stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]+$`), `must be one region's code, such as "ams"`),
 						// Members report a concrete region, so they could never be counted under an alias.
-						stringvalidator.NoneOf(deploy.RegionAliases()...),
+						stringvalidator.NoneOf(fly.RegionAliases()...),
 					),
 				},
 			},
@@ -71,7 +73,7 @@ func ownSchema() schema.Schema {
 			},
 			"health_timeout": schema.StringAttribute{
 				MarkdownDescription: "How long each machine has to become healthy before the deploy fails, as a duration. Default `5m`." + touchesNothing,
-				Optional:            true, Validators: []validator.String{tfconv.Duration{AtLeast: time.Millisecond}},
+				Optional:            true, Validators: []validator.String{framework.Duration{AtLeast: time.Millisecond}},
 			},
 			"release_command": schema.ListAttribute{
 				MarkdownDescription: "A command that runs once in a temporary machine, before any member changes, at create and whenever `image` changes. " +
@@ -94,5 +96,5 @@ func (*groupResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *
 }
 
 func (*groupResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = tfconv.IdentitySchema("The group's name.")
+	resp.IdentitySchema = framework.IdentitySchema("The group's name.")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 type model struct {
@@ -25,42 +25,42 @@ type model struct {
 	Timeouts timeouts.Value `tfsdk:"timeouts"`
 }
 
-// memory is the resource's private state.
-type memory struct {
-	// NetworkUntold is set when an import could not learn a Flycast address's
+// privateState is the resource's private state.
+type privateState struct {
+	// NetworkUnknown is set when an import could not learn a Flycast address's
 	// network. The first one that the configuration names is then taken on trust.
-	NetworkUntold bool `json:"network_untold,omitempty"`
+	NetworkUnknown bool `json:"network_untold,omitempty"`
 }
 
-func (m model) identity() tfconv.Identity {
-	return tfconv.Identity{App: m.App.ValueString(), ID: m.Address.ValueString()}
+func (m model) identity() framework.Identity {
+	return framework.Identity{App: m.App.ValueString(), ID: m.Address.ValueString()}
 }
 
 func (m model) describe() string {
 	return "the address " + m.Address.ValueString() + " of the app " + m.App.ValueString()
 }
 
-// adopt takes everything from Fly, as an import does. Nothing of an address changes later.
-func (m *model) adopt(ip fly.IP) memory {
+// fromAPI takes everything from Fly, as an import does. Nothing of an address changes later.
+func (m *model) fromAPI(ip fly.IP) privateState {
 	m.ID, m.Address = types.StringValue(ip.Address), types.StringValue(ip.Address)
 	m.Type, m.Region = types.StringValue(string(ip.Type())), types.StringValue(ip.Region())
-	network, told := ip.Network()
+	network, known := ip.Network()
 	if ip.Type() == fly.IPPrivateV6 && !fly.SameNetwork(network, "") {
 		m.Network = types.StringValue(network)
 	}
-	return memory{NetworkUntold: ip.Type() == fly.IPPrivateV6 && !told}
+	return privateState{NetworkUnknown: ip.Type() == fly.IPPrivateV6 && !known}
 }
 
 func (*ipResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		Version:             tfconv.SchemaVersion,
+		Version:             framework.SchemaVersion,
 		MarkdownDescription: "An address through which Fly's proxy reaches an app. An app has none until it is given one.",
-		Blocks:              tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Blocks:              framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
-			"app": tfconv.AppAttribute("address"),
+			"app": framework.AppAttribute("address"),
 			"type": schema.StringAttribute{
 				MarkdownDescription: "`v6`, `shared_v4` (one for each app), `private_v6` (Flycast), or `v4`, which is dedicated and billed monthly. A change replaces the address.",
-				Required:            true, PlanModifiers: tfconv.Replaces(),
+				Required:            true, PlanModifiers: framework.RequiresReplace(),
 				Validators: []validator.String{stringvalidator.OneOf(string(fly.IPv4), string(fly.IPv6), string(fly.IPSharedV4), string(fly.IPPrivateV6))},
 			},
 			"region": schema.StringAttribute{
@@ -72,12 +72,12 @@ func (*ipResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *r
 					"even if the app is in another. A change replaces the address.",
 				Optional: true,
 			},
-			"id":      tfconv.StableText("The address. One taken over from an older provider keeps its `ip_` ID."),
-			"address": tfconv.StableText("The address."),
+			"id":      framework.StableString("The address. One taken over from an older provider keeps its `ip_` ID."),
+			"address": framework.StableString("The address."),
 		},
 	}
 }
 
 func (*ipResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = tfconv.IdentitySchema("The address.")
+	resp.IdentitySchema = framework.IdentitySchema("The address.")
 }

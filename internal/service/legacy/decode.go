@@ -22,7 +22,7 @@ type shape struct {
 	// dropped keys have no meaning any more.
 	dropped []string
 	// finish fills in what our state has and theirs lacked.
-	finish func(state fly.Config)
+	finish func(state fly.Object)
 	// listCommand finds such objects, and importID names one. In both, APP stands for the app.
 	listCommand, importID string
 }
@@ -45,7 +45,7 @@ func shapeOf(typeName string) (shape, bool) {
 	case "fly_volume":
 		return shape{
 			required: []string{"app", "id", "name", "region"}, optional: []string{"size", "encrypted"}, dropped: []string{"internalid"},
-			finish: func(state fly.Config) {
+			finish: func(state fly.Object) {
 				state["current_size"], state["current_region"] = state["size"], state["region"]
 			},
 			listCommand: "fly volumes list -a APP", importID: "APP,VOLUME_ID",
@@ -65,7 +65,7 @@ func shapeOf(typeName string) (shape, bool) {
 			required:    []string{"app", "id", "region"},
 			optional:    []string{"name", "image", "cpus", "env", "cmd", "entrypoint", "exec", "mounts", "services", "auto_destroy"},
 			spellings:   map[string]string{"cputype": "cpu_type", "memorymb": "memory", "privateip": "private_ip"},
-			finish:      func(state fly.Config) { state["current_region"] = state["region"] },
+			finish:      func(state fly.Object) { state["current_region"] = state["region"] },
 			listCommand: "fly machine list -a APP", importID: "APP,MACHINE_ID",
 		}, true
 	}
@@ -79,16 +79,16 @@ func Decode(typeName string, old []byte) ([]byte, error) {
 	if !ok {
 		return nil, fmt.Errorf("neither fly-apps/fly nor andrewbaxter/fly has a %s that this provider can take over", typeName)
 	}
-	var state fly.Config
+	var state fly.Object
 	if json.Unmarshal(old, &state) != nil || state == nil {
 		return nil, errors.New("the state is not a JSON object; apply once with the old provider and Terraform 0.12 or later first")
 	}
-	if strangers := known.strangers(state); len(strangers) > 0 {
-		return nil, foreignError("it has " + strings.Join(strangers, ", "))
+	if unknownKeys := known.unknownKeys(state); len(unknownKeys) > 0 {
+		return nil, foreignError("it has " + strings.Join(unknownKeys, ", "))
 	}
 	for _, key := range known.required {
-		if state.Text(key) == "" {
-			return nil, known.blankedError(key, state.Text("app"))
+		if state.String(key) == "" {
+			return nil, known.blankedError(key, state.String("app"))
 		}
 	}
 	for _, key := range known.dropped {
@@ -106,7 +106,7 @@ func Decode(typeName string, old []byte) ([]byte, error) {
 	return json.Marshal(state)
 }
 
-func (s shape) strangers(state fly.Config) []string {
+func (s shape) unknownKeys(state fly.Object) []string {
 	known := slices.Concat(s.required, s.optional, s.dropped, slices.Collect(maps.Keys(s.spellings)), slices.Collect(maps.Values(s.spellings)))
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(state)), func(key string) bool { return slices.Contains(known, key) })
 }
@@ -123,15 +123,15 @@ func (s shape) blankedError(key, app string) error {
 		key, inApp.Replace(s.listCommand), inApp.Replace(s.importID))
 }
 
-func finishApp(state fly.Config) {
-	name := state.Text("name")
-	state["id"], state["hostname"] = cmp.Or(state.Text("id"), name), fly.AppHostname(name)
-	state["appurl"] = cmp.Or(state.Text("appurl"), "https://"+fly.AppHostname(name))
+func finishApp(state fly.Object) {
+	name := state.String("name")
+	state["id"], state["hostname"] = cmp.Or(state.String("id"), name), fly.AppHostname(name)
+	state["appurl"] = cmp.Or(state.String("appurl"), "https://"+fly.AppHostname(name))
 	state["app_url"] = state["appurl"]
 	state["assign_shared_ip_address"] = state["assign_shared_ip_address"] == true
 }
 
-func finishIP(state fly.Config) {
-	state["id"] = cmp.Or(state.Text("id"), state.Text("address"))
-	state["region"] = cmp.Or(state.Text("region"), fly.GlobalRegion)
+func finishIP(state fly.Object) {
+	state["id"] = cmp.Or(state.String("id"), state.String("address"))
+	state["region"] = cmp.Or(state.String("region"), fly.GlobalRegion)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 // Migration gives a resource both ways in which Terraform hands it old state.
@@ -41,13 +41,13 @@ func (m Migration) MoveState(context.Context) []resource.StateMover {
 func (m Migration) takeOver(ctx context.Context, old *tfprotov6.RawState, target *tfsdk.State, diags *diag.Diagnostics) {
 	doing := "take over the state of this " + m.Of
 	converted, err := Decode(m.Of, old.JSON)
-	if tfconv.Failed(diags, doing, err) {
+	if framework.Failed(diags, doing, err) {
 		return
 	}
 	raw, err := tfprotov6.RawState{JSON: converted}.Unmarshal(target.Schema.Type().TerraformType(ctx))
 	if err != nil {
 		// Decode looks only at the top level, so what is foreign below it shows here.
-		tfconv.Failed(diags, doing, foreignError(err.Error()))
+		framework.Failed(diags, doing, foreignError(err.Error()))
 		return
 	}
 	target.Raw = raw

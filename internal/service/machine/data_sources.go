@@ -12,9 +12,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/data"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
 )
 
 type details struct {
@@ -34,35 +35,35 @@ type details struct {
 	Volume      types.String      `tfsdk:"volume"`
 }
 
-func detailAttributes() reported.Attributes {
-	return reported.Attributes{
-		"id":           reported.Text("The machine's ID."),
-		"name":         reported.Text("Its name."),
-		"region":       reported.Text("The region that it is in."),
-		"state":        reported.Text("Its state, such as `started`."),
-		"private_ip":   reported.Text("Its address on the private network."),
-		"instance_id":  reported.Text("The ID of its config's present version."),
-		"image":        reported.Text("Its image. Like the rest of its config, null while its host is unreachable."),
-		"image_digest": reported.Text("The digest of the image that it runs."),
-		"cpu_type":     reported.Text("`shared` or `performance`."),
-		"cpus":         reported.Number("How many CPUs it has."),
-		"memory":       reported.Number("Its memory in MB."),
-		"env":          reported.TextsByKey("Its environment variables."),
-		"metadata":     reported.TextsByKey("Its metadata."),
-		"volume":       reported.Text("The ID of the volume that it mounts, if any."),
+func detailAttributes() data.Attributes {
+	return data.Attributes{
+		"id":           data.String("The machine's ID."),
+		"name":         data.String("Its name."),
+		"region":       data.String("The region that it is in."),
+		"state":        data.String("Its state, such as `started`."),
+		"private_ip":   data.String("Its address on the private network."),
+		"instance_id":  data.String("The ID of its config's present version."),
+		"image":        data.String("Its image. Like the rest of its config, null while its host is unreachable."),
+		"image_digest": data.String("The digest of the image that it runs."),
+		"cpu_type":     data.String("`shared` or `performance`."),
+		"cpus":         data.Int64("How many CPUs it has."),
+		"memory":       data.Int64("Its memory in MB."),
+		"env":          data.StringMap("Its environment variables."),
+		"metadata":     data.StringMap("Its metadata."),
+		"volume":       data.String("The ID of the volume that it mounts, if any."),
 	}
 }
 
 func detailsOf(machine fly.Machine) details {
 	found := details{
 		ID: machine.ID, Name: machine.Name, Region: machine.Region, State: string(machine.State),
-		PrivateIP: machine.PrivateIP, InstanceID: machine.InstanceID, ImageDigest: tfconv.TextOrNull(machine.ImageRef.Digest),
+		PrivateIP: machine.PrivateIP, InstanceID: machine.InstanceID, ImageDigest: framework.StringOrNull(machine.ImageRef.Digest),
 	}
 	if config := machine.Config; machine.IsReachable() {
 		size := machineconfig.LiveSize(config)
 		found.CPUType, found.CPUs, found.Memory = types.StringValue(size.CPUKind), types.Int64Value(size.CPUs), types.Int64Value(size.MemoryMB)
-		found.Image, found.Volume = tfconv.TextOrNull(config.Text("image")), tfconv.TextOrNull(config.Mount().Text("volume"))
-		found.Env, found.Metadata = config.Strings("env"), config.Strings("metadata")
+		found.Image, found.Volume = framework.StringOrNull(config.Image()), framework.StringOrNull(config.Mount().Volume)
+		found.Env, found.Metadata = config.Env(), config.Metadata()
 	}
 	return found
 }
@@ -71,11 +72,16 @@ func byName(a, b fly.Machine) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
 }
 
-type machineData struct{ tfconv.DataSource }
+type machineData struct{ service.DataSource }
+
+var (
+	_ datasource.DataSourceWithConfigure        = (*machineData)(nil)
+	_ datasource.DataSourceWithConfigValidators = (*machineData)(nil)
+)
 
 // NewDataSource is the data source fly_machine.
 func NewDataSource() datasource.DataSource {
-	return &machineData{tfconv.DataSource{TypeName: typeName}}
+	return &machineData{service.DataSource{TypeName: typeName}}
 }
 
 type oneMachine struct {
@@ -85,7 +91,7 @@ type oneMachine struct {
 
 func (*machineData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	attributes := detailAttributes()
-	attributes["app"], attributes["id"], attributes["name"] = reported.App(), reported.Lookup("The machine's ID."), reported.Lookup("Its name.")
+	attributes["app"], attributes["id"], attributes["name"] = data.App(), data.OptionalString("The machine's ID."), data.OptionalString("Its name.")
 	resp.Schema = schema.Schema{MarkdownDescription: "Reads a machine, by `id` or by `name`.", Attributes: attributes}
 }
 
@@ -94,10 +100,10 @@ func (*machineData) ConfigValidators(context.Context) []datasource.ConfigValidat
 }
 
 func (d *machineData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	app, id, name := reported.Given(ctx, req, resp, "app"), reported.Given(ctx, req, resp, "id"), reported.Given(ctx, req, resp, "name")
-	reported.Answer(ctx, resp, "the machine "+id+name+" of the app "+app, func(ctx context.Context) (oneMachine, error) {
+	app, id, name := data.StringArgument(ctx, req, resp, "app"), data.StringArgument(ctx, req, resp, "id"), data.StringArgument(ctx, req, resp, "name")
+	data.Read(ctx, resp, "the machine "+id+name+" of the app "+app, func(ctx context.Context) (oneMachine, error) {
 		if id != "" {
-			machine, err := d.Deployer.GetMachine(ctx, app, id)
+			machine, err := d.Machines.Get(ctx, app, id)
 			return oneMachine{app, detailsOf(machine)}, err
 		}
 		machines, err := d.Client.ListMachines(ctx, app, fly.MachineFilter{})
@@ -108,11 +114,13 @@ func (d *machineData) Read(ctx context.Context, req datasource.ReadRequest, resp
 	})
 }
 
-type machinesData struct{ tfconv.DataSource }
+type machinesData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*machinesData)(nil)
 
 // NewMachinesDataSource is the data source fly_machines.
 func NewMachinesDataSource() datasource.DataSource {
-	return &machinesData{tfconv.DataSource{TypeName: "fly_machines"}}
+	return &machinesData{service.DataSource{TypeName: "fly_machines"}}
 }
 
 type manyMachines struct {
@@ -123,24 +131,24 @@ type manyMachines struct {
 }
 
 func (*machinesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "Lists an app's machines.", Attributes: reported.Attributes{
-		"app":      reported.App(),
-		"region":   schema.StringAttribute{MarkdownDescription: "Only those in this region.", Optional: true, Validators: tfconv.NotEmpty()},
+	resp.Schema = schema.Schema{MarkdownDescription: "Lists an app's machines.", Attributes: data.Attributes{
+		"app":      data.App(),
+		"region":   schema.StringAttribute{MarkdownDescription: "Only those in this region.", Optional: true, Validators: framework.NotEmpty()},
 		"metadata": schema.MapAttribute{MarkdownDescription: "Only those with all of this metadata.", Optional: true, ElementType: types.StringType},
-		"machines": reported.Objects("The machines, by name.", detailAttributes()),
+		"machines": data.ObjectList("The machines, by name.", detailAttributes()),
 	}}
 }
 
 func (d *machinesData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	query := tfconv.Load[manyMachines](ctx, req.Config, &resp.Diagnostics)
+	query := framework.Decode[manyMachines](ctx, req.Config, &resp.Diagnostics)
 	app := query.App.ValueString()
-	reported.Answer(ctx, resp, "the machines of the app "+app, func(ctx context.Context) (manyMachines, error) {
-		machines, err := d.Client.ListMachines(ctx, app, fly.MachineFilter{Metadata: tfconv.TextsByKey(query.Metadata)})
+	data.Read(ctx, resp, "the machines of the app "+app, func(ctx context.Context) (manyMachines, error) {
+		machines, err := d.Client.ListMachines(ctx, app, fly.MachineFilter{Metadata: framework.ToStringMap(query.Metadata)})
 		machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool {
 			return !query.Region.IsNull() && machine.Region != query.Region.ValueString()
 		})
 		slices.SortFunc(machines, byName)
-		query.Machines = reported.Each(machines, detailsOf)
+		query.Machines = framework.MapSlice(machines, detailsOf)
 		return query, err
 	})
 }

@@ -13,8 +13,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 const (
@@ -22,10 +23,12 @@ const (
 	maxOutputShown     = 4000
 )
 
-type execAction struct{ tfconv.Action }
+type execAction struct{ service.Action }
+
+var _ action.ActionWithConfigure = (*execAction)(nil)
 
 // NewExecAction is fly_machine_exec.
-func NewExecAction() action.Action { return &execAction{tfconv.Action{TypeName: "fly_machine_exec"}} }
+func NewExecAction() action.Action { return &execAction{service.Action{TypeName: "fly_machine_exec"}} }
 
 type execModel struct {
 	target
@@ -41,7 +44,7 @@ func (*execAction) Schema(_ context.Context, _ action.SchemaRequest, resp *actio
 	}
 	attributes["timeout"] = schema.StringAttribute{
 		MarkdownDescription: "How long it may run, such as `30s`. Default `1m`.", Optional: true,
-		Validators: []validator.String{tfconv.Duration{AtLeast: time.Second}},
+		Validators: []validator.String{framework.Duration{AtLeast: time.Second}},
 	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Runs a command once in a started machine, and shows the end of its output. A non-zero exit fails the action.",
@@ -50,26 +53,26 @@ func (*execAction) Schema(_ context.Context, _ action.SchemaRequest, resp *actio
 }
 
 func (a *execAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
-	config := tfconv.Load[execModel](ctx, req.Config, &resp.Diagnostics)
+	config := framework.Decode[execModel](ctx, req.Config, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	timeout := field.Length(config.Timeout)
+	timeout := field.DurationOf(config.Timeout)
 	if timeout == 0 {
 		timeout = defaultExecTimeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout+tfconv.ReadTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout+framework.ReadTimeout)
 	defer cancel()
 
 	// The arguments are not shown, since they may hold a secret.
 	what := config.Command[0] + " in " + config.describe()
 	resp.SendProgress(action.InvokeProgressEvent{Message: "Running " + what})
-	result, err := a.Client.Exec(ctx, fly.MachineRef{App: config.App, ID: config.MachineID}, config.Command, timeout)
+	result, err := a.Machines.Exec(ctx, config.App, config.MachineID, config.Command, timeout)
 	output := tail(strings.TrimSpace(result.Stdout + "\n" + result.Stderr))
 	switch {
 	case fly.MayHaveHappened(err):
-		tfconv.Failed(&resp.Diagnostics, "run "+what, err, "The command may have run, so it was not sent again.")
-	case tfconv.Failed(&resp.Diagnostics, "run "+what, err):
+		framework.Failed(&resp.Diagnostics, "run "+what, err, "The command may have run, so it was not sent again.")
+	case framework.Failed(&resp.Diagnostics, "run "+what, err):
 	case result.ExitCode != 0:
 		resp.Diagnostics.AddError("Command failed", fmt.Sprintf("%s ended with exit code %d.\n\n%s", what, result.ExitCode, output))
 	case result.ExitSignal > 0:

@@ -9,7 +9,8 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // model is the attributes that are not part of the machine's config.
@@ -21,11 +22,11 @@ type model struct {
 	WaitFor      types.String   `tfsdk:"wait_for"`
 	Rollout      types.Object   `tfsdk:"rollout"`
 	Timeouts     timeouts.Value `tfsdk:"timeouts"`
-	observed
+	computed
 }
 
-// observed is what Fly reports of a machine.
-type observed struct {
+// computed is what Fly reports of a machine.
+type computed struct {
 	ID            types.String `tfsdk:"id"`
 	PrivateIP     types.String `tfsdk:"private_ip"`
 	OldPrivateIP  types.String `tfsdk:"privateip"`
@@ -35,68 +36,68 @@ type observed struct {
 	ImageDigest   types.String `tfsdk:"image_digest"`
 }
 
-func observe(machine fly.Machine) observed {
-	return observed{
-		ID:        tfconv.TextOrNull(machine.ID),
-		PrivateIP: tfconv.TextOrNull(machine.PrivateIP), OldPrivateIP: tfconv.TextOrNull(machine.PrivateIP),
-		CurrentRegion: tfconv.TextOrNull(machine.Region), State: tfconv.TextOrNull(string(machine.State)),
-		InstanceID: tfconv.TextOrNull(machine.InstanceID), ImageDigest: tfconv.TextOrNull(machine.ImageRef.Digest),
+func computedFromAPI(machine fly.Machine) computed {
+	return computed{
+		ID:        framework.StringOrNull(machine.ID),
+		PrivateIP: framework.StringOrNull(machine.PrivateIP), OldPrivateIP: framework.StringOrNull(machine.PrivateIP),
+		CurrentRegion: framework.StringOrNull(machine.Region), State: framework.StringOrNull(string(machine.State)),
+		InstanceID: framework.StringOrNull(machine.InstanceID), ImageDigest: framework.StringOrNull(machine.ImageRef.Digest),
 	}
 }
 
-func allUnknown() observed {
+func allUnknown() computed {
 	unknown := types.StringUnknown()
-	return observed{unknown, unknown, unknown, unknown, unknown, unknown, unknown}
+	return computed{unknown, unknown, unknown, unknown, unknown, unknown, unknown}
 }
 
-func (m model) identity() tfconv.Identity {
-	return tfconv.Identity{App: m.App.ValueString(), ID: m.ID.ValueString()}
+func (m model) identity() framework.Identity {
+	return framework.Identity{App: m.App.ValueString(), ID: m.ID.ValueString()}
 }
 
 func (m model) describe() string {
 	label := m.Name.ValueString()
-	if tfconv.IsSet(m.ID) {
+	if framework.IsSet(m.ID) {
 		label = strings.TrimSpace(label + " (" + m.ID.ValueString() + ")")
 	}
 	return "the machine " + label + " of the app " + m.App.ValueString()
 }
 
-func (m model) goal() deploy.Goal {
-	goal := deploy.Goal{State: fly.State(m.DesiredState.ValueString()), WaitFor: deploy.WaitHealthy}
+func (m model) goal() lifecycle.Goal {
+	goal := lifecycle.Goal{State: fly.State(m.DesiredState.ValueString()), WaitFor: lifecycle.WaitHealthy}
 	switch m.WaitFor.ValueString() {
 	case "started":
-		goal.WaitFor = deploy.WaitStarted
+		goal.WaitFor = lifecycle.WaitStarted
 	case "none":
-		goal.WaitFor = deploy.WaitNone
+		goal.WaitFor = lifecycle.WaitNone
 	}
 	return goal
 }
 
 func (m model) rollout() (deploy.Rollout, bool) {
-	if !tfconv.IsSet(m.Rollout) {
+	if !framework.IsSet(m.Rollout) {
 		return deploy.Rollout{}, false
 	}
 	attributes := m.Rollout.Attributes()
 	return deploy.Rollout{
-		Group:          attributes["group"].(types.String).ValueString(),
-		MaxUnavailable: max(1, int(attributes["max_unavailable"].(types.Int64).ValueInt64())),
+		Group:          framework.Attribute[types.String](attributes, rolloutGroup).ValueString(),
+		MaxUnavailable: max(1, int(framework.Attribute[types.Int64](attributes, rolloutMaxUnavailable).ValueInt64())),
 	}, true
 }
 
-// memory is the resource's private state.
-type memory struct {
-	// PendingTag is the tag of a create whose outcome is not known. The ID is null meanwhile.
-	PendingTag string `json:"pending_tag,omitempty"`
-	// Claimed is from machineconfig.Claimed.
-	Claimed []string `json:"claimed,omitempty"`
-	// Unproven is set while the last update has not been seen to work.
-	Unproven bool `json:"unproven,omitempty"`
+// privateState is the resource's private state.
+type privateState struct {
+	// PendingCreateID is the ID of a create whose outcome is not known. The ID is null meanwhile.
+	PendingCreateID string `json:"pending_tag,omitempty"`
+	// Managed is from machineconfig.Managed.
+	Managed []string `json:"claimed,omitempty"`
+	// AwaitingHealth is set while the last update has not been seen to work.
+	AwaitingHealth bool `json:"unproven,omitempty"`
 	// Volume holds every name that the attached volume has had: its own, and each
 	// ID that Fly has given it on moving the machine.
 	Volume []string `json:"volume,omitempty"`
 }
 
-func (m *memory) noteVolume(names ...string) {
+func (m *privateState) noteVolume(names ...string) {
 	for _, name := range names {
 		if name != "" && !m.isAttached(name) {
 			m.Volume = append(m.Volume, name)
@@ -104,10 +105,10 @@ func (m *memory) noteVolume(names ...string) {
 	}
 }
 
-func (m *memory) noteMount(config fly.Config) {
-	m.noteVolume(config.Mount().Text("volume"), config.Mount().Text("name"))
+func (m *privateState) noteMount(config fly.Config) {
+	m.noteVolume(config.Mount().Volume, config.Mount().Name)
 }
 
-func (m memory) isAttached(volume string) bool {
+func (m privateState) isAttached(volume string) bool {
 	return slices.ContainsFunc(m.Volume, func(name string) bool { return strings.EqualFold(name, volume) })
 }

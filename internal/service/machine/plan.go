@@ -10,18 +10,17 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
 )
 
 // change is a machine as it is and as it is planned to be.
 type change struct {
 	prior, plan             model
 	priorValues, planValues machineconfig.Values
-	memory                  memory
+	private                 privateState
 }
 
 // ModifyPlan builds the plan from the configuration and the prior state, so that
@@ -31,11 +30,11 @@ func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	diags := &resp.Diagnostics
-	var remembered memory
+	var private privateState
 	if !req.State.Raw.IsNull() {
-		remembered = tfconv.Recall[memory](ctx, req.Private, diags)
+		private = framework.GetPrivate[privateState](ctx, req.Private, diags)
 	}
-	c, replace := planChange(ctx, req.Config.Raw, req.State.Raw, remembered, diags)
+	c, replace := planChange(ctx, req.Config.Raw, req.State.Raw, private, diags)
 	if diags.HasError() {
 		return
 	}
@@ -49,15 +48,15 @@ func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 }
 
 // planChange also gives the attributes that need a new machine.
-func planChange(ctx context.Context, config, prior tftypes.Value, remembered memory, diags *diag.Diagnostics) (change, path.Paths) {
-	c := change{memory: remembered}
+func planChange(ctx context.Context, config, prior tftypes.Value, private privateState, diags *diag.Diagnostics) (change, path.Paths) {
+	c := change{private: private}
 	var configValues machineconfig.Values
 	c.plan, configValues = layout().Split(ctx, config, diags)
 	c.prior, c.priorValues = layout().Split(ctx, prior, diags)
 	if diags.HasError() {
 		return c, nil
 	}
-	c.planValues = layout().Plan(configValues, c.priorValues, c.memory.Claimed, diags)
+	c.planValues = layout().Plan(configValues, c.priorValues, c.private.Managed, diags)
 	if !prior.IsNull() {
 		replace := c.planUpdate()
 		if replace.Contains(path.Root("region")) && !replace.Contains(path.Root("mounts")) {
@@ -65,7 +64,7 @@ func planChange(ctx context.Context, config, prior tftypes.Value, remembered mem
 		}
 		return c, replace
 	}
-	c.plan.observed = allUnknown()
+	c.plan.computed = allUnknown()
 	if c.plan.Name.IsNull() {
 		c.plan.Name = types.StringUnknown()
 	}
@@ -74,7 +73,7 @@ func planChange(ctx context.Context, config, prior tftypes.Value, remembered mem
 
 // planUpdate gives the attributes that need a new machine.
 func (c *change) planUpdate() path.Paths {
-	c.plan.observed = c.prior.observed
+	c.plan.computed = c.prior.computed
 	if c.plan.Name.IsNull() {
 		c.plan.Name = c.prior.Name
 	}
@@ -84,9 +83,9 @@ func (c *change) planUpdate() path.Paths {
 	for name, changed := range map[string]bool{
 		"app":                !c.plan.App.Equal(c.prior.App),
 		"name":               !c.plan.Name.Equal(c.prior.Name),
-		"region":             !c.plan.Region.Equal(c.prior.Region) && !deploy.RegionListHas(c.plan.Region.ValueString(), c.prior.CurrentRegion.ValueString()),
+		"region":             !c.plan.Region.Equal(c.prior.Region) && !fly.RegionListHas(c.plan.Region.ValueString(), c.prior.CurrentRegion.ValueString()),
 		"mounts":             !sameVolume,
-		"host_dedication_id": !sameText(c.planValues.Text("host_dedication_id"), c.priorValues.Text("host_dedication_id")),
+		"host_dedication_id": !sameString(c.planValues.HostDedicationID(), c.priorValues.HostDedicationID()),
 		// A job that has destroyed itself can only run again as a new machine.
 		"id": c.isFinishedJob() && c.editsConfig(),
 	} {
@@ -97,10 +96,10 @@ func (c *change) planUpdate() path.Paths {
 
 	switch {
 	case len(replace) > 0:
-		c.plan.observed = allUnknown()
+		c.plan.computed = allUnknown()
 	case c.needsFly():
 		c.plan.State, c.plan.InstanceID = types.StringUnknown(), types.StringUnknown()
-		if layout().ChangedAttribute("image", c.priorValues, c.planValues) || !c.planValues["extra_config"].IsNull() || c.prior.ImageDigest.IsNull() {
+		if layout().ImageChanged(c.priorValues, c.planValues) || !c.planValues.ExtraConfig().IsNull() || c.prior.ImageDigest.IsNull() {
 			c.plan.ImageDigest = types.StringUnknown()
 		}
 	}
@@ -110,13 +109,13 @@ func (c *change) planUpdate() path.Paths {
 // checkVolumeCanFollow refuses a move that would destroy the machine and then fail to create it.
 func (c *change) checkVolumeCanFollow(diags *diag.Diagnostics) {
 	volume := machineconfig.MountedVolume(c.planValues).ValueString()
-	if fly.LooksLikeVolumeID(volume) && tfconv.IsSet(c.plan.Region) && !deploy.RegionListHasAlias(c.plan.Region.ValueString()) {
+	if fly.LooksLikeVolumeID(volume) && framework.IsSet(c.plan.Region) && !fly.RegionListHasAlias(c.plan.Region.ValueString()) {
 		field.Refuse(diags, path.Root("region"), fmt.Sprintf("must be %s while the machine mounts %s, since a volume cannot move; "+
 			"fork it to the new region with source_volume_id, and mount the fork", c.prior.CurrentRegion, volume))
 	}
 }
 
-func sameText(a, b types.String) bool { return !a.IsUnknown() && a.ValueString() == b.ValueString() }
+func sameString(a, b types.String) bool { return !a.IsUnknown() && a.ValueString() == b.ValueString() }
 
 // keepsVolume reports whether the plan mounts the volume that is attached now.
 // Another name for that volume is planned as no change.
@@ -125,13 +124,13 @@ func (c *change) keepsVolume() bool {
 	switch {
 	case want.IsUnknown():
 		return false
-	case c.planValues["mounts"].IsNull() && had.IsNull():
+	case c.planValues.Mounts().IsNull() && had.IsNull():
 		return true // left alone
 	case want.IsNull():
-		return had.IsNull() && len(c.memory.Volume) == 0
+		return had.IsNull() && len(c.private.Volume) == 0
 	case want.Equal(had):
 		return true
-	case !c.memory.isAttached(want.ValueString()):
+	case !c.private.isAttached(want.ValueString()):
 		return false
 	}
 	if !had.IsNull() {
@@ -152,6 +151,6 @@ func (c *change) needsFly() bool {
 		return false
 	}
 	desired, state := c.plan.goal().State, fly.State(c.prior.State.ValueString())
-	arrived := desired == "" || desired == state || desired == fly.StateStopped && deploy.IsStopped(state)
-	return c.editsConfig() || !arrived || c.plan.DesiredState.IsUnknown() || c.memory.Unproven
+	arrived := desired == "" || desired == state || desired == fly.StateStopped && state.IsStopped()
+	return c.editsConfig() || !arrived || c.plan.DesiredState.IsUnknown() || c.private.AwaitingHealth
 }

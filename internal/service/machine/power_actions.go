@@ -6,9 +6,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // target is the machine that an action is for.
@@ -21,22 +22,24 @@ func (t target) describe() string { return "the machine " + t.MachineID + " of t
 
 func targetAttributes() map[string]schema.Attribute {
 	return map[string]schema.Attribute{
-		"app":        schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: tfconv.NotEmpty()},
-		"machine_id": schema.StringAttribute{MarkdownDescription: "The machine's ID.", Required: true, Validators: tfconv.NotEmpty()},
+		"app":        schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: framework.NotEmpty()},
+		"machine_id": schema.StringAttribute{MarkdownDescription: "The machine's ID.", Required: true, Validators: framework.NotEmpty()},
 	}
 }
 
 type powerAction struct {
-	tfconv.Action
+	service.Action
 	verb, doing, doc string
-	run              func(d *deploy.Deployer, ctx context.Context, app, id string) (fly.Machine, error)
+	run              func(machines *lifecycle.Manager, ctx context.Context, app, id string) (fly.Machine, error)
 }
+
+var _ action.ActionWithConfigure = (*powerAction)(nil)
 
 func newPowerAction(verb, doing, doc string, state fly.State) *powerAction {
 	return &powerAction{
-		Action: tfconv.Action{TypeName: "fly_machine_" + verb}, verb: verb, doing: doing, doc: doc,
-		run: func(d *deploy.Deployer, ctx context.Context, app, id string) (fly.Machine, error) {
-			return d.Reach(ctx, app, id, deploy.Goal{State: state, WaitFor: deploy.WaitHealthy})
+		Action: service.Action{TypeName: "fly_machine_" + verb, Advisor: advice}, verb: verb, doing: doing, doc: doc,
+		run: func(machines *lifecycle.Manager, ctx context.Context, app, id string) (fly.Machine, error) {
+			return machines.MoveTo(ctx, app, id, lifecycle.Goal{State: state, WaitFor: lifecycle.WaitHealthy})
 		},
 	}
 }
@@ -55,7 +58,7 @@ func NewStopAction() action.Action {
 func NewRestartAction() action.Action {
 	restart := newPowerAction("restart", "Restarting", "Restarts a machine, or starts it, and waits until it is healthy. "+
 		"For new secrets use `min_secrets_version`, since a restart may not load them.", fly.StateStarted)
-	restart.run = (*deploy.Deployer).Restart
+	restart.run = (*lifecycle.Manager).Restart
 	return restart
 }
 
@@ -64,15 +67,15 @@ func (a *powerAction) Schema(_ context.Context, _ action.SchemaRequest, resp *ac
 }
 
 func (a *powerAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
-	config := tfconv.Load[target](ctx, req.Config, &resp.Diagnostics)
+	config := framework.Decode[target](ctx, req.Config, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, tfconv.WriteTimeout)
+	ctx, cancel := context.WithTimeout(ctx, framework.WriteTimeout)
 	defer cancel()
 	resp.SendProgress(action.InvokeProgressEvent{Message: a.doing + " " + config.describe()})
-	machine, err := a.run(a.Deployer, ctx, config.App, config.MachineID)
-	if !tfconv.Failed(&resp.Diagnostics, a.verb+" "+config.describe(), err) {
+	machine, err := a.run(a.Machines, ctx, config.App, config.MachineID)
+	if !a.Failed(&resp.Diagnostics, a.verb+" "+config.describe(), err) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: "Machine " + machine.ID + " is " + string(machine.State)})
 	}
 }

@@ -11,8 +11,14 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+)
+
+// The attributes of rollout.
+const (
+	rolloutGroup          = "group"
+	rolloutMaxUnavailable = "max_unavailable"
 )
 
 // layout is built once, since the framework makes a new resource for every call.
@@ -21,24 +27,24 @@ var layout = sync.OnceValue(func() *machineconfig.Layout[model] {
 })
 
 func ownSchema() schema.Schema {
-	computed := func(doc string) schema.Attribute {
+	computedString := func(doc string) schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: doc, Computed: true}
 	}
 	return schema.Schema{
-		Version: tfconv.SchemaVersion,
+		Version: framework.SchemaVersion,
 		MarkdownDescription: "A machine. What the configuration sets is enforced, and an argument that it omits is left alone, so flyctl can share the machine. " +
 			"A change restarts the machine in place unless its description says otherwise.\n\n" + machineconfig.MisspellingNote,
-		Blocks: tfconv.TimeoutsBlock(context.Background(), tfconv.WriteTimeout),
+		Blocks: framework.TimeoutsBlock(context.Background(), framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
-			"app": schema.StringAttribute{MarkdownDescription: "The app's name. A change replaces the machine.", Required: true, Validators: tfconv.NotEmpty()},
+			"app": schema.StringAttribute{MarkdownDescription: "The app's name. A change replaces the machine.", Required: true, Validators: framework.NotEmpty()},
 			"region": schema.StringAttribute{
 				MarkdownDescription: "Where to create it: a code such as `ams`, an alias such as `eu`, or a list in order of preference such as `iad,ord`. " +
 					"A change replaces the machine, unless the new value names `current_region`.",
-				Required: true, Validators: tfconv.NotEmpty(),
+				Required: true, Validators: framework.NotEmpty(),
 			},
 			"name": schema.StringAttribute{
 				MarkdownDescription: "A name that is unique in the app. Default: a generated one. A change replaces the machine.",
-				Optional:            true, Computed: true, Validators: tfconv.NotEmpty(),
+				Optional:            true, Computed: true, Validators: framework.NotEmpty(),
 			},
 			"desired_state": schema.StringAttribute{
 				MarkdownDescription: "`started`, `stopped` or `suspended`, which every apply then enforces. Default: the machine is started when it is created, " +
@@ -55,20 +61,20 @@ func ownSchema() schema.Schema {
 					"and the rest are left untouched. It does not gate replacements. A change touches nothing.",
 				Optional: true,
 				Attributes: map[string]schema.Attribute{
-					"group": schema.StringAttribute{MarkdownDescription: "The name that the machines share.", Required: true, Validators: tfconv.NotEmpty()},
-					"max_unavailable": schema.Int64Attribute{
+					rolloutGroup: schema.StringAttribute{MarkdownDescription: "The name that the machines share.", Required: true, Validators: framework.NotEmpty()},
+					rolloutMaxUnavailable: schema.Int64Attribute{
 						MarkdownDescription: "How many may update at once. Default 1.",
 						Optional:            true, Validators: []validator.Int64{int64validator.AtLeast(1)},
 					},
 				},
 			},
-			"id":             computed("The machine's ID."),
-			"private_ip":     computed("Its address on the private network. It changes only when Fly moves the machine to another host."),
-			"privateip":      computed(tfconv.OldSpelling("private_ip")),
-			"current_region": computed("The region that it is in."),
-			"state":          computed("Its state when it was last read, such as `started` or `stopped`."),
-			"instance_id":    computed("The ID of its config's present version."),
-			"image_digest":   computed("The digest of the image that it runs."),
+			"id":             computedString("The machine's ID."),
+			"private_ip":     computedString("Its address on the private network. It changes only when Fly moves the machine to another host."),
+			"privateip":      computedString(framework.AliasOf("private_ip")),
+			"current_region": computedString("The region that it is in."),
+			"state":          computedString("Its state when it was last read, such as `started` or `stopped`."),
+			"instance_id":    computedString("The ID of its config's present version."),
+			"image_digest":   computedString("The digest of the image that it runs."),
 		},
 	}
 }
@@ -78,5 +84,5 @@ func (*machineResource) Schema(_ context.Context, _ resource.SchemaRequest, resp
 }
 
 func (*machineResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = tfconv.IdentitySchema("The machine's ID.")
+	resp.IdentitySchema = framework.IdentitySchema("The machine's ID.")
 }

@@ -6,13 +6,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
 )
 
 // ValidateConfig refuses what contradicts itself. What Fly would refuse is left
@@ -25,7 +24,7 @@ func (*machineResource) ValidateConfig(ctx context.Context, req resource.Validat
 	}
 	machineconfig.CheckSpellings(values, diags)
 	checkDesiredState(config.goal().State, values, diags)
-	if tfconv.IsSet(config.Rollout) && config.goal().WaitFor != deploy.WaitHealthy {
+	if framework.IsSet(config.Rollout) && config.goal().WaitFor != lifecycle.WaitHealthy {
 		field.Refuse(diags, path.Root("wait_for"), `must be "healthy" or omitted beside rollout, which is gated on health`)
 	}
 }
@@ -36,18 +35,18 @@ func checkDesiredState(desired fly.State, values machineconfig.Values, diags *di
 			field.Refuse(diags, path.Root("desired_state"), "cannot be \""+string(desired)+"\" beside "+what+", "+why+"; omit desired_state")
 		}
 	}
-	scheduled := tfconv.IsSet(values["schedule"])
+	scheduled := framework.IsSet(values.Schedule())
 	switch desired {
 	case fly.StateStarted:
 		const why = "since Fly stops such a machine and every plan would start it again"
 		refuseBeside(machineconfig.HasAutostop(values), "autostop", why)
 		refuseBeside(scheduled, "schedule", why)
-		refuseBeside(machineconfig.HasItems(values, "standbys"), "standbys", why)
+		refuseBeside(values.HasStandbys(), "standbys", why)
 	case fly.StateSuspended:
 		const why = "since Fly cannot suspend such a machine"
 		refuseBeside(scheduled, "schedule", why)
-		refuseBeside(values["swap_size_mb"].(types.Int64).ValueInt64() > 0, "swap_size_mb", why)
+		refuseBeside(values.SwapSizeMB().ValueInt64() > 0, "swap_size_mb", why)
 	case fly.StateStopped:
-		refuseBeside(values.Flag("auto_destroy"), "auto_destroy", "since stopping such a machine destroys it")
+		refuseBeside(values.AutoDestroy(), "auto_destroy", "since stopping such a machine destroys it")
 	}
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 func machineChecks() field.Field {
@@ -26,7 +26,7 @@ func serviceChecks() field.Field {
 // clampedDuration also accepts the value that Fly clamps a service check's duration to.
 func clampedDuration(doc string, rules ...field.Rule[types.String]) field.Leaf[types.String] {
 	return field.Duration(doc, rules...).Satisfies(func(remote, wanted types.String) bool {
-		have, want := field.Length(remote), field.Length(wanted)
+		have, want := field.DurationOf(remote), field.DurationOf(wanted)
 		return have == want || want != 0 && have == min(max(want, time.Second), time.Minute)
 	})
 }
@@ -34,9 +34,9 @@ func clampedDuration(doc string, rules ...field.Rule[types.String]) field.Leaf[t
 func checkFields(duration func(string, ...field.Rule[types.String]) field.Leaf[types.String]) field.Fields {
 	return field.Fields{
 		"type":            field.String("`tcp` or `http`.", field.OneOf("tcp", "http")).Required(),
-		"interval":        duration("The time between checks, at least `2s`. Default: Fly's choice.", field.Lasting(2*time.Second, 0)),
-		"timeout":         duration("How long one check may take, at most `1m`. Default: Fly's choice.", field.Lasting(0, time.Minute)),
-		"grace_period":    duration("How long after a start the first check waits. Default: Fly's choice.", field.Lasting(0, 0)).ZeroIsAChoice(),
+		"interval":        duration("The time between checks, at least `2s`. Default: Fly's choice.", field.DurationBetween(2*time.Second, 0)),
+		"timeout":         duration("How long one check may take, at most `1m`. Default: Fly's choice.", field.DurationBetween(0, time.Minute)),
+		"grace_period":    duration("How long after a start the first check waits. Default: Fly's choice.", field.DurationBetween(0, 0)).KeepsZero(),
 		"method":          field.String("The method of an `http` check. Default `GET`."),
 		"path":            field.String("The path of an `http` check. Default `/`."),
 		"protocol":        field.String("`http` or `https`, for an `http` check. Default `http`.", field.OneOf("http", "https")),
@@ -44,7 +44,7 @@ func checkFields(duration func(string, ...field.Rule[types.String]) field.Leaf[t
 		"tls_server_name": field.String("The name that the certificate must have."),
 		"headers": field.ListOf(field.NewObject("Headers of an `http` check.", field.Fields{
 			"name":   field.String("The header's name.", field.NotEmpty).Required(),
-			"values": field.Strings("Its values."),
+			"values": field.StringList("Its values."),
 		})),
 	}
 }

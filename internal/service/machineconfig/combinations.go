@@ -8,39 +8,40 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 // checkCombinations refuses attributes that are valid by themselves, but not together.
 func checkCombinations(planned, prior Values, diags *diag.Diagnostics) {
-	if planned["image"].IsNull() && !planned[extraConfig].IsUnknown() && !containersNameImages(planned) {
+	if planned.Image().IsNull() && !planned[extraConfigAttribute].IsUnknown() && !containersNameImages(planned) {
 		field.Refuse(diags, path.Root("image"), "is required, unless extra_config has containers that each name their own")
 	}
-	if HasItems(planned, "standbys") && HasItems(planned, "services") && (!HasItems(prior, "standbys") || !HasItems(prior, "services")) {
+	if planned.HasStandbys() && planned.HasServices() && (!prior.HasStandbys() || !prior.HasServices()) {
 		field.Refuse(diags, path.Root("standbys"), "is only for machines without services; give a service several machines instead")
 	}
 }
 
 func containersNameImages(values Values) bool {
-	containers := parseExtra(values).Objects("containers")
-	return len(containers) > 0 && !slices.ContainsFunc(containers, func(container fly.Config) bool { return container.Text("image") == "" })
+	images := fly.Config(parseExtra(values)).ContainerImages()
+	return len(images) > 0 && !slices.Contains(images, "")
 }
 
-// HasItems reports a list attribute that is known not to be empty.
-func HasItems(values Values, name string) bool {
-	list, _ := values[name].(types.List)
-	return len(list.Elements()) > 0
+func has(object types.Object, name string) bool {
+	value, ok := object.Attributes()[name]
+	return ok && framework.IsSet(value)
 }
-
-func has(object types.Object, name string) bool { return tfconv.IsSet(object.Attributes()[name]) }
 
 func hasUnknown(object types.Object, names ...string) bool {
-	attributes := object.Attributes()
-	return slices.ContainsFunc(names, func(name string) bool { return attributes[name].IsUnknown() })
+	for name, value := range object.Attributes() {
+		if value.IsUnknown() && slices.Contains(names, name) {
+			return true
+		}
+	}
+	return false
 }
 
-// number is 0 for an attribute that is null or unknown.
+// number returns 0 for an attribute that is null or unknown.
 func number(object types.Object, name string) int64 {
-	return object.Attributes()[name].(types.Int64).ValueInt64()
+	return framework.Attribute[types.Int64](object.Attributes(), name).ValueInt64()
 }

@@ -71,7 +71,7 @@ func hasAttribute(set *machineconfig.Set, jsonPath []string) bool {
 
 // throughExtraConfig wants the field planned without a word, and sent.
 func throughExtraConfig(set *machineconfig.Set, jsonPath []string) string {
-	extra := fly.Config{}
+	extra := fly.Object{}
 	extra.Set("value", jsonPath...)
 	config := set.Nulls()
 	config["image"], config["extra_config"] = types.StringValue("nginx"), types.StringValue(encode(extra))
@@ -81,7 +81,7 @@ func throughExtraConfig(set *machineconfig.Set, jsonPath []string) string {
 	for _, diagnostic := range diags {
 		problems = append(problems, diagnostic.Detail())
 	}
-	if set.Build(planned).Text(jsonPath...) != "value" {
+	if set.ToAPI(planned).JSON().String(jsonPath...) != "value" {
 		problems = append(problems, "it is not sent")
 	}
 	return strings.Join(problems, "; ")

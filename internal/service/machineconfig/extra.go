@@ -11,11 +11,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
-
-const extraConfig = "extra_config"
 
 // extraSection is JSON for everything that has no attribute. Each value that is
 // not an object is managed by itself, at its path.
@@ -25,7 +23,7 @@ type extraSection struct {
 }
 
 func (extraSection) fields() field.Fields {
-	return field.Fields{extraConfig: field.String("A JSON object, best written with `jsonencode`, for the parts of Fly's machine config that have no attribute here: " +
+	return field.Fields{extraConfigAttribute: field.String("A JSON object, best written with `jsonencode`, for the parts of Fly's machine config that have no attribute here: " +
 		"`containers`, `processes`, `rootfs`, `guest.max_memory_mb`, and whatever Fly adds. Objects are merged key by key, arrays are replaced whole, " +
 		"and only the keys that are set are managed. It may not repeat an attribute.")}
 }
@@ -34,17 +32,17 @@ func (extraSection) owns([]string) bool { return false }
 func (extraSection) plan(_, _ Values)   {}
 
 // parseExtra is empty for a value that is null, unknown or invalid.
-func parseExtra(values Values) fly.Config {
-	var extra fly.Config
-	if text := values.Text(extraConfig); !tfconv.IsSet(text) || json.Unmarshal([]byte(text.ValueString()), &extra) != nil {
+func parseExtra(values Values) fly.Object {
+	var extra fly.Object
+	if text := values.ExtraConfig(); !framework.IsSet(text) || json.Unmarshal([]byte(text.ValueString()), &extra) != nil {
 		return nil
 	}
 	return extra
 }
 
 func (e extraSection) check(planned, prior Values, diags *diag.Diagnostics) {
-	text, at := planned.Text(extraConfig), path.Root(extraConfig)
-	if !tfconv.IsSet(text) || text.Equal(prior[extraConfig]) {
+	text, at := planned.ExtraConfig(), path.Root(extraConfigAttribute)
+	if !framework.IsSet(text) || text.Equal(prior[extraConfigAttribute]) {
 		return
 	}
 	extra := parseExtra(planned)
@@ -62,17 +60,17 @@ func (e extraSection) check(planned, prior Values, diags *diag.Diagnostics) {
 		}
 	}
 	if len(repeated) == 0 {
-		for _, warning := range misspelt(extra) {
+		for _, warning := range unknownKeyWarnings(extra) {
 			diags.AddAttributeWarning(at, "Unknown key in extra_config", warning)
 		}
 	}
 }
 
 func (extraSection) changed(prior, planned Values) bool {
-	if planned[extraConfig].IsUnknown() {
+	if planned[extraConfigAttribute].IsUnknown() {
 		return true
 	}
-	if planned[extraConfig].Equal(prior[extraConfig]) {
+	if planned[extraConfigAttribute].Equal(prior[extraConfigAttribute]) {
 		return false
 	}
 	was, want := parseExtra(prior), parseExtra(planned)
@@ -90,17 +88,17 @@ func (extraSection) changed(prior, planned Values) bool {
 func (extraSection) write(live fly.Config, prior, planned Values) {
 	was, want := parseExtra(prior), parseExtra(planned)
 	for jsonPath := range leaves(was) {
-		if !hasLeaf(want, jsonPath) && !isEmptyJSON(live.Get(jsonPath...)) {
-			removeLeaf(live, jsonPath)
+		if !hasLeaf(want, jsonPath) && !isEmptyJSON(live.JSON().Get(jsonPath...)) {
+			removeLeaf(live.JSON(), jsonPath)
 		}
 	}
 	for jsonPath, value := range leaves(want) {
-		current := live.Get(jsonPath...)
+		current := live.JSON().Get(jsonPath...)
 		unchanged := hasLeaf(was, jsonPath) && sameJSON(was.Get(jsonPath...), value)
 		if unchanged && current != nil || sameJSON(value, current) {
 			continue
 		}
-		live.Set(withoutNulls(value), jsonPath...)
+		live.JSON().Set(withoutNulls(value), jsonPath...)
 	}
 }
 
@@ -108,24 +106,24 @@ func (extraSection) refresh(values Values, live fly.Config) {
 	was := parseExtra(values)
 	now, drifted := was.Clone(), false
 	for jsonPath, value := range leaves(was) {
-		if current := live.Get(jsonPath...); !satisfiesJSON(current, value, "") {
+		if current := live.JSON().Get(jsonPath...); !satisfiesJSON(current, value, "") {
 			now.Set(current, jsonPath...)
 			drifted = true
 		}
 	}
 	if drifted {
-		values[extraConfig] = types.StringValue(jsonText(now))
+		values[extraConfigAttribute] = types.StringValue(jsonText(now))
 	}
 }
 
-func (e extraSection) adopt(values Values, live fly.Config) {
-	rest := fly.Config{}
+func (e extraSection) fromAPI(values Values, live fly.Config) {
+	rest := fly.Object{}
 	for jsonPath, value := range leaves(live) {
 		if e.typedName(jsonPath) == "" && !isEmptyJSON(value) {
 			rest.Set(value, jsonPath...)
 		}
 	}
 	if len(rest) > 0 {
-		values[extraConfig] = types.StringValue(jsonText(rest))
+		values[extraConfigAttribute] = types.StringValue(jsonText(rest))
 	}
 }

@@ -7,20 +7,28 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+)
+
+// The attributes that are the source of a file's content.
+const (
+	contentKey       = "content"
+	contentBase64Key = "content_base64"
+	secretNameKey    = "secret_name"
+	imageConfigKey   = "image_config"
 )
 
 func files() field.Field {
 	return field.ListOf(field.NewObject("Files to write into the machine before it starts. Each has exactly one source. "+
 		"Anyone who can read the machine can read `content` and `content_base64`.", field.Fields{
-		"guest_path":     field.String("The file's absolute path.", field.Absolute).Required(),
-		"mode":           field.Int("Its permission bits as a number, such as `parseint(\"644\", 8)`. Default: Fly's choice.", field.Between(0, 0o7777)),
-		"content":        field.String("Its content, as text.", field.NotEmpty),
-		"content_base64": field.String("Its content, in base64.", field.NotEmpty, validBase64),
-		"secret_name":    field.String("The app secret that holds its content, in base64.", field.NotEmpty),
-		"image_config":   field.String("An image whose config is its content.", field.NotEmpty),
-	}, oneSource).Translated(field.Translation{ToWire: contentToRawValue, FromWire: rawValueToContent}))
+		"guest_path":     field.String("The file's absolute path.", field.AbsolutePath).Required(),
+		"mode":           field.Int64("Its permission bits as a number, such as `parseint(\"644\", 8)`. Default: Fly's choice.", field.Between(0, 0o7777)),
+		contentKey:       field.String("Its content, as text.", field.NotEmpty),
+		contentBase64Key: field.String("Its content, in base64.", field.NotEmpty, validBase64),
+		secretNameKey:    field.String("The app secret that holds its content, in base64.", field.NotEmpty),
+		imageConfigKey:   field.String("An image whose config is its content.", field.NotEmpty),
+	}, oneSource).Translated(field.Translation{ToAPI: contentToRawValue, FromAPI: rawValueToContent}))
 }
 
 func validBase64(value types.String) string {
@@ -31,7 +39,7 @@ func validBase64(value types.String) string {
 }
 
 func oneSource(file types.Object) string {
-	sources, count := []string{"content", "content_base64", "secret_name", "image_config"}, 0
+	sources, count := []string{contentKey, contentBase64Key, secretNameKey, imageConfigKey}, 0
 	for _, name := range sources {
 		if has(file, name) {
 			count++
@@ -45,23 +53,23 @@ func oneSource(file types.Object) string {
 
 func contentToRawValue(file, _ map[string]any) {
 	delete(file, "raw_value")
-	if text, ok := file["content"].(string); ok {
+	if text, ok := file[contentKey].(string); ok {
 		file["raw_value"] = base64.StdEncoding.EncodeToString([]byte(text))
-	} else if encoded, ok := file["content_base64"]; ok {
+	} else if encoded, ok := file[contentBase64Key]; ok {
 		file["raw_value"] = encoded
 	}
-	delete(file, "content")
-	delete(file, "content_base64")
+	delete(file, contentKey)
+	delete(file, contentBase64Key)
 }
 
 func rawValueToContent(file map[string]any, prior field.Attributes) {
 	encoded, _ := file["raw_value"].(string)
 	content, err := base64.StdEncoding.DecodeString(encoded)
-	wasBase64 := prior["content_base64"] != nil && tfconv.IsSet(prior["content_base64"])
+	wasBase64 := prior[contentBase64Key] != nil && framework.IsSet(prior[contentBase64Key])
 	// Terraform normalises strings, which would change text that is not normal already.
 	if wasBase64 || err != nil || !utf8.Valid(content) || !norm.NFC.IsNormal(content) {
-		file["content_base64"] = encoded
+		file[contentBase64Key] = encoded
 	} else {
-		file["content"] = string(content)
+		file[contentKey] = string(content)
 	}
 }

@@ -131,7 +131,7 @@ func encode(value any) string {
 	return string(text)
 }
 
-func decode(text string) (config fly.Config) {
+func decode(text string) (config fly.Object) {
 	if err := json.Unmarshal([]byte(text), &config); err != nil {
 		panic(err)
 	}
@@ -150,7 +150,7 @@ func asHCL(config object) string {
 	return "resource \"fly_machine\" \"m\" {\napp = \"$APP\"\nregion = \"ams\"\ndesired_state = \"stopped\"\n" + arguments.String() + "}\n"
 }
 
-func expected(config object) fly.Config {
+func expected(config object) fly.Object {
 	wire := decode(encode(config))
 	for name, place := range map[string][]string{
 		"cpus": {"guest", "cpus"}, "memory": {"guest", "memory_mb"}, "kernel_args": {"guest", "kernel_args"},
@@ -166,7 +166,7 @@ func expected(config object) fly.Config {
 	delete(wire, "extra_config")
 	for _, file := range wire.Objects("files") {
 		if file["secret_name"] == nil {
-			file["raw_value"] = file.Text("content_base64") + base64.StdEncoding.EncodeToString([]byte(file.Text("content")))
+			file["raw_value"] = file.String("content_base64") + base64.StdEncoding.EncodeToString([]byte(file.String("content")))
 		}
 		delete(file, "content")
 		delete(file, "content_base64")

@@ -6,18 +6,18 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
-type imageSection struct{ placed }
+type imageSection struct{ attributeSection }
 
 // changed does not count dropping a digest, as when a tag is written for an
 // imported machine. It names what already runs, and would pull a newer image.
 func (s imageSection) changed(prior, planned Values) bool {
-	was, is := prior.Text(s.name), planned.Text(s.name)
-	alreadyRuns := tfconv.IsSet(was) && tfconv.IsSet(is) && fly.ImageSatisfies(was.ValueString(), is.ValueString())
-	return !alreadyRuns && s.placed.changed(prior, planned)
+	was, is := prior.Image(), planned.Image()
+	alreadyRuns := framework.IsSet(was) && framework.IsSet(is) && fly.ImageSatisfies(was.ValueString(), is.ValueString())
+	return !alreadyRuns && s.attributeSection.changed(prior, planned)
 }
 
 func image() field.Field {

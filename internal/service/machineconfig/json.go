@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
 )
 
 // jsonText writes JSON as Terraform's jsonencode does.
@@ -34,14 +33,14 @@ func leaves(object map[string]any) iter.Seq2[[]string, any] {
 	}
 }
 
-func hasLeaf(config fly.Config, jsonPath []string) bool {
+func hasLeaf(config fly.Object, jsonPath []string) bool {
 	last := len(jsonPath) - 1
 	_, ok := config.Object(jsonPath[:last]...)[jsonPath[last]]
 	return ok
 }
 
 // removeLeaf also removes the objects that this leaves empty.
-func removeLeaf(config fly.Config, jsonPath []string) {
+func removeLeaf(config fly.Object, jsonPath []string) {
 	config.Set(nil, jsonPath...)
 	if parent := jsonPath[:len(jsonPath)-1]; len(parent) > 0 && len(config.Object(parent...)) == 0 {
 		removeLeaf(config, parent)
@@ -104,7 +103,7 @@ func sameDuration(a, b any) bool {
 }
 
 func durationOf(value any) (time.Duration, bool) {
-	if nanoseconds, ok := field.Whole(value); ok {
+	if nanoseconds, ok := fly.Int64Of(value); ok {
 		return time.Duration(nanoseconds), true
 	}
 	text, _ := value.(string)

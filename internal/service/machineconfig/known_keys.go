@@ -64,23 +64,23 @@ func knownSections() shape {
 	}
 }
 
-// misspelt describes each key that a known section does not have.
-func misspelt(extra map[string]any) []string {
+// unknownKeyWarnings describes each key that a known section does not have.
+func unknownKeyWarnings(extra map[string]any) []string {
 	var warnings []string
 	sections := knownSections()
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
-		warnings = append(warnings, sections[name].strangers(extra[name], name)...)
+		warnings = append(warnings, sections[name].unknownKeys(extra[name], name)...)
 	}
 	return warnings
 }
 
-func (s shape) strangers(value any, at string) (warnings []string) {
+func (s shape) unknownKeys(value any, at string) (warnings []string) {
 	if s == nil {
 		return nil
 	}
 	items, _ := value.([]any)
 	for i, item := range items {
-		warnings = append(warnings, s.strangers(item, fmt.Sprintf("%s[%d]", at, i))...)
+		warnings = append(warnings, s.unknownKeys(item, fmt.Sprintf("%s[%d]", at, i))...)
 	}
 	object, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
@@ -88,7 +88,7 @@ func (s shape) strangers(value any, at string) (warnings []string) {
 		if !known {
 			warnings = append(warnings, fmt.Sprintf("%s.%s is not a key that Fly is known to have there; the nearest is %q. It is sent as written.", at, key, s.nearest(key)))
 		}
-		warnings = append(warnings, below.strangers(object[key], at+"."+key)...)
+		warnings = append(warnings, below.unknownKeys(object[key], at+"."+key)...)
 	}
 	return warnings
 }

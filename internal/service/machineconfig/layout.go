@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 // Layout joins a resource's own attributes, which it keeps in a struct, with a config's.
@@ -26,11 +26,9 @@ func NewLayout[Own any](own schema.Schema, set *Set) *Layout[Own] {
 	whole.Attributes = set.Attributes()
 	maps.Copy(whole.Attributes, own.Attributes)
 	ctx := context.Background()
-	return &Layout[Own]{
-		Set: set, own: own, whole: whole,
-		ownType:   own.Type().TerraformType(ctx).(tftypes.Object),
-		wholeType: whole.Type().TerraformType(ctx).(tftypes.Object),
-	}
+	ownType, _ := own.Type().TerraformType(ctx).(tftypes.Object) // A schema's type is always an object.
+	wholeType, _ := whole.Type().TerraformType(ctx).(tftypes.Object)
+	return &Layout[Own]{Set: set, own: own, whole: whole, ownType: ownType, wholeType: wholeType}
 }
 
 // Schema is the resource's whole schema.
@@ -42,12 +40,12 @@ func (l *Layout[Own]) Type() tftypes.Type { return l.wholeType }
 // Split decodes a configuration, plan or state. A null one gives nulls throughout.
 func (l *Layout[Own]) Split(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) (Own, Values) {
 	var attributes map[string]tftypes.Value
-	tfconv.Failed(diags, "decode the resource", raw.As(&attributes))
+	framework.Failed(diags, "decode the resource", raw.As(&attributes))
 	values := l.Nulls()
 	for name, null := range values {
 		if attribute, ok := attributes[name]; ok && !attribute.IsNull() {
 			value, err := null.Type(ctx).ValueFromTerraform(ctx, attribute)
-			if !tfconv.Failed(diags, "decode "+name, err) {
+			if !framework.Failed(diags, "decode "+name, err) {
 				values[name] = value
 			}
 		}
@@ -60,7 +58,7 @@ func (l *Layout[Own]) Split(ctx context.Context, raw tftypes.Value, diags *diag.
 		}
 		ownAttributes[name] = attribute
 	}
-	own := tfconv.Load[Own](ctx, tfsdk.State{Schema: l.own, Raw: tftypes.NewValue(l.ownType, ownAttributes)}, diags)
+	own := framework.Decode[Own](ctx, tfsdk.State{Schema: l.own, Raw: tftypes.NewValue(l.ownType, ownAttributes)}, diags)
 	return own, values
 }
 
@@ -76,14 +74,14 @@ func (l *Layout[Own]) Join(ctx context.Context, own Own, values Values, target *
 	setDiags := state.Set(ctx, own)
 	diags.Append(setDiags...)
 	var attributes map[string]tftypes.Value
-	if setDiags.HasError() || tfconv.Failed(diags, "encode the resource", state.Raw.As(&attributes)) {
+	if setDiags.HasError() || framework.Failed(diags, "encode the resource", state.Raw.As(&attributes)) {
 		return
 	}
 	for name, value := range values {
 		var err error
 		if value.IsNull() {
 			attributes[name] = tftypes.NewValue(l.wholeType.AttributeTypes[name], nil)
-		} else if attributes[name], err = value.ToTerraformValue(ctx); tfconv.Failed(diags, "encode "+name, err) {
+		} else if attributes[name], err = value.ToTerraformValue(ctx); framework.Failed(diags, "encode "+name, err) {
 			return
 		}
 	}

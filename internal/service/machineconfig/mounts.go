@@ -9,20 +9,30 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+)
+
+// The attributes of a mount that code refers to.
+const (
+	volumeKey    = "volume"
+	encryptedKey = "encrypted"
+	sizeKey      = "size_gb"
+	thresholdKey = "extend_threshold_percent"
+	addSizeKey   = "add_size_gb"
 )
 
 func mounts() field.Field {
 	return field.ListOf(field.NewObject("The volume to mount; Fly allows one. Mounting another volume than the one attached, or none, or one that is not known until apply, replaces the machine.", field.Fields{
-		"volume": field.String("The volume's ID, or its name. Of several volumes with the name in the machine's region, a free one is taken.",
+		volumeKey: field.String("The volume's ID, or its name. Of several volumes with the name in the machine's region, a free one is taken.",
 			field.NotEmpty).Required(),
-		"path":                     field.String("The absolute path to mount it at.", field.Absolute).Required(),
-		"encrypted":                field.Bool("Whether the volume was encrypted when it was mounted. Setting it changes nothing; see `fly_volume`.").ReportedOnly(),
-		"size_gb":                  field.Int("The volume's size in GB when it was mounted. Setting it changes nothing; see `fly_volume`.").ReportedOnly(),
-		"extend_threshold_percent": field.Int("How full the volume gets before Fly extends it. Default: never.", field.Between(0, 99)),
-		"add_size_gb":              field.Int("The GB to add each time. Required with `extend_threshold_percent`.", field.AtLeast(0)),
-		"size_gb_limit":            field.Int("The size in GB at which extending stops. Default: Fly's limit.", field.AtLeast(0)),
-	}, extendsBySomething).Translated(field.Translation{ToWire: keepLiveVolume, FromWire: keepVolumeName}), atMostOne)
+		"path":          field.String("The absolute path to mount it at.", field.AbsolutePath).Required(),
+		encryptedKey:    field.Bool("Whether the volume was encrypted when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
+		sizeKey:         field.Int64("The volume's size in GB when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
+		thresholdKey:    field.Int64("How full the volume gets before Fly extends it. Default: never.", field.Between(0, 99)),
+		addSizeKey:      field.Int64("The GB to add each time. Required with `extend_threshold_percent`.", field.AtLeast(0)),
+		"size_gb_limit": field.Int64("The size in GB at which extending stops. Default: Fly's limit.", field.AtLeast(0)),
+	}, extendsBySomething).Translated(field.Translation{ToAPI: keepLiveVolume, FromAPI: keepVolumeName}), atMostOne)
 }
 
 func atMostOne(list types.List) string {
@@ -33,7 +43,7 @@ func atMostOne(list types.List) string {
 }
 
 func extendsBySomething(mount types.Object) string {
-	if number(mount, "extend_threshold_percent") > 0 && number(mount, "add_size_gb") == 0 && !hasUnknown(mount, "add_size_gb") {
+	if number(mount, thresholdKey) > 0 && number(mount, addSizeKey) == 0 && !hasUnknown(mount, addSizeKey) {
 		return "needs add_size_gb beside extend_threshold_percent, such as add_size_gb = 1"
 	}
 	return ""
@@ -41,57 +51,55 @@ func extendsBySomething(mount types.Object) string {
 
 // keepLiveVolume sends the attached volume's present ID, which changes when Fly moves the machine.
 func keepLiveVolume(mount, live map[string]any) {
-	if id, ok := live["volume"]; ok {
-		mount["volume"] = id
+	if id, ok := live[volumeKey]; ok {
+		mount[volumeKey] = id
 	}
 }
 
 func keepVolumeName(mount map[string]any, prior field.Attributes) {
-	spelling, _ := prior["volume"].(types.String)
+	spelling, _ := prior[volumeKey].(types.String)
 	name, _ := mount["name"].(string)
 	if name != "" && strings.EqualFold(spelling.ValueString(), name) {
-		mount["volume"] = spelling.ValueString()
+		mount[volumeKey] = spelling.ValueString()
 	}
 }
 
 // MountedVolume gives the mount's volume: null if there is no mount, unknown if that is not known yet.
 func MountedVolume(values Values) types.String {
-	list := values["mounts"].(types.List)
-	elements := list.Elements()
+	list := values.Mounts()
+	elements := framework.ElementsOf[types.Object](list)
 	switch {
 	case list.IsUnknown() || len(elements) > 0 && elements[0].IsUnknown():
 		return types.StringUnknown()
 	case len(elements) == 0 || elements[0].IsNull():
 		return types.StringNull()
 	}
-	return elements[0].(types.Object).Attributes()["volume"].(types.String)
+	return framework.Attribute[types.String](elements[0].Attributes(), volumeKey)
 }
 
 // SpellVolume writes the mount's volume in another way.
 func SpellVolume(values Values, volume types.String) {
-	editMount(values, func(mount map[string]attr.Value) { mount["volume"] = volume })
+	editMount(values, func(mount map[string]attr.Value) { mount[volumeKey] = volume })
 }
 
-// FillMount answers the mount's details that the plan left to Fly. live may be nil.
+// FillMount sets the mount's attributes that the plan left unknown. live may be nil.
 func FillMount(values Values, live fly.Config) {
 	editMount(values, func(mount map[string]attr.Value) {
-		if mount["encrypted"].IsUnknown() {
-			mount["encrypted"] = types.BoolValue(live.Mount().Get("encrypted") == true)
+		if mount[encryptedKey].IsUnknown() {
+			mount[encryptedKey] = types.BoolValue(live.Mount().Encrypted)
 		}
-		if mount["size_gb"].IsUnknown() {
-			size, _ := field.Whole(live.Mount().Get("size_gb"))
-			mount["size_gb"] = types.Int64Value(size)
+		if mount[sizeKey].IsUnknown() {
+			mount[sizeKey] = types.Int64Value(live.Mount().SizeGB)
 		}
 	})
 }
 
 func editMount(values Values, edit func(mount map[string]attr.Value)) {
-	elements := values["mounts"].(types.List).Elements()
+	elements := framework.ElementsOf[types.Object](values.Mounts())
 	if len(elements) != 1 {
 		return
 	}
-	mount := elements[0].(types.Object)
-	attributes, mountType := mount.Attributes(), mount.Type(context.Background()).(types.ObjectType)
+	attributes, mountType := elements[0].Attributes(), types.ObjectType{AttrTypes: elements[0].AttributeTypes(context.Background())}
 	edit(attributes)
-	values["mounts"] = types.ListValueMust(mountType, []attr.Value{types.ObjectValueMust(mountType.AttrTypes, attributes)})
+	values[mountsAttribute] = types.ListValueMust(mountType, []attr.Value{types.ObjectValueMust(mountType.AttrTypes, attributes)})
 }

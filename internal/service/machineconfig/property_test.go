@@ -66,16 +66,16 @@ func (t *trial) plan(config object) driver.Action {
 }
 
 func (t *trial) machine() emulator.Machine { return t.env.Fly.Machines(t.env.App)[0] }
-func (t *trial) live() fly.Config          { return decode(string(t.machine().Config)) }
+func (t *trial) live() fly.Object          { return decode(string(t.machine().Config)) }
 
-func (t *trial) wantLive(want fly.Config) {
+func (t *trial) wantLive(want fly.Object) {
 	if got, want := encode(meaning(object(t.live()), "")), encode(meaning(object(want), "")); got != want {
 		t.Fatalf("Fly holds\n%s\nand should hold\n%s", got, want)
 	}
 }
 
 // setOutside fails for a config that Fly refuses.
-func (t *trial) setOutside(config fly.Config) error {
+func (t *trial) setOutside(config fly.Object) error {
 	return t.env.Fly.EditMachineConfig(t.env.App, t.machine().ID, func(live map[string]json.RawMessage) {
 		clear(live)
 		for key, value := range config {
@@ -154,7 +154,7 @@ func TestUnmanagedAndUnknownFieldsSurviveAnyUpdate(t *testing.T) {
 		first[unmanaged], second[unmanaged] = nil, nil
 		t.apply(first)
 
-		addTo := func(config fly.Config) fly.Config {
+		addTo := func(config fly.Object) fly.Object {
 			config.Set(expected(flyctls)[unmanaged], unmanaged)
 			config.Set("kept", "future_section", "key")
 			config.Set("kept", "guest", "future_key")

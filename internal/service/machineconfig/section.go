@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 // section is a part of the config that is managed as one: enforced when the
@@ -25,58 +25,58 @@ type section interface {
 	// write makes a change in the live config.
 	write(live fly.Config, prior, planned Values)
 	refresh(values Values, live fly.Config)
-	// adopt takes everything from the live config, as an import does.
-	adopt(values Values, live fly.Config)
+	// fromAPI takes everything from the live config, as an import does.
+	fromAPI(values Values, live fly.Config)
 }
 
-// placed is a section of one attribute at one place in the JSON.
-type placed struct {
+// attributeSection is a section of one attribute at one place in the JSON.
+type attributeSection struct {
 	name     string
 	field    field.Field
 	jsonPath []string
 }
 
-func at(name string, f field.Field, jsonPath ...string) placed {
-	return placed{name: name, field: f, jsonPath: jsonPath}
+func at(name string, f field.Field, jsonPath ...string) attributeSection {
+	return attributeSection{name: name, field: f, jsonPath: jsonPath}
 }
 
-func (p placed) fields() field.Fields { return field.Fields{p.name: p.field} }
+func (p attributeSection) fields() field.Fields { return field.Fields{p.name: p.field} }
 
-func (p placed) owns(jsonPath []string) bool {
+func (p attributeSection) owns(jsonPath []string) bool {
 	shared := min(len(jsonPath), len(p.jsonPath))
 	return slices.Equal(jsonPath[:shared], p.jsonPath[:shared]) && p.field.Owns(jsonPath[shared:])
 }
 
-func (p placed) plan(planned, prior Values) {
+func (p attributeSection) plan(planned, prior Values) {
 	planned[p.name] = p.field.Plan(planned[p.name], prior[p.name])
 }
 
 // check passes a value that is already in state: Fly has accepted it.
-func (p placed) check(planned, prior Values, diags *diag.Diagnostics) {
+func (p attributeSection) check(planned, prior Values, diags *diag.Diagnostics) {
 	if !planned[p.name].Equal(prior[p.name]) {
 		p.field.Check(planned[p.name], path.Root(p.name), diags)
 	}
 }
 
-func (p placed) changed(prior, planned Values) bool {
+func (p attributeSection) changed(prior, planned Values) bool {
 	was, is := prior[p.name], planned[p.name]
 	// Even an empty value is a change from null, since it clears whatever is there.
 	return was.IsNull() && !is.IsNull() || !field.Same(p.field, was, is)
 }
 
-func (p placed) write(live fly.Config, prior, planned Values) {
-	current := live.Get(p.jsonPath...)
+func (p attributeSection) write(live fly.Config, prior, planned Values) {
+	current := live.JSON().Get(p.jsonPath...)
 	if !prior[p.name].IsNull() || !field.Matches(p.field, planned[p.name], current) {
-		live.Set(p.field.Encode(planned[p.name], current), p.jsonPath...)
+		live.JSON().Set(p.field.ToAPI(planned[p.name], current), p.jsonPath...)
 	}
 }
 
-func (p placed) refresh(values Values, live fly.Config) {
+func (p attributeSection) refresh(values Values, live fly.Config) {
 	if prior := values[p.name]; !prior.IsNull() {
-		values[p.name] = p.field.Refresh(prior, live.Get(p.jsonPath...))
+		values[p.name] = p.field.Refresh(prior, live.JSON().Get(p.jsonPath...))
 	}
 }
 
-func (p placed) adopt(values Values, live fly.Config) {
-	values[p.name] = p.field.Decode(live.Get(p.jsonPath...))
+func (p attributeSection) fromAPI(values Values, live fly.Config) {
+	values[p.name] = p.field.FromAPI(live.JSON().Get(p.jsonPath...))
 }

@@ -6,14 +6,14 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 // ForMachine is the whole config.
 func ForMachine() *Set {
 	return newSet(append(common(),
-		at("mounts", mounts(), "mounts"),
-		at("standbys", field.Strings("IDs of the machines that this one stands in for. It stays stopped until one of their hosts fails, and may have no `services`.", field.NotEmpty), "standbys"),
+		at(mountsAttribute, mounts(), "mounts"),
+		at(standbysAttribute, field.StringList("IDs of the machines that this one stands in for. It stays stopped until one of their hosts fails, and may have no `services`.", field.NotEmpty), "standbys"),
 	))
 }
 
@@ -23,19 +23,19 @@ func ForGroup() *Set { return newSet(slices.Clip(common())) }
 // common lists each attribute with its place in Fly's JSON. A new one is one more line here.
 func common() []section {
 	return []section{
-		imageSection{at("image", image(), "image")},
+		imageSection{at(ImageAttribute, image(), "image")},
 		sizeSection{},
-		at("gpu_kind", field.String("The kind of GPU, such as `a10` or `l40s`.", field.NotEmpty), "guest", "gpu_kind"),
-		at("gpus", field.Int("How many GPUs.", field.AtLeast(0)), "guest", "gpus"),
-		at("host_dedication_id", field.String("The dedicated hosts to run on. A change replaces the machine."), "guest", "host_dedication_id"),
-		at("kernel_args", field.Strings("Extra arguments for the guest's kernel."), "guest", "kernel_args"),
-		at("swap_size_mb", field.Int("Swap space in MB. Default: none.", field.AtLeast(0)), "init", "swap_size_mb"),
-		at("cmd", field.Strings("Replaces the image's `CMD`."), "init", "cmd"),
-		at("entrypoint", field.Strings("Replaces the image's `ENTRYPOINT`."), "init", "entrypoint"),
-		at("exec", field.Strings("The whole command to run. It overrides `entrypoint` and `cmd`."), "init", "exec"),
+		at(gpuKindAttribute, field.String("The kind of GPU, such as `a10` or `l40s`.", field.NotEmpty), "guest", "gpu_kind"),
+		at("gpus", field.Int64("How many GPUs.", field.AtLeast(0)), "guest", "gpus"),
+		at(hostDedicationAttribute, field.String("The dedicated hosts to run on. A change replaces the machine."), "guest", "host_dedication_id"),
+		at("kernel_args", field.StringList("Extra arguments for the guest's kernel."), "guest", "kernel_args"),
+		at(swapAttribute, field.Int64("Swap space in MB. Default: none.", field.AtLeast(0)), "init", "swap_size_mb"),
+		at("cmd", field.StringList("Replaces the image's `CMD`."), "init", "cmd"),
+		at("entrypoint", field.StringList("Replaces the image's `ENTRYPOINT`."), "init", "entrypoint"),
+		at("exec", field.StringList("The whole command to run. It overrides `entrypoint` and `cmd`."), "init", "exec"),
 		envSection(),
 		metadataSection(),
-		at("services", services(), "services"),
+		at(servicesAttribute, services(), "services"),
 		at("checks", machineChecks(), "checks"),
 		at("files", files(), "files"),
 		at("restart", restart(), "restart"),
@@ -43,9 +43,9 @@ func common() []section {
 		at("metrics", metrics(), "metrics"),
 		at("statics", statics(), "statics"),
 		at("dns", dns(), "dns"),
-		at("schedule", field.String("Starts the machine about `hourly`, `daily`, `weekly` or `monthly`. It also runs once when it is created.",
+		at(scheduleAttribute, field.String("Starts the machine about `hourly`, `daily`, `weekly` or `monthly`. It also runs once when it is created.",
 			field.OneOf("hourly", "daily", "weekly", "monthly")), "schedule"),
-		at("auto_destroy", field.Bool("Destroys the machine when its process ends. It then stays in state as `destroyed`, and runs again, "+
+		at(autoDestroyAttribute, field.Bool("Destroys the machine when its process ends. It then stays in state as `destroyed`, and runs again, "+
 			"as a new machine, only when its configuration changes. Default `false`.").Computed(), "auto_destroy"),
 	}
 }
@@ -54,7 +54,7 @@ func restart() field.Field {
 	return field.NewObject("What happens when the process ends.", field.Fields{
 		"policy": field.String("`no`, `always`, `on-failure` or `spot-price`. Default `on-failure`.",
 			field.OneOf("no", "always", "on-failure", "spot-price")).Default(types.StringValue("on-failure")),
-		"max_retries": field.Int("How often `on-failure` restarts it within five minutes. Default 10. For none, use the policy `no`.",
+		"max_retries": field.Int64("How often `on-failure` restarts it within five minutes. Default 10. For none, use the policy `no`.",
 			field.AtLeast(1)).Default(types.Int64Value(10)),
 	})
 }
@@ -64,14 +64,14 @@ func stopConfig() field.Field {
 		"signal": field.String("The signal to send. Default `SIGINT`.",
 			field.OneOf("SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGTERM")).Default(types.StringValue("SIGINT")),
 		"timeout": field.Duration("How long it has before it is killed, up to `5m`. Default `5s`.",
-			field.Lasting(0, 5*time.Minute)).Default(types.StringValue("5s")),
+			field.DurationBetween(0, 5*time.Minute)).Default(types.StringValue("5s")),
 	})
 }
 
 func metrics() field.Field {
 	return field.NewObject("Where Fly collects Prometheus metrics.", field.Fields{
 		"port":  port("The port that serves them.").Required(),
-		"path":  field.String("The path that serves them, such as `/metrics`.", field.Absolute),
+		"path":  field.String("The path that serves them, such as `/metrics`.", field.AbsolutePath),
 		"https": field.Bool("Collect over HTTPS. Default `false`."),
 	})
 }
@@ -88,8 +88,8 @@ func statics() field.Field {
 func dns() field.Field {
 	return field.NewObject("The machine's name and resolver.", field.Fields{
 		"skip_registration": field.Bool("Keeps the machine out of the `.internal` names. Default `false`."),
-		"nameservers":       field.Strings("The name servers to use."),
-		"searches":          field.Strings("The search domains."),
+		"nameservers":       field.StringList("The name servers to use."),
+		"searches":          field.StringList("The search domains."),
 		"hostname":          field.String("The host name inside the machine. Default: its ID."),
 		"hostname_fqdn":     field.String("The fully qualified host name."),
 		"options": field.ListOf(field.NewObject("Options for `resolv.conf`.", field.Fields{
@@ -103,4 +103,4 @@ func dns() field.Field {
 	})
 }
 
-func port(doc string) field.Leaf[types.Int64] { return field.Int(doc, field.Between(1, 65535)) }
+func port(doc string) field.Leaf[types.Int64] { return field.Int64(doc, field.Between(1, 65535)) }

@@ -6,8 +6,18 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+)
+
+// The attributes of a service that rules refer to.
+const (
+	autostopKey  = "autostop"
+	softLimitKey = "soft_limit"
+	hardLimitKey = "hard_limit"
+	portKey      = "port"
+	startPortKey = "start_port"
+	endPortKey   = "end_port"
 )
 
 func services() field.Field {
@@ -18,8 +28,8 @@ func services() field.Field {
 		"checks":        serviceChecks(),
 		"concurrency":   concurrency(),
 		"autostart":     field.Bool("Lets the proxy start the machine for a request. Default `false`."),
-		"autostop":      autostop(),
-		"min_machines_running": field.Int("How many machines autostop leaves running in the app's primary region. Default 0.",
+		autostopKey:     autostop(),
+		"min_machines_running": field.Int64("How many machines autostop leaves running in the app's primary region. Default 0.",
 			field.AtLeast(0)),
 		"force_instance_key":         field.String("A key by which Fly routes to this particular machine. Rarely needed."),
 		"force_instance_description": field.String("A description of `force_instance_key`."),
@@ -30,7 +40,7 @@ func autostop() field.Field {
 	return field.String("What the proxy does with an idle machine: `off`, `stop` or `suspend`. `true` means `stop` and `false` `off`. Default `off`.",
 		field.OneOf("off", "stop", "suspend", "true", "false")).
 		Satisfies(func(remote, wanted types.String) bool { return autostopMode(remote) == autostopMode(wanted) }).
-		Wire(func(value types.String) any { return autostopMode(value) }, func(remote any) types.String {
+		WithConversions(func(value types.String) any { return autostopMode(value) }, func(remote any) types.String {
 			if remote == nil || remote == "" {
 				return types.StringNull()
 			}
@@ -51,8 +61,8 @@ func autostopMode(value types.String) string {
 
 // HasAutostop reports whether the proxy may stop the machine.
 func HasAutostop(values Values) bool {
-	for _, service := range values["services"].(types.List).Elements() {
-		if mode, ok := service.(types.Object).Attributes()["autostop"].(types.String); ok && autostopMode(mode) != "off" {
+	for _, service := range framework.ElementsOf[types.Object](framework.Attribute[types.List](values, servicesAttribute)) {
+		if autostopMode(framework.Attribute[types.String](service.Attributes(), autostopKey)) != "off" {
 			return true
 		}
 	}
@@ -63,10 +73,10 @@ func concurrency() field.Field {
 	return field.NewObject("The load at which the proxy prefers other machines.", field.Fields{
 		"type": field.String("What is counted: `connections` or `requests`. Default `connections`.",
 			field.OneOf("connections", "requests")).Default(types.StringValue("connections")),
-		"soft_limit": field.Int("Above this, other machines are preferred or started. Default 20.", field.AtLeast(1)).Default(types.Int64Value(20)),
-		"hard_limit": field.Int("At this, the machine gets no more. Default: no limit.", field.AtLeast(0)),
+		softLimitKey: field.Int64("Above this, other machines are preferred or started. Default 20.", field.AtLeast(1)).Default(types.Int64Value(20)),
+		hardLimitKey: field.Int64("At this, the machine gets no more. Default: no limit.", field.AtLeast(0)),
 	}, func(limits types.Object) string {
-		soft, hard := number(limits, "soft_limit"), number(limits, "hard_limit")
+		soft, hard := number(limits, softLimitKey), number(limits, hardLimitKey)
 		if hard > 0 && soft > hard {
 			return fmt.Sprintf("has a soft_limit of %d, which must not be above its hard_limit of %d", soft, hard)
 		}
@@ -76,15 +86,15 @@ func concurrency() field.Field {
 
 func ports() field.Field {
 	return field.ListOf(field.NewObject("The public ports. Each has a `port`, or a `start_port` and an `end_port`.", field.Fields{
-		"port":       port("The port."),
-		"start_port": port("The first port of a range."),
-		"end_port":   port("The last port of a range."),
-		"handlers": field.Strings("What the proxy does with a connection, in order: any of `tls`, `http`, `pg_tls`, `proxy_proto`, `edge_http` and `tcp`. Default: passes it on as it is.",
+		portKey:      port("The port."),
+		startPortKey: port("The first port of a range."),
+		endPortKey:   port("The last port of a range."),
+		"handlers": field.StringList("What the proxy does with a connection, in order: any of `tls`, `http`, `pg_tls`, `proxy_proto`, `edge_http` and `tcp`. Default: passes it on as it is.",
 			field.OneOf("tls", "http", "pg_tls", "proxy_proto", "edge_http", "tcp")),
 		"force_https": field.Bool("Redirects HTTP to HTTPS. Default `false`.").Computed(),
 		"tls_options": field.NewObject("Options of the `tls` handler.", field.Fields{
-			"alpn":                field.Strings("The protocols to offer, such as `h2` and `http/1.1`."),
-			"versions":            field.Strings("The TLS versions to allow, such as `TLSv1.3`."),
+			"alpn":                field.StringList("The protocols to offer, such as `h2` and `http/1.1`."),
+			"versions":            field.StringList("The TLS versions to allow, such as `TLSv1.3`."),
 			"default_self_signed": field.Bool("Serves a self-signed certificate when none matches. Default `false`."),
 		}),
 		"http_options": httpOptions(),
@@ -95,12 +105,12 @@ func ports() field.Field {
 }
 
 func portOrRange(entry types.Object) string {
-	single, start, end := has(entry, "port"), has(entry, "start_port"), has(entry, "end_port")
+	single, start, end := has(entry, portKey), has(entry, startPortKey), has(entry, endPortKey)
 	switch {
-	case hasUnknown(entry, "port", "start_port", "end_port"):
+	case hasUnknown(entry, portKey, startPortKey, endPortKey):
 	case single == (start || end) || start != end:
 		return "needs either port, or both start_port and end_port"
-	case number(entry, "start_port") > number(entry, "end_port"):
+	case number(entry, startPortKey) > number(entry, endPortKey):
 		return "has a start_port above its end_port"
 	}
 	return ""
@@ -108,17 +118,17 @@ func portOrRange(entry types.Object) string {
 
 func httpOptions() field.Field {
 	return field.NewObject("Options of the `http` handler.", field.Fields{
-		"compress":             field.Bool("Compresses responses. Default: Fly's choice.").ZeroIsAChoice(),
+		"compress":             field.Bool("Compresses responses. Default: Fly's choice.").KeepsZero(),
 		"h2_backend":           field.Bool("Speaks HTTP/2 without TLS to the process. Default `false`."),
-		"idle_timeout":         field.Int("Seconds for which a connection may be idle. Default: Fly's choice.", field.AtLeast(0)).ZeroIsAChoice(),
-		"headers_read_timeout": field.Int("Seconds in which a request's headers must arrive. Default: Fly's choice.", field.AtLeast(0)).ZeroIsAChoice(),
+		"idle_timeout":         field.Int64("Seconds for which a connection may be idle. Default: Fly's choice.", field.AtLeast(0)).KeepsZero(),
+		"headers_read_timeout": field.Int64("Seconds in which a request's headers must arrive. Default: Fly's choice.", field.AtLeast(0)).KeepsZero(),
 		"response": field.NewObject("Changes to responses.", field.Fields{
 			"headers":  responseHeaders(),
 			"pristine": field.Bool("Adds none of Fly's own headers. Default `false`."),
 		}),
 		"replay_cache": field.ListOf(field.NewObject("Rules for remembering `fly-replay` answers.", field.Fields{
 			"path_prefix":  field.String("The paths that the rule covers.", field.NotEmpty).Required(),
-			"ttl_seconds":  field.Int("Seconds for which an answer is remembered.", field.AtLeast(0)),
+			"ttl_seconds":  field.Int64("Seconds for which an answer is private.", field.AtLeast(0)),
 			"type":         field.String("What identifies a session: `cookie` or `header`.", field.OneOf("cookie", "header")),
 			"name":         field.String("The name of that cookie or header."),
 			"allow_bypass": field.Bool("Lets a client skip the cache. Default `false`."),
@@ -129,13 +139,16 @@ func httpOptions() field.Field {
 // responseHeaders maps to JSON values of several types, which a Terraform map cannot hold.
 func responseHeaders() field.Field {
 	plain := field.StringMap("Headers to set. `false` removes a header, and `jsonencode([...])` gives it several values.")
-	return plain.Wire(func(headers types.Map) any {
+	return plain.WithConversions(func(headers types.Map) any {
 		object := map[string]any{}
-		for name, text := range tfconv.TextsByKey(headers) {
+		for name, text := range framework.ToStringMap(headers) {
 			object[name] = headerValue(text)
 		}
 		return object
-	}, func(remote any) types.Map { return plain.Decode(remote).(types.Map) })
+	}, func(remote any) types.Map {
+		headers, _ := plain.FromAPI(remote).(types.Map)
+		return headers
+	})
 }
 
 func headerValue(text string) any {

@@ -5,32 +5,16 @@ package machineconfig
 import (
 	"maps"
 
-	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
-
-const secretsVersion = "min_secrets_version"
 
 // MisspellingNote is for the description of a resource that has a config.
 const MisspellingNote = "Terraform drops a misspelt key inside `services`, `checks` and the like before any provider sees it, " +
 	"so check that the plan shows each key that you wrote."
-
-// Values are the config's attributes in a configuration, a plan or a state.
-type Values map[string]attr.Value
-
-// Text gives a string attribute.
-func (v Values) Text(name string) types.String { return v[name].(types.String) }
-
-// Flag gives a bool attribute, with null as false.
-func (v Values) Flag(name string) bool { return v[name].(types.Bool).ValueBool() }
-
-// SecretsVersion gives min_secrets_version, or 0.
-func (v Values) SecretsVersion() int64 { return v[secretsVersion].(types.Int64).ValueInt64() }
 
 // Set is the config attributes of one kind of resource.
 type Set struct {
@@ -41,7 +25,7 @@ type Set struct {
 
 func newSet(typed []section) *Set {
 	set := &Set{typed: typed, fields: field.Fields{
-		secretsVersion: field.Int("The `version` of a `fly_secrets`. When it changes, the machine restarts with the new secrets."),
+		SecretsVersionAttribute: field.Int64("The `version` of a `fly_secrets`. When it changes, the machine restarts with the new secrets."),
 	}}
 	set.extra = extraSection{typedName: set.typedName}
 	for _, s := range set.sections() {
@@ -67,7 +51,7 @@ func (s *Set) typedName(jsonPath []string) string {
 	return ""
 }
 
-func (p placed) attributeName() string { return p.name }
+func (p attributeSection) attributeName() string { return p.name }
 
 // IsTyped reports whether an attribute other than extra_config owns a path of the JSON.
 func (s *Set) IsTyped(jsonPath ...string) bool { return s.typedName(jsonPath) != "" }
@@ -91,13 +75,13 @@ func (s *Set) Nulls() Values {
 }
 
 // Plan gives the planned values for a configuration, and refuses what Fly would.
-// prior is Nulls for a create. claimed is from Claimed at the last apply.
-func (s *Set) Plan(config, prior Values, claimed []string, diags *diag.Diagnostics) Values {
+// prior is Nulls for a create. managed is from Managed at the last apply.
+func (s *Set) Plan(config, prior Values, managed []string, diags *diag.Diagnostics) Values {
 	planned := maps.Clone(config)
 	for _, section := range s.sections() {
 		section.plan(planned, prior)
 	}
-	keepUnclaimed(planned, config, prior, claimed)
+	keepUnmanaged(planned, config, prior, managed)
 	for _, section := range s.sections() {
 		section.check(planned, prior, diags)
 	}
@@ -115,23 +99,18 @@ func (s *Set) Changed(prior, planned Values) bool {
 	return NeedsNewSecrets(prior, planned)
 }
 
-// ChangedAttribute reports whether one attribute changes in more than spelling.
-func (s *Set) ChangedAttribute(name string, prior, planned Values) bool {
-	for _, section := range s.sections() {
-		if _, ok := section.fields()[name]; ok {
-			return section.changed(prior, planned)
-		}
-	}
-	return false
+// ImageChanged reports whether the plan asks for another image than the one that runs.
+func (s *Set) ImageChanged(prior, planned Values) bool {
+	return imageSection{at(ImageAttribute, s.fields[ImageAttribute])}.changed(prior, planned)
 }
 
 // NeedsNewSecrets reports whether the machine must restart for its secrets.
 func NeedsNewSecrets(prior, planned Values) bool {
-	return !planned[secretsVersion].IsNull() && !planned[secretsVersion].Equal(prior[secretsVersion])
+	return !planned[SecretsVersionAttribute].IsNull() && !planned[SecretsVersionAttribute].Equal(prior[SecretsVersionAttribute])
 }
 
-// Build makes the config of a new machine.
-func (s *Set) Build(planned Values) fly.Config {
+// ToAPI makes the config of a new machine.
+func (s *Set) ToAPI(planned Values) fly.Config {
 	config := fly.Config{}
 	s.Apply(config, s.Nulls(), planned)
 	return config
@@ -165,7 +144,7 @@ func (s *Set) Enforce(live fly.Config, prior, planned Values) {
 
 	// In these, only the prior value tells which keys were ours and must now go.
 	keyed := maps.Clone(planned)
-	for _, name := range []string{"env", "metadata", extraConfig} {
+	for _, name := range []string{envAttribute, metadataAttribute, extraConfigAttribute} {
 		keyed[name] = prior[name]
 	}
 	s.Apply(live, keyed, planned)
@@ -180,14 +159,11 @@ func (s *Set) Refresh(prior Values, live fly.Config) Values {
 	return values
 }
 
-// Adopt gives the values of an imported config.
-func (s *Set) Adopt(live fly.Config) Values {
+// FromAPI gives the values of an imported config.
+func (s *Set) FromAPI(live fly.Config) Values {
 	values := s.Nulls()
 	for _, section := range s.sections() {
-		section.adopt(values, live)
+		section.fromAPI(values, live)
 	}
 	return values
 }
-
-// Equal reports whether two sets of values are the same, spelling included.
-func (v Values) Equal(other Values) bool { return maps.EqualFunc(v, other, attr.Value.Equal) }

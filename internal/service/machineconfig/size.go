@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 const defaultCPUType = "shared"
@@ -46,16 +46,16 @@ func (l cpuLimits) fit(cpus, memory int64) int64 {
 // planned, checked and sent together. An omitted one keeps its value.
 type sizeSection struct{}
 
-var oldSpellings = map[string]string{"cpu_type": "cputype", "memory": "memorymb"}
+var aliases = map[string]string{cpuTypeAttribute: "cputype", memoryAttribute: "memorymb"}
 
 func (sizeSection) fields() field.Fields {
 	return field.Fields{
-		"cpu_type": field.String("`shared` or `performance`. Default `shared`; when omitted later, it keeps its value.").Computed(),
-		"cputype":  field.String(tfconv.OldSpelling("cpu_type")).Computed(),
-		"cpus":     field.Int("How many CPUs. Default 1; when omitted later, it keeps its value.").Computed(),
-		"memory": field.Int("Memory in MB: 256 to 2048 for each shared CPU in steps of 256, or 2048 to 8192 for each performance CPU in steps of 1024. " +
+		cpuTypeAttribute: field.String("`shared` or `performance`. Default `shared`; when omitted later, it keeps its value.").Computed(),
+		"cputype":        field.String(framework.AliasOf(cpuTypeAttribute)).Computed(),
+		cpusAttribute:    field.Int64("How many CPUs. Default 1; when omitted later, it keeps its value.").Computed(),
+		memoryAttribute: field.Int64("Memory in MB: 256 to 2048 for each shared CPU in steps of 256, or 2048 to 8192 for each performance CPU in steps of 1024. " +
 			"Default: the least that the CPUs allow; when omitted later, it keeps its value as far as they allow.").Computed(),
-		"memorymb": field.Int(tfconv.OldSpelling("memory")).Computed(),
+		"memorymb": field.Int64(framework.AliasOf(memoryAttribute)).Computed(),
 	}
 }
 
@@ -67,32 +67,32 @@ func (sizeSection) owns(jsonPath []string) bool {
 // CheckSpellings refuses two spellings with different values. It is for the
 // configuration as written: ignore_changes feeds old values to a plan.
 func CheckSpellings(config Values, diags *diag.Diagnostics) {
-	for name, old := range oldSpellings {
-		if tfconv.IsSet(config[name]) && tfconv.IsSet(config[old]) && !config[name].Equal(config[old]) {
+	for name, old := range aliases {
+		if framework.IsSet(config[name]) && framework.IsSet(config[old]) && !config[name].Equal(config[old]) {
 			field.Refuse(diags, path.Root(old), fmt.Sprintf("is another spelling of %s, and has a different value; remove one of them", name))
 		}
 	}
 }
 
-// spelt gives an attribute's configured value under either spelling. If both
+// configuredValue gives an attribute's configured value under either spelling. If both
 // are set and differ, ignore_changes is holding one at its prior value, and that one wins.
-func spelt(name string, config, prior Values) attr.Value {
-	current, old := config[name], config[oldSpellings[name]]
+func configuredValue[V attr.Value](name string, config, prior Values) V {
+	current, old := framework.Attribute[V](config, name), framework.Attribute[V](config, aliases[name])
 	if current.IsNull() || !old.IsNull() && old.Equal(prior[name]) {
 		return old
 	}
 	return current
 }
 
-// fillsIn reports whether a spelling may be planned as value. Terraform lets a
+// canPlanAs reports whether a spelling may be planned as value. Terraform lets a
 // configured one be planned as it was before, which is what the other holds then.
-func fillsIn(configured, prior, value attr.Value) bool {
+func canPlanAs(configured, prior, value attr.Value) bool {
 	return configured.IsNull() || !prior.IsNull() && prior.Equal(value)
 }
 
 func (sizeSection) plan(planned, prior Values) {
-	cpuType, cpus := spelt("cpu_type", planned, prior).(types.String), planned["cpus"].(types.Int64)
-	memory := spelt("memory", planned, prior).(types.Int64)
+	cpuType, cpus := configuredValue[types.String](cpuTypeAttribute, planned, prior), framework.Attribute[types.Int64](planned, cpusAttribute)
+	memory := configuredValue[types.Int64](memoryAttribute, planned, prior)
 	was := sizeOf(prior)
 	if cpuType.IsNull() {
 		cpuType = types.StringValue(cmp.Or(was.CPUKind, defaultCPUType))
@@ -110,13 +110,13 @@ func (sizeSection) plan(planned, prior Values) {
 	default:
 		memory = types.Int64Value(limits.fit(cpus.ValueInt64(), was.MemoryMB))
 	}
-	planned["cpus"] = cpus
-	for name, value := range map[string]attr.Value{"cpu_type": cpuType, "memory": memory} {
+	planned[cpusAttribute] = cpus
+	for name, value := range map[string]attr.Value{cpuTypeAttribute: cpuType, memoryAttribute: memory} {
 		// An import leaves the old spelling null, which alone is no reason for a change.
-		if old := oldSpellings[name]; fillsIn(planned[old], prior[old], value) && (!prior[old].IsNull() || !value.Equal(prior[name])) {
+		if old := aliases[name]; canPlanAs(planned[old], prior[old], value) && (!prior[old].IsNull() || !value.Equal(prior[name])) {
 			planned[old] = value
 		}
-		if fillsIn(planned[name], prior[name], value) {
+		if canPlanAs(planned[name], prior[name], value) {
 			planned[name] = value
 		}
 	}
@@ -124,16 +124,16 @@ func (sizeSection) plan(planned, prior Values) {
 
 func sizeOf(values Values) fly.Guest {
 	return fly.Guest{
-		CPUKind:  values.Text("cpu_type").ValueString(),
-		CPUs:     values["cpus"].(types.Int64).ValueInt64(),
-		MemoryMB: values["memory"].(types.Int64).ValueInt64(),
+		CPUKind:  framework.Attribute[types.String](values, cpuTypeAttribute).ValueString(),
+		CPUs:     framework.Attribute[types.Int64](values, cpusAttribute).ValueInt64(),
+		MemoryMB: framework.Attribute[types.Int64](values, memoryAttribute).ValueInt64(),
 	}
 }
 
 var presetName = regexp.MustCompile(`^(shared|performance)(?:-cpu)?-(\d+)x$`)
 
 func (s sizeSection) check(planned, prior Values, diags *diag.Diagnostics) {
-	if !s.changed(prior, planned) || planned["cpu_type"].IsUnknown() {
+	if !s.changed(prior, planned) || planned[cpuTypeAttribute].IsUnknown() {
 		return
 	}
 	size := sizeOf(planned)
@@ -141,17 +141,17 @@ func (s sizeSection) check(planned, prior Values, diags *diag.Diagnostics) {
 	preset := presetName.FindStringSubmatch(size.CPUKind)
 	switch {
 	case preset != nil:
-		field.Refuse(diags, path.Root("cpu_type"), fmt.Sprintf("(or cputype) takes no preset such as %q; write cpu_type = %q and cpus = %s", size.CPUKind, preset[1], preset[2]))
+		field.Refuse(diags, path.Root(cpuTypeAttribute), fmt.Sprintf("(or cputype) takes no preset such as %q; write cpu_type = %q and cpus = %s", size.CPUKind, preset[1], preset[2]))
 	case !known:
-		field.Refuse(diags, path.Root("cpu_type"), fmt.Sprintf(`(or cputype) must be "shared" or "performance", not %q`, size.CPUKind))
-	case planned["cpus"].IsUnknown():
+		field.Refuse(diags, path.Root(cpuTypeAttribute), fmt.Sprintf(`(or cputype) must be "shared" or "performance", not %q`, size.CPUKind))
+	case planned[cpusAttribute].IsUnknown():
 	case !slices.Contains(limits.counts, size.CPUs):
 		counts := strings.ReplaceAll(strings.Trim(fmt.Sprint(limits.counts), "[]"), " ", ", ")
-		field.Refuse(diags, path.Root("cpus"), fmt.Sprintf("must be one of %s for %s CPUs, not %d", counts, size.CPUKind, size.CPUs))
-	case planned["memory"].IsUnknown() || !planned["gpu_kind"].IsNull():
+		field.Refuse(diags, path.Root(cpusAttribute), fmt.Sprintf("must be one of %s for %s CPUs, not %d", counts, size.CPUKind, size.CPUs))
+	case planned[memoryAttribute].IsUnknown() || !planned[gpuKindAttribute].IsNull():
 		// Machines with GPUs have limits of their own, which Fly does not publish.
 	case limits.fit(size.CPUs, size.MemoryMB) != size.MemoryMB:
-		field.Refuse(diags, path.Root("memory"), limits.memoryAdvice(size))
+		field.Refuse(diags, path.Root(memoryAttribute), limits.memoryAdvice(size))
 	}
 }
 
@@ -167,39 +167,34 @@ func (l cpuLimits) memoryAdvice(size fly.Guest) string {
 }
 
 func (sizeSection) changed(prior, planned Values) bool {
-	return slices.ContainsFunc([]string{"cpu_type", "cpus", "memory"}, func(name string) bool { return !planned[name].Equal(prior[name]) })
+	return slices.ContainsFunc([]string{cpuTypeAttribute, cpusAttribute, memoryAttribute}, func(name string) bool { return !planned[name].Equal(prior[name]) })
 }
 
 func (sizeSection) write(live fly.Config, _, planned Values) {
-	size := sizeOf(planned)
-	live.Set(nil, "size") // the deprecated preset, which Fly refuses beside a guest
-	live.Set(size.CPUKind, "guest", "cpu_kind")
-	live.Set(field.Number(size.CPUs), "guest", "cpus")
-	live.Set(field.Number(size.MemoryMB), "guest", "memory_mb")
+	live.SetSize(sizeOf(planned))
 }
 
 func (s sizeSection) refresh(values Values, live fly.Config) {
-	s.adopt(values, live)
-	for name, old := range oldSpellings {
+	s.fromAPI(values, live)
+	for name, old := range aliases {
 		if !values[old].IsNull() {
 			values[old] = values[name]
 		}
 	}
 }
 
-func (sizeSection) adopt(values Values, live fly.Config) {
+func (sizeSection) fromAPI(values Values, live fly.Config) {
 	size := LiveSize(live)
-	values["cpu_type"] = types.StringValue(size.CPUKind)
-	values["cpus"] = types.Int64Value(size.CPUs)
-	values["memory"] = types.Int64Value(size.MemoryMB)
+	values[cpuTypeAttribute] = types.StringValue(size.CPUKind)
+	values[cpusAttribute] = types.Int64Value(size.CPUs)
+	values[memoryAttribute] = types.Int64Value(size.MemoryMB)
 }
 
 // LiveSize reads a config's size, with Fly's defaults for what it leaves out.
 func LiveSize(live fly.Config) fly.Guest {
-	cpus, _ := field.Whole(live.Get("guest", "cpus"))
-	memory, _ := field.Whole(live.Get("guest", "memory_mb"))
-	size := fly.Guest{CPUKind: cmp.Or(live.Text("guest", "cpu_kind"), defaultCPUType), CPUs: cmp.Or(cpus, 1)}
+	guest := live.Guest()
+	size := fly.Guest{CPUKind: cmp.Or(guest.CPUKind, defaultCPUType), CPUs: cmp.Or(guest.CPUs, 1)}
 	limits, _ := limitsOf(size.CPUKind)
-	size.MemoryMB = cmp.Or(memory, size.CPUs*limits.minPerCPU)
+	size.MemoryMB = cmp.Or(guest.MemoryMB, size.CPUs*limits.minPerCPU)
 	return size
 }

@@ -9,16 +9,22 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/peer"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type peerResource struct{ tfconv.Resource }
+type peerResource struct{ service.Resource }
+
+var (
+	_ resource.ResourceWithConfigure  = (*peerResource)(nil)
+	_ resource.ResourceWithModifyPlan = (*peerResource)(nil)
+)
 
 // NewResource is fly_wireguard_peer.
 func NewResource() resource.Resource {
-	return &peerResource{tfconv.Resource{TypeName: "fly_wireguard_peer"}}
+	return &peerResource{service.Resource{TypeName: "fly_wireguard_peer", Advisor: advice}}
 }
 
 // ModifyPlan replaces the peer for another organization or network, but not for another spelling of one.
@@ -27,7 +33,7 @@ func (r *peerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		return
 	}
 	diags := &resp.Diagnostics
-	plan, prior := tfconv.Load[model](ctx, req.Plan, diags), tfconv.Load[model](ctx, req.State, diags)
+	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
 	if plan.Network.IsUnknown() || !fly.SameNetwork(plan.Network.ValueString(), prior.Network.ValueString()) {
 		resp.RequiresReplace.Append(path.Root("network"))
 	}
@@ -35,7 +41,7 @@ func (r *peerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if !sameOrg && !plan.Org.IsUnknown() {
 		var err error
 		sameOrg, err = r.Client.SameOrg(ctx, plan.Org.ValueString(), prior.Org.ValueString())
-		tfconv.Failed(diags, "tell whether the organization of "+prior.describe()+" changes", err)
+		r.Failed(diags, "tell whether the organization of "+prior.describe()+" changes", err)
 	}
 	if !sameOrg {
 		resp.RequiresReplace.Append(path.Root("org"))
@@ -44,14 +50,14 @@ func (r *peerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 
 func (r *peerResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	plan := tfconv.Load[model](ctx, req.Plan, diags)
+	plan := framework.Decode[model](ctx, req.Plan, diags)
 	if diags.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Create.Bound(ctx, plan.Timeouts)
+	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 	doing := "create " + plan.describe()
-	if tfconv.Failed(diags, doing, r.fillDefaults(ctx, &plan)) {
+	if r.Failed(diags, doing, r.fillDefaults(ctx, &plan)) {
 		return
 	}
 
@@ -59,20 +65,20 @@ func (r *peerResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if !fly.SameNetwork(plan.Network.ValueString(), "") {
 		request.Network = plan.Network.ValueString()
 	}
-	gateway, err := r.Deployer.AddPeer(ctx, plan.Org.ValueString(), request)
-	_, nameTaken := errors.AsType[*deploy.ExistsError](err)
+	gateway, err := r.Peers.Add(ctx, plan.Org.ValueString(), request)
+	_, nameTaken := errors.AsType[*fly.ExistsError](err)
 	switch {
 	case nameTaken:
-		tfconv.Failed(diags, doing, err, fmt.Sprintf(
+		r.Failed(diags, doing, err, fmt.Sprintf(
 			"A peer cannot be imported. Choose another name, or remove that one with `fly wireguard remove %s %s`.", plan.Org.ValueString(), request.Name))
-	case errors.Is(err, deploy.ErrPeerUnusable):
-		tfconv.Failed(diags, doing, err, "It is in state, and the next apply replaces it.")
-		_ = plan.connectTo(fly.PeerGateway{})
+	case errors.Is(err, lifecycle.ErrUnusable):
+		r.Failed(diags, doing, err, "It is in state, and the next apply replaces it.")
+		_ = plan.fromAPI(fly.PeerGateway{})
 		diags.Append(resp.State.Set(ctx, plan)...)
 	case err != nil:
-		tfconv.Failed(diags, doing, err)
+		r.Failed(diags, doing, err)
 	default:
-		tfconv.Failed(diags, doing, plan.connectTo(gateway))
+		r.Failed(diags, doing, plan.fromAPI(gateway))
 		diags.Append(resp.State.Set(ctx, plan)...)
 	}
 }
@@ -92,19 +98,19 @@ func (r *peerResource) fillDefaults(ctx context.Context, plan *model) error {
 
 func (r *peerResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	state := tfconv.Load[model](ctx, req.State, diags)
+	state := framework.Decode[model](ctx, req.State, diags)
 	if diags.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Read.Bound(ctx, state.Timeouts)
+	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 
-	peer, err := r.Deployer.GetPeer(ctx, state.Org.ValueString(), state.Name.ValueString())
+	peer, err := r.Peers.Get(ctx, state.Org.ValueString(), state.Name.ValueString())
 	if err == nil && peer.PublicKey != state.PublicKey.ValueString() {
 		// Somebody else's peer has the name now, and a replacement would remove it.
 		err = fly.ErrGone
 	}
-	tfconv.ReadEnded(ctx, resp, state.describe(), err)
+	r.ReadFailed(ctx, resp, state.describe(), err)
 }
 
 // Update has only spellings and timeouts to record.
@@ -113,11 +119,11 @@ func (*peerResource) Update(_ context.Context, req resource.UpdateRequest, resp 
 }
 
 func (r *peerResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	state := tfconv.Load[model](ctx, req.State, &resp.Diagnostics)
+	state := framework.Decode[model](ctx, req.State, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Delete.Bound(ctx, state.Timeouts)
+	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	tfconv.Failed(&resp.Diagnostics, "remove "+state.describe(), r.Deployer.RemovePeer(ctx, state.Org.ValueString(), state.Name.ValueString()))
+	r.Failed(&resp.Diagnostics, "remove "+state.describe(), r.Peers.Remove(ctx, state.Org.ValueString(), state.Name.ValueString()))
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 type model struct {
@@ -37,8 +37,8 @@ type model struct {
 
 func (m model) describe() string { return "the WireGuard peer " + m.Name.ValueString() }
 
-// connectTo fills in what a WireGuard configuration needs. What Fly did not give is null.
-func (m *model) connectTo(gateway fly.PeerGateway) error {
+// fromAPI fills in what a WireGuard configuration needs. What Fly did not give is null.
+func (m *model) fromAPI(gateway fly.PeerGateway) error {
 	m.PeerIP, m.DNS, m.AllowedIPs = types.StringNull(), types.StringNull(), types.ListNull(types.StringType)
 	m.Endpoint, m.GatewayPublicKey = types.StringNull(), types.StringNull()
 	network, err := fly.PrivateNetworkOf(gateway.PeerIP)
@@ -54,24 +54,24 @@ func (m *model) connectTo(gateway fly.PeerGateway) error {
 func (*peerResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	keptWhenOmitted := stringplanmodifier.UseStateForUnknown()
 	resp.Schema = schema.Schema{
-		Version: tfconv.SchemaVersion,
+		Version: framework.SchemaVersion,
 		MarkdownDescription: "VPN access to an organization's private network, for a WireGuard key of your own. " +
 			"It cannot be imported, since Fly names a peer's gateway only when the peer is added.",
-		Blocks: tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"org": schema.StringAttribute{
 				MarkdownDescription: "The organization's slug. Default: the provider's; when omitted later, it keeps its value. A change replaces the peer.",
-				Optional:            true, Computed: true, Validators: tfconv.NotEmpty(), PlanModifiers: []planmodifier.String{keptWhenOmitted},
+				Optional:            true, Computed: true, Validators: framework.NotEmpty(), PlanModifiers: []planmodifier.String{keptWhenOmitted},
 			},
 			"name": schema.StringAttribute{
 				MarkdownDescription: "Letters, digits and hyphens, unique in the organization. A change replaces the peer.",
-				Required:            true, PlanModifiers: tfconv.Replaces(),
+				Required:            true, PlanModifiers: framework.RequiresReplace(),
 				Validators: []validator.String{stringvalidator.RegexMatches(regexp.MustCompile(`^[A-Za-z0-9-]+$`), "must be letters, digits and hyphens")},
 			},
 			"region": schema.StringAttribute{
 				MarkdownDescription: "A region that has a gateway. Default: the one nearest to where Terraform runs; " +
 					"when omitted later, it keeps its value. A change replaces the peer.",
-				Optional: true, Computed: true, Validators: tfconv.NotEmpty(),
+				Optional: true, Computed: true, Validators: framework.NotEmpty(),
 				PlanModifiers: []planmodifier.String{keptWhenOmitted, stringplanmodifier.RequiresReplace()},
 			},
 			"network": schema.StringAttribute{
@@ -80,12 +80,12 @@ func (*peerResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			},
 			"public_key": schema.StringAttribute{
 				MarkdownDescription: "The peer's public key, as `wg pubkey` prints it. The private key stays with you. A change replaces the peer.",
-				Required:            true, PlanModifiers: tfconv.Replaces(), Validators: []validator.String{wireGuardKey{}},
+				Required:            true, PlanModifiers: framework.RequiresReplace(), Validators: []validator.String{wireGuardKey{}},
 			},
-			"peer_ip":            tfconv.StableText("The peer's address in the private network. WireGuard's `Address` is this with `/120`."),
-			"endpoint":           tfconv.StableText("The gateway's host and UDP port, for WireGuard's `Endpoint`."),
-			"gateway_public_key": tfconv.StableText("The gateway's public key, for WireGuard's `PublicKey`."),
-			"dns":                tfconv.StableText("The DNS server that resolves `.internal` and `.flycast` names."),
+			"peer_ip":            framework.StableString("The peer's address in the private network. WireGuard's `Address` is this with `/120`."),
+			"endpoint":           framework.StableString("The gateway's host and UDP port, for WireGuard's `Endpoint`."),
+			"gateway_public_key": framework.StableString("The gateway's public key, for WireGuard's `PublicKey`."),
+			"dns":                framework.StableString("The DNS server that resolves `.internal` and `.flycast` names."),
 			"allowed_ips": schema.ListAttribute{
 				MarkdownDescription: "The ranges to send through the gateway, for WireGuard's `AllowedIPs`.",
 				ElementType:         types.StringType, Computed: true, PlanModifiers: []planmodifier.List{listplanmodifier.UseStateForUnknown()},
@@ -109,7 +109,7 @@ func (k wireGuardKey) ValidateString(ctx context.Context, req validator.StringRe
 	text := req.ConfigValue.ValueString()
 	key, _ := base64.StdEncoding.DecodeString(text)
 	// The decoder skips newlines, so the text is compared too.
-	if tfconv.IsSet(req.ConfigValue) && (len(key) != keyBytes || base64.StdEncoding.EncodeToString(key) != text) {
+	if framework.IsSet(req.ConfigValue) && (len(key) != keyBytes || base64.StdEncoding.EncodeToString(key) != text) {
 		resp.Diagnostics.AddAttributeError(req.Path, "Invalid WireGuard key", req.Path.String()+" "+k.Description(ctx)+".")
 	}
 }

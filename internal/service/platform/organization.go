@@ -7,15 +7,17 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/data"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type organizationData struct{ tfconv.DataSource }
+type organizationData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*organizationData)(nil)
 
 // NewOrganization is the data source fly_organization.
 func NewOrganization() datasource.DataSource {
-	return &organizationData{tfconv.DataSource{TypeName: "fly_organization"}}
+	return &organizationData{service.DataSource{TypeName: "fly_organization"}}
 }
 
 type organization struct {
@@ -27,18 +29,18 @@ type organization struct {
 }
 
 func (*organizationData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "Reads an organization.", Attributes: reported.Attributes{
-		"slug":     reported.Lookup("The organization's slug. Default: the provider's organization."),
-		"id":       reported.Text("Its ID."),
-		"name":     reported.Text("Its display name."),
-		"raw_slug": reported.Text("Its real slug, which for a personal organization is not `personal`."),
-		"personal": reported.Flag("Whether it is a user's personal organization."),
+	resp.Schema = schema.Schema{MarkdownDescription: "Reads an organization.", Attributes: data.Attributes{
+		"slug":     data.OptionalString("The organization's slug. Default: the provider's organization."),
+		"id":       data.String("Its ID."),
+		"name":     data.String("Its display name."),
+		"raw_slug": data.String("Its real slug, which for a personal organization is not `personal`."),
+		"personal": data.Bool("Whether it is a user's personal organization."),
 	}}
 }
 
 func (d *organizationData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	named := reported.Given(ctx, req, resp, "slug")
-	reported.Answer(ctx, resp, "the organization", func(ctx context.Context) (organization, error) {
+	named := data.StringArgument(ctx, req, resp, "slug")
+	data.Read(ctx, resp, "the organization", func(ctx context.Context) (organization, error) {
 		slug, err := d.ResolveOrg(ctx, named)
 		if err != nil {
 			return organization{}, err

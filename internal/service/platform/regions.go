@@ -9,15 +9,21 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/data"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type regionsData struct{ tfconv.DataSource }
+// RegionAdvice is what to try when Fly does not know a region.
+const RegionAdvice = "`fly platform regions` and the fly_regions data source list the region codes."
+
+type regionsData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*regionsData)(nil)
 
 // NewRegions is the data source fly_regions.
 func NewRegions() datasource.DataSource {
-	return &regionsData{tfconv.DataSource{TypeName: "fly_regions"}}
+	return &regionsData{service.DataSource{TypeName: "fly_regions"}}
 }
 
 type region struct {
@@ -36,24 +42,24 @@ type regions struct {
 }
 
 func (*regionsData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "Lists Fly's regions.", Attributes: reported.Attributes{
-		"nearest": reported.Text("The code of the region nearest to where Terraform runs. It differs between a laptop and CI, so place nothing by it."),
-		"regions": reported.Objects("The regions, by code.", reported.Attributes{
-			"code":               reported.Text("The region's code, such as `ams`."),
-			"name":               reported.Text("Where it is."),
+	resp.Schema = schema.Schema{MarkdownDescription: "Lists Fly's regions.", Attributes: data.Attributes{
+		"nearest": data.String("The code of the region nearest to where Terraform runs. It differs between a laptop and CI, so place nothing by it."),
+		"regions": data.ObjectList("The regions, by code.", data.Attributes{
+			"code":               data.String("The region's code, such as `ams`."),
+			"name":               data.String("Where it is."),
 			"latitude":           schema.Float64Attribute{MarkdownDescription: "Its latitude in degrees.", Computed: true},
 			"longitude":          schema.Float64Attribute{MarkdownDescription: "Its longitude in degrees.", Computed: true},
-			"gateway_available":  reported.Flag("Whether it has a WireGuard gateway."),
-			"requires_paid_plan": reported.Flag("Whether it needs a paid plan."),
-			"deprecated":         reported.Flag("Whether Fly is retiring it."),
+			"gateway_available":  data.Bool("Whether it has a WireGuard gateway."),
+			"requires_paid_plan": data.Bool("Whether it needs a paid plan."),
+			"deprecated":         data.Bool("Whether Fly is retiring it."),
 		}),
 	}}
 }
 
 func (d *regionsData) Read(ctx context.Context, _ datasource.ReadRequest, resp *datasource.ReadResponse) {
-	reported.Answer(ctx, resp, "Fly's regions", func(ctx context.Context) (regions, error) {
+	data.Read(ctx, resp, "Fly's regions", func(ctx context.Context) (regions, error) {
 		all, err := d.Client.ListRegions(ctx)
 		slices.SortFunc(all.Regions, func(a, b fly.Region) int { return cmp.Compare(a.Code, b.Code) })
-		return regions{reported.Each(all.Regions, func(found fly.Region) region { return region(found) }), all.Nearest}, err
+		return regions{framework.MapSlice(all.Regions, func(found fly.Region) region { return region(found) }), all.Nearest}, err
 	})
 }

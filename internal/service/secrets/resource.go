@@ -10,15 +10,22 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type secretsResource struct{ tfconv.Resource }
+type secretsResource struct{ service.Resource }
+
+var (
+	_ resource.ResourceWithConfigure        = (*secretsResource)(nil)
+	_ resource.ResourceWithModifyPlan       = (*secretsResource)(nil)
+	_ resource.ResourceWithValidateConfig   = (*secretsResource)(nil)
+	_ resource.ResourceWithConfigValidators = (*secretsResource)(nil)
+)
 
 // NewResource is fly_secrets.
 func NewResource() resource.Resource {
-	return &secretsResource{tfconv.Resource{TypeName: "fly_secrets"}}
+	return &secretsResource{service.Resource{TypeName: "fly_secrets"}}
 }
 
 func (*secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
@@ -26,12 +33,12 @@ func (*secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	diags := &resp.Diagnostics
-	config, plan, prior := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags), tfconv.Load[model](ctx, req.State, diags)
-	written := tfconv.Recall[memory](ctx, req.Private, diags).Written
+	config, plan, prior := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
+	written := framework.GetPrivate[privateState](ctx, req.Private, diags).Written
 
 	sameValues := plan.Values.Equal(prior.Values) && plan.WriteOnlyVersion.Equal(prior.WriteOnlyVersion)
-	sameNames := config.given().IsUnknown() || slices.Equal(names(tfconv.TextsByKey(config.given())), names(written))
-	untouched := maps.Equal(written, tfconv.TextsByKey(prior.Digests))
+	sameNames := config.given().IsUnknown() || slices.Equal(names(framework.ToStringMap(config.given())), names(written))
+	untouched := maps.Equal(written, framework.ToStringMap(prior.Digests))
 	plan.Version, plan.Digests = prior.Version, prior.Digests
 	if !sameValues || !sameNames || !untouched {
 		plan.Version, plan.Digests = types.Int64Unknown(), types.MapUnknown(types.StringType)
@@ -43,56 +50,56 @@ func names(byName map[string]string) []string { return slices.Sorted(maps.Keys(b
 
 func (r *secretsResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	config, plan := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags)
+	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
 	if diags.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Create.Bound(ctx, plan.Timeouts)
+	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 	if written, ok := r.write(ctx, &plan, config, nil, diags); ok {
 		diags.Append(resp.State.Set(ctx, plan)...)
-		tfconv.Remember(ctx, resp.Private, memory{written}, diags)
+		framework.SetPrivate(ctx, resp.Private, privateState{written}, diags)
 	}
 }
 
 // write sets every secret in one call, and removes those of former that are no longer wanted.
 func (r *secretsResource) write(ctx context.Context, plan *model, config model, former map[string]string, diags *diag.Diagnostics) (map[string]string, bool) {
-	app, values := plan.App.ValueString(), tfconv.TextsByKey(config.given())
+	app, values := plan.App.ValueString(), framework.ToStringMap(config.given())
 	unwanted := slices.DeleteFunc(names(former), func(name string) bool { _, keep := values[name]; return keep })
-	version, digests, err := r.Deployer.WriteSecrets(ctx, app, values, unwanted)
-	plan.Version, plan.Digests = types.Int64Value(version), tfconv.TextMap(digests)
-	return digests, !tfconv.Failed(diags, "set "+plan.describe(), err)
+	version, digests, err := r.Secrets.Write(ctx, app, values, unwanted)
+	plan.Version, plan.Digests = types.Int64Value(version), framework.StringMap(digests)
+	return digests, !framework.Failed(diags, "set "+plan.describe(), err)
 }
 
 func (r *secretsResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	state, written := tfconv.Load[model](ctx, req.State, diags), tfconv.Recall[memory](ctx, req.Private, diags).Written
+	state, written := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags).Written
 	if diags.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Read.Bound(ctx, state.Timeouts)
+	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 
-	digests, err := r.Deployer.SecretDigests(ctx, state.App.ValueString(), names(written), state.Version.ValueInt64())
-	if tfconv.ReadEnded(ctx, resp, state.describe(), err) {
+	digests, err := r.Secrets.Digests(ctx, state.App.ValueString(), names(written), state.Version.ValueInt64())
+	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
 	// The plan hides the values, so it cannot show which of them this is about.
 	if drifted := slices.DeleteFunc(names(written), func(name string) bool { return digests[name] == written[name] }); len(drifted) > 0 {
 		diags.AddWarning("Secrets changed outside Terraform", fmt.Sprintf("In the app %s, %q changed or went away. An apply sets them again.", state.App.ValueString(), drifted))
 	}
-	state.Digests = tfconv.TextMap(digests)
+	state.Digests = framework.StringMap(digests)
 	diags.Append(resp.State.Set(ctx, state)...)
 }
 
 func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	config, plan, prior := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags), tfconv.Load[model](ctx, req.State, diags)
-	former := tfconv.Recall[memory](ctx, req.Private, diags).Written
+	config, plan, prior := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
+	former := framework.GetPrivate[privateState](ctx, req.Private, diags).Written
 	if diags.HasError() {
 		return
 	}
-	ctx, cancel := tfconv.Update.Bound(ctx, plan.Timeouts)
+	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 
 	if plan.Version.IsUnknown() {
@@ -104,24 +111,22 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 		if maps.Equal(written, former) && plan.Digests.Equal(prior.Digests) {
 			plan.Version = prior.Version
 		}
-		tfconv.Remember(ctx, resp.Private, memory{written}, diags)
+		framework.SetPrivate(ctx, resp.Private, privateState{written}, diags)
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
 }
 
 func (r *secretsResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	state, written := tfconv.Load[model](ctx, req.State, diags), tfconv.Recall[memory](ctx, req.Private, diags).Written
+	state, written := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags).Written
 	if diags.HasError() {
 		return
 	}
 	if written == nil {
 		// Terraform withholds the private state of a tainted resource.
-		written = tfconv.TextsByKey(state.Digests)
+		written = framework.ToStringMap(state.Digests)
 	}
-	ctx, cancel := tfconv.Delete.Bound(ctx, state.Timeouts)
+	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	app := state.App.ValueString()
-	_, _, err := r.Deployer.WriteSecrets(ctx, app, nil, names(written))
-	tfconv.Failed(diags, "remove "+state.describe(), fly.IgnoreGone(r.Client.ConfirmList(ctx, app, err)))
+	framework.Failed(diags, "remove "+state.describe(), r.Secrets.Remove(ctx, state.App.ValueString(), names(written)))
 }

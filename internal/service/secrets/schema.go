@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 type model struct {
@@ -26,8 +26,8 @@ type model struct {
 	Timeouts         timeouts.Value `tfsdk:"timeouts"`
 }
 
-// memory is the resource's private state.
-type memory struct {
+// privateState is the resource's private state.
+type privateState struct {
 	// Written holds each key that is ours, with its digest as of our last write.
 	Written map[string]string `json:"written"`
 }
@@ -44,12 +44,12 @@ func (m model) given() types.Map {
 
 func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		Version: tfconv.SchemaVersion,
+		Version: framework.SchemaVersion,
 		MarkdownDescription: "Secrets of an app, which its machines get as environment variables when they boot. It manages only its own keys, " +
 			"so several can share an app with each other and with `fly secrets`; creating it overwrites keys of the same name. It cannot be imported.",
-		Blocks: tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
-			"app": tfconv.AppAttribute("resource"),
+			"app": framework.AppAttribute("resource"),
 			"values": schema.MapAttribute{
 				MarkdownDescription: "The secrets by name. Terraform hides them in its output, but keeps them in plans and state.",
 				Optional:            true, Sensitive: true, ElementType: types.StringType,
@@ -82,7 +82,7 @@ var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // ValidateConfig has its own check of names, since the library's validators quote values.
 func (*secretsResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	config := tfconv.Load[model](ctx, req.Config, &resp.Diagnostics)
+	config := framework.Decode[model](ctx, req.Config, &resp.Diagnostics)
 	for attribute, values := range map[string]types.Map{"values": config.Values, "values_wo": config.WriteOnly} {
 		for name := range values.Elements() {
 			if !validName.MatchString(name) {

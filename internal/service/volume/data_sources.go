@@ -8,8 +8,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/data"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 type details struct {
@@ -25,33 +26,37 @@ type details struct {
 	AttachedMachineID types.String `tfsdk:"attached_machine_id"`
 }
 
-func detailAttributes() reported.Attributes {
-	return reported.Attributes{
-		"id":                  reported.Text("The volume's ID."),
-		"name":                reported.Text("Its name."),
-		"region":              reported.Text("The region that it is in."),
-		"zone":                reported.Text("The hardware zone that it is in."),
-		"state":               reported.Text("Its state, such as `created`."),
-		"size":                reported.Number("Its size in GB."),
-		"encrypted":           reported.Flag("Whether it is encrypted."),
-		"snapshot_retention":  reported.Number("Days for which its snapshots are kept."),
-		"auto_backup_enabled": reported.Flag("Whether it gets a snapshot every day."),
-		"attached_machine_id": reported.Text("The machine that mounts it, if any."),
+func detailAttributes() data.Attributes {
+	return data.Attributes{
+		"id":                  data.String("The volume's ID."),
+		"name":                data.String("Its name."),
+		"region":              data.String("The region that it is in."),
+		"zone":                data.String("The hardware zone that it is in."),
+		"state":               data.String("Its state, such as `created`."),
+		"size":                data.Int64("Its size in GB."),
+		"encrypted":           data.Bool("Whether it is encrypted."),
+		"snapshot_retention":  data.Int64("Days for which its snapshots are kept."),
+		"auto_backup_enabled": data.Bool("Whether it gets a snapshot every day."),
+		"attached_machine_id": data.String("The machine that mounts it, if any."),
 	}
 }
 
 func detailsOf(volume fly.Volume) details {
 	return details{
-		ID: volume.ID, Name: volume.Name, Region: volume.Region, Zone: volume.Zone, State: volume.State, Size: volume.SizeGB,
+		ID: volume.ID, Name: volume.Name, Region: volume.Region, Zone: volume.Zone, State: string(volume.State), Size: volume.SizeGB,
 		Encrypted: volume.Encrypted, SnapshotRetention: volume.SnapshotRetention, AutoBackupEnabled: volume.AutoBackupEnabled,
-		AttachedMachineID: tfconv.TextOrNull(volume.AttachedMachineID),
+		AttachedMachineID: framework.StringOrNull(volume.AttachedMachineID),
 	}
 }
 
-type volumeData struct{ tfconv.DataSource }
+type volumeData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*volumeData)(nil)
 
 // NewDataSource is the data source fly_volume.
-func NewDataSource() datasource.DataSource { return &volumeData{tfconv.DataSource{TypeName: typeName}} }
+func NewDataSource() datasource.DataSource {
+	return &volumeData{service.DataSource{TypeName: typeName}}
+}
 
 type oneVolume struct {
 	App string `tfsdk:"app"`
@@ -60,23 +65,25 @@ type oneVolume struct {
 
 func (*volumeData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	attributes := detailAttributes()
-	attributes["app"], attributes["id"] = reported.App(), reported.Argument("The volume's ID.")
+	attributes["app"], attributes["id"] = data.App(), data.RequiredString("The volume's ID.")
 	resp.Schema = schema.Schema{MarkdownDescription: "Reads a volume.", Attributes: attributes}
 }
 
 func (d *volumeData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	app, id := reported.Given(ctx, req, resp, "app"), reported.Given(ctx, req, resp, "id")
-	reported.Answer(ctx, resp, "the volume "+id+" of the app "+app, func(ctx context.Context) (oneVolume, error) {
-		volume, err := d.Deployer.GetVolume(ctx, app, id)
+	app, id := data.StringArgument(ctx, req, resp, "app"), data.StringArgument(ctx, req, resp, "id")
+	data.Read(ctx, resp, "the volume "+id+" of the app "+app, func(ctx context.Context) (oneVolume, error) {
+		volume, err := d.Volumes.Get(ctx, app, id)
 		return oneVolume{app, detailsOf(volume)}, err
 	})
 }
 
-type volumesData struct{ tfconv.DataSource }
+type volumesData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*volumesData)(nil)
 
 // NewVolumesDataSource is the data source fly_volumes.
 func NewVolumesDataSource() datasource.DataSource {
-	return &volumesData{tfconv.DataSource{TypeName: "fly_volumes"}}
+	return &volumesData{service.DataSource{TypeName: "fly_volumes"}}
 }
 
 type manyVolumes struct {
@@ -85,16 +92,16 @@ type manyVolumes struct {
 }
 
 func (*volumesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "Lists an app's volumes, without the deleted ones.", Attributes: reported.Attributes{
-		"app":     reported.App(),
-		"volumes": reported.Objects("The volumes, by name and then by ID.", detailAttributes()),
+	resp.Schema = schema.Schema{MarkdownDescription: "Lists an app's volumes, without the deleted ones.", Attributes: data.Attributes{
+		"app":     data.App(),
+		"volumes": data.ObjectList("The volumes, by name and then by ID.", detailAttributes()),
 	}}
 }
 
 func (d *volumesData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	app := reported.Given(ctx, req, resp, "app")
-	reported.Answer(ctx, resp, "the volumes of the app "+app, func(ctx context.Context) (manyVolumes, error) {
+	app := data.StringArgument(ctx, req, resp, "app")
+	data.Read(ctx, resp, "the volumes of the app "+app, func(ctx context.Context) (manyVolumes, error) {
 		volumes, err := liveVolumes(ctx, d.Client, app)
-		return manyVolumes{app, reported.Each(volumes, detailsOf)}, err
+		return manyVolumes{app, framework.MapSlice(volumes, detailsOf)}, err
 	})
 }

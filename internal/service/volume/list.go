@@ -9,31 +9,31 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // NewList lists volumes for terraform query.
 func NewList() list.ListResource { return newResource() }
 
 func (*volumeResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = tfconv.ListSchema("Lists volumes.")
+	resp.Schema = service.ListSchema("Lists volumes.")
 }
 
 func (r *volumeResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
-	r.StreamList(ctx, req, stream, func(ctx context.Context, app string) ([]tfconv.Found, error) {
+	r.StreamList(ctx, req, stream, func(ctx context.Context, app string) ([]service.ListItem, error) {
 		volumes, err := liveVolumes(ctx, r.Client, app)
-		return reported.Each(volumes, func(volume fly.Volume) tfconv.Found {
-			return tfconv.FoundIn(app+" "+volume.Name, func(state *model) tfconv.Identity {
+		return framework.MapSlice(volumes, func(volume fly.Volume) service.ListItem {
+			return service.ListItemInApp(app+" "+volume.Name, func(state *model) framework.Identity {
 				state.App = types.StringValue(app)
-				state.refresh(volume)
+				state.fromAPI(volume)
 				return state.identity()
 			})
 		}), err
 	})
 }
 
-func liveVolumes(ctx context.Context, client *fly.Client, app string) ([]fly.Volume, error) {
+func liveVolumes(ctx context.Context, client service.Lookups, app string) ([]fly.Volume, error) {
 	volumes, err := client.ListVolumes(ctx, app)
 	slices.SortFunc(volumes, func(a, b fly.Volume) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return slices.DeleteFunc(volumes, fly.Volume.IsGone), err

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 type model struct {
@@ -30,21 +30,30 @@ type model struct {
 	Timeouts           timeouts.Value `tfsdk:"timeouts"`
 }
 
-func (m model) identity() tfconv.Identity {
-	return tfconv.Identity{App: m.App.ValueString(), ID: m.ID.ValueString()}
+type computeModel struct {
+	CPUType          types.String `tfsdk:"cpu_type"`
+	CPUs             types.Int64  `tfsdk:"cpus"`
+	Memory           types.Int64  `tfsdk:"memory"`
+	GPUKind          types.String `tfsdk:"gpu_kind"`
+	GPUs             types.Int64  `tfsdk:"gpus"`
+	HostDedicationID types.String `tfsdk:"host_dedication_id"`
+}
+
+func (m model) identity() framework.Identity {
+	return framework.Identity{App: m.App.ValueString(), ID: m.ID.ValueString()}
 }
 
 func (m model) describe() string {
 	label := m.Name.ValueString()
-	if tfconv.IsSet(m.ID) {
+	if framework.IsSet(m.ID) {
 		label = strings.TrimSpace(label + " (" + m.ID.ValueString() + ")")
 	}
 	return "the volume " + label + " of the app " + m.App.ValueString()
 }
 
-// refresh takes Fly's values. name, region and size stay as the user wrote them,
+// fromAPI takes Fly's values. name, region and size stay as the user wrote them,
 // unless there is nothing written, as at an import.
-func (m *model) refresh(volume fly.Volume) {
+func (m *model) fromAPI(volume fly.Volume) {
 	if m.Name.IsNull() {
 		m.Name, m.Region, m.Size = types.StringValue(volume.Name), types.StringValue(volume.Region), types.Int64Value(volume.SizeGB)
 	}
@@ -55,45 +64,44 @@ func (m *model) refresh(volume fly.Volume) {
 	m.SnapshotRetention = types.Int64Value(volume.SnapshotRetention)
 }
 
-// fill answers what the plan left unknown.
-func (m *model) fill(volume fly.Volume) {
+// setUnknowns sets the attributes that the plan left unknown.
+func (m *model) setUnknowns(volume fly.Volume) {
 	now := *m
-	now.refresh(volume)
-	tfconv.Fill(&m.ID, now.ID)
-	tfconv.Fill(&m.Zone, now.Zone)
-	tfconv.Fill(&m.CurrentRegion, now.CurrentRegion)
-	tfconv.Fill(&m.CurrentSize, now.CurrentSize)
-	tfconv.Fill(&m.Encrypted, now.Encrypted)
-	tfconv.Fill(&m.SnapshotRetention, now.SnapshotRetention)
-	tfconv.Fill(&m.AutoBackupEnabled, now.AutoBackupEnabled)
+	now.fromAPI(volume)
+	framework.SetIfUnknown(&m.ID, now.ID)
+	framework.SetIfUnknown(&m.Zone, now.Zone)
+	framework.SetIfUnknown(&m.CurrentRegion, now.CurrentRegion)
+	framework.SetIfUnknown(&m.CurrentSize, now.CurrentSize)
+	framework.SetIfUnknown(&m.Encrypted, now.Encrypted)
+	framework.SetIfUnknown(&m.SnapshotRetention, now.SnapshotRetention)
+	framework.SetIfUnknown(&m.AutoBackupEnabled, now.AutoBackupEnabled)
 }
 
-func (m model) request() fly.VolumeRequest {
+// toAPI returns the request that creates the volume. compute is nil if the attribute is not set.
+func (m model) toAPI(compute *computeModel) fly.VolumeRequest {
 	request := fly.VolumeRequest{
 		Name: m.Name.ValueString(), Region: m.Region.ValueString(), SizeGB: m.Size.ValueInt64(),
-		VolumeBackups: m.backups(), Encrypted: flagIfSet(m.Encrypted), RequireUniqueZone: flagIfSet(m.RequireUniqueZone),
+		VolumeBackups: m.backups(), Encrypted: boolIfSet(m.Encrypted), RequireUniqueZone: boolIfSet(m.RequireUniqueZone),
 		SnapshotID: m.SnapshotID.ValueString(), SourceVolumeID: m.SourceVolumeID.ValueString(),
 	}
-	if compute := m.Compute.Attributes(); len(compute) > 0 {
-		text := func(name string) string { return compute[name].(types.String).ValueString() }
-		number := func(name string) int64 { return compute[name].(types.Int64).ValueInt64() }
+	if compute != nil {
 		request.Compute = &fly.Guest{
-			CPUKind: text("cpu_type"), CPUs: number("cpus"), MemoryMB: number("memory"),
-			GPUKind: text("gpu_kind"), GPUs: number("gpus"), HostDedicationID: text("host_dedication_id"),
+			CPUKind: compute.CPUType.ValueString(), CPUs: compute.CPUs.ValueInt64(), MemoryMB: compute.Memory.ValueInt64(),
+			GPUKind: compute.GPUKind.ValueString(), GPUs: compute.GPUs.ValueInt64(), HostDedicationID: compute.HostDedicationID.ValueString(),
 		}
 	}
 	return request
 }
 
 func (m model) backups() fly.VolumeBackups {
-	backups := fly.VolumeBackups{AutoBackupEnabled: flagIfSet(m.AutoBackupEnabled)}
-	if tfconv.IsSet(m.SnapshotRetention) {
+	backups := fly.VolumeBackups{AutoBackupEnabled: boolIfSet(m.AutoBackupEnabled)}
+	if framework.IsSet(m.SnapshotRetention) {
 		backups.SnapshotRetention = m.SnapshotRetention.ValueInt64Pointer()
 	}
 	return backups
 }
 
-func flagIfSet(flag types.Bool) *bool {
+func boolIfSet(flag types.Bool) *bool {
 	if flag.IsUnknown() {
 		return nil
 	}

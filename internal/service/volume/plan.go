@@ -13,8 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 const (
@@ -29,13 +29,13 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	diags := &resp.Diagnostics
 	var prior model
 	if !req.State.Raw.IsNull() {
-		prior = tfconv.Load[model](ctx, req.State, diags)
+		prior = framework.Decode[model](ctx, req.State, diags)
 	}
 	if req.Plan.Raw.IsNull() {
 		prior.refuseIfProtected(diags)
 		return
 	}
-	config, plan := tfconv.Load[model](ctx, req.Config, diags), tfconv.Load[model](ctx, req.Plan, diags)
+	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
 	checkRange(diags, "size", plan.Size, prior.Size, maxSizeGB)
 	checkRange(diags, "snapshot_retention", plan.SnapshotRetention, prior.SnapshotRetention, maxRetentionDays)
 	if req.State.Raw.IsNull() {
@@ -67,7 +67,7 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 			diags.AddWarning("A volume's data will be lost", fmt.Sprintf("The change of %s replaces %s with an empty one, and deletes it. "+
 				"To keep the data, add a second fly_volume with source_volume_id instead.", resp.RequiresReplace, prior.describe()))
 		}
-	case tfconv.IsSet(plan.Size) && plan.Size.ValueInt64() < prior.Size.ValueInt64():
+	case framework.IsSet(plan.Size) && plan.Size.ValueInt64() < prior.Size.ValueInt64():
 		field.Refuse(diags, path.Root("size"), fmt.Sprintf("cannot be lowered, since Fly cannot shrink a volume; keep size = %s, or copy the data to a new volume", prior.Size))
 	}
 }
@@ -110,7 +110,7 @@ func (m model) refuseIfProtected(diags *diag.Diagnostics) bool {
 }
 
 func checkRange(diags *diag.Diagnostics, name string, value, prior types.Int64, highest int64) {
-	if problem := field.Between(1, highest)(value); tfconv.IsSet(value) && !value.Equal(prior) && problem != "" {
+	if problem := field.Between(1, highest)(value); framework.IsSet(value) && !value.Equal(prior) && problem != "" {
 		field.Refuse(diags, path.Root(name), problem)
 	}
 }

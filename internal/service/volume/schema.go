@@ -10,25 +10,25 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	const replaces, createOnly = " A change replaces the volume, and its data is lost.", " It counts only at create, and a later change does nothing."
 	required := func(doc string) schema.Attribute {
-		return schema.StringAttribute{MarkdownDescription: doc + replaces, Required: true, Validators: tfconv.NotEmpty()}
+		return schema.StringAttribute{MarkdownDescription: doc + replaces, Required: true, Validators: framework.NotEmpty()}
 	}
 	resp.Schema = schema.Schema{
-		Version: tfconv.SchemaVersion,
+		Version: framework.SchemaVersion,
 		MarkdownDescription: "A disk on one host, for one machine to mount. It is replaced only when you change `app`, `name`, `region` or `encrypted`, " +
 			"and the plan then warns of it.",
-		Blocks: tfconv.TimeoutsBlock(ctx, tfconv.WriteTimeout),
+		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app":  required("The app's name."),
 			"name": required("Up to 30 lower-case letters, digits and underscores. Several volumes may share a name."),
 			"region": schema.StringAttribute{
 				MarkdownDescription: "The region's code. A change to anything but `current_region` replaces the volume, and its data is lost.",
-				Required:            true, Validators: tfconv.NotEmpty(),
+				Required:            true, Validators: framework.NotEmpty(),
 			},
 			"size": schema.Int64Attribute{
 				MarkdownDescription: "The least size in GB, from 1 to 500. Raising it extends the volume in place, and it cannot be lowered. Growth outside Terraform is no drift.",
@@ -47,17 +47,17 @@ func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			},
 			"snapshot_id": schema.StringAttribute{
 				MarkdownDescription: "A snapshot to restore, which must fit in `size`." + createOnly, Optional: true,
-				Validators: append(tfconv.NotEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("source_volume_id"))),
+				Validators: append(framework.NotEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("source_volume_id"))),
 			},
-			"source_volume_id": schema.StringAttribute{MarkdownDescription: "A volume to fork." + createOnly, Optional: true, Validators: tfconv.NotEmpty()},
+			"source_volume_id": schema.StringAttribute{MarkdownDescription: "A volume to fork." + createOnly, Optional: true, Validators: framework.NotEmpty()},
 			"compute":          computeAttribute("The machine that will mount it, so that Fly picks a host with room for that." + createOnly),
 			"deletion_protection": schema.BoolAttribute{
 				MarkdownDescription: "Makes Terraform refuse to destroy or replace the volume. To lift it, apply `false` first. Fly knows nothing of it. Default `false`.",
 				Optional:            true,
 			},
-			"id":             tfconv.StableText("The volume's ID. It changes when Fly moves the volume to another host, and a refresh follows that."),
-			"zone":           tfconv.StableText("The hardware zone that it is in."),
-			"current_region": tfconv.StableText("The region that it is in."),
+			"id":             framework.StableString("The volume's ID. It changes when Fly moves the volume to another host, and a refresh follows that."),
+			"zone":           framework.StableString("The hardware zone that it is in."),
+			"current_region": framework.StableString("The region that it is in."),
 			"current_size":   schema.Int64Attribute{MarkdownDescription: "Its size in GB.", Computed: true},
 		},
 	}
@@ -77,5 +77,5 @@ func computeAttribute(doc string) schema.Attribute {
 }
 
 func (*volumeResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = tfconv.IdentitySchema("The volume's ID.")
+	resp.IdentitySchema = framework.IdentitySchema("The volume's ID.")
 }

@@ -10,24 +10,27 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/tfconv/reported"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/data"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type snapshotsData struct{ tfconv.DataSource }
+type snapshotsData struct{ service.DataSource }
+
+var _ datasource.DataSourceWithConfigure = (*snapshotsData)(nil)
 
 // NewSnapshotsDataSource is the data source fly_volume_snapshots.
 func NewSnapshotsDataSource() datasource.DataSource {
-	return &snapshotsData{tfconv.DataSource{TypeName: "fly_volume_snapshots"}}
+	return &snapshotsData{service.DataSource{TypeName: "fly_volume_snapshots"}}
 }
 
 type snapshot struct {
-	ID            string `tfsdk:"id"`
-	Status        string `tfsdk:"status"`
-	SizeBytes     int64  `tfsdk:"size"`
-	Digest        string `tfsdk:"digest"`
-	RetentionDays int64  `tfsdk:"retention_days"`
-	CreatedAt     string `tfsdk:"created_at"`
+	ID            string             `tfsdk:"id"`
+	Status        fly.SnapshotStatus `tfsdk:"status"`
+	SizeBytes     int64              `tfsdk:"size"`
+	Digest        string             `tfsdk:"digest"`
+	RetentionDays int64              `tfsdk:"retention_days"`
+	CreatedAt     string             `tfsdk:"created_at"`
 }
 
 type target struct {
@@ -43,26 +46,26 @@ type snapshots struct {
 }
 
 func (*snapshotsData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{MarkdownDescription: "Lists a volume's snapshots.", Attributes: reported.Attributes{
-		"app":       reported.App(),
-		"volume_id": reported.Argument("The volume's ID."),
-		"snapshots": reported.Objects("The snapshots, newest first.", reported.Attributes{
-			"id":             reported.Text("The snapshot's ID, for a volume's `snapshot_id`."),
-			"status":         reported.Text("`created` once it is complete."),
-			"size":           reported.Number("Its size in bytes."),
-			"digest":         reported.Text("Its digest."),
-			"retention_days": reported.Number("Days for which it is kept."),
-			"created_at":     reported.Text("When it was taken, in RFC 3339."),
+	resp.Schema = schema.Schema{MarkdownDescription: "Lists a volume's snapshots.", Attributes: data.Attributes{
+		"app":       data.App(),
+		"volume_id": data.RequiredString("The volume's ID."),
+		"snapshots": data.ObjectList("The snapshots, newest first.", data.Attributes{
+			"id":             data.String("The snapshot's ID, for a volume's `snapshot_id`."),
+			"status":         data.String("`created` once it is complete."),
+			"size":           data.Int64("Its size in bytes."),
+			"digest":         data.String("Its digest."),
+			"retention_days": data.Int64("Days for which it is kept."),
+			"created_at":     data.String("When it was taken, in RFC 3339."),
 		}),
 	}}
 }
 
 func (d *snapshotsData) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	volume := target{reported.Given(ctx, req, resp, "app"), reported.Given(ctx, req, resp, "volume_id")}
-	reported.Answer(ctx, resp, "the snapshots of "+volume.describe(), func(ctx context.Context) (snapshots, error) {
+	volume := target{data.StringArgument(ctx, req, resp, "app"), data.StringArgument(ctx, req, resp, "volume_id")}
+	data.Read(ctx, resp, "the snapshots of "+volume.describe(), func(ctx context.Context) (snapshots, error) {
 		all, err := d.Client.ListSnapshots(ctx, volume.App, volume.VolumeID)
 		slices.SortFunc(all, func(a, b fly.Snapshot) int { return cmp.Or(takenAt(b).Compare(takenAt(a)), cmp.Compare(a.ID, b.ID)) })
-		return snapshots{volume, reported.Each(all, func(found fly.Snapshot) snapshot { return snapshot(found) })}, err
+		return snapshots{volume, framework.MapSlice(all, func(found fly.Snapshot) snapshot { return snapshot(found) })}, err
 	})
 }
 

@@ -1,0 +1,43 @@
+package fly
+
+import (
+	"cmp"
+	"net/url"
+)
+
+// api is one of Fly's HTTP APIs. Every call names the one that it goes to.
+type api struct {
+	// baseURL is followed by the call's path.
+	baseURL *url.URL
+	// authorization returns the Authorization header, whose form differs between APIs.
+	authorization func(Token) string
+	connections   connections
+	// route is nil for an API that is reached directly.
+	route Route
+	// describe names a call in an error message.
+	describe func(call call, path string) string
+	// parseError reads the body of a reply whose status is not 2xx.
+	parseError func(status int, body []byte, secrets []string) *APIError
+}
+
+func newMachinesAPI(options Options, direct connections) *api {
+	machines := &api{
+		baseURL: options.Endpoint, authorization: Token.restHeader, connections: direct, route: options.Route,
+		describe:   func(call call, path string) string { return call.method + " /v1" + path },
+		parseError: parseAPIError,
+	}
+	if options.Route != nil {
+		machines.connections = newConnections(options.Route.DialContext, nil)
+	}
+	return machines
+}
+
+func newGraphQLAPI(options Options, direct connections) *api {
+	return &api{
+		baseURL: options.GraphQLEndpoint, authorization: Token.graphQLHeader, connections: direct,
+		describe: func(call call, _ string) string { return "GraphQL " + call.operation },
+		parseError: func(status int, body []byte, secrets []string) *APIError {
+			return cmp.Or(parseGraphQLError(status, body, secrets), parseAPIError(status, body, secrets))
+		},
+	}
+}

@@ -1,0 +1,47 @@
+package framework
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+)
+
+const privateKey = "fly"
+
+// Private is the part of a resource's state that only the provider sees.
+type Private interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+// GetPrivate reads a resource's private state. State from an import or an older
+// provider has none, which gives the zero value.
+func GetPrivate[T any](ctx context.Context, private Private, diags *diag.Diagnostics) (value T) {
+	data, getDiags := private.GetKey(ctx, privateKey)
+	diags.Append(getDiags...)
+	if len(data) > 0 {
+		Failed(diags, "read the resource's private state", json.Unmarshal(data, &value))
+	}
+	return value
+}
+
+// DecodePrivate is GetPrivate for private state as the protocol carries it.
+func DecodePrivate[T any](private []byte) (value T, err error) {
+	var byKey map[string][]byte
+	if len(private) > 0 {
+		err = json.Unmarshal(private, &byKey)
+	}
+	if data := byKey[privateKey]; err == nil && len(data) > 0 {
+		err = json.Unmarshal(data, &value)
+	}
+	return value, err
+}
+
+// SetPrivate writes a resource's private state.
+func SetPrivate[T any](ctx context.Context, private Private, value T, diags *diag.Diagnostics) {
+	data, err := json.Marshal(value)
+	if !Failed(diags, "write the resource's private state", err) {
+		diags.Append(private.SetKey(ctx, privateKey, data)...)
+	}
+}

@@ -1,0 +1,113 @@
+// Package machine takes one machine through its life: it creates it exactly once,
+// changes it under Fly's lease, waits for it to be healthy, and destroys it.
+package machine
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
+)
+
+// DefaultCrashWatch is how long a machine without checks must stay up to count as healthy.
+const DefaultCrashWatch = 5 * time.Second
+
+// An app may hold thousands of machines that are not ours, so a refresh of
+// only a few machines reads each one, and does not pay for the list.
+const readsBeforeListing = 2
+
+// API is the part of the client that this package uses.
+type API interface {
+	CreateMachine(ctx context.Context, app string, request fly.MachineRequest) (fly.Machine, error)
+	UpdateMachine(ctx context.Context, ref fly.MachineRef, request fly.MachineRequest) (fly.Machine, error)
+	GetMachine(ctx context.Context, app, id string) (fly.Machine, error)
+	ListMachines(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error)
+	WaitMachine(ctx context.Context, app, id, version string, state fly.State) error
+	StartMachine(ctx context.Context, ref fly.MachineRef) error
+	StopMachine(ctx context.Context, ref fly.MachineRef) error
+	SuspendMachine(ctx context.Context, ref fly.MachineRef) error
+	RestartMachine(ctx context.Context, ref fly.MachineRef) error
+	DeleteMachine(ctx context.Context, ref fly.MachineRef) error
+	CordonMachine(ctx context.Context, ref fly.MachineRef) error
+	UncordonMachine(ctx context.Context, ref fly.MachineRef) error
+	SetMetadata(ctx context.Context, ref fly.MachineRef, key, value string) error
+	DeleteMetadata(ctx context.Context, ref fly.MachineRef, key string) error
+	Exec(ctx context.Context, ref fly.MachineRef, command []string, timeout time.Duration) (fly.ExecResult, error)
+	AcquireLease(ctx context.Context, ref fly.MachineRef, description string) (fly.Lease, error)
+	GetLease(ctx context.Context, app, id string) (fly.Lease, error)
+	ReleaseLease(ctx context.Context, ref fly.MachineRef) error
+	ListVolumes(ctx context.Context, app string) ([]fly.Volume, error)
+	ConfirmGone(ctx context.Context, app string, err error) error
+	ConfirmAppGone(ctx context.Context, app string, err error) error
+}
+
+// Volumes is what mounting a volume needs of the volume package.
+type Volumes interface {
+	RequireUnmounted(ctx context.Context, app string, volume fly.Volume) error
+	AwaitMountable(ctx context.Context, app string, volume fly.Volume) (fly.Volume, error)
+	WhileDetaching(err error) time.Duration
+}
+
+// Manager is safe for concurrent use.
+type Manager struct {
+	api        API
+	policy     retry.Policy
+	volumes    Volumes
+	crashWatch time.Duration
+
+	list lifecycle.ListCache[fly.Machine]
+	// mounting lets one create at a time choose among the volumes of one name.
+	mounting     lifecycle.PerKey[lifecycle.Lock]
+	predecessors predecessors
+}
+
+// New returns a Manager.
+func New(api API, policy retry.Policy, volumes Volumes, crashWatch time.Duration) *Manager {
+	return &Manager{api: api, policy: policy, volumes: volumes, crashWatch: crashWatch, list: lifecycle.ListCache[fly.Machine]{
+		TTL: policy.ListCacheTTL, DirectReads: readsBeforeListing,
+		List: func(ctx context.Context, app string) ([]fly.Machine, error) {
+			machines, err := api.ListMachines(ctx, app, fly.MachineFilter{})
+			slices.SortFunc(machines, func(a, b fly.Machine) int { return strings.Compare(a.ID, b.ID) })
+			return machines, err
+		},
+	}}
+}
+
+// Get reads a machine. For a destroyed one it returns fly.ErrGone, along with the record if Fly still has it.
+func (m *Manager) Get(ctx context.Context, app, id string) (fly.Machine, error) {
+	machine, err := m.api.GetMachine(ctx, app, id)
+	if err != nil {
+		return machine, m.api.ConfirmGone(ctx, app, err)
+	}
+	if machine.IsGone() {
+		return machine, fly.ErrGone
+	}
+	return machine, nil
+}
+
+// GetCached returns a machine from a recent list of its app. A list can lag, so the
+// result may only confirm what the caller knows; anything else needs Get. The
+// machine's config is shared, and must not be changed.
+func (m *Manager) GetCached(ctx context.Context, app, id string) (fly.Machine, bool) {
+	machines, _ := m.list.Get(ctx, app)
+	i, found := slices.BinarySearchFunc(machines, id, func(machine fly.Machine, id string) int { return strings.Compare(machine.ID, id) })
+	if !found {
+		return fly.Machine{}, false
+	}
+	return machines[i], true
+}
+
+// List lists the machines that match a filter. It returns fly.ErrAppGone if the app is gone.
+func (m *Manager) List(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error) {
+	machines, err := m.api.ListMachines(ctx, app, filter)
+	return machines, m.api.ConfirmAppGone(ctx, app, err)
+}
+
+// Exec runs a command once in a started machine.
+func (m *Manager) Exec(ctx context.Context, app, id string, command []string, timeout time.Duration) (fly.ExecResult, error) {
+	return m.api.Exec(ctx, fly.MachineRef{App: app, ID: id}, command, timeout)
+}

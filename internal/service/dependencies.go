@@ -1,0 +1,79 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/cert"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/ip"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/peer"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
+)
+
+// Lookups is the part of the client that services call directly: reads whose result
+// is only shown or compared. Whatever writes, waits, or decides that an object is gone
+// goes through the lifecycle package of that object.
+type Lookups interface {
+	ListApps(ctx context.Context, org string) ([]fly.App, error)
+	ListMachines(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error)
+	ListVolumes(ctx context.Context, app string) ([]fly.Volume, error)
+	ListSnapshots(ctx context.Context, app, id string) ([]fly.Snapshot, error)
+	ListIPs(ctx context.Context, app string) ([]fly.IP, error)
+	ListCertificateHostnames(ctx context.Context, app string) ([]string, error)
+	GetCertificate(ctx context.Context, app, hostname string) (fly.Certificate, error)
+	ListRegions(ctx context.Context) (fly.Regions, error)
+	NearestGateway(ctx context.Context) (string, error)
+	CurrentRelease(ctx context.Context, app string) (string, error)
+	ResolveIPID(ctx context.Context, id string) (string, error)
+	GetOrganization(ctx context.Context, slug string) (fly.Organization, error)
+	TryOrganization(ctx context.Context, slug string) (fly.Organization, error)
+	SameOrg(ctx context.Context, a, b string) (bool, error)
+	DefaultOrg(ctx context.Context) (string, error)
+}
+
+// Dependencies is what a configured provider hands to its services.
+type Dependencies struct {
+	Client       Lookups
+	Apps         *app.Manager
+	Certificates *cert.Manager
+	IPs          *ip.Manager
+	Machines     *machine.Manager
+	Peers        *peer.Manager
+	Secrets      *secrets.Manager
+	Volumes      *volume.Manager
+	Deployer     *deploy.Deployer
+
+	// Org is the provider's organization, or "" if it names none.
+	Org string
+	// ConfigUnknown is set while every call fails with framework.ErrConfigUnknown.
+	ConfigUnknown bool
+}
+
+// NewDependencies builds every lifecycle manager on one client.
+func NewDependencies(client *fly.Client, crashWatch time.Duration) *Dependencies {
+	policy := retry.PolicyOf(client)
+	volumes := volume.New(client, policy)
+	machines := machine.New(client, policy, volumes, crashWatch)
+	return &Dependencies{
+		Client: client, Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
+		Machines: machines, Peers: peer.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
+		Deployer: deploy.New(machines, client.Timing()),
+	}
+}
+
+// ResolveOrg returns the organization to use: the one named, else the provider's, else the token's.
+func (d *Dependencies) ResolveOrg(ctx context.Context, named string) (string, error) {
+	switch {
+	case named != "":
+		return named, nil
+	case d.Org != "":
+		return d.Org, nil
+	}
+	return d.Client.DefaultOrg(ctx)
+}

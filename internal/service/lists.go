@@ -1,0 +1,116 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/list"
+	"github.com/hashicorp/terraform-plugin-framework/list/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+)
+
+// ListSchema is the configuration of a list of things inside apps.
+func ListSchema(description string) schema.Schema {
+	listSchema := OrgListSchema(description)
+	listSchema.Attributes["app"] = schema.StringAttribute{
+		MarkdownDescription: "The one app to look in. Default: every app of the organization.", Optional: true, Validators: framework.NotEmpty(),
+	}
+	return listSchema
+}
+
+// OrgListSchema is the configuration of a list of an organization's apps.
+func OrgListSchema(description string) schema.Schema {
+	return schema.Schema{MarkdownDescription: description, Attributes: map[string]schema.Attribute{
+		"org": schema.StringAttribute{MarkdownDescription: "The organization's slug. Default: the provider's.", Optional: true, Validators: framework.NotEmpty()},
+	}}
+}
+
+// ListItem is one result of a list. Describe fills in its identity and its resource.
+type ListItem struct {
+	Name     string
+	Describe func(context.Context, *list.ListResult)
+}
+
+// ListItemInApp is a result inside an app. fill fills in the resource's model, which starts all null.
+func ListItemInApp[Model any](name string, fill func(*Model) framework.Identity) ListItem {
+	return ListItem{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
+		state := framework.Decode[Model](ctx, result.Resource, &result.Diagnostics)
+		fill(&state).Store(ctx, result.Identity, &result.Diagnostics)
+		result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
+	}}
+}
+
+// StreamList streams what find gives for each app that the query covers.
+func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream, find func(ctx context.Context, app string) ([]ListItem, error)) {
+	stream.Results = func(push func(list.ListResult) bool) {
+		var diags diag.Diagnostics
+		apps, named := r.appsToList(ctx, req, &diags)
+		left := req.Limit
+		for _, app := range apps {
+			appCtx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
+			results, err := find(appCtx, app)
+			if err = r.Apps.ConfirmGone(appCtx, app, err); !named && errors.Is(err, fly.ErrAppGone) {
+				err = nil // deleted since the apps were listed
+			}
+			cancel()
+			if framework.Failed(&diags, "list "+r.TypeName+" in the app "+app, err) {
+				break
+			}
+			for _, item := range results {
+				if left--; !push(describe(ctx, req, item)) || left == 0 {
+					return
+				}
+			}
+		}
+		if diags.HasError() {
+			push(list.ListResult{Diagnostics: diags})
+		}
+	}
+}
+
+func describe(ctx context.Context, req list.ListRequest, item ListItem) list.ListResult {
+	ctx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
+	defer cancel()
+	result := req.NewListResult(ctx)
+	result.DisplayName = item.Name
+	// Every attribute starts null, as at an import, so that Describe can load the resource's model.
+	objectType, _ := result.Resource.Raw.Type().(tftypes.Object)
+	nulls := make(map[string]tftypes.Value, len(objectType.AttributeTypes))
+	for name, attributeType := range objectType.AttributeTypes {
+		nulls[name] = tftypes.NewValue(attributeType, nil)
+	}
+	result.Resource.Raw = tftypes.NewValue(objectType, nulls)
+	item.Describe(ctx, &result)
+	return result
+}
+
+func (r *Resource) appsToList(ctx context.Context, req list.ListRequest, diags *diag.Diagnostics) (names []string, named bool) {
+	var app, org types.String
+	diags.Append(req.Config.GetAttribute(ctx, path.Root("org"), &org)...)
+	if _, hasApp := req.Config.Schema.GetAttributes()["app"]; hasApp {
+		diags.Append(req.Config.GetAttribute(ctx, path.Root("app"), &app)...)
+	}
+	if framework.IsSet(app) {
+		return []string{app.ValueString()}, true
+	}
+	ctx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
+	defer cancel()
+	slug, err := r.ResolveOrg(ctx, org.ValueString())
+	var apps []fly.App
+	if err == nil {
+		apps, err = r.Client.ListApps(ctx, slug)
+	}
+	framework.Failed(diags, "list the organization's apps", err)
+	for _, app := range apps {
+		names = append(names, app.Name)
+	}
+	slices.Sort(names)
+	return names, false
+}

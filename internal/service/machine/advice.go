@@ -1,0 +1,25 @@
+package machine
+
+import (
+	"errors"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+)
+
+// advice returns what to try after an error that is particular to one machine.
+func advice(err error) string {
+	switch {
+	case errors.Is(err, fly.ErrHostUnreachable):
+		return "Apply again when https://status.flyio.net shows the host is back. A machine without a volume moves to another host " +
+			"with `terraform apply -replace`; a volume's data can be restored to a new one with snapshot_id."
+	case fly.IsRegionFull(err):
+		return `The region has no room for this machine now. Try again later, or choose a smaller size, another region, or a list of regions such as "iad,ord".`
+	case fly.IsHostFull(err):
+		return "The host has no room for this machine now. Try again later, or choose a smaller size. A machine without a volume moves to " +
+			"another host with `terraform apply -replace`; for one with a volume, fork the volume with source_volume_id and compute."
+	case fly.IsVolumeInOtherRegion(err):
+		return "A machine must be in its volume's region. Set region = fly_volume.NAME.region."
+	}
+	return machineconfig.Advice(err)
+}

@@ -1,0 +1,66 @@
+package machine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+)
+
+// Most machines in a large plan are unchanged. These functions recognise one
+// from the protocol's request, in a fraction of the time that the framework
+// takes to pass it to the resource and back. In any doubt they say no.
+
+// ConfirmedRead answers a refresh if the app's list of machines confirms the
+// state. Otherwise it gives nil.
+func ConfirmedRead(ctx context.Context, machines *lifecycle.Manager, req *tfprotov6.ReadResourceRequest) *tfprotov6.ReadResourceResponse {
+	if req.TypeName != typeName || req.CurrentState == nil {
+		return nil
+	}
+	raw, stateErr := req.CurrentState.Unmarshal(layout().Type())
+	private, privateErr := framework.DecodePrivate[privateState](req.Private)
+	if errors.Join(stateErr, privateErr) != nil || private.AwaitingHealth {
+		return nil
+	}
+	var diags diag.Diagnostics
+	state, values := layout().Split(ctx, raw, &diags)
+	// State with no instance_id is from an import, an older provider or a create in doubt.
+	if diags.HasError() || state.InstanceID.IsNull() {
+		return nil
+	}
+	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
+	defer cancel()
+	listed, ok := machines.GetCached(ctx, state.App.ValueString(), state.ID.ValueString())
+	if !ok || !listed.IsReachable() || computedFromAPI(listed) != state.computed || !layout().Refresh(values, listed.Config).Equal(values) {
+		return nil
+	}
+	identity, err := state.identity().Raw()
+	if err != nil {
+		return nil
+	}
+	return &tfprotov6.ReadResourceResponse{NewState: req.CurrentState, Private: req.Private, NewIdentity: identity}
+}
+
+// PlansNoChange reports whether ModifyPlan would answer a request with the prior
+// state and nothing else.
+func PlansNoChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) bool {
+	// What Terraform proposes covers every attribute that is not computed.
+	if req.TypeName != typeName || req.PriorState == nil || req.ProposedNewState == nil || req.Config == nil ||
+		len(req.PriorState.MsgPack) == 0 || !bytes.Equal(req.PriorState.MsgPack, req.ProposedNewState.MsgPack) {
+		return false
+	}
+	config, configErr := req.Config.Unmarshal(layout().Type())
+	prior, priorErr := req.PriorState.Unmarshal(layout().Type())
+	private, privateErr := framework.DecodePrivate[privateState](req.PriorPrivate)
+	if errors.Join(configErr, priorErr, privateErr) != nil || config.IsNull() || prior.IsNull() {
+		return false
+	}
+	var diags diag.Diagnostics
+	c, replace := planChange(ctx, config, prior, private, &diags)
+	return len(diags) == 0 && len(replace) == 0 && c.plan.computed == c.prior.computed && c.planValues.Equal(c.priorValues)
+}

@@ -1,0 +1,23 @@
+package volume
+
+import (
+	"errors"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/platform"
+)
+
+// advice returns what to try after an error that is particular to a volume.
+func advice(err error) string {
+	switch {
+	case errors.Is(err, fly.ErrHostUnreachable):
+		return "Apply again when https://status.flyio.net shows the host is back. The volume's data can be restored to a new one with snapshot_id."
+	case fly.IsRegionFull(err):
+		return "The region has no room for this volume now. Try again later, or choose a smaller size or another region."
+	case fly.IsHostFull(err):
+		return "The host has no room for this volume now. Try again later, or fork the volume to another host with source_volume_id."
+	case fly.IsRegionInvalid(err):
+		return platform.RegionAdvice
+	}
+	return ""
+}
