@@ -14,26 +14,26 @@ import (
 )
 
 // module is a parsed configuration.
-type module struct {
+type configuration struct {
 	provider  *hclsyntax.Body
 	resources map[string]*hclsyntax.Body
 	// needs lists the addresses that each resource refers to.
-	needs map[string][]string
+	dependencies map[string][]string
 }
 
-func parse(text string) (*module, error) {
+func parse(text string) (*configuration, error) {
 	file, diags := hclsyntax.ParseConfig([]byte(text), "main.tf", hcl.InitialPos)
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	parsed := &module{provider: &hclsyntax.Body{}, resources: map[string]*hclsyntax.Body{}, needs: map[string][]string{}}
+	parsed := &configuration{provider: &hclsyntax.Body{}, resources: map[string]*hclsyntax.Body{}, dependencies: map[string][]string{}}
 	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
 		switch block.Type {
 		case "provider":
 			parsed.provider = block.Body
 		case "resource":
 			address := block.Labels[0] + "." + block.Labels[1]
-			parsed.resources[address], parsed.needs[address] = block.Body, references(block.Body)
+			parsed.resources[address], parsed.dependencies[address] = block.Body, references(block.Body)
 			delete(block.Body.Attributes, "depends_on")
 		default:
 			return nil, fmt.Errorf("the driver has no %s blocks; use a real CLI", block.Type)
@@ -53,7 +53,7 @@ func references(body *hclsyntax.Body) []string {
 }
 
 // evaluate gives a block's value. objects holds the resources that it may refer to.
-func evaluate(body *hclsyntax.Body, of kind, objects map[string]cty.Value) (cty.Value, error) {
+func evaluate(body *hclsyntax.Body, of blockSchema, objects map[string]cty.Value) (cty.Value, error) {
 	byType := map[string]map[string]cty.Value{}
 	for address, object := range objects {
 		typeName, name := splitAddress(address)

@@ -10,21 +10,21 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-func (w *Workspace) plan(ctx context.Context, config *module) (Result, error) {
+func (w *Workspace) plan(ctx context.Context, config *configuration) (Result, error) {
 	result := Result{Actions: map[string]Action{}, planned: map[string]cty.Value{}}
-	p, err := w.start(ctx, config)
+	p, err := w.startProvider(ctx, config)
 	if err != nil {
 		return result, err
 	}
 	defer p.close()
-	needs := maps.Clone(config.needs)
+	dependencies := maps.Clone(config.dependencies)
 	for address := range w.State {
-		if _, configured := needs[address]; !configured {
-			needs[address] = nil
+		if _, configured := dependencies[address]; !configured {
+			dependencies[address] = nil
 		}
 	}
-	err = walk(needs, w.Parallelism, func(address string) error {
-		action, planned, err := w.planOne(ctx, p, config, address, result)
+	err = walk(dependencies, w.Parallelism, func(address string) error {
+		action, planned, err := w.planResource(ctx, p, config, address, result)
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		if result.planned[address] = planned; action != "" {
@@ -36,40 +36,40 @@ func (w *Workspace) plan(ctx context.Context, config *module) (Result, error) {
 	return result, err
 }
 
-func (w *Workspace) planOne(ctx context.Context, p *process, config *module, address string, sofar Result) (Action, cty.Value, error) {
-	_, of := p.kindOf(address)
-	if prior := w.load(address, of); !prior.Value.IsNull() {
+func (w *Workspace) planResource(ctx context.Context, p *providerClient, config *configuration, address string, partial Result) (Action, cty.Value, error) {
+	_, schema := p.schemaOf(address)
+	if prior := w.load(address, schema); !prior.Value.IsNull() {
 		refreshed, err := p.read(ctx, address, prior)
 		if err != nil {
-			return "", of.null(), err
+			return "", schema.null(), err
 		}
 		w.store(address, refreshed)
 	}
-	prior := w.load(address, of)
+	prior := w.load(address, schema)
 	if config.resources[address] == nil {
 		if prior.Value.IsNull() {
-			return "", of.null(), nil
+			return "", schema.null(), nil
 		}
-		_, _, err := p.plan(ctx, address, prior, of.null())
-		return Delete, of.null(), err
+		_, _, err := p.plan(ctx, address, prior, schema.null())
+		return Delete, schema.null(), err
 	}
 
-	written, err := w.configOf(config, address, func(needed string) (cty.Value, bool) {
-		value, ok := sofar.planned[needed]
+	configValue, err := w.evaluateResource(config, address, func(dependency string) (cty.Value, bool) {
+		value, ok := partial.planned[dependency]
 		return value, ok
 	})
 	if err == nil {
-		err = p.validate(ctx, address, written)
+		err = p.validate(ctx, address, configValue)
 	}
 	if err != nil {
-		return "", of.null(), err
+		return "", schema.null(), err
 	}
 	action := Create
 	if !prior.Value.IsNull() {
 		action = Replace
 	}
 	if action == Replace && !prior.Tainted {
-		planned, replace, err := p.plan(ctx, address, prior, written)
+		planned, replace, err := p.plan(ctx, address, prior, configValue)
 		switch {
 		case err != nil || planned.Value.RawEquals(prior.Value):
 			return "", prior.Value, err
@@ -77,7 +77,7 @@ func (w *Workspace) planOne(ctx context.Context, p *process, config *module, add
 			return Update, planned.Value, nil
 		}
 	}
-	planned, _, err := p.plan(ctx, address, Object{Value: of.null()}, written)
+	planned, _, err := p.plan(ctx, address, Object{Value: schema.null()}, configValue)
 	return action, planned.Value, err
 }
 
@@ -97,45 +97,45 @@ func (w *Workspace) Apply(ctx context.Context, text string) (Result, error) {
 	if len(result.Actions) == 0 {
 		return result, nil
 	}
-	p, err := w.start(ctx, config)
+	p, err := w.startProvider(ctx, config)
 	if err != nil {
 		return result, err
 	}
 	defer p.close()
 
 	// Whatever goes away goes first, and before the things that it needed.
-	neededBy := map[string][]string{}
+	dependents := map[string][]string{}
 	for _, address := range slices.Sorted(maps.Keys(w.State)) {
-		neededBy[address] = slices.Clip(neededBy[address])
-		for _, needed := range w.State[address].needs {
-			neededBy[needed] = append(neededBy[needed], address)
+		dependents[address] = slices.Clip(dependents[address])
+		for _, dependency := range w.State[address].dependencies {
+			dependents[dependency] = append(dependents[dependency], address)
 		}
 	}
-	err = walk(neededBy, w.Parallelism, func(address string) error {
+	err = walk(dependents, w.Parallelism, func(address string) error {
 		if action := result.Actions[address]; action != Delete && action != Replace {
 			return nil
 		}
-		return w.destroyOne(ctx, p, address)
+		return w.destroyResource(ctx, p, address)
 	})
 	if err == nil {
-		err = walk(config.needs, w.Parallelism, func(address string) error {
+		err = walk(config.dependencies, w.Parallelism, func(address string) error {
 			if result.Actions[address] == "" {
 				return nil
 			}
-			return w.applyOne(ctx, p, config, address, result.planned[address])
+			return w.applyResource(ctx, p, config, address, result.planned[address])
 		})
 	}
 	result.Warnings = append(result.Warnings, p.warnings...)
 	return result, err
 }
 
-func (w *Workspace) destroyOne(ctx context.Context, p *process, address string) error {
+func (w *Workspace) destroyResource(ctx context.Context, p *providerClient, address string) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	_, of := p.kindOf(address)
-	prior := w.load(address, of)
-	left, err := p.apply(ctx, address, prior.Value, of.null(), Object{Value: of.null(), Private: prior.Private})
+	_, schema := p.schemaOf(address)
+	prior := w.load(address, schema)
+	left, err := p.apply(ctx, address, prior.Value, schema.null(), Object{Value: schema.null(), Private: prior.Private})
 	if err == nil {
 		w.store(address, nil)
 	} else if !left.Value.IsNull() {
@@ -146,35 +146,35 @@ func (w *Workspace) destroyOne(ctx context.Context, p *process, address string) 
 }
 
 // applyOne plans again with everything known, as Terraform does, and applies that.
-func (w *Workspace) applyOne(ctx context.Context, p *process, config *module, address string, promised cty.Value) error {
+func (w *Workspace) applyResource(ctx context.Context, p *providerClient, config *configuration, address string, savedPlan cty.Value) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	_, of := p.kindOf(address)
-	prior := w.load(address, of)
-	written, err := w.configOf(config, address, func(needed string) (cty.Value, bool) {
-		object, ok := w.State[needed]
+	_, schema := p.schemaOf(address)
+	prior := w.load(address, schema)
+	configValue, err := w.evaluateResource(config, address, func(dependency string) (cty.Value, bool) {
+		object, ok := w.State[dependency]
 		return object.Value, ok
 	})
 	if err == nil {
-		err = p.validate(ctx, address, written)
+		err = p.validate(ctx, address, configValue)
 	}
 	if err != nil {
 		return err
 	}
-	planned, replace, err := p.plan(ctx, address, prior, written)
+	planned, replace, err := p.plan(ctx, address, prior, configValue)
 	if err != nil || planned.Value.RawEquals(prior.Value) {
 		return err
 	}
 	if replace {
 		return fmt.Errorf("%w: the update of %s became a replacement during apply", ErrProtocol, address)
 	}
-	if err := checkKept(promised, planned.Value, address); err != nil {
+	if err := checkConsistent(savedPlan, planned.Value, address); err != nil {
 		return errors.Join(ErrProtocol, err)
 	}
-	result, err := p.apply(ctx, address, prior.Value, written, planned)
+	result, err := p.apply(ctx, address, prior.Value, configValue, planned)
 	if !result.Value.IsNull() {
-		result.needs, result.Tainted = config.needs[address], err != nil && prior.Value.IsNull()
+		result.dependencies, result.Tainted = config.dependencies[address], err != nil && prior.Value.IsNull()
 		w.store(address, &result)
 	}
 	return err

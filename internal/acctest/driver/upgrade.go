@@ -13,17 +13,17 @@ func (w *Workspace) Open(ctx context.Context, text, address string, version int6
 	if err != nil {
 		return err
 	}
-	p, err := w.start(ctx, config)
+	p, err := w.startProvider(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer p.close()
-	typeName, of := p.kindOf(address)
+	typeName, schema := p.schemaOf(address)
 	resp, err := p.server.UpgradeResourceState(ctx, &tfprotov6.UpgradeResourceStateRequest{
 		TypeName: typeName, Version: version, RawState: &tfprotov6.RawState{JSON: attributes},
 	})
 	if err = p.check(address, resp.Diagnostics, err); err == nil {
-		w.store(address, &Object{Value: of.unpack(resp.UpgradedState), needs: config.needs[address]})
+		w.store(address, &Object{Value: schema.decode(resp.UpgradedState), dependencies: config.dependencies[address]})
 	}
 	return err
 }

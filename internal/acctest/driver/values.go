@@ -35,18 +35,18 @@ func ctyType(t tftypes.Type, optional bool) cty.Type {
 }
 
 // kind is a schema with its types worked out.
-type kind struct {
+type blockSchema struct {
 	attributes      []*tfprotov6.SchemaAttribute
 	exact, writable cty.Type
 }
 
-func kindOf(schema *tfprotov6.Schema) kind {
+func newBlockSchema(schema *tfprotov6.Schema) blockSchema {
 	valueType := schema.ValueType()
-	return kind{attributes: schema.Block.Attributes, exact: ctyType(valueType, false), writable: ctyType(valueType, true)}
+	return blockSchema{attributes: schema.Block.Attributes, exact: ctyType(valueType, false), writable: ctyType(valueType, true)}
 }
 
 // pack and unpack panic, since only a fault in the driver can make them fail.
-func (k kind) pack(value cty.Value) *tfprotov6.DynamicValue {
+func (k blockSchema) encode(value cty.Value) *tfprotov6.DynamicValue {
 	data, err := msgpack.Marshal(value, k.exact)
 	if err != nil {
 		panic(err)
@@ -54,7 +54,7 @@ func (k kind) pack(value cty.Value) *tfprotov6.DynamicValue {
 	return &tfprotov6.DynamicValue{MsgPack: data}
 }
 
-func (k kind) unpack(value *tfprotov6.DynamicValue) cty.Value {
+func (k blockSchema) decode(value *tfprotov6.DynamicValue) cty.Value {
 	if value == nil {
 		return k.null()
 	}
@@ -65,7 +65,7 @@ func (k kind) unpack(value *tfprotov6.DynamicValue) cty.Value {
 	return unpacked
 }
 
-func (k kind) null() cty.Value { return cty.NullVal(k.exact) }
+func (k blockSchema) null() cty.Value { return cty.NullVal(k.exact) }
 
 func hasContent(value cty.Value) bool { return value.IsKnown() && !value.IsNull() }
 
@@ -147,7 +147,7 @@ func checkPlanned(attributes []*tfprotov6.SchemaAttribute, prior, config, planne
 }
 
 // checkKept holds a later value to all that an earlier plan knew.
-func checkKept(planned, actual cty.Value, at string) error {
+func checkConsistent(planned, actual cty.Value, at string) error {
 	switch {
 	case !planned.IsKnown() || planned.RawEquals(actual):
 		return nil
@@ -159,7 +159,7 @@ func checkKept(planned, actual cty.Value, at string) error {
 		if key.Type() == cty.String {
 			name = "." + key.AsString()
 		}
-		if err := checkKept(element, child(actual, key, element.Type()), at+name); err != nil {
+		if err := checkConsistent(element, child(actual, key, element.Type()), at+name); err != nil {
 			return err
 		}
 	}

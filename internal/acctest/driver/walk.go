@@ -9,26 +9,26 @@ import (
 
 // walk visits each address after those that it needs, and skips it if one of
 // them failed. With a parallelism of 1 the order is always the same.
-func walk(needs map[string][]string, parallelism int, visit func(address string) error) error {
-	type visitation struct {
+func walk(dependencies map[string][]string, parallelism int, visit func(address string) error) error {
+	type nodeResult struct {
 		done chan struct{}
 		ok   bool
 		err  error
 	}
-	visits := map[string]*visitation{}
+	visits := map[string]*nodeResult{}
 	var order []string
 	var add func(address string)
 	add = func(address string) {
-		if _, wanted := needs[address]; !wanted || visits[address] != nil {
+		if _, wanted := dependencies[address]; !wanted || visits[address] != nil {
 			return
 		}
-		visits[address] = &visitation{done: make(chan struct{})}
-		for _, needed := range needs[address] {
-			add(needed)
+		visits[address] = &nodeResult{done: make(chan struct{})}
+		for _, dependency := range dependencies[address] {
+			add(dependency)
 		}
 		order = append(order, address)
 	}
-	for _, address := range slices.Sorted(maps.Keys(needs)) {
+	for _, address := range slices.Sorted(maps.Keys(dependencies)) {
 		add(address)
 	}
 
@@ -36,8 +36,8 @@ func walk(needs map[string][]string, parallelism int, visit func(address string)
 	run := func(address string) {
 		this := visits[address]
 		defer close(this.done)
-		for _, needed := range needs[address] {
-			if earlier := visits[needed]; earlier != nil {
+		for _, dependency := range dependencies[address] {
+			if earlier := visits[dependency]; earlier != nil {
 				if <-earlier.done; !earlier.ok {
 					return
 				}

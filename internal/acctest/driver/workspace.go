@@ -19,10 +19,10 @@ import (
 
 // Object is a resource in state.
 type Object struct {
-	Value   cty.Value
-	Private []byte
-	Tainted bool
-	needs   []string
+	Value        cty.Value
+	Private      []byte
+	Tainted      bool
+	dependencies []string
 }
 
 // Action is what a plan does to a resource.
@@ -52,8 +52,8 @@ type Workspace struct {
 	Parallelism int
 	State       map[string]Object
 
-	mu    sync.Mutex
-	kinds map[string]kind
+	mu      sync.Mutex
+	schemas map[string]blockSchema
 }
 
 // Attr gives an attribute as text, by a path such as "mounts.0.volume". It is "" for null or missing.
@@ -96,18 +96,18 @@ func (w *Workspace) Import(ctx context.Context, text, address, id string) error 
 	if err != nil {
 		return err
 	}
-	p, err := w.start(ctx, config)
+	p, err := w.startProvider(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer p.close()
-	typeName, of := p.kindOf(address)
+	typeName, schema := p.schemaOf(address)
 	resp, err := p.server.ImportResourceState(ctx, &tfprotov6.ImportResourceStateRequest{TypeName: typeName, ID: id})
 	if err = p.check(address, resp.Diagnostics, err); err != nil {
 		return err
 	}
 	stub := resp.ImportedResources[0]
-	object, err := p.read(ctx, address, Object{Value: of.unpack(stub.State), Private: stub.Private, needs: config.needs[address]})
+	object, err := p.read(ctx, address, Object{Value: schema.decode(stub.State), Private: stub.Private, dependencies: config.dependencies[address]})
 	if err == nil && object == nil {
 		err = fmt.Errorf("%s: cannot import %s, which does not exist", address, id)
 	}
@@ -117,13 +117,13 @@ func (w *Workspace) Import(ctx context.Context, text, address, id string) error 
 	return err
 }
 
-func (w *Workspace) load(address string, of kind) Object {
+func (w *Workspace) load(address string, schema blockSchema) Object {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if object, ok := w.State[address]; ok {
 		return object
 	}
-	return Object{Value: of.null()}
+	return Object{Value: schema.null()}
 }
 
 func (w *Workspace) store(address string, object *Object) {
@@ -140,17 +140,17 @@ func (w *Workspace) store(address string, object *Object) {
 }
 
 // configOf evaluates a resource's block. value gives each resource that it refers to.
-func (w *Workspace) configOf(config *module, address string, value func(address string) (cty.Value, bool)) (cty.Value, error) {
+func (w *Workspace) evaluateResource(config *configuration, address string, value func(address string) (cty.Value, bool)) (cty.Value, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	objects := map[string]cty.Value{}
-	for _, needed := range config.needs[address] {
-		if object, ok := value(needed); ok {
-			objects[needed] = object
+	for _, dependency := range config.dependencies[address] {
+		if object, ok := value(dependency); ok {
+			objects[dependency] = object
 		}
 	}
 	typeName, _ := splitAddress(address)
-	evaluated, err := evaluate(config.resources[address], w.kinds[typeName], objects)
+	evaluated, err := evaluate(config.resources[address], w.schemas[typeName], objects)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", address, err)
 	}
