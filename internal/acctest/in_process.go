@@ -67,7 +67,7 @@ func (w *InProcess) MustRefuse(config string, texts ...string) {
 
 func (w *InProcess) wantError(err error, texts []string) {
 	w.env.t.Helper()
-	if err == nil || errors.Is(err, driver.ErrProtocol) {
+	if err == nil || errors.Is(err, driver.ErrProtocol) || errors.Is(err, driver.ErrUnsupported) {
 		w.env.t.Fatalf("want an error with %q, got: %v", texts, err)
 	}
 	WantText(w.env.t, err.Error(), texts...)

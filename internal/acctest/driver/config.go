@@ -1,9 +1,11 @@
 package driver
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -13,101 +15,225 @@ import (
 	"github.com/zclconf/go-cty/cty/function/stdlib"
 )
 
-// module is a parsed configuration.
+// configuration is parsed HCL. Its maps are keyed by resource address.
 type configuration struct {
 	provider  *hclsyntax.Body
 	resources map[string]*hclsyntax.Body
-	// needs lists the addresses that each resource refers to.
+	// dependencies lists the resources that each resource refers to directly.
 	dependencies map[string][]string
 }
 
+// parse reads HCL, and refuses the parts of the language that the driver does not implement.
 func parse(text string) (*configuration, error) {
 	file, diags := hclsyntax.ParseConfig([]byte(text), "main.tf", hcl.InitialPos)
 	if diags.HasErrors() {
 		return nil, diags
 	}
-	parsed := &configuration{provider: &hclsyntax.Body{}, resources: map[string]*hclsyntax.Body{}, dependencies: map[string][]string{}}
-	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
+	body, ok := file.Body.(*hclsyntax.Body)
+	if !ok || len(body.Attributes) > 0 {
+		return nil, errors.New("a configuration may have only blocks at its top level")
+	}
+	config := &configuration{resources: map[string]*hclsyntax.Body{}, dependencies: map[string][]string{}}
+	for _, block := range body.Blocks {
+		var err error
 		switch block.Type {
 		case "provider":
-			parsed.provider = block.Body
+			err = config.addProvider(block)
 		case "resource":
-			address := block.Labels[0] + "." + block.Labels[1]
-			parsed.resources[address], parsed.dependencies[address] = block.Body, references(block.Body)
-			delete(block.Body.Attributes, "depends_on")
+			err = config.addResource(block)
 		default:
-			return nil, fmt.Errorf("the driver has no %s blocks; use a real CLI", block.Type)
+			err = unsupported(block.Type + " blocks")
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", block.DefRange(), err)
 		}
 	}
-	return parsed, nil
-}
-
-func references(body *hclsyntax.Body) []string {
-	found := map[string]bool{}
-	for _, attribute := range body.Attributes {
-		for _, traversal := range attribute.Expr.Variables() {
-			found[traversal.RootName()+"."+traversal[1].(hcl.TraverseAttr).Name] = true
+	if config.provider == nil {
+		config.provider = &hclsyntax.Body{}
+	}
+	for _, address := range config.addresses() {
+		for _, dependency := range config.dependencies[address] {
+			if config.resources[dependency] == nil {
+				return nil, fmt.Errorf("%s refers to %s, which is not declared", address, dependency)
+			}
 		}
 	}
-	return slices.Sorted(maps.Keys(found))
+	return config, nil
 }
 
-// evaluate gives a block's value. objects holds the resources that it may refer to.
-func evaluate(body *hclsyntax.Body, of blockSchema, objects map[string]cty.Value) (cty.Value, error) {
+func (c *configuration) addProvider(block *hclsyntax.Block) error {
+	if c.provider != nil {
+		return unsupported("more than one provider block")
+	}
+	c.provider = block.Body
+	if err := refuseNames(block.Body, "alias", "version"); err != nil {
+		return err
+	}
+	addresses, err := references(block.Body)
+	if len(addresses) > 0 {
+		return unsupported("references in a provider block")
+	}
+	return err
+}
+
+func (c *configuration) addResource(block *hclsyntax.Block) error {
+	if len(block.Labels) != 2 {
+		return errors.New("a resource block needs a type and a name")
+	}
+	address := strings.Join(block.Labels, ".")
+	if c.resources[address] != nil {
+		return fmt.Errorf("%s is declared twice", address)
+	}
+	if err := refuseNames(block.Body, "count", "for_each", "provider", "lifecycle", "provisioner", "connection", "dynamic"); err != nil {
+		return err
+	}
+	dependencies, err := references(block.Body)
+	// depends_on only adds references. It is not part of the resource's value.
+	delete(block.Body.Attributes, "depends_on")
+	c.resources[address], c.dependencies[address] = block.Body, dependencies
+	return err
+}
+
+func (c *configuration) addresses() []string { return slices.Sorted(maps.Keys(c.resources)) }
+
+func splitAddress(address string) (typeName, name string) {
+	typeName, name, _ = strings.Cut(address, ".")
+	return typeName, name
+}
+
+// refuseNames returns ErrUnsupported if the body has an argument or a block with one of the names.
+func refuseNames(body *hclsyntax.Body, names ...string) error {
+	for _, name := range names {
+		if body.Attributes[name] != nil {
+			return unsupported("the " + name + " argument")
+		}
+	}
+	for _, block := range body.Blocks {
+		if slices.Contains(names, block.Type) {
+			return unsupported(block.Type + " blocks")
+		}
+	}
+	return nil
+}
+
+// references returns the sorted addresses of the resources that a body and its
+// nested blocks refer to. It refuses every other kind of reference.
+func references(body *hclsyntax.Body) ([]string, error) {
+	var addresses []string
+	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
+		for _, traversal := range body.Attributes[name].Expr.Variables() {
+			address, err := referencedAddress(traversal)
+			if err != nil {
+				return nil, err
+			}
+			addresses = append(addresses, address)
+		}
+	}
+	for _, block := range body.Blocks {
+		nested, err := references(block.Body)
+		if err != nil {
+			return nil, err
+		}
+		addresses = append(addresses, nested...)
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses), nil
+}
+
+func referencedAddress(traversal hcl.Traversal) (string, error) {
+	root := traversal.RootName()
+	switch root {
+	case "count", "data", "each", "ephemeral", "local", "module", "path", "resource", "self", "terraform", "var":
+		return "", unsupported("references to " + root)
+	}
+	if len(traversal) > 1 {
+		if name, ok := traversal[1].(hcl.TraverseAttr); ok {
+			return root + "." + name.Name, nil
+		}
+	}
+	return "", fmt.Errorf("the reference to %s needs a resource type and a name", root)
+}
+
+// evaluate returns the value of a block. resources holds, by address, the values that it refers to.
+func evaluate(body *hclsyntax.Body, schema blockSchema, resources map[string]cty.Value) (cty.Value, error) {
 	byType := map[string]map[string]cty.Value{}
-	for address, object := range objects {
+	for address, value := range resources {
 		typeName, name := splitAddress(address)
 		if byType[typeName] == nil {
 			byType[typeName] = map[string]cty.Value{}
 		}
-		byType[typeName][name] = object
+		byType[typeName][name] = value
 	}
 	scope := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: map[string]function.Function{"jsonencode": stdlib.JSONEncodeFunc}}
-	for typeName, named := range byType {
-		scope.Variables[typeName] = cty.ObjectVal(named)
+	for typeName, byName := range byType {
+		scope.Variables[typeName] = cty.ObjectVal(byName)
 	}
-	written, err := bodyValue(body, scope)
+	value, err := evaluateBody(body, schema, scope)
 	if err != nil {
-		return written, err
+		return cty.NilVal, err
 	}
-	if err := checkNames(written, of.exact); err != nil {
-		return written, err
+	if err := checkAttributeNames(value, schema.valueType); err != nil {
+		return cty.NilVal, err
 	}
-	return convert.Convert(written, of.writable)
+	return convert.Convert(value, schema.configType)
 }
 
-func bodyValue(body *hclsyntax.Body, scope *hcl.EvalContext) (value cty.Value, err error) {
+func evaluateBody(body *hclsyntax.Body, schema blockSchema, scope *hcl.EvalContext) (cty.Value, error) {
 	values := map[string]cty.Value{}
-	for name, attribute := range body.Attributes {
-		var diags hcl.Diagnostics
-		if values[name], diags = attribute.Expr.Value(scope); diags.HasErrors() {
-			return cty.NilVal, diags
+	for _, name := range slices.Sorted(maps.Keys(body.Attributes)) {
+		if _, isBlock := schema.blocks[name]; isBlock {
+			return cty.NilVal, fmt.Errorf("%s must be written as a block", name)
+		}
+		var err error
+		if values[name], err = evaluateExpression(body.Attributes[name].Expr, scope); err != nil {
+			return cty.NilVal, err
 		}
 	}
 	for _, block := range body.Blocks {
-		if values[block.Type], err = bodyValue(block.Body, scope); err != nil {
+		nestedSchema, ok := schema.blocks[block.Type]
+		if !ok {
+			return cty.NilVal, fmt.Errorf("the schema has no %s block", block.Type)
+		}
+		if _, repeated := values[block.Type]; repeated {
+			return cty.NilVal, fmt.Errorf("only one %s block is allowed", block.Type)
+		}
+		var err error
+		if values[block.Type], err = evaluateBody(block.Body, nestedSchema, scope); err != nil {
 			return cty.NilVal, err
 		}
 	}
 	return cty.ObjectVal(values), nil
 }
 
-// checkNames refuses a misspelt attribute, which the conversion would drop in silence.
-func checkNames(value cty.Value, of cty.Type) error {
-	if !hasContent(value) || !value.CanIterateElements() || of.IsPrimitiveType() {
+func evaluateExpression(expression hclsyntax.Expression, scope *hcl.EvalContext) (cty.Value, error) {
+	value, diags := expression.Value(scope)
+	for _, diagnostic := range diags {
+		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallUnknownDiagExtra](diagnostic); ok {
+			return cty.NilVal, unsupported("the function " + call.CalledFunctionNamespace() + call.CalledFunctionName())
+		}
+	}
+	if diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	return value, nil
+}
+
+// checkAttributeNames refuses a misspelt attribute, which the conversion to the schema's type would silently drop.
+func checkAttributeNames(value cty.Value, want cty.Type) error {
+	if !hasContent(value) || !value.CanIterateElements() || want.IsPrimitiveType() {
 		return nil
 	}
 	for key, element := range value.Elements() {
 		var elementType cty.Type
 		switch {
-		case !of.IsObjectType():
-			elementType = of.ElementType()
-		case key.Type() == cty.String && of.HasAttribute(key.AsString()):
-			elementType = of.AttributeType(key.AsString())
+		case !want.IsObjectType():
+			elementType = want.ElementType()
+		case key.Type() == cty.String && want.HasAttribute(key.AsString()):
+			elementType = want.AttributeType(key.AsString())
 		default:
 			return fmt.Errorf("unsupported argument %#v", key)
 		}
-		if err := checkNames(element, elementType); err != nil {
+		if err := checkAttributeNames(element, elementType); err != nil {
 			return err
 		}
 	}

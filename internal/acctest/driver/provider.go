@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -13,81 +13,96 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// ErrProtocol marks a provider that broke Terraform's rules. No test should allow it.
-var ErrProtocol = errors.New("the provider broke the protocol")
-
-// process is one configured provider. Terraform starts one to plan and another to apply.
+// providerClient calls one configured provider. Like Terraform, the driver starts one to plan and another to apply.
 type providerClient struct {
 	server  tfprotov6.ProviderServer
 	close   func()
-	schemas map[string]blockSchema
+	schemas *providerSchemas
 
 	mu       sync.Mutex
 	warnings []string
 }
 
-func (w *Workspace) startProvider(ctx context.Context, config *configuration) (*providerClient, error) {
-	p := &providerClient{}
+// startProvider starts and configures a provider, which the caller must close. It checks the
+// resource types of the configuration, of the state and of any further addresses.
+func (w *Workspace) startProvider(ctx context.Context, config *configuration, addresses ...string) (*providerClient, error) {
+	p := &providerClient{schemas: w.schemas}
 	p.server, p.close = w.NewProvider()
-	if w.schemas == nil {
-		schemas, err := p.server.GetProviderSchema(ctx, &tfprotov6.GetProviderSchemaRequest{})
-		if err = p.check("provider", schemas.Diagnostics, err); err != nil {
-			return nil, err
-		}
-		w.schemas = map[string]blockSchema{"provider": newBlockSchema(schemas.Provider)}
-		for name, schema := range schemas.ResourceSchemas {
-			w.schemas[name] = newBlockSchema(schema)
-		}
-	}
-	p.schemas = w.schemas
-	block, err := evaluate(config.provider, p.schemas["provider"], nil)
+	err := p.loadSchemas(ctx)
 	if err == nil {
-		var resp *tfprotov6.ConfigureProviderResponse
-		resp, err = p.server.ConfigureProvider(ctx, &tfprotov6.ConfigureProviderRequest{Config: p.schemas["provider"].encode(block)})
-		err = p.check("provider", resp.Diagnostics, err)
+		w.schemas = p.schemas
+		err = p.schemas.checkTypes(slices.Concat(addresses, config.addresses(), slices.Sorted(maps.Keys(w.State))))
+	}
+	if err == nil {
+		err = p.configure(ctx, config)
 	}
 	if err != nil {
 		p.close()
+		return nil, err
 	}
-	return p, err
+	return p, nil
 }
 
-// check keeps the warnings, and joins the errors.
-func (p *providerClient) check(address string, diagnostics []*tfprotov6.Diagnostic, err error) error {
+// loadSchemas asks the provider for its schemas, unless the client already has them.
+func (p *providerClient) loadSchemas(ctx context.Context) error {
+	if p.schemas != nil {
+		return nil
+	}
+	resp, err := p.server.GetProviderSchema(ctx, &tfprotov6.GetProviderSchemaRequest{})
+	if err != nil {
+		return err
+	}
+	if err := p.checkDiagnostics("provider", resp.Diagnostics); err != nil {
+		return err
+	}
+	p.schemas, err = newProviderSchemas(resp)
+	return err
+}
+
+func (p *providerClient) configure(ctx context.Context, config *configuration) error {
+	value, err := evaluate(config.provider, p.schemas.provider, nil)
+	if err != nil {
+		return err
+	}
+	resp, err := p.server.ConfigureProvider(ctx, &tfprotov6.ConfigureProviderRequest{Config: p.schemas.provider.encode(value)})
+	if err != nil {
+		return err
+	}
+	return p.checkDiagnostics("provider", resp.Diagnostics)
+}
+
+// checkDiagnostics records the warnings and returns the errors.
+func (p *providerClient) checkDiagnostics(address string, diagnostics []*tfprotov6.Diagnostic) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	var errs []error
 	for _, diagnostic := range diagnostics {
 		text := address + ": " + diagnostic.Summary + ": " + diagnostic.Detail
 		if diagnostic.Severity == tfprotov6.DiagnosticSeverityError {
-			err = errors.Join(err, errors.New(text))
+			errs = append(errs, errors.New(text))
 		} else if !slices.Contains(p.warnings, text) {
 			p.warnings = append(p.warnings, text)
 		}
 	}
-	return err
+	return errors.Join(errs...)
 }
 
-func splitAddress(address string) (typeName, name string) {
-	typeName, name, _ = strings.Cut(address, ".")
-	return typeName, name
+func (p *providerClient) schemaOf(address string) (typeName string, schema blockSchema) {
+	typeName, _ = splitAddress(address)
+	return typeName, p.schemas.resources[typeName]
 }
 
-func (p *providerClient) schemaOf(address string) (string, blockSchema) {
-	typeName, _ := splitAddress(address)
-	return typeName, p.schemas[typeName]
-}
-
-// read gives nil for an object that is gone.
-func (p *providerClient) read(ctx context.Context, address string, object Object) (*Object, error) {
+// read refreshes an object. The result has a null value if the object no longer exists.
+func (p *providerClient) read(ctx context.Context, address string, object Object) (Object, error) {
 	typeName, schema := p.schemaOf(address)
-	resp, err := p.server.ReadResource(ctx, &tfprotov6.ReadResourceRequest{TypeName: typeName, CurrentState: schema.encode(object.Value), Private: object.Private})
-	if err = p.check(address, resp.Diagnostics, err); err != nil {
-		return nil, err
+	resp, err := p.server.ReadResource(ctx, &tfprotov6.ReadResourceRequest{
+		TypeName: typeName, CurrentState: schema.encode(object.Value), Private: object.Private,
+	})
+	if err != nil {
+		return Object{}, err
 	}
-	if object.Value, object.Private = schema.decode(resp.NewState), resp.Private; object.Value.IsNull() {
-		return nil, nil
-	}
-	return &object, nil
+	object.Value, object.Private = schema.decode(resp.NewState), resp.Private
+	return object, p.checkDiagnostics(address, resp.Diagnostics)
 }
 
 func (p *providerClient) validate(ctx context.Context, address string, config cty.Value) error {
@@ -96,44 +111,57 @@ func (p *providerClient) validate(ctx context.Context, address string, config ct
 		TypeName: typeName, Config: schema.encode(config),
 		ClientCapabilities: &tfprotov6.ValidateResourceConfigClientCapabilities{WriteOnlyAttributesAllowed: true},
 	})
-	return p.check(address, resp.Diagnostics, err)
+	if err != nil {
+		return err
+	}
+	return p.checkDiagnostics(address, resp.Diagnostics)
 }
 
-// plan takes a null prior value for a create, and a null config for a destroy.
-func (p *providerClient) plan(ctx context.Context, address string, prior Object, config cty.Value) (planned Object, replace bool, err error) {
+// plan asks the provider for a plan and checks it. The prior value is null for
+// a create, and the configuration is null for a destroy.
+func (p *providerClient) plan(ctx context.Context, address string, prior Object, config cty.Value) (planned Object, requiresReplace bool, err error) {
 	typeName, schema := p.schemaOf(address)
 	resp, err := p.server.PlanResourceChange(ctx, &tfprotov6.PlanResourceChangeRequest{
 		TypeName: typeName, PriorState: schema.encode(prior.Value), PriorPrivate: prior.Private,
-		Config: schema.encode(config), ProposedNewState: schema.encode(propose(schema.attributes, prior.Value, config)),
+		Config: schema.encode(config), ProposedNewState: schema.encode(proposedState(schema.attributes, prior.Value, config)),
 	})
-	if err = p.check(address, resp.Diagnostics, err); err != nil {
-		return planned, false, err
+	if err != nil {
+		return Object{}, false, err
+	}
+	if err := p.checkDiagnostics(address, resp.Diagnostics); err != nil {
+		return Object{}, false, err
 	}
 	planned = Object{Value: schema.decode(resp.PlannedState), Private: resp.PlannedPrivate}
 	if err := checkPlanned(schema.attributes, prior.Value, config, planned.Value, address); err != nil {
-		return planned, false, fmt.Errorf("%w: %w", ErrProtocol, err)
+		return Object{}, false, fmt.Errorf("%w: %w", ErrProtocol, err)
 	}
-	// Terraform ignores a demand for replacement on an attribute that does not change.
-	replace = !prior.Value.IsNull() && !config.IsNull() && slices.ContainsFunc(resp.RequiresReplace, func(at *tftypes.AttributePath) bool {
-		name := string(at.Steps()[0].(tftypes.AttributeName))
-		return !planned.Value.GetAttr(name).RawEquals(prior.Value.GetAttr(name))
+	// Terraform ignores a request for replacement on an attribute that does not change.
+	requiresReplace = !prior.Value.IsNull() && !config.IsNull() && slices.ContainsFunc(resp.RequiresReplace, func(path *tftypes.AttributePath) bool {
+		return changesAt(path, prior.Value, planned.Value)
 	})
-	return planned, replace, nil
+	return planned, requiresReplace, nil
 }
 
-// apply gives what the provider left in state, even with an error.
+// apply carries out a planned change. It returns the provider's new state even if the change fails.
 func (p *providerClient) apply(ctx context.Context, address string, prior, config cty.Value, planned Object) (Object, error) {
 	typeName, schema := p.schemaOf(address)
 	resp, err := p.server.ApplyResourceChange(ctx, &tfprotov6.ApplyResourceChangeRequest{
 		TypeName: typeName, PriorState: schema.encode(prior), Config: schema.encode(config),
 		PlannedState: schema.encode(planned.Value), PlannedPrivate: planned.Private,
 	})
-	err = p.check(address, resp.Diagnostics, err)
-	result := Object{Value: schema.decode(resp.NewState), Private: resp.Private}
-	if !result.Value.IsWhollyKnown() {
-		err = errors.Join(err, fmt.Errorf("%w: %s has unknown values after apply", ErrProtocol, address))
-	} else if broken := checkConsistent(planned.Value, result.Value, address); err == nil && broken != nil {
-		err = fmt.Errorf("%w: %w", ErrProtocol, broken)
+	if err != nil {
+		return Object{Value: schema.null()}, err
 	}
-	return result, err
+	applied := Object{Value: schema.decode(resp.NewState), Private: resp.Private}
+	err = p.checkDiagnostics(address, resp.Diagnostics)
+	if !applied.Value.IsWhollyKnown() {
+		return applied, errors.Join(err, fmt.Errorf("%w: %s has unknown values after apply", ErrProtocol, address))
+	}
+	if err != nil {
+		return applied, err
+	}
+	if err := checkConsistent(planned.Value, applied.Value, address); err != nil {
+		return applied, fmt.Errorf("%w: %w", ErrProtocol, err)
+	}
+	return applied, nil
 }

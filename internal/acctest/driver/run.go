@@ -137,10 +137,10 @@ func (w *Workspace) destroyResource(ctx context.Context, p *providerClient, addr
 	prior := w.load(address, schema)
 	left, err := p.apply(ctx, address, prior.Value, schema.null(), Object{Value: schema.null(), Private: prior.Private})
 	if err == nil {
-		w.store(address, nil)
+		w.store(address, left)
 	} else if !left.Value.IsNull() {
 		prior.Value, prior.Private = left.Value, left.Private
-		w.store(address, &prior)
+		w.store(address, prior)
 	}
 	return err
 }
@@ -175,7 +175,36 @@ func (w *Workspace) applyResource(ctx context.Context, p *providerClient, config
 	result, err := p.apply(ctx, address, prior.Value, configValue, planned)
 	if !result.Value.IsNull() {
 		result.dependencies, result.Tainted = config.dependencies[address], err != nil && prior.Value.IsNull()
-		w.store(address, &result)
+		w.store(address, result)
 	}
 	return err
+}
+
+// Plan refreshes and plans, and changes no state.
+func (w *Workspace) Plan(ctx context.Context, text string) (Result, error) {
+	saved := maps.Clone(w.State)
+	defer func() { w.State = saved }()
+	config, err := parse(text)
+	if err != nil {
+		return Result{}, err
+	}
+	return w.plan(ctx, config)
+}
+
+// evaluateResource evaluates a resource's block. value gives each resource that it refers to.
+func (w *Workspace) evaluateResource(config *configuration, address string, value func(address string) (cty.Value, bool)) (cty.Value, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	objects := map[string]cty.Value{}
+	for _, dependency := range config.dependencies[address] {
+		if object, ok := value(dependency); ok {
+			objects[dependency] = object
+		}
+	}
+	typeName, _ := splitAddress(address)
+	evaluated, err := evaluate(config.resources[address], w.schemas.resources[typeName], objects)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", address, err)
+	}
+	return evaluated, err
 }

@@ -1,13 +1,20 @@
-// Package driver plans and applies HCL through the provider's protocol server,
-// in process. It is a small Terraform for tests that need thousands of runs: it
-// has resource and provider blocks, references, depends_on and jsonencode, and
-// it holds the provider to Terraform's rules for plans and results.
+// Package driver is a small Terraform for tests. It plans and applies HCL through
+// a provider's protocol server in the same process, so a run takes milliseconds.
+//
+// It implements resource blocks, one provider block, references between
+// resources, depends_on and jsonencode, and it checks plans and results by
+// Terraform's rules. For any other part of the language it returns
+// [ErrUnsupported]. It does the same for a schema with dynamic types, tuples,
+// sets of nested attributes or repeated blocks.
+//
+// Unlike Terraform, it does not send resource identities, validate the provider
+// block or upgrade the state on every run.
+//
+// The package has no global state, and every goroutine ends before the call
+// that started it returns, so it can run in a testing/synctest bubble.
 package driver
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,16 +26,19 @@ import (
 
 // Object is a resource in state.
 type Object struct {
-	Value        cty.Value
-	Private      []byte
-	Tainted      bool
+	Value   cty.Value
+	Private []byte
+	Tainted bool
+
+	// dependencies lists the resources that the object depends on, directly or not.
+	// They are kept in state, because a destroy may have no configuration to consult.
 	dependencies []string
 }
 
 // Action is what a plan does to a resource.
 type Action string
 
-// The actions. A resource that stays as it is has none.
+// A resource that does not change has no action.
 const (
 	Create  Action = "create"
 	Update  Action = "update"
@@ -36,7 +46,8 @@ const (
 	Delete  Action = "delete"
 )
 
-// Result is what a plan or an apply set out to do, and what it warned of.
+// Result holds the planned actions by address, and the provider's warnings.
+// After a failed apply, some of the actions may not have been carried out.
 type Result struct {
 	Actions  map[string]Action
 	Warnings []string
@@ -44,19 +55,23 @@ type Result struct {
 	planned map[string]cty.Value
 }
 
-// Workspace holds a state. It is for one run at a time.
+// Workspace holds a state. Only one of its methods may run at a time.
 type Workspace struct {
-	// NewProvider starts a provider, and gives the function that ends it.
+	// NewProvider starts a provider, and returns it with a function that stops it.
 	NewProvider func() (tfprotov6.ProviderServer, func())
-	// Parallelism above 1 visits independent resources at once.
+	// Parallelism is the most operations that run at once. If it is 0 or 1,
+	// they run on the caller's goroutine, always in the same order.
 	Parallelism int
-	State       map[string]Object
+	// State holds the resources by address.
+	State map[string]Object
 
+	// mu guards State during a run.
 	mu      sync.Mutex
-	schemas map[string]blockSchema
+	schemas *providerSchemas
 }
 
-// Attr gives an attribute as text, by a path such as "mounts.0.volume". It is "" for null or missing.
+// Attr returns an attribute as text, given a path such as "mounts.0.volume". It
+// returns "" if the value is null, or if the resource or an element is missing.
 func (w *Workspace) Attr(address, path string) string {
 	object, ok := w.State[address]
 	if !ok {
@@ -64,59 +79,25 @@ func (w *Workspace) Attr(address, path string) string {
 	}
 	value := object.Value
 	for step := range strings.SplitSeq(path, ".") {
+		if value.Type().IsSetType() && hasContent(value) {
+			value = cty.TupleVal(value.AsValueSlice())
+		}
 		key := cty.StringVal(step)
-		if index, err := strconv.ParseInt(step, 10, 64); err == nil && value.Type().IsListType() {
+		if index, err := strconv.ParseInt(step, 10, 64); err == nil && !value.Type().IsMapType() {
 			key = cty.NumberIntVal(index)
 		}
 		value = child(value, key, cty.String)
 	}
-	if text, err := convert.Convert(value, cty.String); err == nil && !text.IsNull() {
-		return text.AsString()
-	}
 	if value.IsNull() {
 		return ""
+	}
+	if text, err := convert.Convert(value, cty.String); err == nil {
+		return text.AsString()
 	}
 	return value.GoString()
 }
 
-// Plan refreshes and plans, and changes no state.
-func (w *Workspace) Plan(ctx context.Context, text string) (Result, error) {
-	saved := maps.Clone(w.State)
-	defer func() { w.State = saved }()
-	config, err := parse(text)
-	if err != nil {
-		return Result{}, err
-	}
-	return w.plan(ctx, config)
-}
-
-// Import reads an existing object into state. The text holds the provider block, if any.
-func (w *Workspace) Import(ctx context.Context, text, address, id string) error {
-	config, err := parse(text)
-	if err != nil {
-		return err
-	}
-	p, err := w.startProvider(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer p.close()
-	typeName, schema := p.schemaOf(address)
-	resp, err := p.server.ImportResourceState(ctx, &tfprotov6.ImportResourceStateRequest{TypeName: typeName, ID: id})
-	if err = p.check(address, resp.Diagnostics, err); err != nil {
-		return err
-	}
-	stub := resp.ImportedResources[0]
-	object, err := p.read(ctx, address, Object{Value: schema.decode(stub.State), Private: stub.Private, dependencies: config.dependencies[address]})
-	if err == nil && object == nil {
-		err = fmt.Errorf("%s: cannot import %s, which does not exist", address, id)
-	}
-	if err == nil {
-		w.store(address, object)
-	}
-	return err
-}
-
+// load returns an object from state. Its value is null if the state has none at that address.
 func (w *Workspace) load(address string, schema blockSchema) Object {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -126,33 +107,16 @@ func (w *Workspace) load(address string, schema blockSchema) Object {
 	return Object{Value: schema.null()}
 }
 
-func (w *Workspace) store(address string, object *Object) {
+// store saves an object in state, or removes it if its value is null.
+func (w *Workspace) store(address string, object Object) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.State == nil {
 		w.State = map[string]Object{}
 	}
-	if object == nil || object.Value.IsNull() {
+	if object.Value.IsNull() {
 		delete(w.State, address)
 	} else {
-		w.State[address] = *object
+		w.State[address] = object
 	}
-}
-
-// configOf evaluates a resource's block. value gives each resource that it refers to.
-func (w *Workspace) evaluateResource(config *configuration, address string, value func(address string) (cty.Value, bool)) (cty.Value, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	objects := map[string]cty.Value{}
-	for _, dependency := range config.dependencies[address] {
-		if object, ok := value(dependency); ok {
-			objects[dependency] = object
-		}
-	}
-	typeName, _ := splitAddress(address)
-	evaluated, err := evaluate(config.resources[address], w.schemas[typeName], objects)
-	if err != nil {
-		err = fmt.Errorf("%s: %w", address, err)
-	}
-	return evaluated, err
 }
