@@ -96,6 +96,22 @@ func (c *configuration) addResource(block *hclsyntax.Block) error {
 
 func (c *configuration) addresses() []string { return slices.Sorted(maps.Keys(c.resources)) }
 
+// allDependencies returns the sorted addresses of the resources that a resource depends on, directly or not.
+func (c *configuration) allDependencies(address string) []string {
+	found := map[string]bool{}
+	var search func(address string)
+	search = func(address string) {
+		for _, dependency := range c.dependencies[address] {
+			if !found[dependency] {
+				found[dependency] = true
+				search(dependency)
+			}
+		}
+	}
+	search(address)
+	return slices.Sorted(maps.Keys(found))
+}
+
 func splitAddress(address string) (typeName, name string) {
 	typeName, name, _ = strings.Cut(address, ".")
 	return typeName, name

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 )
 
-// Import reads an existing object into state, as terraform import does. Only the provider block of the configuration is used.
+// Import reads an existing object into state, as terraform import does. The configuration need not declare it.
 func (w *Workspace) Import(ctx context.Context, text, address, id string) error {
 	config, err := parse(text)
 	if err != nil {
@@ -38,7 +38,7 @@ func (w *Workspace) Import(ctx context.Context, text, address, id string) error 
 	if object.Value.IsNull() {
 		return fmt.Errorf("%s: cannot import %s, which does not exist", address, id)
 	}
-	object.dependencies = config.dependencies[address]
+	object.dependencies = config.allDependencies(address)
 	w.store(address, object)
 	return nil
 }
@@ -66,6 +66,6 @@ func (w *Workspace) Open(ctx context.Context, text, address string, version int6
 	if err := p.checkDiagnostics(address, resp.Diagnostics); err != nil {
 		return err
 	}
-	w.store(address, Object{Value: schema.decode(resp.UpgradedState), dependencies: config.dependencies[address]})
+	w.store(address, Object{Value: schema.decode(resp.UpgradedState), dependencies: config.allDependencies(address)})
 	return nil
 }

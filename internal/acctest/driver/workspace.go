@@ -51,8 +51,6 @@ const (
 type Result struct {
 	Actions  map[string]Action
 	Warnings []string
-
-	planned map[string]cty.Value
 }
 
 // Workspace holds a state. Only one of its methods may run at a time.
