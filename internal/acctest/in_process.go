@@ -16,7 +16,7 @@ type InProcess struct {
 	env *Env
 }
 
-// InProcess makes an empty workspace.
+// InProcess returns an empty workspace.
 func (e *Env) InProcess() *InProcess {
 	return &InProcess{Workspace: &driver.Workspace{NewProvider: e.NewProvider}, env: e}
 }
@@ -30,7 +30,7 @@ func (w *InProcess) Must(config string) driver.Result {
 	return result
 }
 
-// MustDo is Must for a configuration that must plan exactly the given actions.
+// MustDo is like Must, and also fails the test unless the apply has exactly the given actions.
 func (w *InProcess) MustDo(config string, want Actions) driver.Result {
 	w.env.t.Helper()
 	result := w.Must(config)
@@ -51,14 +51,14 @@ func (w *InProcess) WantPlan(config string, want Actions) driver.Result {
 	return result
 }
 
-// MustFail applies a configuration that must fail with every one of the texts.
+// MustFail applies a configuration, and fails the test unless the apply returns an error that contains all the texts.
 func (w *InProcess) MustFail(config string, texts ...string) {
 	w.env.t.Helper()
 	_, err := w.Apply(w.env.t.Context(), w.env.Config(config))
 	w.wantError(err, texts)
 }
 
-// MustRefuse is MustFail for a configuration that must fail at plan.
+// MustRefuse is like MustFail, but the error must come from the plan.
 func (w *InProcess) MustRefuse(config string, texts ...string) {
 	w.env.t.Helper()
 	_, err := w.Plan(w.env.t.Context(), w.env.Config(config))
@@ -79,9 +79,15 @@ func (w *InProcess) MustImport(address, id string) {
 	w.env.Must(w.Import(w.env.t.Context(), w.env.Config(""), address, w.env.expand(id)))
 }
 
-// Taint marks a resource for replacement, as terraform taint and -replace do.
+// Taint sets or clears a resource's tainted mark, as terraform taint and untaint do.
+// It is not the same as -replace: when a tainted resource is replaced, the provider's
+// plan and delete do not receive its private state. For -replace, use ApplyReplacing.
 func (w *InProcess) Taint(address string, tainted bool) {
-	object := w.State[address]
+	w.env.t.Helper()
+	object, ok := w.State[address]
+	if !ok {
+		w.env.t.Fatalf("%s is not in state", address)
+	}
 	object.Tainted = tainted
 	w.State[address] = object
 }

@@ -19,12 +19,23 @@ type applier struct {
 // Apply plans the configuration in text and carries out the plan. An empty text destroys everything.
 // Cancelling ctx acts like Ctrl-C: running operations are cancelled, and no others start.
 func (w *Workspace) Apply(ctx context.Context, text string) (Result, error) {
+	return w.ApplyReplacing(ctx, text)
+}
+
+// ApplyReplacing is Apply with a -replace option for each address. Unlike a tainted
+// resource, such a resource is first planned as an update and keeps its private state.
+func (w *Workspace) ApplyReplacing(ctx context.Context, text string, addresses ...string) (Result, error) {
 	config, err := parse(text)
 	if err != nil {
 		return Result{}, err
 	}
+	for _, address := range addresses {
+		if config.resources[address] == nil {
+			return Result{}, fmt.Errorf("cannot replace %s, which is not declared", address)
+		}
+	}
 	saved := maps.Clone(w.State)
-	changes, result, err := w.plan(ctx, config)
+	changes, result, err := w.plan(ctx, config, addresses)
 	if err != nil {
 		w.State = saved
 		return result, err
@@ -86,7 +97,9 @@ func (a *applier) graph() graph {
 func (a *applier) destroy(ctx context.Context, address string) error {
 	_, schema := a.provider.schemaOf(address)
 	object := a.workspace.load(address, schema)
-	planned := Object{Value: schema.null(), Private: object.Private}
+	// Terraform sends the private state from the plan, and not the one in state. For a replacement,
+	// that is the plan of the new object, so a tainted resource's own private state is lost.
+	planned := Object{Value: schema.null(), Private: a.changes[address].planned.Private}
 	remaining, err := a.provider.apply(ctx, address, object.Value, schema.null(), planned)
 	if err != nil && remaining.Value.IsNull() {
 		// The destroy failed, so the object may still exist.

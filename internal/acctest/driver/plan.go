@@ -23,6 +23,8 @@ type planner struct {
 	workspace *Workspace
 	provider  *providerClient
 	config    *configuration
+	// replace lists the addresses to replace even if they have not changed.
+	replace []string
 
 	mu      sync.Mutex
 	changes map[string]change
@@ -36,12 +38,12 @@ func (w *Workspace) Plan(ctx context.Context, text string) (Result, error) {
 	}
 	saved := maps.Clone(w.State)
 	defer func() { w.State = saved }()
-	_, result, err := w.plan(ctx, config)
+	_, result, err := w.plan(ctx, config, nil)
 	return result, err
 }
 
 // plan returns the changes by address, and leaves the refreshed objects in state.
-func (w *Workspace) plan(ctx context.Context, config *configuration) (map[string]change, Result, error) {
+func (w *Workspace) plan(ctx context.Context, config *configuration, replace []string) (map[string]change, Result, error) {
 	provider, err := w.startProvider(ctx, config)
 	if err != nil {
 		return nil, Result{}, err
@@ -54,7 +56,7 @@ func (w *Workspace) plan(ctx context.Context, config *configuration) (map[string
 			g[node{address: address}] = nil
 		}
 	}
-	p := &planner{workspace: w, provider: provider, config: config, changes: map[string]change{}}
+	p := &planner{workspace: w, provider: provider, config: config, replace: replace, changes: map[string]change{}}
 	err = g.walk(w.Parallelism, func(n node) error { return p.planResource(ctx, n.address) })
 
 	result := Result{Actions: map[string]Action{}, Warnings: provider.warnings}
@@ -109,17 +111,20 @@ func (p *planner) planConfigured(ctx context.Context, address string, prior Obje
 	case prior.Value.IsNull():
 		action = Create
 	case prior.Tainted:
+		// Terraform plans a tainted resource as a new one, without its state or private state.
 	default:
 		planned, requiresReplace, err := p.provider.plan(ctx, address, prior, configValue)
 		if err != nil {
 			return change{}, err
 		}
-		if !requiresReplace {
+		if !requiresReplace && !slices.Contains(p.replace, address) {
 			if planned.Value.RawEquals(prior.Value) {
 				return change{planned: planned}, nil
 			}
 			return change{action: Update, planned: planned}, nil
 		}
+		// Terraform plans a replacement a second time as a create, with the private state from the first plan.
+		absent.Private = planned.Private
 	}
 	planned, _, err := p.provider.plan(ctx, address, absent, configValue)
 	return change{action: action, planned: planned}, err
