@@ -20,7 +20,7 @@ resource "fly_machine" "web" {
 
   app    = fly_app.web.name
   region = "ams"
-  image  = "nginx:1.27" # Only until the first deploy.
+  image  = "nginx:1.27" # Used only until the first deploy.
 
   # These two keys make `fly deploy` update the machine. Services, checks and
   # env are omitted, so fly.toml owns them.

@@ -35,7 +35,7 @@ resource "fly_machine_group" "web" {
   regions = { ams = 3, iad = 2 }
   image   = var.image
 
-  # Five new machines must be healthy before the five old ones lose their traffic.
+  # Five new machines must be healthy before traffic to the five old ones stops.
   strategy = "bluegreen"
 
   # Your migrations go here. A non-zero exit stops the deploy.

@@ -1,4 +1,5 @@
-# A job that Fly starts about once a day. Between runs it is stopped, which is no drift.
+# A job that Fly starts about once a day.
+# The machine is stopped between runs, and the plan does not show that as a change.
 
 terraform {
   required_providers {

@@ -1,4 +1,4 @@
-# One machine with two containers. Containers go through extra_config, in Fly's own JSON.
+# One machine with two containers. Containers are set in extra_config, in Fly's own JSON format.
 
 terraform {
   required_providers {

@@ -39,7 +39,7 @@ resource "fly_machine" "web" {
   memory = 512
   env    = { LOG_LEVEL = "info" }
 
-  # A change of a secret restarts the machines, one at a time.
+  # Changing a secret restarts the machines, one at a time.
   min_secrets_version = fly_secrets.web.version
   rollout             = { group = "web" }
 

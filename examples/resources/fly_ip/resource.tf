@@ -7,7 +7,7 @@ resource "fly_ip" "public" {
   type = "v6"
 }
 
-# Reached as my-app.flycast by the apps in the network "tenant".
+# Apps in the network "tenant" reach this address as my-app.flycast.
 resource "fly_ip" "flycast" {
   app     = fly_app.example.name
   type    = "private_v6"

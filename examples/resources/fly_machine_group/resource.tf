@@ -9,7 +9,7 @@ resource "fly_machine_group" "web" {
   image   = "nginx:1.27"
   memory  = 512
 
-  # One extra machine proves a new config. Then the members update two at a time.
+  # A temporary machine tests a new config first. Then the group's machines update two at a time.
   strategy        = "canary"
   max_unavailable = 2
 

@@ -8,7 +8,7 @@ variable "api_key" {
   ephemeral = true
 }
 
-# Before version 1.11 of Terraform or OpenTofu, use values in place of these two.
+# Before version 1.11 of Terraform or OpenTofu, use values in place of values_wo and values_wo_version.
 resource "fly_secrets" "api" {
   app               = fly_app.example.name
   values_wo         = { API_KEY = var.api_key }
