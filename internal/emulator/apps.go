@@ -16,22 +16,23 @@ type app struct {
 	network   string
 	createdAt time.Time
 	release   Release
-	// hiddenBy is the error that a new app answers with until it has spread.
-	hiddenBy error
-	// deleted is set while a deleted app still reads 200 and holds its name.
+	// hiddenErr is the error that requests for a new app get until the app has propagated.
+	hiddenErr error
+	// deleted is set during the short time in which a deleted app still returns 200 and its
+	// name is still taken.
 	deleted bool
 
 	machines       []*machine
 	machinesByID   map[string]*machine
 	machinesByName map[string]*machine
-	// pruned are the destroyed machines that the API has forgotten.
+	// pruned are the destroyed machines that the API no longer returns.
 	pruned       []*machine
 	volumes      []*volume
 	ips          []*IP
 	certificates []*certificate
-	// secrets are the latest; spreadSecrets are those that every host has seen.
-	secrets, spreadSecrets secretSet
-	timeline               servingLog
+	// secrets is the latest version. propagatedSecrets is the version that every host has.
+	secrets, propagatedSecrets secretSet
+	timeline                   servingLog
 }
 
 type appJSON struct {
@@ -69,7 +70,7 @@ func (a *app) status() string {
 	}
 }
 
-// summary is a list's entry, which names neither organization nor status.
+// summary is the app's entry in a list, which has no organization or status.
 func (a *app) summary() appJSON {
 	return appJSON{ID: a.id, Name: a.name, Network: a.network, MachineCount: len(a.liveMachines()), VolumeCount: len(a.liveVolumes())}
 }
@@ -92,23 +93,23 @@ func (s *Server) onApp(next handler) handler {
 		switch {
 		case c.app == nil:
 			return reply{}, notFound("app")
-		case c.app.hiddenBy != nil && !c.outside:
-			return reply{}, c.app.hiddenBy
-		case !s.seesApp(c.grant, c.app):
+		case c.app.hiddenErr != nil && !c.direct:
+			return reply{}, c.app.hiddenErr
+		case !s.canAccessApp(c.grant, c.app):
 			return reply{}, forbidden()
 		}
 		return next(c)
 	}
 }
 
-// inApp resolves the app for a call on one of its children.
+// inApp resolves the app for a call on something inside it, such as a machine or a volume.
 func (s *Server) inApp(next handler) handler {
 	next = s.onApp(next)
 	return func(c *call) (reply, error) {
 		switch a := s.apps[c.params["app"]]; {
 		case a != nil && !a.deleted:
 			return next(c)
-		case !s.quirks.GoneAppRefusesChildren || c.outside:
+		case !s.quirks.GoneAppRefusesChildren || c.direct:
 			return reply{}, notFound("app")
 		case isMachineRoute(c.Route):
 			return reply{}, forbidden()
@@ -128,22 +129,22 @@ func (s *Server) createApp(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	org, err := s.wholeOrganization(c, body.OrgSlug)
+	org, err := s.authorizeOrganization(c, body.OrgSlug)
 	if err != nil {
 		return reply{}, err
 	}
 	name := body.AppName
-	if s.readsClientSpellings(c) {
+	if s.acceptsUndocumentedNames(c) {
 		name = cmp.Or(body.Name, name)
 	}
 	a, err := s.addApp(name, org, body.Network)
 	if err != nil {
 		return reply{}, err
 	}
-	if !c.outside {
-		a.hiddenBy = notFound("app")
-		s.after(s.lag(1), func() { a.hiddenBy = unauthenticated() })
-		s.after(s.lag(1.5), func() { a.hiddenBy = nil })
+	if !c.direct {
+		a.hiddenErr = notFound("app")
+		s.after(s.lag(1), func() { a.hiddenErr = unauthenticated() })
+		s.after(s.lag(1.5), func() { a.hiddenErr = nil })
 	}
 	return jsonReply(http.StatusCreated, struct {
 		ID        string `json:"id"`
@@ -153,14 +154,14 @@ func (s *Server) createApp(c *call) (reply, error) {
 
 func (s *Server) addApp(name string, org *organization, network string) (*app, error) {
 	if !madeOf(name, lowercase+digits+"-") || len(name) >= 63 {
-		return nil, refuse(http.StatusUnprocessableEntity,
+		return nil, newAPIError(http.StatusUnprocessableEntity,
 			"Validation failed: Name under 63 chars using numbers, lowercase letters and dashes")
 	}
 	if err := checkNetworkName(network); err != nil {
 		return nil, err
 	}
 	if s.apps[name] != nil {
-		return nil, &refusal{http.StatusUnprocessableEntity, "Validation failed: Name has already been taken", "name_taken"}
+		return nil, &apiError{http.StatusUnprocessableEntity, "Validation failed: Name has already been taken", "name_taken"}
 	}
 	a := &app{
 		ordinal:        ordinal(s.nextSerial()),
@@ -191,7 +192,7 @@ func (s *Server) getApp(c *call) (reply, error) {
 }
 
 func (s *Server) listApps(c *call) (reply, error) {
-	org, err := s.wholeOrganization(c, c.Query.Get("org_slug"))
+	org, err := s.authorizeOrganization(c, c.Query.Get("org_slug"))
 	if err != nil {
 		return reply{}, err
 	}
@@ -212,16 +213,16 @@ func (s *Server) deleteApp(c *call) (reply, error) {
 	if a.deleted {
 		return reply{}, notFound("app")
 	}
-	if s.quirks.AppDeleteNeedsForce && !c.outside && !c.flag("force") && a.status() == "deployed" {
+	if s.quirks.AppDeleteNeedsForce && !c.direct && !c.boolParam("force") && a.status() == "deployed" {
 		return reply{}, failedPrecondition("app has running machines, stop them or use force")
 	}
 	for _, m := range a.liveMachines() {
 		m.interrupt()
-		s.bury(m)
+		s.finishDestroy(m)
 	}
 	a.deleted = true
 	a.machines, a.volumes = nil, nil
-	if c.outside {
+	if c.direct {
 		delete(s.apps, a.name)
 	} else {
 		s.after(s.lag(0.5), func() { delete(s.apps, a.name) })

@@ -10,7 +10,7 @@ import (
 
 func TestAppLife(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		f.post("/v1/apps", `{"name":"only-name","org_slug":"acme"}`).is(pick(other, 201, 422))
 		f.post("/v1/apps", `{"app_name":"api","org_slug":"personal","network":"back"}`).is(201, `"created_at"`)
 		f.Settle()
@@ -86,7 +86,7 @@ func TestTokens(t *testing.T) {
 
 func TestIPs(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		const ips = web + "/ip_assignments"
 		created := pick(other, 200, 201)
 		v6 := f.post(ips, `{"type":"v6"}`).is(created, `"region":"global"`).lacks(`"type"`).at("ip")
@@ -111,7 +111,7 @@ func TestIPs(t *testing.T) {
 
 func TestRegionList(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		list := f.get("/v1/platform/regions").is(200, `"code":"ams"`, `"deprecated":true`)
 		equal(f.t, list.at(pick(other, "Nearest", "nearest")), "iad")
 	})

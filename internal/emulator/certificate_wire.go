@@ -104,8 +104,8 @@ func (s *Server) certificateSummary(c *certificate) certificateSummaryJSON {
 		OwnershipConfigured: c.configured,
 		HasCustom:           c.custom != nil,
 		HasFly:              c.issued(),
-		CreatedAt:           inSeconds(c.createdAt),
-		UpdatedAt:           inSeconds(c.updatedAt),
+		CreatedAt:           formatSeconds(c.createdAt),
+		UpdatedAt:           formatSeconds(c.updatedAt),
 	}
 }
 
@@ -122,7 +122,7 @@ func (s *Server) certificateDetail(c *certificate) certificateDetailJSON {
 			Code:        "DNS_NOT_CONFIGURED",
 			Message:     "No DNS records were found for " + c.hostname,
 			Remediation: "Add the records listed in the DNS requirements",
-			Timestamp:   inSeconds(c.updatedAt),
+			Timestamp:   formatSeconds(c.updatedAt),
 		})
 	}
 	return detail
@@ -133,14 +133,14 @@ func (c *certificate) entries() []certificateEntryJSON {
 	if c.custom != nil {
 		entries = append(entries, certificateEntryJSON{
 			"custom", either(c.configured, "pending_ownership", "active"),
-			inSeconds(c.createdAt), inSeconds(c.custom.leaf.NotAfter), c.custom.leaf.Issuer.CommonName, []issuedJSON{},
+			formatSeconds(c.createdAt), formatSeconds(c.custom.leaf.NotAfter), c.custom.leaf.Issuer.CommonName, []issuedJSON{},
 		})
 	}
 	if c.issued() {
 		const authority = "lets_encrypt"
-		expiry := inSeconds(c.issuedAt.Add(acmeLifetime))
+		expiry := formatSeconds(c.issuedAt.Add(acmeLifetime))
 		entries = append(entries, certificateEntryJSON{
-			"fly", "active", inSeconds(c.issuedAt), expiry, authority,
+			"fly", "active", formatSeconds(c.issuedAt), expiry, authority,
 			[]issuedJSON{{"rsa", expiry, authority}, {"ecdsa", expiry, authority}},
 		})
 	}

@@ -55,11 +55,11 @@ func (s *Server) onCertificate(next handler) handler {
 }
 
 func unprocessable(format string, args ...any) error {
-	return refuse(http.StatusUnprocessableEntity, format, args...)
+	return newAPIError(http.StatusUnprocessableEntity, format, args...)
 }
 
-// cleanHostname checks a hostname and puts it in lower case.
-func cleanHostname(hostname string) (string, error) {
+// normalizeHostname validates a hostname and converts it to lower case.
+func normalizeHostname(hostname string) (string, error) {
 	clean := strings.ToLower(hostname)
 	labels := strings.Split(strings.TrimPrefix(clean, "*."), ".")
 	badLabel := func(label string) bool {
@@ -92,7 +92,7 @@ type certificateRequest struct {
 func readCertificateRequest(c *call) (certificateRequest, error) {
 	r, err := decodeBody[certificateRequest](c)
 	if err == nil {
-		r.Hostname, err = cleanHostname(r.Hostname)
+		r.Hostname, err = normalizeHostname(r.Hostname)
 	}
 	return r, err
 }
@@ -104,14 +104,15 @@ func (s *Server) requestACMECertificate(c *call) (reply, error) {
 	}
 	cert := s.hostnameEntry(c.app, r.Hostname)
 	if cert.acmeRequested {
-		return reply{}, refuse(either(s.quirks.DuplicateCertificateIs409, http.StatusUnprocessableEntity, http.StatusConflict),
+		return reply{}, newAPIError(either(s.quirks.DuplicateCertificateIs409, http.StatusUnprocessableEntity, http.StatusConflict),
 			"Validation failed: Hostname already exists on app")
 	}
 	cert.acmeRequested = true
 	return jsonReply(http.StatusCreated, s.certificateDetail(cert)), nil
 }
 
-// importCustomCertificate replaces the hostname's own certificate, if it has one.
+// importCustomCertificate stores the user's own certificate for a hostname, replacing any
+// earlier one.
 func (s *Server) importCustomCertificate(c *call) (reply, error) {
 	r, err := readCertificateRequest(c)
 	if err != nil {
@@ -132,7 +133,7 @@ func (s *Server) parseCustomCertificate(r certificateRequest) (*customCertificat
 	case err != nil:
 		return nil, unprocessable("invalid certificate: %s", strings.TrimPrefix(err.Error(), "tls: "))
 	case s.now.After(pair.Leaf.NotAfter):
-		return nil, unprocessable("invalid certificate: it expired at %s", inSeconds(pair.Leaf.NotAfter))
+		return nil, unprocessable("invalid certificate: it expired at %s", formatSeconds(pair.Leaf.NotAfter))
 	case !slices.Contains(pair.Leaf.DNSNames, r.Hostname) && pair.Leaf.VerifyHostname(r.Hostname) != nil:
 		return nil, unprocessable("invalid certificate: it does not cover %s", r.Hostname)
 	}

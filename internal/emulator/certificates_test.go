@@ -16,7 +16,7 @@ const certificates = web + "/certificates"
 
 func TestACMECertificate(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		const path = certificates + "/%2A.example.com"
 		address := must(f.SeedIP("web", emulator.IP{Type: "v6"})).Address
 		f.post(certificates+"/acme", `{"hostname":"*.Example.com"}`).

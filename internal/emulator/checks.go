@@ -27,42 +27,42 @@ func (c *machineConfig) checkNames() []string {
 	return names
 }
 
-// runChecks plans the results after a boot. As on Fly there are none at first,
-// and then they fail until the program listens.
+// runChecks schedules the health check results after a boot. As on Fly, there are no results
+// at first, and then the checks fail until the program listens.
 func (s *Server) runChecks(m *machine) {
 	if len(m.config.checkNames()) == 0 {
 		m.checks = nil
 		return
 	}
 	stale := s.quirks.StaleChecks && len(m.checks) > 0
-	s.then(m, either(stale, 0.25, 2), func() {
+	s.scheduleStep(m, either(stale, 0.25, 2), func() {
 		if m.behaviour == unhealthy {
 			s.reportChecks(m, "critical", "503 Service Unavailable: this image never becomes healthy")
 			return
 		}
 		s.reportChecks(m, "critical", connectionRefused)
-		s.then(m, 0.25, func() { s.passChecks(m) })
+		s.scheduleStep(m, 0.25, func() { s.passChecks(m) })
 	})
 }
 
 func (s *Server) passChecks(m *machine) {
 	s.reportChecks(m, "passing", "Success")
 	m.healthy = true
-	s.noteServing(m)
+	s.recordServing(m)
 }
 
 func (s *Server) reportChecks(m *machine, status, output string) {
 	m.checks = convert(m.config.checkNames(), func(name string) checkResult {
-		return checkResult{name, status, output, inMilliseconds(s.now)}
+		return checkResult{name, status, output, formatMilliseconds(s.now)}
 	})
 }
 
 func (m *machine) reportedChecks() []checkResult {
-	if !m.bornCordoned || len(m.config.Services) == 0 || m.state != stateStarted {
+	if !m.createdCordoned || len(m.config.Services) == 0 || m.state != stateStarted {
 		return m.checks
 	}
-	invented := checkResult{"bg_deployments_compat-00-tcp", "passing", "Success", inMilliseconds(m.updatedAt)}
-	return append(slices.Clip(m.checks), invented)
+	synthetic := checkResult{"bg_deployments_compat-00-tcp", "passing", "Success", formatMilliseconds(m.updatedAt)}
+	return append(slices.Clip(m.checks), synthetic)
 }
 
 func (m *machine) containerState(c container) string {

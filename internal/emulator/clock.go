@@ -9,24 +9,24 @@ import (
 type step struct {
 	due    time.Time
 	serial int
-	// awaited steps hold up Settle.
+	// awaited is set if Settle waits for this step.
 	awaited bool
 	run     func()
 }
 
-// agenda is a heap of steps, the earliest first.
-type agenda []step
+// stepQueue is a heap of steps, the earliest first.
+type stepQueue []step
 
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a agenda) Less(i, j int) bool {
+func (a stepQueue) Len() int      { return len(a) }
+func (a stepQueue) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a stepQueue) Less(i, j int) bool {
 	if a[i].due.Equal(a[j].due) {
 		return a[i].serial < a[j].serial
 	}
 	return a[i].due.Before(a[j].due)
 }
-func (a *agenda) Push(x any) { *a = append(*a, x.(step)) }
-func (a *agenda) Pop() any {
+func (a *stepQueue) Push(x any) { *a = append(*a, x.(step)) }
+func (a *stepQueue) Pop() any {
 	last := len(*a) - 1
 	popped := (*a)[last]
 	(*a)[last] = step{}
@@ -34,32 +34,33 @@ func (a *agenda) Pop() any {
 	return popped
 }
 
-// lock takes the server's lock and first runs every step that is due, each at
-// its own time. So what a caller sees depends on the time alone, not on whether
-// a busy computer got round to firing a timer.
+// lock takes the server's lock and runs every step that is due, with s.now set to that step's
+// due time. What a caller sees therefore depends only on the time, even if a timer fires late
+// on a busy computer.
 func (s *Server) lock() {
 	s.mu.Lock()
 	now := time.Now()
-	for len(s.agenda) > 0 && !s.agenda[0].due.After(now) {
-		next := heap.Pop(&s.agenda).(step)
+	for len(s.stepQueue) > 0 && !s.stepQueue[0].due.After(now) {
+		next := heap.Pop(&s.stepQueue).(step)
 		s.now = next.due
 		next.run()
 	}
 	s.now = now
 }
 
-// unlock sets the alarm for the next step, which long polls depend on.
+// unlock releases the lock and sets a timer for the next step. Without the timer, nothing
+// would run the step that a long poll is waiting for.
 func (s *Server) unlock() {
 	defer s.mu.Unlock()
-	if len(s.agenda) == 0 {
+	if len(s.stepQueue) == 0 {
 		return
 	}
-	wait := time.Until(s.agenda[0].due)
-	if s.alarm != nil {
-		s.alarm.Reset(wait)
+	wait := time.Until(s.stepQueue[0].due)
+	if s.stepTimer != nil {
+		s.stepTimer.Reset(wait)
 		return
 	}
-	s.alarm = time.AfterFunc(wait, func() {
+	s.stepTimer = time.AfterFunc(wait, func() {
 		s.lock()
 		s.unlock()
 	})
@@ -70,18 +71,18 @@ func (s *Server) after(delay time.Duration, run func()) { s.schedule(delay, true
 
 func (s *Server) schedule(delay time.Duration, awaited bool, run func()) {
 	if !s.closed {
-		heap.Push(&s.agenda, step{due: s.now.Add(delay), serial: s.nextSerial(), awaited: awaited, run: run})
+		heap.Push(&s.stepQueue, step{due: s.now.Add(delay), serial: s.nextSerial(), awaited: awaited, run: run})
 	}
 }
 
-// Settle blocks until every change under way has finished: machines are at rest
-// with their checks reported, new apps are visible and volumes are released. It
-// waits for neither leases nor a machine that restarts without end.
+// Settle blocks until every change in progress has finished: machines are in a stable state
+// with their checks reported, new apps are visible and volumes are released. It does not wait
+// for leases to expire, or for a machine in an endless restart loop.
 func (s *Server) Settle() {
 	for {
 		var last time.Time
 		s.lock()
-		for _, pending := range s.agenda {
+		for _, pending := range s.stepQueue {
 			if pending.awaited && pending.due.After(last) {
 				last = pending.due
 			}
@@ -93,7 +94,7 @@ func (s *Server) Settle() {
 	}
 }
 
-// sleep reports whether the server stayed open for the whole duration.
+// sleep waits for d. It returns false if the server closes first.
 func (s *Server) sleep(d time.Duration) bool {
 	if d <= 0 {
 		return true
@@ -108,6 +109,6 @@ func (s *Server) sleep(d time.Duration) bool {
 	}
 }
 
-func inSeconds(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+func formatSeconds(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
-func inMilliseconds(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }
+func formatMilliseconds(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

@@ -17,11 +17,11 @@ type storedConfig struct {
 	machineConfig
 	// sent is the config as it arrived, if it had keys that machineConfig lacks.
 	sent json.RawMessage
-	// echo is the config as Fly shows it. Call render after changing a field.
+	// echo is the config as the API returns it. Call render after changing a field.
 	echo json.RawMessage
 }
 
-// acceptConfig decodes and checks a config, and changes it as Fly does.
+// acceptConfig decodes and validates a config, and normalizes it as Fly does.
 func (s *Server) acceptConfig(raw json.RawMessage) (*storedConfig, error) {
 	if len(raw) == 0 || string(raw) == "null" {
 		return nil, invalid("no config provided")
@@ -41,11 +41,11 @@ func (s *Server) acceptConfig(raw json.RawMessage) (*storedConfig, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	config.applyEcho(s.quirks)
+	config.normalize(s.quirks)
 	return config, nil
 }
 
-func (c *machineConfig) applyEcho(q Quirks) {
+func (c *machineConfig) normalize(q Quirks) {
 	switch {
 	case c.Size != "" && q.ExpandSize:
 		preset, _ := presetGuest(c.Size)

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// machineConfig is a machine's config as Fly holds it. Its tags decide the echo:
-// a zero survives only in a pointer field.
+// machineConfig is a machine's config as Fly stores it. Its JSON tags decide what the API
+// returns: a zero value is kept only in a pointer field.
 type machineConfig struct {
 	Image            string            `json:"image,omitempty"`
 	Env              map[string]string `json:"env,omitempty"`
@@ -295,7 +295,8 @@ func (d *duration) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// autostop holds its own echo: false for "off", true for "stop", or "suspend".
+// autostop holds the JSON that the API returns: false for "off", true for "stop", or
+// "suspend".
 type autostop string
 
 func (a autostop) MarshalJSON() ([]byte, error) { return []byte(a), nil }

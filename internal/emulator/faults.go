@@ -27,7 +27,7 @@ const (
 	Fault504
 	// FaultDrop closes the connection without an answer.
 	FaultDrop
-	// FaultNoAnswer says nothing until the client goes away or the server closes.
+	// FaultNoAnswer sends nothing until the client disconnects or the server closes.
 	FaultNoAnswer
 	// FaultCutOff closes the connection halfway through the body.
 	FaultCutOff
@@ -43,7 +43,7 @@ func FaultKinds() []FaultKind {
 	}
 }
 
-// String returns a short name, fit for a subtest.
+// String returns a short name, suitable for a subtest.
 func (k FaultKind) String() string {
 	names := [...]string{"408", "429", "500", "502-html", "503", "504", "dropped", "no-answer", "cut-off", "malformed"}
 	if k < Fault408 || k > FaultMalformed {
@@ -55,9 +55,8 @@ func (k FaultKind) String() string {
 // Fault says how to break one request.
 type Fault struct {
 	Kind FaultKind
-	// AfterEffect lets the request take effect, so that only its answer is lost.
-	// A cut-off or malformed body then comes with the real status; otherwise
-	// with 200.
+	// AfterEffect lets the request take effect, so that only its answer is lost. A cut-off or
+	// malformed body has the real status if this is set, and 200 if not.
 	AfterEffect bool
 }
 
@@ -97,20 +96,20 @@ func Storm(seed uint64, rate float64) func(Request) *Fault {
 	}
 }
 
-// spoil returns what the client gets in place of the real answer, which is the
-// zero reply if the request never ran.
-func (s *Server) spoil(answer reply, kind FaultKind) reply {
+// faultReply returns the reply that the client gets in place of answer. If the request never
+// ran, answer is the zero reply.
+func (s *Server) faultReply(answer reply, kind FaultKind) reply {
 	switch kind {
 	case Fault408:
 		return errorReply(hostTimeout())
 	case Fault429:
 		return s.tooManyRequests()
 	case Fault500:
-		return errorReply(refuse(http.StatusInternalServerError, "internal: server error"))
+		return errorReply(newAPIError(http.StatusInternalServerError, "internal: server error"))
 	case Fault502:
 		return badGateway()
 	case Fault503:
-		return errorReply(refuse(http.StatusServiceUnavailable, "unavailable: service unavailable"))
+		return errorReply(newAPIError(http.StatusServiceUnavailable, "unavailable: service unavailable"))
 	case Fault504:
 		return reply{status: http.StatusGatewayTimeout}
 	case FaultCutOff, FaultMalformed:
@@ -131,7 +130,7 @@ func badGateway() reply {
 		"<html>\n<head><title>502 Bad Gateway</title></head>\n<body><h1>502 Bad Gateway</h1></body>\n</html>\n")
 }
 
-func (s *Server) deliverSpoilt(ctx context.Context, w http.ResponseWriter, answer reply, kind FaultKind) {
+func (s *Server) writeFault(ctx context.Context, w http.ResponseWriter, answer reply, kind FaultKind) {
 	switch kind {
 	case FaultNoAnswer:
 		select {

@@ -25,14 +25,15 @@ func loadSchema() *ast.Schema {
 	return gqlparser.MustLoadSchema(&ast.Source{Name: "schema.graphql", Input: schemaSource})
 }
 
-// SetGraphQLDown makes every GraphQL request answer 502, or ends that.
+// SetGraphQLDown sets whether every GraphQL request gets a 502.
 func (s *Server) SetGraphQLDown(down bool) {
 	s.lock()
 	defer s.unlock()
 	s.graphQLDown = down
 }
 
-// routeGraphQL finds no route inside the tunnel, which has the Machines API only.
+// routeGraphQL sets the handler of a GraphQL call. It sets none inside the tunnel, which
+// serves only the Machines API.
 func (s *Server) routeGraphQL(c *call) {
 	if c.Method != http.MethodPost || c.ViaTunnel {
 		return
@@ -42,11 +43,11 @@ func (s *Server) routeGraphQL(c *call) {
 	c.Route, c.mutation = request.Describe()
 	c.handle = func(c *call) (reply, error) {
 		switch {
-		case s.graphQLDown && !c.outside:
+		case s.graphQLDown && !c.direct:
 			return badGateway(), nil
 		case malformed != nil:
 			return reply{}, invalid("%v", malformed)
-		case !c.outside && !s.authenticate(c):
+		case !c.direct && !s.authenticate(c):
 			status := either(s.quirks.GraphQLBadTokenIs401, http.StatusOK, http.StatusUnauthorized)
 			return jsonReply(status, gql.Response{Errors: []gql.ResponseError{
 				{Message: "You must be authenticated to view this.", Extensions: gql.Extensions{Code: "UNAUTHORIZED"}},

@@ -25,13 +25,14 @@ func (r resolvers) organization(org *organization) gql.Object {
 	}
 }
 
-// findOrganization does not tell a hidden organization from a missing one.
+// findOrganization returns the same error for an organization that the token cannot see as for
+// one that does not exist.
 func (r resolvers) findOrganization(args struct{ ID, Name, Slug string }) (gql.Value, error) {
 	org := find(r.s.orgs, func(o *organization) bool { return o.id == args.ID || o.name() == args.Name })
 	if org == nil {
 		org = r.s.organization(cmp.Or(args.Slug, args.Name))
 	}
-	if org == nil || !r.s.seesOrganization(r.call.grant, org) || args.Slug == personalSlug && r.personalHidden() {
+	if org == nil || !r.s.canAccessOrganization(r.call.grant, org) || args.Slug == personalSlug && r.personalHidden() {
 		return nil, r.missing("Organization")
 	}
 	return r.organization(org), nil
@@ -43,7 +44,7 @@ func (r resolvers) personalHidden() bool {
 
 func (r resolvers) personalOrganization(struct{}) (gql.Value, error) {
 	org := r.s.knownOrganization(personalSlug)
-	if !r.s.seesOrganization(r.call.grant, org) || r.personalHidden() {
+	if !r.s.canAccessOrganization(r.call.grant, org) || r.personalHidden() {
 		return nil, r.refused("organization")
 	}
 	return r.organization(org), nil
@@ -61,7 +62,7 @@ func (r resolvers) listOrganizations(args struct {
 
 func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
 	a := r.s.apps[args.Name]
-	if a == nil || a.deleted || a.hiddenBy != nil && !r.call.outside || !r.s.seesApp(r.call.grant, a) {
+	if a == nil || a.deleted || a.hiddenErr != nil && !r.call.direct || !r.s.canAccessApp(r.call.grant, a) {
 		return nil, r.missing("App " + strconv.Quote(args.Name))
 	}
 	var current gql.Value
@@ -91,7 +92,7 @@ func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
 func graphQLNetwork(name string) string { return either(name == defaultNetwork, name, "") }
 
 func (r resolvers) findIP(args struct{ ID string }) (gql.Value, error) {
-	visible := filter(r.s.liveApps(), func(a *app) bool { return r.s.seesApp(r.call.grant, a) })
+	visible := filter(r.s.liveApps(), func(a *app) bool { return r.s.canAccessApp(r.call.grant, a) })
 	return r.firstIP(visible, func(ip *IP) bool { return ip.ID == args.ID })
 }
 
@@ -104,7 +105,7 @@ func (r resolvers) firstIP(apps []*app, match func(*IP) bool) (gql.Value, error)
 				"type":        gql.Is(ip.Type),
 				"region":      gql.Is(ip.Region),
 				"serviceName": gql.Optional(ip.ServiceName),
-				"createdAt":   gql.Is(inSeconds(ip.CreatedAt)),
+				"createdAt":   gql.Is(formatSeconds(ip.CreatedAt)),
 			}, nil
 		}
 	}

@@ -56,7 +56,7 @@ func TestGraphQLPages(t *testing.T) {
 
 func TestGraphQLTokens(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		f.AddToken("expired", emulator.Grant{Expired: true})
 		f.AddToken("acme", emulator.Grant{Org: "acme"})
 		f.as("expired").query(`{ nearestRegion { code } }`).is(pick(other, 200, 401), "You must be authenticated")

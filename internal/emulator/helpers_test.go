@@ -38,8 +38,8 @@ func start(t *testing.T, opts emulator.Options) fly {
 	return fly{s, t, s.URL(), &http.Client{Transport: &http.Transport{}}, http.Header{"Authorization": {"Bearer user"}}}
 }
 
-// underBothAnswers runs a test without any quirk and with all of them.
-func underBothAnswers(t *testing.T, test func(f fly, other bool)) {
+// withAndWithoutQuirks runs a test with no quirks, and again with all of them.
+func withAndWithoutQuirks(t *testing.T, test func(f fly, other bool)) {
 	t.Run("usual", func(t *testing.T) { test(start(t, emulator.Options{}), false) })
 	t.Run("other", func(t *testing.T) { test(start(t, emulator.Options{Quirks: emulator.OtherAnswers()}), true) })
 }
@@ -160,7 +160,7 @@ func sameJSON(t *testing.T, got, want string) {
 	}
 }
 
-// launch creates a machine, lets it come to rest, and returns its ID and path.
+// launch creates a machine, waits for a stable state, and returns its ID and path.
 func (f fly) launch(config string) (id, path string) {
 	f.t.Helper()
 	id = f.post(machines, `{"config":`+config+`}`).is(200).at("id")
@@ -168,13 +168,13 @@ func (f fly) launch(config string) (id, path string) {
 	return id, machines + "/" + id
 }
 
-// seed adds a machine that rests in a state, and returns its ID and path.
+// seed adds a machine in the given state, and returns its ID and path.
 func (f fly) seed(state, config string) (id, path string) {
 	id = must(f.SeedMachine("web", emulator.Machine{State: state, Config: []byte(config)})).ID
 	return id, machines + "/" + id
 }
 
-// only returns the app's one machine, once it is at rest.
+// only returns the app's only machine, once its state is stable.
 func (f fly) only() emulator.Machine {
 	f.t.Helper()
 	f.Settle()

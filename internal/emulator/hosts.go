@@ -11,19 +11,20 @@ type host struct{ full, unreachable bool }
 
 func (h *host) status() string { return either(h.unreachable, "ok", "unreachable") }
 
-func (h *host) checkRoom() error {
+func (h *host) checkCapacity() error {
 	if h.full {
-		return refuse(http.StatusConflict,
+		return newAPIError(http.StatusConflict,
 			"aborted: could not reserve resource for machine: insufficient memory available to fulfill request")
 	}
 	return nil
 }
 
 func hostTimeout() error {
-	return refuse(http.StatusRequestTimeout, "deadline_exceeded: timed out waiting for the host")
+	return newAPIError(http.StatusRequestTimeout, "deadline_exceeded: timed out waiting for the host")
 }
 
-// placeMachine picks a new machine's region. A volume pulls it to its own host.
+// placeMachine picks a new machine's region. A machine with a volume must run on that volume's
+// host.
 func (s *Server) placeMachine(list string, v *volume) (string, error) {
 	if v == nil {
 		return s.place(list)
@@ -41,23 +42,22 @@ func (s *Server) placeMachine(list string, v *volume) (string, error) {
 		return "", hostTimeout()
 	}
 	if v.host.full || s.fullRegions[v.region] {
-		return "", &refusal{http.StatusPreconditionFailed,
+		return "", &apiError{http.StatusPreconditionFailed,
 			"insufficient resources to create new machine with existing volume '" + v.id + "'", "volume_placement_capacity"}
 	}
 	return v.region, nil
 }
 
-// SetRegionFull takes away or gives back a region's room for new machines and
-// volumes. A priority list or an alias passes over a full region.
+// SetRegionFull sets whether a region is out of capacity for new machines and volumes. A
+// priority list or an alias skips a full region.
 func (s *Server) SetRegionFull(region string, full bool) {
 	s.lock()
 	defer s.unlock()
 	s.fullRegions[region] = full
 }
 
-// SetHostFull takes away or gives back the room on a machine's host. While it
-// is full the machine cannot be updated or started, and its volume cannot be
-// given to a new machine.
+// SetHostFull sets whether a machine's host is out of capacity. While it is, the machine
+// cannot be updated or started, and a new machine cannot mount its volume.
 func (s *Server) SetHostFull(app, id string, full bool) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.host.full = full
@@ -65,21 +65,21 @@ func (s *Server) SetHostFull(app, id string, full bool) error {
 	})
 }
 
-// SetHostUnreachable cuts off or brings back the host of a machine and its
-// volume. Meanwhile the machine reads without its config, and every change but a
-// forced delete answers 408.
+// SetHostUnreachable sets whether the host of a machine and its volume is unreachable. While
+// it is, the API returns the machine without its config, and every change except a forced
+// delete gets a 408.
 func (s *Server) SetHostUnreachable(app, id string, unreachable bool) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.host.unreachable = unreachable
-		s.noteServing(m)
+		s.recordServing(m)
 		return nil
 	})
 }
 
-// MigrateMachine moves a machine to another host as Fly does unasked, and to
-// another region unless that is empty. It keeps its ID and state, and gets a new
-// version and private IP. Its volume is forked to a new ID with the same name,
-// and the old one is left in "pending_destroy".
+// MigrateMachine moves a machine to another host, as Fly may do at any time. If region is not
+// empty, the machine moves to that region. It keeps its ID and state, and gets a new version
+// and private IP. Its volume is forked to a new ID with the same name, and the old one is left
+// in "pending_destroy".
 func (s *Server) MigrateMachine(app, id, region string) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.region, m.host, m.privateIP = cmp.Or(region, m.region), &host{}, s.newPrivateIP(m.app)
@@ -89,10 +89,10 @@ func (s *Server) MigrateMachine(app, id, region string) error {
 			s.addVolume(m.app, &fork)
 			old.state, old.attachedTo = volumePendingDestroy, nil
 			m.volume, m.host = &fork, fork.host
-			m.describeMount()
+			m.syncMount()
 		}
 		s.newVersion(m)
-		s.enter(m, m.state, "migrate", "flyd")
+		s.enterState(m, m.state, "migrate", "flyd")
 		return nil
 	})
 }

@@ -14,12 +14,12 @@ const dockerHubMirror = "docker-hub-mirror.fly.io"
 type behaviour string
 
 const (
-	behaves     behaviour = ""
-	unpullable  behaviour = "emulator/unpullable"
-	crashes     behaviour = "emulator/crash"
-	outOfMemory behaviour = "emulator/oom"
-	unhealthy   behaviour = "emulator/unhealthy"
-	exitsZero   behaviour = "emulator/exit-0"
+	runsNormally behaviour = ""
+	unpullable   behaviour = "emulator/unpullable"
+	crashes      behaviour = "emulator/crash"
+	outOfMemory  behaviour = "emulator/oom"
+	unhealthy    behaviour = "emulator/unhealthy"
+	exitsZero    behaviour = "emulator/exit-0"
 )
 
 type imageRef struct {
@@ -67,10 +67,10 @@ func parseImage(text string) (imageRef, error) {
 	return ref, nil
 }
 
-// registry stands for every image registry there is.
+// registry emulates all image registries.
 type registry struct {
 	pushes map[imageRef]int
-	// hidden counts the tries for which a reference is still unknown.
+	// hidden counts how many more attempts to resolve a reference will fail.
 	hidden map[imageRef]int
 	// broken holds the digests that misbehave in a well-behaved repository.
 	broken map[string]behaviour
@@ -89,7 +89,7 @@ func (r registry) resolve(ref imageRef) (imageRef, error) {
 		if tries > 0 {
 			r.hidden[ref]--
 		}
-		return imageRef{}, refuse(http.StatusBadRequest,
+		return imageRef{}, newAPIError(http.StatusBadRequest,
 			`failed to get manifest %s: request failed: not found [http 404]: {"errors":[{"code":"MANIFEST_UNKNOWN","message":"manifest unknown"}]}`, ref)
 	}
 	ref.Digest = r.digest(ref)
@@ -107,8 +107,8 @@ func (r registry) behaviourOf(resolved imageRef) behaviour {
 // images maps each reference in a config to what it resolved to.
 type images map[imageRef]imageRef
 
-// resolveImages resolves a config's images. One that is among those of the
-// machine's previous version keeps its digest.
+// resolveImages resolves a config's images to digests. An image that is also in previous keeps
+// its digest.
 func (s *Server) resolveImages(config *machineConfig, previous images) (images, error) {
 	resolved := images{}
 	for _, text := range config.imageNames() {
@@ -164,7 +164,7 @@ func (s *Server) PushImageLike(ref, repository string) string {
 	return digest
 }
 
-// Forever is the number of tries that hides an image for good.
+// Forever is the number of tries that hides an image permanently.
 const Forever = -1
 
 // HideImage makes the next tries to resolve a reference fail with 400 and

@@ -33,7 +33,7 @@ type Machine struct {
 	InstanceID              string
 	PrivateIP               string
 	Cordoned                bool
-	// Healthy is set if it is started, stays up and passes any checks it has.
+	// Healthy is set if the machine is started, stays up and passes any checks it has.
 	Healthy bool
 	// Config is the config as the API echoes it. Image, Env, Metadata and
 	// VolumeID are taken from it.
@@ -204,7 +204,7 @@ func (s *Server) Leftovers() []string {
 		for _, cert := range a.certificates {
 			add("certificate %s/%s", a.name, cert.hostname)
 		}
-		for _, each := range a.secrets.wireAll(false) {
+		for _, each := range a.secrets.allToJSON(false) {
 			add("secret %s/%s", a.name, each.Name)
 		}
 	}

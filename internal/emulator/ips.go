@@ -22,8 +22,8 @@ const (
 	globalRegion = "global"
 )
 
-// IP is an address assigned to an app. Public ones come from ranges reserved for
-// documentation and benchmarks, so they lead nowhere.
+// IP is an address assigned to an app. Public ones come from ranges reserved for documentation
+// and benchmarks, so they never belong to a real host.
 type IP struct {
 	// ID is the "ip_" ID that only GraphQL shows. A shared address has none.
 	ID      string
@@ -62,14 +62,14 @@ type ipNetworkJSON struct {
 
 func isEgress(ipType string) bool { return strings.HasPrefix(ipType, "egress_") }
 
-func (s *Server) wireIP(ip *IP) ipJSON {
+func (s *Server) ipToJSON(ip *IP) ipJSON {
 	body := ipJSON{
 		IP:          &ip.Address,
 		Region:      ip.Region,
 		ServiceName: ip.ServiceName,
 		Shared:      ip.Type == ipShared,
 		Egress:      isEgress(ip.Type),
-		CreatedAt:   inSeconds(ip.CreatedAt),
+		CreatedAt:   formatSeconds(ip.CreatedAt),
 	}
 	if ip.Type == ipPrivate && !s.quirks.FlycastOmitsNetwork {
 		body.Network = &ipNetworkJSON{ip.Network, s.restSlug(s.knownOrganization(ip.Org))}
@@ -78,7 +78,7 @@ func (s *Server) wireIP(ip *IP) ipJSON {
 }
 
 func (s *Server) listIPs(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, map[string][]ipJSON{"ips": convert(c.app.ips, s.wireIP)}), nil
+	return jsonReply(http.StatusOK, map[string][]ipJSON{"ips": convert(c.app.ips, s.ipToJSON)}), nil
 }
 
 func (s *Server) assignIP(c *call) (reply, error) {
@@ -104,7 +104,7 @@ func (s *Server) assignIP(c *call) (reply, error) {
 	if want.Type == egressPair {
 		v4, v6 := want, want
 		v4.Type, v6.Type = ipEgressV4, ipEgressV6
-		pair := s.wireIP(s.addIP(c.app, v4))
+		pair := s.ipToJSON(s.addIP(c.app, v4))
 		pair.IP, pair.Pair = nil, &ipPairJSON{*pair.IP, s.addIP(c.app, v6).Address}
 		return jsonReply(status, pair), nil
 	}
@@ -113,11 +113,11 @@ func (s *Server) assignIP(c *call) (reply, error) {
 	})
 	switch {
 	case first != nil && want.Type == ipShared && s.quirks.SecondSharedIPRefused:
-		return reply{}, refuse(http.StatusConflict, "already_exists: app already has a shared ip address")
-	case first != nil && (want.Type == ipShared || s.quirks.RepeatedIPReturnsFirst && !c.outside):
-		return jsonReply(status, s.wireIP(first)), nil
+		return reply{}, newAPIError(http.StatusConflict, "already_exists: app already has a shared ip address")
+	case first != nil && (want.Type == ipShared || s.quirks.RepeatedIPReturnsFirst && !c.direct):
+		return jsonReply(status, s.ipToJSON(first)), nil
 	}
-	return jsonReply(status, s.wireIP(s.addIP(c.app, want))), nil
+	return jsonReply(status, s.ipToJSON(s.addIP(c.app, want))), nil
 }
 
 func (s *Server) checkIPRequest(want IP) error {
@@ -139,7 +139,7 @@ func (s *Server) checkIPRequest(want IP) error {
 			return err
 		}
 	}
-	return refuse(http.StatusBadRequest, "invalid ip address type")
+	return newAPIError(http.StatusBadRequest, "invalid ip address type")
 }
 
 // scopeIP fills in where an address is reachable from.

@@ -9,7 +9,7 @@ import (
 
 const nonceHeader = "Fly-Machine-Lease-Nonce"
 
-// Lease is an exclusive claim on a machine.
+// Lease is an exclusive lock on a machine, with an expiry.
 type Lease struct {
 	App, MachineID string
 	Nonce          string
@@ -18,7 +18,7 @@ type Lease struct {
 	ExpiresAt      time.Time
 }
 
-// leaseConflict is the one error of Fly's that has no "error" key.
+// leaseConflict is the only Fly error whose body has no "error" key.
 type leaseConflict struct {
 	status  int
 	Outcome string `json:"status"`
@@ -30,11 +30,12 @@ func (e *leaseConflict) Error() string { return e.Message }
 
 func (l *Lease) conflict(status int) error {
 	return &leaseConflict{status, "error", "invalid", fmt.Sprintf(
-		"machine ID %s lease currently held by %s, expires at %s", l.MachineID, l.Owner, inSeconds(l.shownExpiry()))}
+		"machine ID %s lease currently held by %s, expires at %s", l.MachineID, l.Owner, formatSeconds(l.reportedExpiry()))}
 }
 
-// shownExpiry rounds up, so that a lease is over by the time it is said to be.
-func (l *Lease) shownExpiry() time.Time {
+// reportedExpiry rounds up to a whole second, so that a lease has always expired by the time
+// that the API reports.
+func (l *Lease) reportedExpiry() time.Time {
 	return l.ExpiresAt.Add(time.Second - 1).Truncate(time.Second)
 }
 
@@ -52,7 +53,7 @@ func leaseReply(status int, m *machine) reply {
 		Owner       string `json:"owner"`
 		Description string `json:"description"`
 		Version     string `json:"version"`
-	}{m.lease.Nonce, m.lease.shownExpiry().Unix(), m.lease.Owner, m.lease.Description, m.instanceID()})
+	}{m.lease.Nonce, m.lease.reportedExpiry().Unix(), m.lease.Owner, m.lease.Description, m.instanceID()})
 }
 
 func (s *Server) leased(m *machine) bool { return m.lease != nil && s.now.Before(m.lease.ExpiresAt) }
@@ -67,13 +68,13 @@ func (s *Server) extendLease(m *machine, owner string, ttl time.Duration) *Lease
 }
 
 func (s *Server) checkNonce(c *call) error {
-	if m := c.machine; !c.outside && s.leased(m) && c.Header.Get(nonceHeader) != m.lease.Nonce {
+	if m := c.machine; !c.direct && s.leased(m) && c.Header.Get(nonceHeader) != m.lease.Nonce {
 		return m.lease.conflict(s.conflictStatus())
 	}
 	return nil
 }
 
-// underLease is for calls that a lease reserves to its holder.
+// underLease wraps calls that only the lease's holder may make while the machine is leased.
 func (s *Server) underLease(next handler) handler {
 	return s.onHost(func(c *call) (reply, error) {
 		if err := s.checkNonce(c); err != nil {
@@ -92,8 +93,8 @@ func (s *Server) acquireLease(c *call) (reply, error) {
 		return reply{}, err
 	}
 	seconds := int(body.TTL)
-	if s.readsClientSpellings(c) {
-		if seconds, err = c.number("ttl", seconds); err != nil {
+	if s.acceptsUndocumentedNames(c) {
+		if seconds, err = c.intParam("ttl", seconds); err != nil {
 			return reply{}, err
 		}
 	}
@@ -124,7 +125,7 @@ func (s *Server) releaseLease(c *call) (reply, error) {
 	if !s.leased(m) {
 		return reply{}, notFound("lease")
 	}
-	if !c.outside && c.Header.Get(nonceHeader) != m.lease.Nonce {
+	if !c.direct && c.Header.Get(nonceHeader) != m.lease.Nonce {
 		return reply{}, invalid("the nonce does not match the lease")
 	}
 	m.lease = nil

@@ -11,7 +11,7 @@ const nonceHeader = "fly-machine-lease-nonce"
 
 func TestLeases(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		_, path := f.seed("started", nginx)
 		f.get(path+"/lease").is(404, "lease not found")
 		lease := f.post(path+"/lease", `{"ttl":60,"description":"mine"}`).is(201, `"status":"success"`, `"description":"mine"`)

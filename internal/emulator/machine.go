@@ -48,17 +48,19 @@ type machine struct {
 	secrets, bootSecrets secretSet
 
 	state string
-	// prepared tells a machine that rests in "created" from one on its way.
+	// prepared is set if the machine stays in "created" because its launch was skipped. It is
+	// not set while a machine passes through that state.
 	prepared bool
 	// replacedState is the old version's state during an update.
 	replacedState string
-	// epoch changes when the machine changes course, which voids planned steps.
+	// epoch is incremented to cancel the machine's scheduled steps.
 	epoch           int
 	boots, restarts int
 	cordoned        bool
-	// bornCordoned machines get the check that Fly invents for blue-green deploys.
-	bornCordoned bool
-	// healthy is the truth, which the reported checks may lag behind.
+	// createdCordoned is set if the machine was created cordoned. Fly adds a synthetic check
+	// to such machines, for blue-green deploys.
+	createdCordoned bool
+	// healthy is the machine's real health, which the reported checks may lag behind.
 	healthy, serving bool
 	checks           []checkResult
 	events           []event
@@ -128,14 +130,14 @@ func (m *machine) live() bool { return m.state != stateDestroyed }
 
 func (m *machine) in(states ...string) bool { return slices.Contains(states, m.state) }
 
-// unlaunched reports whether the machine rests in "created".
+// unlaunched reports whether the machine stays in "created" because its launch was skipped.
 func (m *machine) unlaunched() bool { return m.state == stateCreated && m.prepared }
 
 func (m *machine) settled() bool {
 	return m.unlaunched() || m.in(stateStarted, stateStopped, stateSuspended, stateFailed, stateDestroyed)
 }
 
-func (m *machine) wire() machineJSON {
+func (m *machine) toJSON() machineJSON {
 	body := machineJSON{
 		ID:         m.id,
 		Name:       m.name,
@@ -144,8 +146,8 @@ func (m *machine) wire() machineJSON {
 		InstanceID: m.instanceID(),
 		Version:    m.instanceID(),
 		PrivateIP:  m.privateIP,
-		CreatedAt:  inSeconds(m.createdAt),
-		UpdatedAt:  inSeconds(m.updatedAt),
+		CreatedAt:  formatSeconds(m.createdAt),
+		UpdatedAt:  formatSeconds(m.updatedAt),
 		HostStatus: m.host.status(),
 		Cordoned:   m.cordoned,
 	}
@@ -172,11 +174,12 @@ func (m *machine) matches(c *call) bool {
 			}
 		}
 	}
-	return (m.live() || c.flag("include_deleted")) && c.selects("region", m.region) && c.selects("state", m.state)
+	return (m.live() || c.boolParam("include_deleted")) && c.matchesFilter("region", m.region) && c.matchesFilter("state", m.state)
 }
 
-// selects reports whether a filter, a comma-separated list if given, has a value.
-func (c *call) selects(name, value string) bool {
+// matchesFilter reports whether the named query parameter, a comma-separated list, is absent
+// or contains value.
+func (c *call) matchesFilter(name, value string) bool {
 	wanted := c.Query.Get(name)
 	return wanted == "" || slices.Contains(strings.Split(wanted, ","), value)
 }

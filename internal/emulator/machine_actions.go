@@ -23,15 +23,15 @@ func (s *Server) startMachine(c *call) (reply, error) {
 	case m.state == stateStarted && !s.quirks.StartRefusesStarted:
 		return started, nil
 	case m.state == stateStopping:
-		return reply{}, refuse(http.StatusConflict, "aborted: failed to start, currently stopping")
+		return reply{}, newAPIError(http.StatusConflict, "aborted: failed to start, currently stopping")
 	case m.state == stateReplacing:
 		return reply{}, failedPrecondition("machine getting replaced, refusing to start")
 	case !m.in(stateStopped, stateSuspended) && !m.unlaunched():
 		return reply{}, wrongState("start", m)
-	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.outside:
+	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.direct:
 		return reply{}, failedPrecondition("a machine with a schedule cannot be started manually")
 	}
-	if err := m.host.checkRoom(); err != nil {
+	if err := m.host.checkCapacity(); err != nil {
 		return reply{}, err
 	}
 	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
@@ -75,8 +75,8 @@ func (s *Server) suspendMachine(c *call) (reply, error) {
 		return reply{}, failedPrecondition("a machine with swap or a schedule cannot be suspended")
 	}
 	m.interrupt()
-	s.enter(m, stateSuspending, "suspension", "user")
-	s.then(m, 0.25, func() { s.enter(m, stateSuspended, "suspension", "flyd") })
+	s.enterState(m, stateSuspending, "suspension", "user")
+	s.scheduleStep(m, 0.25, func() { s.enterState(m, stateSuspended, "suspension", "flyd") })
 	return okReply(), nil
 }
 
@@ -95,8 +95,8 @@ func (s *Server) restartMachine(c *call) (reply, error) {
 	}
 	wasRunning := m.state == stateStarted
 	m.interrupt()
-	s.enter(m, stateRestarting, "restart", "user")
-	s.then(m, 0.25, func() {
+	s.enterState(m, stateRestarting, "restart", "user")
+	s.scheduleStep(m, 0.25, func() {
 		if wasRunning {
 			s.logExit(m, exitEvent{RequestedStop: true})
 		}
@@ -108,7 +108,7 @@ func (s *Server) restartMachine(c *call) (reply, error) {
 func (s *Server) setCordon(cordoned bool) handler {
 	return func(c *call) (reply, error) {
 		c.machine.cordoned = cordoned
-		s.noteServing(c.machine)
+		s.recordServing(c.machine)
 		return okReply(), nil
 	}
 }
@@ -132,7 +132,7 @@ func (s *Server) signalMachine(c *call) (reply, error) {
 	return okReply(), nil
 }
 
-// execInMachine runs nothing. It knows echo, and commands that end in "false".
+// execInMachine runs nothing. It simulates echo, and fails a command that ends in "false".
 func (s *Server) execInMachine(c *call) (reply, error) {
 	body, err := decodeBody[struct {
 		Command []string `json:"command"`
@@ -166,7 +166,7 @@ func (s *Server) execInMachine(c *call) (reply, error) {
 }
 
 func (s *Server) listEvents(c *call) (reply, error) {
-	limit, err := c.number("limit", 20)
+	limit, err := c.intParam("limit", 20)
 	if err != nil {
 		return reply{}, err
 	}

@@ -20,8 +20,8 @@ type machineRequest struct {
 	MinSecretsVersion       *uint64         `json:"min_secrets_version"`
 }
 
-// A release is everything that makes one version of a machine.
-type release struct {
+// A machineSpec is everything that defines one version of a machine.
+type machineSpec struct {
 	machineRequest
 	config  *storedConfig
 	images  images
@@ -32,14 +32,14 @@ type release struct {
 func (s *Server) onMachine(next handler) handler {
 	return s.inApp(func(c *call) (reply, error) {
 		c.machine = c.app.machinesByID[c.params["id"]]
-		if c.machine == nil || c.machine.hidden && !c.outside {
+		if c.machine == nil || c.machine.hidden && !c.direct {
 			return reply{}, notFound("machine")
 		}
 		return next(c)
 	})
 }
 
-// onHost is for calls that the machine's host must answer.
+// onHost wraps calls that fail unless the machine is live and its host is reachable.
 func (s *Server) onHost(next handler) handler {
 	return s.onMachine(func(c *call) (reply, error) {
 		if !c.machine.live() {
@@ -52,13 +52,13 @@ func (s *Server) onHost(next handler) handler {
 	})
 }
 
-// readRelease decodes and checks a create or update, and resolves its images.
-func (s *Server) readRelease(c *call, previous images) (*release, error) {
+// readMachineSpec decodes and checks a create or update, and resolves its images.
+func (s *Server) readMachineSpec(c *call, previous images) (*machineSpec, error) {
 	request, err := decodeBody[machineRequest](c)
 	if err != nil {
 		return nil, err
 	}
-	r := &release{machineRequest: request}
+	r := &machineSpec{machineRequest: request}
 	if r.config, err = s.acceptConfig(request.Config); err != nil {
 		return nil, err
 	}
@@ -69,12 +69,12 @@ func (s *Server) readRelease(c *call, previous images) (*release, error) {
 	return r, err
 }
 
-// install makes a release the machine's current version.
-func (s *Server) install(m *machine, r *release) {
+// install makes a spec the machine's current version.
+func (s *Server) install(m *machine, r *machineSpec) {
 	m.config, m.images = r.config, r.images
 	m.skipSecrets, m.minSecretsVersion, m.secrets = r.SkipSecrets, r.MinSecretsVersion, r.secrets
 	m.behaviour = s.behaviourOf(m)
-	m.describeMount()
+	m.syncMount()
 	s.newVersion(m)
 }
 
@@ -85,14 +85,14 @@ func (s *Server) newVersion(m *machine) {
 }
 
 func (s *Server) createMachine(c *call) (reply, error) {
-	r, err := s.readRelease(c, nil)
+	r, err := s.readMachineSpec(c, nil)
 	if err != nil {
 		return reply{}, err
 	}
 	if err := s.checkMachineName(c.app, r.Name); err != nil {
 		return reply{}, err
 	}
-	v, err := c.app.claimableVolume(r.config.mountedVolume())
+	v, err := c.app.mountableVolume(r.config.mountedVolume())
 	if err != nil {
 		return reply{}, err
 	}
@@ -100,14 +100,14 @@ func (s *Server) createMachine(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	m := &machine{name: r.Name, region: region, cordoned: r.SkipServiceRegistration, bornCordoned: r.SkipServiceRegistration}
+	m := &machine{name: r.Name, region: region, cordoned: r.SkipServiceRegistration, createdCordoned: r.SkipServiceRegistration}
 	s.addMachine(c.app, m, v, r)
-	if s.quirks.NewMachineHidden && !c.outside {
+	if s.quirks.NewMachineHidden && !c.direct {
 		m.hidden = true
 		s.after(s.lag(0.5), func() { m.hidden = false })
 	}
 	s.launch(m, r.SkipLaunch)
-	return s.releasedReply(m, r), nil
+	return s.machineWriteReply(m, r), nil
 }
 
 func (s *Server) checkMachineName(a *app, name string) error {
@@ -115,12 +115,12 @@ func (s *Server) checkMachineName(a *app, name string) error {
 	if holder == nil || s.quirks.NameFreedAtDelete && holder.state == stateDestroying {
 		return nil
 	}
-	return refuse(either(s.quirks.DuplicateNameIs422, http.StatusConflict, http.StatusUnprocessableEntity),
+	return newAPIError(either(s.quirks.DuplicateNameIs422, http.StatusConflict, http.StatusUnprocessableEntity),
 		"already_exists: unique machine name violation, machine ID %s already exists with name %q", holder.id, name)
 }
 
-// addMachine completes a machine and files it under its app.
-func (s *Server) addMachine(a *app, m *machine, v *volume, r *release) {
+// addMachine fills in a machine's remaining fields and adds it to its app.
+func (s *Server) addMachine(a *app, m *machine, v *volume, r *machineSpec) {
 	m.ordinal, m.app, m.createdAt, m.host = ordinal(s.nextSerial()), a, s.now, &host{}
 	m.id = cmp.Or(m.id, randomText(hexDigits, 14))
 	m.name = cmp.Or(m.name, "quiet-"+randomText(lowercase, 6)+"-"+randomText(digits, 4))
@@ -138,9 +138,9 @@ func (s *Server) newPrivateIP(a *app) string {
 	return s.network(a.org, a.network).address(0xa7b, 1, uint16(n>>16), uint16(n), 2).String()
 }
 
-// releasedReply answers a create or update, taking the lease that it asks for.
-func (s *Server) releasedReply(m *machine, r *release) reply {
-	body := m.wire()
+// machineWriteReply answers a create or update, taking the lease that it asks for.
+func (s *Server) machineWriteReply(m *machine, r *machineSpec) reply {
+	body := m.toJSON()
 	if r.LeaseTTL > 0 {
 		body.Nonce = s.extendLease(m, userEmail, time.Duration(r.LeaseTTL)*time.Second).Nonce
 	}
@@ -148,7 +148,7 @@ func (s *Server) releasedReply(m *machine, r *release) reply {
 }
 
 func (s *Server) getMachine(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, c.machine.wire()), nil
+	return jsonReply(http.StatusOK, c.machine.toJSON()), nil
 }
 
 func (s *Server) listMachines(c *call) (reply, error) {
@@ -156,7 +156,7 @@ func (s *Server) listMachines(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return arrayReply(convert(page, (*machine).wire), next), nil
+	return arrayReply(convert(page, (*machine).toJSON), next), nil
 }
 
 func (s *Server) updateMachine(c *call) (reply, error) {
@@ -165,9 +165,9 @@ func (s *Server) updateMachine(c *call) (reply, error) {
 		return reply{}, wrongState("update", m)
 	}
 	if m.state == stateReplacing || m.state == stateCreated && !m.prepared {
-		return reply{}, refuse(http.StatusConflict, "aborted: machine update failed due to concurrent update")
+		return reply{}, newAPIError(http.StatusConflict, "aborted: machine update failed due to concurrent update")
 	}
-	r, err := s.readRelease(c, either(s.quirks.ReresolveTag, m.images, nil))
+	r, err := s.readMachineSpec(c, either(s.quirks.ReresolveTag, m.images, nil))
 	if err != nil {
 		return reply{}, err
 	}
@@ -178,19 +178,19 @@ func (s *Server) updateMachine(c *call) (reply, error) {
 	s.install(m, r)
 	m.cordoned = m.cordoned || r.SkipServiceRegistration
 	s.replace(m, !r.SkipLaunch && (running || s.quirks.UpdateStartsStopped))
-	return s.releasedReply(m, r), nil
+	return s.machineWriteReply(m, r), nil
 }
 
-func (s *Server) checkUpdate(m *machine, r *release) error {
+func (s *Server) checkUpdate(m *machine, r *machineSpec) error {
 	switch {
 	case r.CurrentVersion != "" && r.CurrentVersion != m.instanceID():
-		return refuse(s.conflictStatus(), "aborted: machine version %s is not the current version", r.CurrentVersion)
+		return newAPIError(s.conflictStatus(), "aborted: machine version %s is not the current version", r.CurrentVersion)
 	case r.Region != "" && r.Region != m.region:
 		return invalid("machine region cannot be changed from %s to %s", m.region, r.Region)
 	case r.config.hostDedication() != m.config.hostDedication():
 		return invalid("host_dedication_id of a machine cannot be changed")
 	}
-	return cmp.Or(s.checkSameVolume(m, r.config.mountedVolume()), m.host.checkRoom())
+	return cmp.Or(s.checkSameVolume(m, r.config.mountedVolume()), m.host.checkCapacity())
 }
 
 func (s *Server) conflictStatus() int {
@@ -202,7 +202,7 @@ func (s *Server) deleteMachine(c *call) (reply, error) {
 	if m.in(stateDestroying, stateDestroyed) {
 		return reply{}, notFound("machine")
 	}
-	force := c.flag("force") || c.flag("kill") && s.readsClientSpellings(c)
+	force := c.boolParam("force") || c.boolParam("kill") && s.acceptsUndocumentedNames(c)
 	if !m.host.unreachable {
 		if err := s.checkNonce(c); err != nil {
 			return reply{}, err

@@ -6,17 +6,18 @@ import (
 	"time"
 )
 
-// destroyedRecordLife is how long a destroyed machine still reads 200.
-const destroyedRecordLife = time.Hour
+// destroyedRetention is how long the API still returns 200 for a destroyed machine.
+const destroyedRetention = time.Hour
 
-// interrupt voids the steps that were planned for the machine.
+// interrupt cancels the machine's scheduled steps and resets its restart count.
 func (m *machine) interrupt() {
 	m.epoch++
 	m.restarts = 0
 }
 
-// then plans the machine's next step, in multiples of the boot time.
-func (s *Server) then(m *machine, bootTimes float64, run func()) {
+// scheduleStep schedules the machine's next step, after a multiple of the boot time. The step
+// is skipped if the machine's epoch has changed by then.
+func (s *Server) scheduleStep(m *machine, bootTimes float64, run func()) {
 	epoch := m.epoch
 	s.schedule(s.delay(bootTimes), m.restarts <= defaultMaxRetries, func() {
 		if m.epoch == epoch {
@@ -25,8 +26,8 @@ func (s *Server) then(m *machine, bootTimes float64, run func()) {
 	})
 }
 
-// enter moves the machine to a state, with the event that says why.
-func (s *Server) enter(m *machine, state, eventType, source string) {
+// enterState moves the machine to a state, and logs the event that caused it.
+func (s *Server) enterState(m *machine, state, eventType, source string) {
 	s.logEvent(m, event{Type: eventType, Status: state, Source: source})
 	s.setState(m, state)
 }
@@ -44,7 +45,7 @@ func (s *Server) setState(m *machine, state string) {
 	if m.in(stateStopped, stateSuspended, stateFailed) && len(m.checks) > 0 {
 		s.reportChecks(m, "warning", "the machine hasn't started")
 	}
-	s.noteServing(m)
+	s.recordServing(m)
 	m.wakeWaiters()
 }
 
@@ -52,18 +53,18 @@ func (s *Server) setState(m *machine, state string) {
 func (s *Server) behaviourOf(m *machine) behaviour {
 	names := m.config.imageNames()
 	if len(m.config.Containers) > 0 {
-		// Beside containers, the machine's own image is not run.
+		// If there are containers, the machine's own image is not run.
 		names = names[len(names)-len(m.config.Containers):]
 	}
 	for _, name := range names {
-		if b := s.registry.behaviourOf(m.images.of(name)); b != behaves {
+		if b := s.registry.behaviourOf(m.images.of(name)); b != runsNormally {
 			return b
 		}
 	}
 	if m.config.Restart.Policy == "no" {
 		return commandBehaviour(m.config.Init.line())
 	}
-	return behaves
+	return runsNormally
 }
 
 func commandBehaviour(words []string) behaviour {
@@ -73,22 +74,22 @@ func commandBehaviour(words []string) behaviour {
 	case strings.HasSuffix(line, "true"):
 		return exitsZero
 	default:
-		return behaves
+		return runsNormally
 	}
 }
 
 // launch takes a new machine through pulling its image to its first boot.
 func (s *Server) launch(m *machine, skipBoot bool) {
-	s.enter(m, stateCreated, "launch", "user")
-	s.then(m, 0.75, func() {
+	s.enterState(m, stateCreated, "launch", "user")
+	s.scheduleStep(m, 0.75, func() {
 		switch {
 		case m.behaviour == unpullable:
-			s.enter(m, stateFailed, "launch", "flyd")
+			s.enterState(m, stateFailed, "launch", "flyd")
 		case skipBoot && s.quirks.SkipLaunchRestsCreated:
 			m.prepared = true
 			s.setState(m, stateCreated)
 		case skipBoot:
-			s.enter(m, stateStopped, "update", "flyd")
+			s.enterState(m, stateStopped, "update", "flyd")
 		default:
 			s.start(m, "flyd", 0.25)
 		}
@@ -102,28 +103,28 @@ func (s *Server) replace(m *machine, boot bool) {
 	if !s.quirks.StaleChecks {
 		m.checks = nil
 	}
-	s.enter(m, stateReplacing, "update", "user")
-	s.then(m, 0.25, func() {
+	s.enterState(m, stateReplacing, "update", "user")
+	s.scheduleStep(m, 0.25, func() {
 		if m.replacedState == stateStarted {
 			s.logExit(m, exitEvent{RequestedStop: true})
 		}
-		s.then(m, 0.5, func() {
+		s.scheduleStep(m, 0.5, func() {
 			s.logEvent(m, event{Type: "launch", Status: stateCreated, Source: "user"})
 			switch {
 			case m.behaviour == unpullable:
-				s.enter(m, stateFailed, "launch", "flyd")
+				s.enterState(m, stateFailed, "launch", "flyd")
 			case boot:
 				s.start(m, "flyd", 0.25)
 			default:
-				s.enter(m, stateStopped, "update", "flyd")
+				s.enterState(m, stateStopped, "update", "flyd")
 			}
 		})
 	})
 }
 
 func (s *Server) start(m *machine, source string, bootTimes float64) {
-	s.enter(m, stateStarting, "start", source)
-	s.then(m, bootTimes, func() { s.boot(m) })
+	s.enterState(m, stateStarting, "start", source)
+	s.scheduleStep(m, bootTimes, func() { s.boot(m) })
 }
 
 // boot runs the machine's image.
@@ -131,11 +132,11 @@ func (s *Server) boot(m *machine) {
 	s.powerOn(m)
 	switch m.behaviour {
 	case crashes:
-		s.then(m, 0.5, func() { s.exit(m, exitEvent{ExitCode: 1}) })
+		s.scheduleStep(m, 0.5, func() { s.exit(m, exitEvent{ExitCode: 1}) })
 	case outOfMemory:
-		s.then(m, 0.5, func() { s.exit(m, exitEvent{ExitCode: 137, OOMKilled: true}) })
+		s.scheduleStep(m, 0.5, func() { s.exit(m, exitEvent{ExitCode: 137, OOMKilled: true}) })
 	case exitsZero:
-		s.then(m, 0.5, func() { s.exit(m, exitEvent{}) })
+		s.scheduleStep(m, 0.5, func() { s.exit(m, exitEvent{}) })
 	default:
 		s.runChecks(m)
 	}
@@ -144,12 +145,12 @@ func (s *Server) boot(m *machine) {
 func (s *Server) powerOn(m *machine) {
 	m.boots++
 	m.bootSecrets = either(m.skipSecrets, m.secrets, secretSet{})
-	m.healthy = m.behaviour == behaves && len(m.config.checkNames()) == 0
-	s.enter(m, stateStarted, "start", "flyd")
+	m.healthy = m.behaviour == runsNormally && len(m.config.checkNames()) == 0
+	s.enterState(m, stateStarted, "start", "flyd")
 }
 
 func (s *Server) logExit(m *machine, exit exitEvent) {
-	exit.ExitedAt = inMilliseconds(s.now)
+	exit.ExitedAt = formatMilliseconds(s.now)
 	s.logEvent(m, event{Type: "exit", Status: stateStopped, Source: "flyd", Request: &eventRequest{m.restarts, &exit}})
 }
 
@@ -167,7 +168,7 @@ func (s *Server) exit(m *machine, exit exitEvent) {
 		if len(m.checks) > 0 {
 			s.reportChecks(m, "critical", connectionRefused)
 		}
-		// An endless crash loop backs off, so that it costs next to nothing.
+		// An endless crash loop backs off, so that it uses little CPU.
 		s.start(m, "flyd", either(m.restarts > defaultMaxRetries, 0.25, 10))
 		return
 	}
@@ -179,24 +180,25 @@ func (s *Server) exit(m *machine, exit exitEvent) {
 
 func (s *Server) stop(m *machine, source string) {
 	m.interrupt()
-	s.enter(m, stateStopping, "stop", source)
-	s.then(m, 0.25, func() { s.exit(m, exitEvent{RequestedStop: true}) })
+	s.enterState(m, stateStopping, "stop", source)
+	s.scheduleStep(m, 0.25, func() { s.exit(m, exitEvent{RequestedStop: true}) })
 }
 
 func (s *Server) destroy(m *machine, source string) {
 	m.interrupt()
-	s.enter(m, stateDestroying, "destroy", source)
-	s.then(m, 0.25, func() { s.bury(m) })
+	s.enterState(m, stateDestroying, "destroy", source)
+	s.scheduleStep(m, 0.25, func() { s.finishDestroy(m) })
 }
 
-// bury ends a machine's life. Its volume and its record outlast it.
-func (s *Server) bury(m *machine) {
+// finishDestroy moves a machine to "destroyed". Its volume is detached shortly afterwards, and
+// the API keeps returning the machine until it is pruned.
+func (s *Server) finishDestroy(m *machine) {
 	a := m.app
 	m.lease, m.checks = nil, nil
 	if a.machinesByName[m.name] == m {
 		delete(a.machinesByName, m.name)
 	}
-	s.enter(m, stateDestroyed, "destroy", "flyd")
+	s.enterState(m, stateDestroyed, "destroy", "flyd")
 	if v := m.volume; v != nil {
 		s.after(s.lag(1), func() { v.attachedTo = nil })
 	}
@@ -210,6 +212,6 @@ func (s *Server) bury(m *machine) {
 	if s.quirks.PruneDestroyed {
 		prune()
 	} else {
-		s.schedule(destroyedRecordLife, false, prune)
+		s.schedule(destroyedRetention, false, prune)
 	}
 }

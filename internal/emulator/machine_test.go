@@ -59,7 +59,7 @@ func TestChangesTakeTime(t *testing.T) {
 	f.post(replacing, update).is(200)
 	f.post(replacing, update).is(409, "concurrent update")
 	f.post(replacing+"/start", "").is(412, "refusing to start")
-	// Without a version, the one on its way out answers for it.
+	// A wait without a version is satisfied by the version that is being replaced.
 	f.get(replacing + "/wait?state=started").is(200)
 }
 
@@ -181,7 +181,7 @@ func TestRegions(t *testing.T) {
 
 func TestOpenQuestionsAboutMachines(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		create := `{"name":"a","skip_launch":true,"config":` + nginx + `}`
 		id := f.post(machines, create).is(200).at("id")
 		path := machines + "/" + id
@@ -231,7 +231,7 @@ const checked = `{"image":"nginx","checks":{"up":{"type":"tcp","port":80}},"serv
 
 func TestChecks(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		_, path := f.launch(checked)
 		f.get(path).is(200, `"name":"up","status":"passing"`, `"name":"servicecheck-00-http-8080","status":"passing"`)
 		updated := f.post(path, `{"config":`+strings.Replace(checked, "nginx", "emulator/unhealthy", 1)+`}`)

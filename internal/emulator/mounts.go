@@ -4,9 +4,9 @@ import "net/http"
 
 func noSuchVolume() error { return invalid("volume does not exist") }
 
-// claimableVolume returns the volume that a new machine mounts, or nil if the ID
-// is empty. A volume's name does not do for its ID.
-func (a *app) claimableVolume(id string) (*volume, error) {
+// mountableVolume returns the volume that a new machine mounts, or nil if the ID is empty. A
+// volume's name is not accepted in place of its ID.
+func (a *app) mountableVolume(id string) (*volume, error) {
 	if id == "" {
 		return nil, nil
 	}
@@ -30,12 +30,12 @@ func (s *Server) checkSameVolume(m *machine, id string) error {
 	if v := m.app.volume(id); id != "" && (v == nil || !v.live()) {
 		return noSuchVolume()
 	}
-	return refuse(either(s.quirks.ConflictsAre412, http.StatusBadRequest, http.StatusPreconditionFailed),
+	return newAPIError(either(s.quirks.ConflictsAre412, http.StatusBadRequest, http.StatusPreconditionFailed),
 		"invalid_argument: the volume of an existing machine cannot be added, removed or changed")
 }
 
-// describeMount copies the volume's details into the config, over any that were sent.
-func (m *machine) describeMount() {
+// syncMount copies the volume's details into the config, overwriting any that were sent.
+func (m *machine) syncMount() {
 	if v := m.volume; v != nil {
 		mounted := &m.config.Mounts[0]
 		mounted.Volume, mounted.Name, mounted.SizeGB, mounted.Encrypted = v.id, v.name, v.sizeGB, v.encrypted

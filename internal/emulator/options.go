@@ -19,9 +19,9 @@ type Options struct {
 	// machine or app 1 request a second with a burst of 3, or 5 and 10 for
 	// reading a machine, and 100 app deletions a minute.
 	RateLimits bool
-	// PageSize, if set, cuts every list that Fly can page to this length.
+	// PageSize, if set, is the maximum page length of every list that Fly can paginate.
 	PageSize int
-	// Quirks picks the other answer to open questions about Fly.
+	// Quirks selects the alternative behaviour where Fly's real behaviour is uncertain.
 	Quirks Quirks
 	// Gateway applies to the WireGuard gateway, which starts with the first peer.
 	Gateway GatewayOptions
@@ -35,9 +35,8 @@ type Options struct {
 	// AutoIssueCertificates treats every hostname's DNS as valid, so that the
 	// first check issues its certificate. See also [Server.MakeDNSValid].
 	AutoIssueCertificates bool
-	// RejectUnknownConfig refuses a machine config that has a key the emulator
-	// does not know. By default such a key stands for a field that Fly added
-	// later, and is kept.
+	// RejectUnknownConfig refuses a machine config that has a key the emulator does not know.
+	// By default such a key is kept, to simulate a field that Fly added later.
 	RejectUnknownConfig bool
 
 	// OnRequest is called with each API request before it is handled, from the
@@ -55,7 +54,8 @@ func (s *Server) delay(bootTimes float64) time.Duration {
 	return max(time.Duration(float64(s.opts.BootTime)*bootTimes), 2*time.Millisecond)
 }
 
-// lag is like delay, for things that stay brief on Fly however slow a boot is.
+// lag is like delay, but counts the boot time as at most 1 s. It is for delays that stay short
+// on Fly however slow a boot is.
 func (s *Server) lag(bootTimes float64) time.Duration {
 	return min(s.delay(bootTimes), time.Duration(bootTimes*float64(time.Second)))
 }

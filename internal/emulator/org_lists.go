@@ -16,7 +16,7 @@ type orgVolumeJSON struct {
 }
 
 func (s *Server) listOrgMachines(c *call) (reply, error) {
-	org, err := s.wholeOrganization(c, c.params["org"])
+	org, err := s.authorizeOrganization(c, c.params["org"])
 	if err != nil {
 		return reply{}, err
 	}
@@ -40,18 +40,18 @@ func (s *Server) listOrgMachines(c *call) (reply, error) {
 	return jsonReply(http.StatusOK, struct {
 		Machines   []orgMachineJSON `json:"machines"`
 		NextCursor string           `json:"next_cursor,omitempty"`
-	}{convert(page, func(m *machine) orgMachineJSON { return orgMachineJSON{m.wire(), m.app.name} }), next}), nil
+	}{convert(page, func(m *machine) orgMachineJSON { return orgMachineJSON{m.toJSON(), m.app.name} }), next}), nil
 }
 
 func (s *Server) listOrgVolumes(c *call) (reply, error) {
-	org, err := s.wholeOrganization(c, c.params["org"])
+	org, err := s.authorizeOrganization(c, c.params["org"])
 	if err != nil {
 		return reply{}, err
 	}
 	var volumes []*volume
 	for _, a := range s.appsOf(org) {
 		volumes = append(volumes, filter(a.volumes, func(v *volume) bool {
-			return (v.live() || c.flag("include_deleted")) && c.selects("region", v.region) && c.selects("state", v.state)
+			return (v.live() || c.boolParam("include_deleted")) && c.matchesFilter("region", v.region) && c.matchesFilter("state", v.state)
 		})...)
 	}
 	sortByCreation(volumes)
@@ -62,5 +62,5 @@ func (s *Server) listOrgVolumes(c *call) (reply, error) {
 	return jsonReply(http.StatusOK, struct {
 		Volumes    []orgVolumeJSON `json:"volumes"`
 		NextCursor string          `json:"next_cursor,omitempty"`
-	}{convert(page, func(v *volume) orgVolumeJSON { return orgVolumeJSON{v.wire(), v.app.name} }), next}), nil
+	}{convert(page, func(v *volume) orgVolumeJSON { return orgVolumeJSON{v.toJSON(), v.app.name} }), next}), nil
 }

@@ -18,12 +18,12 @@ type organization struct {
 	ordinal
 	id      string
 	rawSlug string
-	// listed is false for an organization that exists only by being asked for.
+	// listed is false for an organization that was created only because a request named it.
 	listed   bool
 	networks map[string]network
 }
 
-// A network is a private /48, known by its number.
+// A network is a private /48, identified by its number.
 type network uint32
 
 // address returns the network's address with the given last five groups.
@@ -71,7 +71,8 @@ func (s *Server) knownOrganization(slug string) *organization {
 	return find(s.orgs, func(o *organization) bool { return o.rawSlug == slug || o.slug() == slug })
 }
 
-// organization returns the organization with a slug, making it if any slug goes.
+// organization returns the organization with a slug. It creates a missing one, unless the slug
+// is malformed or Options.RestrictOrganizations is set.
 func (s *Server) organization(slug string) *organization {
 	if s.opts.RestrictOrganizations || !madeOf(slug, lowercase+digits+"-") {
 		return s.knownOrganization(slug)
@@ -81,13 +82,13 @@ func (s *Server) organization(slug string) *organization {
 
 func (s *Server) organizationsOf(g Grant) []*organization {
 	if g.scoped() {
-		return []*organization{s.home(g)}
+		return []*organization{s.tokenOrganization(g)}
 	}
 	return filter(s.orgs, func(o *organization) bool { return o.listed })
 }
 
-// wholeOrganization resolves the slug of an organization-wide call.
-func (s *Server) wholeOrganization(c *call, slug string) (*organization, error) {
+// authorizeOrganization resolves the slug of an organization-wide call.
+func (s *Server) authorizeOrganization(c *call, slug string) (*organization, error) {
 	if slug == "" {
 		return nil, invalid("org_slug is required")
 	}
@@ -95,7 +96,7 @@ func (s *Server) wholeOrganization(c *call, slug string) (*organization, error) 
 	if org == nil {
 		return nil, notFound("organization")
 	}
-	if c.grant.App != "" || !s.seesOrganization(c.grant, org) {
+	if c.grant.App != "" || !s.canAccessOrganization(c.grant, org) {
 		return nil, forbidden()
 	}
 	return org, nil
@@ -112,7 +113,7 @@ func (s *Server) network(org *organization, name string) network {
 
 func checkNetworkName(name string) error {
 	if name != "" && (!madeOf(name, letters+digits+"-") || !madeOf(name[:1], letters)) {
-		return refuse(http.StatusUnprocessableEntity,
+		return newAPIError(http.StatusUnprocessableEntity,
 			"Validation failed: Network name must start with a letter and use only letters, numbers and dashes")
 	}
 	return nil

@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// ordinal is an object's place in order of creation. Cursors are made from it,
-// so they stay good when objects come and go between pages.
+// ordinal is an object's position in order of creation. Cursors are made from it, so they stay
+// valid when objects are added or deleted between pages.
 type ordinal int
 
 func (o ordinal) position() int { return int(o) }
@@ -42,7 +42,7 @@ func pageAfter[T ordered](items []T, cursor string, limit int) (page []T, more b
 
 // pageOf applies a REST call's limit and cursor, and returns the next cursor.
 func pageOf[T ordered](s *Server, c *call, items []T, defaultLimit int) ([]T, string, error) {
-	limit, err := c.number("limit", defaultLimit)
+	limit, err := c.intParam("limit", defaultLimit)
 	if err != nil {
 		return nil, "", err
 	}
@@ -54,7 +54,7 @@ func pageOf[T ordered](s *Server, c *call, items []T, defaultLimit int) ([]T, st
 }
 
 func (s *Server) capPage(c *call, limit int) int {
-	if size := s.opts.PageSize; size > 0 && !c.outside && (limit == 0 || limit > size) {
+	if size := s.opts.PageSize; size > 0 && !c.direct && (limit == 0 || limit > size) {
 		return size
 	}
 	return limit

@@ -41,7 +41,7 @@ func (s *Server) peer(org *organization, name string) *peer {
 	return find(s.peers, func(p *peer) bool { return p.org == org && p.Name == name })
 }
 
-// newPeer checks a peer and completes it, without filing it.
+// newPeer validates a peer and fills in its defaults. It does not store it.
 func (s *Server) newPeer(org *organization, want Peer) (*peer, error) {
 	key, err := base64.StdEncoding.DecodeString(want.PublicKey)
 	switch {
@@ -78,8 +78,8 @@ func (s *Server) Peers() []Peer {
 	return convert(s.peers, func(p *peer) Peer { return p.Peer })
 }
 
-// SeedPeer adds a peer that the API lists but the gateway has never met, like one
-// left by an earlier run. Only Name is required.
+// SeedPeer adds a peer that the API lists but the gateway does not know, like one left by an
+// earlier run. Only Name is required.
 func (s *Server) SeedPeer(seed Peer) (Peer, error) {
 	s.lock()
 	defer s.unlock()
@@ -92,8 +92,8 @@ func (s *Server) SeedPeer(seed Peer) (Peer, error) {
 	return p.Peer, nil
 }
 
-// RemovePeer removes a peer from outside, as Fly does with an ephemeral one that
-// is left unvalidated.
+// RemovePeer removes a peer without an API call, as Fly does with an ephemeral peer that is
+// not renewed.
 func (s *Server) RemovePeer(org, name string) error {
 	s.lock()
 	defer s.unlock()
@@ -144,7 +144,7 @@ type peerArgs struct {
 func (r resolvers) writableOrganization(id, mutation string) (*organization, error) {
 	org := find(r.s.orgs, func(o *organization) bool { return o.id == id })
 	switch {
-	case org == nil || !r.s.seesOrganization(r.call.grant, org):
+	case org == nil || !r.s.canAccessOrganization(r.call.grant, org):
 		return nil, r.missing("Organization")
 	case r.call.grant.ReadOnly:
 		return nil, r.refused(strings.ToLower(mutation))
@@ -198,7 +198,7 @@ func (r resolvers) validatePeers(args peerArgs) (gql.Value, error) {
 	valid, unknown := []string{}, []string{}
 	for _, text := range args.Input.PeerIPs {
 		address, _ := netip.ParseAddr(text)
-		p := find(r.s.peers, func(p *peer) bool { return p.address == address && r.s.seesOrganization(r.call.grant, p.org) })
+		p := find(r.s.peers, func(p *peer) bool { return p.address == address && r.s.canAccessOrganization(r.call.grant, p.org) })
 		if p == nil {
 			unknown = append(unknown, text)
 			continue

@@ -2,8 +2,9 @@ package emulator
 
 import "reflect"
 
-// Quirks holds one switch for each point on which the evidence about Fly is
-// missing or conflicts. A correct client works under either answer.
+// Quirks holds one switch for each point on which the evidence about Fly is missing or
+// conflicts. A correct client works with each switch on or off. In the comments below, to echo
+// a config is to return it in API replies.
 type Quirks struct {
 	// FillRestart echoes an omitted restart as on-failure with 10 retries, not {}.
 	FillRestart bool
@@ -22,10 +23,10 @@ type Quirks struct {
 	RealPersonalSlug bool
 	// AppOmitsNetwork leaves the network out of a single app; the list has it.
 	AppOmitsNetwork bool
-	// AppDeleteNeedsForce refuses to delete an app with started machines unforced.
+	// AppDeleteNeedsForce requires force to delete an app with started machines.
 	AppDeleteNeedsForce bool
-	// GoneAppRefusesChildren answers for a missing app's machines with 403, and
-	// for its other children with 401, in place of 404.
+	// GoneAppRefusesChildren answers 403 for a missing app's machines, and 401 for anything
+	// else inside it, in place of 404.
 	GoneAppRefusesChildren bool
 
 	// UpdateStartsStopped starts a stopped machine on update, unless skip_launch.
@@ -38,7 +39,7 @@ type Quirks struct {
 	StartRefusesScheduled bool
 	// NewMachineHidden answers 404 for a machine just after its create.
 	NewMachineHidden bool
-	// WaitStoppedNeedsVersion answers 400 to an unpinned wait for "stopped".
+	// WaitStoppedNeedsVersion answers 400 to a wait for "stopped" that names no version.
 	WaitStoppedNeedsVersion bool
 	// ConflictsAre412 answers 412 to a missing nonce or a stale current_version
 	// (otherwise 409) and to a change of volume (otherwise 400).
@@ -49,7 +50,7 @@ type Quirks struct {
 	DuplicateNameIs422 bool
 	// NameFreedAtDelete frees a machine's name before it is destroyed.
 	NameFreedAtDelete bool
-	// PruneDestroyed forgets a machine as soon as it is destroyed: it reads 404.
+	// PruneDestroyed answers 404 for a machine as soon as it is destroyed.
 	PruneDestroyed bool
 	// ReresolveTag resolves an unchanged image tag again on update.
 	ReresolveTag bool
@@ -101,7 +102,8 @@ type Quirks struct {
 	// OtherCertificateStatuses says "awaiting_configuration" and "ready" for
 	// "pending_validation" and "active".
 	OtherCertificateStatuses bool
-	// ConfiguredBeforeIssued takes one check to configure and another to issue.
+	// ConfiguredBeforeIssued needs two checks of a certificate: the first marks it as
+	// configured, and the second issues it.
 	ConfiguredBeforeIssued bool
 	// CaseSensitiveHostnames matches a certificate's hostname in a path exactly;
 	// it is stored in lower case either way.
@@ -118,7 +120,7 @@ type Quirks struct {
 	// PersonalNeedsUserToken keeps GraphQL from resolving the slug "personal"
 	// for a token that is scoped to an organization or an app.
 	PersonalNeedsUserToken bool
-	// DeployTokenKeepsPeers refuses an app's deploy token the removal of a peer.
+	// DeployTokenKeepsPeers does not let an app's deploy token remove a peer.
 	DeployTokenKeepsPeers bool
 	// APIOnDefaultNetworkOnly hides _api.internal from peers of custom networks.
 	APIOnDefaultNetworkOnly bool
@@ -134,10 +136,11 @@ func OtherAnswers() Quirks {
 	return q
 }
 
-// either returns the usual answer, or the other one if its quirk is set.
-func either[T any](quirk bool, usual, other T) T {
-	if quirk {
-		return other
+// either returns ifFalse or ifTrue, depending on the condition. The false case comes first
+// because the condition is usually a quirk, which is off by default.
+func either[T any](condition bool, ifFalse, ifTrue T) T {
+	if condition {
+		return ifTrue
 	}
-	return usual
+	return ifFalse
 }

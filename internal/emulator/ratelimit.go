@@ -9,10 +9,11 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// limitKey is what Fly counts by: an action, and the machine or app it is on.
+// limitKey identifies one rate limit. Fly has one for each action on each machine or app.
 type limitKey struct{ route, subject string }
 
-// sweepLimitersEvery is how many new limiters it takes to drop the idle ones.
+// Idle limiters are dropped whenever the number of limiters reaches a multiple of
+// sweepLimitersEvery.
 const sweepLimitersEvery = 4096
 
 func (s *Server) withinRateLimit(c *call) bool {
@@ -56,5 +57,5 @@ func (s *Server) tooManyRequests() reply {
 		answer.header.Set("Retry-After", "1")
 		return answer
 	}
-	return errorReply(refuse(http.StatusTooManyRequests, "resource_exhausted: rate limit exceeded"))
+	return errorReply(newAPIError(http.StatusTooManyRequests, "resource_exhausted: rate limit exceeded"))
 }

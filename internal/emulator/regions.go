@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// nearestRegion is where every caller seems to be. It has a gateway.
+// nearestRegion is reported as the nearest region to every caller. It has a gateway.
 const nearestRegion = "iad"
 
 type region struct {
@@ -49,7 +49,7 @@ func regions() []region {
 	}
 }
 
-// usableRegion returns the region with a code, if new things may go there.
+// usableRegion returns the region with a code, or an error if it is unknown or deprecated.
 func usableRegion(code string) (region, error) {
 	for _, r := range regions() {
 		if r.Code == code && r.Deprecated {
@@ -117,7 +117,7 @@ func (s *Server) place(list string) (string, error) {
 }
 
 func noCapacity(region string) error {
-	return &refusal{http.StatusUnprocessableEntity, "no capacity available in " + region, "insufficient_capacity"}
+	return &apiError{http.StatusUnprocessableEntity, "no capacity available in " + region, "insufficient_capacity"}
 }
 
 func (s *Server) listRegions(*call) (reply, error) {

@@ -13,7 +13,7 @@ type reply struct {
 	status int
 	header http.Header
 	body   []byte
-	// await, set by a long poll, gives the real reply. It runs without the lock.
+	// await is set by a long poll, and returns the real reply. It runs without the lock.
 	await func(context.Context) reply
 }
 
@@ -31,7 +31,7 @@ type acknowledgement struct {
 
 func okReply() reply { return jsonReply(http.StatusOK, acknowledgement{OK: true}) }
 
-// encode is for the emulator's own types, which always encode.
+// encode marshals one of the emulator's own types, which cannot fail.
 func encode[T any](value T) json.RawMessage {
 	encoded, err := json.Marshal(value)
 	if err != nil {
@@ -40,33 +40,33 @@ func encode[T any](value T) json.RawMessage {
 	return encoded
 }
 
-// A refusal is an error as Fly's REST API gives it.
-type refusal struct {
+// An apiError is an error as Fly's REST API returns it.
+type apiError struct {
 	status int
 	Text   string `json:"error"`
 	Code   string `json:"status,omitempty"`
 }
 
-func (r *refusal) Error() string { return r.Text }
+func (r *apiError) Error() string { return r.Text }
 
-func refuse(status int, format string, args ...any) error {
-	return &refusal{status: status, Text: fmt.Sprintf(format, args...)}
+func newAPIError(status int, format string, args ...any) error {
+	return &apiError{status: status, Text: fmt.Sprintf(format, args...)}
 }
 
 func invalid(format string, args ...any) error {
-	return refuse(http.StatusBadRequest, "invalid_argument: "+format, args...)
+	return newAPIError(http.StatusBadRequest, "invalid_argument: "+format, args...)
 }
 
 func failedPrecondition(format string, args ...any) error {
-	return refuse(http.StatusPreconditionFailed, "failed_precondition: "+format, args...)
+	return newAPIError(http.StatusPreconditionFailed, "failed_precondition: "+format, args...)
 }
 
-func notFound(what string) error { return refuse(http.StatusNotFound, "%s not found", what) }
+func notFound(what string) error { return newAPIError(http.StatusNotFound, "%s not found", what) }
 
-func forbidden() error { return refuse(http.StatusForbidden, "unauthorized") }
+func forbidden() error { return newAPIError(http.StatusForbidden, "unauthorized") }
 
 func unauthenticated() error {
-	return refuse(http.StatusUnauthorized, "invalid authentication")
+	return newAPIError(http.StatusUnauthorized, "invalid authentication")
 }
 
 func errorReply(err error) reply {
@@ -74,7 +74,7 @@ func errorReply(err error) reply {
 	if errors.As(err, &held) {
 		return jsonReply(held.status, held)
 	}
-	refused := &refusal{status: http.StatusInternalServerError, Text: err.Error()}
+	refused := &apiError{status: http.StatusInternalServerError, Text: err.Error()}
 	errors.As(err, &refused)
 	return jsonReply(refused.status, refused)
 }

@@ -21,8 +21,8 @@ type Request struct {
 	Query  url.Values
 	Header http.Header
 	Body   []byte
-	// Status is the status of the answer: 0 in hooks, while the request runs,
-	// and if it got none.
+	// Status is the HTTP status of the reply. It is 0 in hooks, while the request runs, and if
+	// no reply was sent.
 	Status int
 	// Fault is the fault that was injected, if any.
 	Fault *Fault
@@ -72,7 +72,7 @@ func (s *Server) ResetRequests() {
 	s.requests = nil
 }
 
-// record logs a request's arrival and returns the fault hook then in force.
+// record logs a request's arrival and returns the current fault hook.
 func (s *Server) record(r *Request) func(Request) *Fault {
 	s.lock()
 	defer s.unlock()

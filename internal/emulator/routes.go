@@ -8,14 +8,14 @@ import (
 	"strings"
 )
 
-// A call is a request on its way through a handler, with the objects that its
-// path names.
+// A call is a request that is being handled, with the objects that its path names.
 type call struct {
 	*Request
 	handle handler
 	params map[string]string
-	// outside marks a call from Server.Do, which no token, lease or lag holds up.
-	outside bool
+	// direct marks a call from Server.Do, which bypasses tokens, leases and propagation
+	// delays.
+	direct  bool
 	grant   Grant
 	app     *app
 	machine *machine
@@ -151,13 +151,13 @@ func decodeBody[T any](c *call) (T, error) {
 	return body, nil
 }
 
-func (c *call) flag(name string) bool {
+func (c *call) boolParam(name string) bool {
 	set, _ := strconv.ParseBool(c.Query.Get(name))
 	return set
 }
 
-// number reads a query parameter that must be a whole number, if present.
-func (c *call) number(name string, absent int) (int, error) {
+// intParam reads a query parameter that must be a whole number, if present.
+func (c *call) intParam(name string, absent int) (int, error) {
 	if c.Query.Get(name) == "" {
 		return absent, nil
 	}
@@ -168,8 +168,8 @@ func (c *call) number(name string, absent int) (int, error) {
 	return n, nil
 }
 
-// readsClientSpellings reports whether the spellings that only Fly's Go client
-// uses count in this call.
-func (s *Server) readsClientSpellings(c *call) bool {
-	return c.outside || !s.quirks.DocumentedSpellingsOnly
+// acceptsUndocumentedNames reports whether this call may use the parameter names that Fly's Go
+// client sends but the documentation lacks.
+func (s *Server) acceptsUndocumentedNames(c *call) bool {
+	return c.direct || !s.quirks.DocumentedSpellingsOnly
 }

@@ -37,37 +37,37 @@ func (set secretSet) values() map[string]string {
 	return values
 }
 
-func (set secretSet) wire(name string, showValue bool) secretJSON {
+func (set secretSet) toJSON(name string, showValue bool) secretJSON {
 	each := set.byName[name]
 	return secretJSON{
 		Name:      name,
 		Digest:    each.digest,
-		CreatedAt: inSeconds(each.createdAt),
-		UpdatedAt: inSeconds(each.updatedAt),
+		CreatedAt: formatSeconds(each.createdAt),
+		UpdatedAt: formatSeconds(each.updatedAt),
 		Value:     either(showValue, nil, &each.value),
 	}
 }
 
-func (set secretSet) wireAll(showValues bool) []secretJSON {
-	return convert(slices.Sorted(maps.Keys(set.byName)), func(name string) secretJSON { return set.wire(name, showValues) })
+func (set secretSet) allToJSON(showValues bool) []secretJSON {
+	return convert(slices.Sorted(maps.Keys(set.byName)), func(name string) secretJSON { return set.toJSON(name, showValues) })
 }
 
-// secretsAt returns the secrets that a reader of at least a version gets.
+// secretsAt returns the secrets seen by a reader that asks for at least the given version.
 func (s *Server) secretsAt(a *app, least uint64) (secretSet, error) {
 	switch {
 	case least > a.secrets.version && s.quirks.FutureSecretsRefused:
 		return secretSet{}, failedPrecondition("secrets version %d is not available yet", least)
-	case least > a.spreadSecrets.version:
+	case least > a.propagatedSecrets.version:
 		return a.secrets, nil
 	default:
-		return a.spreadSecrets, nil
+		return a.propagatedSecrets, nil
 	}
 }
 
 func (s *Server) readSecrets(c *call) (secretSet, error) {
 	var least int
 	for _, name := range []string{"version", "min_version"} {
-		version, err := c.number(name, 0)
+		version, err := c.intParam(name, 0)
 		if err != nil {
 			return secretSet{}, err
 		}
@@ -77,7 +77,7 @@ func (s *Server) readSecrets(c *call) (secretSet, error) {
 }
 
 func (s *Server) showsSecrets(c *call) bool {
-	return c.flag("show_secrets") && s.quirks.ShowSecrets && !c.grant.ReadOnly
+	return c.boolParam("show_secrets") && s.quirks.ShowSecrets && !c.grant.ReadOnly
 }
 
 // writeSecrets makes a new version, unless it only deletes what is not there.
@@ -106,15 +106,15 @@ func (s *Server) writeSecrets(c *call, values map[string]*string) error {
 		return nil
 	}
 	a.secrets = next
-	spread := func() {
-		if next.version > a.spreadSecrets.version {
-			a.spreadSecrets = next
+	propagate := func() {
+		if next.version > a.propagatedSecrets.version {
+			a.propagatedSecrets = next
 		}
 	}
-	if s.quirks.SlowSecrets && !c.outside {
-		s.after(s.lag(2), spread)
+	if s.quirks.SlowSecrets && !c.direct {
+		s.after(s.lag(2), propagate)
 	} else {
-		spread()
+		propagate()
 	}
 	return nil
 }
@@ -128,7 +128,7 @@ func (s *Server) listSecrets(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return jsonReply(http.StatusOK, map[string][]secretJSON{"secrets": set.wireAll(s.showsSecrets(c))}), nil
+	return jsonReply(http.StatusOK, map[string][]secretJSON{"secrets": set.allToJSON(s.showsSecrets(c))}), nil
 }
 
 func (s *Server) getSecret(c *call) (reply, error) {
@@ -139,7 +139,7 @@ func (s *Server) getSecret(c *call) (reply, error) {
 	if _, ok := set.byName[c.params["name"]]; !ok {
 		return reply{}, notFound("secret")
 	}
-	return jsonReply(http.StatusOK, set.wire(c.params["name"], s.showsSecrets(c))), nil
+	return jsonReply(http.StatusOK, set.toJSON(c.params["name"], s.showsSecrets(c))), nil
 }
 
 func (s *Server) updateSecrets(c *call) (reply, error) {
@@ -155,7 +155,7 @@ func (s *Server) updateSecrets(c *call) (reply, error) {
 	return jsonReply(s.secretWriteStatus(), struct {
 		Secrets []secretJSON `json:"secrets"`
 		Version uint64       `json:"version"`
-	}{c.app.secrets.wireAll(false), c.app.secrets.version}), nil
+	}{c.app.secrets.allToJSON(false), c.app.secrets.version}), nil
 }
 
 func (s *Server) setSecret(c *call) (reply, error) {
@@ -169,7 +169,7 @@ func (s *Server) setSecret(c *call) (reply, error) {
 	if err := s.writeSecrets(c, map[string]*string{name: &body.Value}); err != nil {
 		return reply{}, err
 	}
-	written := c.app.secrets.wire(name, false)
+	written := c.app.secrets.toJSON(name, false)
 	written.Version = c.app.secrets.version
 	return jsonReply(s.secretWriteStatus(), written), nil
 }

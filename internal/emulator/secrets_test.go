@@ -11,7 +11,7 @@ const secrets = web + "/secrets"
 
 func TestSecrets(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		written := pick(other, 200, 201)
 		f.post(secrets, `{"values":{"A":"plain-a","B":"plain-b"}}`).is(written, `"version":1`).lacks("plain")
 		f.post(secrets, `{"values":{"B":null,"C":""}}`).is(written, `"version":2`)
@@ -31,7 +31,7 @@ func TestSecrets(t *testing.T) {
 
 func TestMachinesGetSecretsByUpdate(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		_, path := f.launch(nginx)
 		f.post(secrets+"/A", `{"value":"1"}`)
 		f.post(path+"/restart", "").is(200)

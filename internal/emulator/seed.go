@@ -31,7 +31,7 @@ func (s *Server) SeedApp(seed App) (App, error) {
 	return a.export(), nil
 }
 
-// SeedMachine adds a machine that is at rest at once, with its checks passing.
+// SeedMachine adds a machine that is immediately in a stable state, with its checks passing.
 //
 // It reads ID, Name, Region (any code, retired ones too), State (started, the
 // default, or stopped, suspended or failed), InstanceID, PrivateIP, Cordoned,
@@ -47,11 +47,11 @@ func (s *Server) SeedMachine(appName string, seed Machine) (Machine, error) {
 		if a.machinesByID[seed.ID] != nil {
 			return Machine{}, fmt.Errorf("app %q already has a machine %q", appName, seed.ID)
 		}
-		r, err := s.seededRelease(a, seed)
+		r, err := s.seededSpec(a, seed)
 		if err != nil {
 			return Machine{}, err
 		}
-		v, err := a.claimableVolume(r.config.mountedVolume())
+		v, err := a.mountableVolume(r.config.mountedVolume())
 		if err = cmp.Or(err, s.checkMachineName(a, seed.Name)); err != nil {
 			return Machine{}, err
 		}
@@ -59,11 +59,11 @@ func (s *Server) SeedMachine(appName string, seed Machine) (Machine, error) {
 		m.region = cmp.Or(seed.Region, valueOr(v, volume{}).region, nearestRegion)
 		s.addMachine(a, m, v, r)
 		m.versions[0].ID = cmp.Or(seed.InstanceID, m.instanceID())
-		s.enter(m, stateCreated, "launch", "user")
+		s.enterState(m, stateCreated, "launch", "user")
 		switch {
 		case state != stateStarted:
-			s.enter(m, state, "update", "flyd")
-		case m.behaviour == behaves:
+			s.enterState(m, state, "update", "flyd")
+		case m.behaviour == runsNormally:
 			s.powerOn(m)
 			s.passChecks(m)
 		default:
@@ -73,11 +73,11 @@ func (s *Server) SeedMachine(appName string, seed Machine) (Machine, error) {
 	})
 }
 
-func (s *Server) seededRelease(a *app, seed Machine) (r *release, err error) {
+func (s *Server) seededSpec(a *app, seed Machine) (r *machineSpec, err error) {
 	if seed.Config == nil {
 		seed.Config = encode(machineConfig{Image: seed.Image, Env: seed.Env, Metadata: seed.Metadata})
 	}
-	r = &release{secrets: a.secrets}
+	r = &machineSpec{secrets: a.secrets}
 	if r.config, err = s.acceptConfig(seed.Config); err != nil {
 		return nil, err
 	}
@@ -128,12 +128,12 @@ func (s *Server) SeedIP(appName string, seed IP) (IP, error) {
 	})
 }
 
-// SeedCertificate adds a hostname. Only Hostname is required. Without Fullchain
-// it has an ACME certificate whatever ACME says. ValidationTarget is served as
-// given; the emulator's own end in a dot.
+// SeedCertificate adds a hostname. Only Hostname is required. Without Fullchain it has an ACME
+// certificate, whatever the ACME field says. ValidationTarget is returned as given, whereas
+// the targets that the emulator generates end in a dot.
 func (s *Server) SeedCertificate(appName string, seed Certificate) (Certificate, error) {
 	return seedInto(s, appName, func(a *app) (Certificate, error) {
-		hostname, err := cleanHostname(seed.Hostname)
+		hostname, err := normalizeHostname(seed.Hostname)
 		var custom *customCertificate
 		if err == nil && seed.Fullchain != "" {
 			custom, err = s.parseCustomCertificate(certificateRequest{hostname, seed.Fullchain, seed.PrivateKey})

@@ -35,19 +35,19 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, viaTunnel bool) {
 		fault = chooseFault(c.clone())
 	}
 
-	s.travel()
+	s.simulateLatency()
 	var answer reply
 	if fault == nil || fault.takesEffect() {
 		answer = s.execute(r.Context(), c)
 	}
 	if fault != nil {
-		answer = s.spoil(answer, fault.Kind)
+		answer = s.faultReply(answer, fault.Kind)
 	}
 	s.recordAnswer(c.Request, answer.status, fault)
-	s.travel()
+	s.simulateLatency()
 
 	if fault != nil {
-		s.deliverSpoilt(r.Context(), w, answer, fault.Kind)
+		s.writeFault(r.Context(), w, answer, fault.Kind)
 		return
 	}
 	write(w, answer)
@@ -63,8 +63,8 @@ func (s *Server) admit() bool {
 	return !s.closed
 }
 
-// travel spends one leg of the round trip.
-func (s *Server) travel() {
+// simulateLatency sleeps for half of the round trip.
+func (s *Server) simulateLatency() {
 	if !s.sleep(s.opts.Latency / 2) {
 		panic(http.ErrAbortHandler)
 	}
@@ -88,7 +88,7 @@ func (s *Server) dispatch(c *call) (reply, error) {
 	}
 	s.lock()
 	defer s.unlock()
-	if c.outside || c.IsGraphQL() {
+	if c.direct || c.IsGraphQL() {
 		return c.handle(c)
 	}
 	if !s.authenticate(c) {
@@ -117,11 +117,11 @@ func writeHeader(w http.ResponseWriter, answer reply) {
 	w.WriteHeader(answer.status)
 }
 
-// Do calls the API as someone else with full rights would, to seed or tamper.
-// The path starts with /v1, or is /graphql, and may have a query. The call skips
-// the log, the hooks, faults, rate limits, forced paging and other people's
-// leases, and an app that it creates or deletes is there or gone at once.
-// Machines and volumes still take their time: see [Server.Settle].
+// Do calls the API as another user with full rights, to set up a test or cause drift. The path
+// starts with /v1, or is /graphql, and may have a query. The call bypasses the log, the hooks,
+// faults, rate limits, forced paging and other people's leases. An app that it creates or
+// deletes appears or disappears immediately. Changes to machines and volumes still take time:
+// see [Server.Settle].
 func (s *Server) Do(method, path string, body []byte) (status int, reply []byte) {
 	target, err := url.ParseRequestURI(path)
 	if err != nil {
@@ -129,7 +129,7 @@ func (s *Server) Do(method, path string, body []byte) (status int, reply []byte)
 		return refused.status, refused.body
 	}
 	c := s.newCall(&Request{Method: method, Body: body}, target)
-	c.outside = true
+	c.direct = true
 	answer := s.execute(context.Background(), c)
 	return answer.status, answer.body
 }

@@ -30,12 +30,12 @@ type Server struct {
 	closing sync.Once
 
 	// mu guards everything below. Take it with lock, which also moves the clock.
-	mu     sync.Mutex
-	closed bool
-	now    time.Time
-	agenda agenda
-	alarm  *time.Timer
-	serial int
+	mu        sync.Mutex
+	closed    bool
+	now       time.Time
+	stepQueue stepQueue
+	stepTimer *time.Timer
+	serial    int
 
 	orgs        []*organization
 	apps        map[string]*app
@@ -113,9 +113,9 @@ func (s *Server) Close() {
 	s.closing.Do(func() {
 		s.lock()
 		s.closed = true
-		s.agenda = nil
-		if s.alarm != nil {
-			s.alarm.Stop()
+		s.stepQueue = nil
+		if s.stepTimer != nil {
+			s.stepTimer.Stop()
 		}
 		s.unlock()
 		close(s.done)

@@ -96,7 +96,8 @@ func TestRateLimits(t *testing.T) {
 		f := start(t, emulator.Options{RateLimits: true, Quirks: pick(other, emulator.Quirks{}, emulator.OtherAnswers())})
 		_, first := f.seed("started", nginx)
 		_, second := f.seed("started", nginx)
-		// Tokens come back with time, so a burst is a least number, not an exact one.
+		// The limiter refills over time, so at least the burst gets through, and possibly
+		// more.
 		exhaust := func(path string) (passed int, last answer) {
 			for last = f.get(path); last.status != http.StatusTooManyRequests && passed < 50; last = f.get(path) {
 				passed++

@@ -27,19 +27,19 @@ type snapshotJSON struct {
 	RetentionDays int    `json:"retention_days"`
 }
 
-func (n *Snapshot) wire() snapshotJSON {
+func (n *Snapshot) toJSON() snapshotJSON {
 	bytes := int64(n.VolumeSizeGB) << 30
-	return snapshotJSON{n.ID, bytes / 32, bytes, hashOf(n.ID), inSeconds(n.CreatedAt), n.Status, n.RetentionDays}
+	return snapshotJSON{n.ID, bytes / 32, bytes, hashOf(n.ID), formatSeconds(n.CreatedAt), n.Status, n.RetentionDays}
 }
 
 func (s *Server) listSnapshots(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, convert(c.volume.snapshots, (*Snapshot).wire)), nil
+	return jsonReply(http.StatusOK, convert(c.volume.snapshots, (*Snapshot).toJSON)), nil
 }
 
 func (s *Server) createSnapshot(c *call) (reply, error) {
 	v := c.volume
 	if running := find(v.snapshots, func(n *Snapshot) bool { return n.Status != snapshotCreated }); running != nil {
-		return reply{}, failedPrecondition("snapshot is already scheduled at %s", inSeconds(running.CreatedAt))
+		return reply{}, failedPrecondition("snapshot is already scheduled at %s", formatSeconds(running.CreatedAt))
 	}
 	snapshot := &Snapshot{newID("vs_"), v.id, "running", v.sizeGB, v.retention, s.now}
 	v.snapshots = append(v.snapshots, snapshot)

@@ -18,10 +18,10 @@ func (s *Server) withMachine(appName, id string, change func(*machine) error) er
 	return fmt.Errorf("the emulator has no machine %q in app %q", id, appName)
 }
 
-// EditMachineConfig changes a machine's config as an update by someone else
-// would, but at once and without a boot: the machine gets a new version and keeps
-// its state. The edit gets the config's top-level keys to change in place, and
-// must not call the server. The result is checked and echoed as in an update.
+// EditMachineConfig changes a machine's config as an update by someone else would, but
+// immediately and without a boot: the machine gets a new version and keeps its state. edit
+// receives the config's top-level keys and changes them in place. It must not call the server.
+// The result is validated and normalized as in an update.
 func (s *Server) EditMachineConfig(app, id string, edit func(config map[string]json.RawMessage)) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		var keys map[string]json.RawMessage
@@ -33,7 +33,7 @@ func (s *Server) EditMachineConfig(app, id string, edit func(config map[string]j
 		if err != nil {
 			return err
 		}
-		r := &release{secrets: m.secrets}
+		r := &machineSpec{secrets: m.secrets}
 		r.SkipSecrets, r.MinSecretsVersion = m.skipSecrets, m.minSecretsVersion
 		if r.config, err = s.acceptConfig(edited); err != nil {
 			return err

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// Moment is the set of an app's machines that could serve traffic from a time on:
-// those that are started, uncordoned, on a reachable host and passing all their
-// checks, if they have any. A machine whose image misbehaves never counts.
+// Moment is the set of an app's machines that can serve traffic, starting at Time. They are
+// started, uncordoned, on a reachable host and passing all their checks, if they have any. A
+// machine whose image misbehaves never counts.
 type Moment struct {
 	Time  time.Time
 	Count int
@@ -27,7 +27,8 @@ func (t Timeline) Lowest() int {
 	return slices.MinFunc(t, func(a, b Moment) int { return a.Count - b.Count }).Count
 }
 
-// servingLog keeps changes, not sets, so that a large app stays cheap.
+// servingLog records which machines can serve traffic. It stores each change rather than the
+// whole set, to save memory in a large app.
 type servingLog struct {
 	since   time.Time
 	initial []string
@@ -40,7 +41,7 @@ type servingChange struct {
 	serving bool
 }
 
-func (s *Server) noteServing(m *machine) {
+func (s *Server) recordServing(m *machine) {
 	serving := m.healthy && !m.cordoned && !m.host.unreachable
 	if serving != m.serving && !s.opts.DisableLog {
 		m.app.timeline.changes = append(m.app.timeline.changes, servingChange{s.now, m.id, serving})

@@ -40,7 +40,8 @@ func (s *Server) AddToken(token string, grant Grant) {
 	}
 }
 
-// tokenParts strips a header's schemes and splits what is left at its commas.
+// tokenParts strips the Bearer and FlyV1 prefixes from a header, and splits the rest at commas
+// and spaces.
 func tokenParts(header string) []string {
 	header = strings.TrimSpace(header)
 	for {
@@ -53,7 +54,7 @@ func tokenParts(header string) []string {
 	return strings.FieldsFunc(header, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-// authenticate finds the call's grant and reports whether its token is good.
+// authenticate finds the call's grant and reports whether its token is valid.
 func (s *Server) authenticate(c *call) bool {
 	parts := tokenParts(c.Header.Get("Authorization"))
 	for _, part := range parts {
@@ -65,20 +66,20 @@ func (s *Server) authenticate(c *call) bool {
 	return len(parts) > 0
 }
 
-// home returns the one organization of a scoped token.
-func (s *Server) home(g Grant) *organization {
+// tokenOrganization returns the only organization that a scoped token can access.
+func (s *Server) tokenOrganization(g Grant) *organization {
 	if a := s.apps[g.App]; a != nil && g.Org == "" {
 		return a.org
 	}
 	return s.knownOrganization(cmp.Or(g.Org, personalSlug))
 }
 
-func (s *Server) seesOrganization(g Grant, org *organization) bool {
-	return !g.scoped() || s.home(g) == org
+func (s *Server) canAccessOrganization(g Grant, org *organization) bool {
+	return !g.scoped() || s.tokenOrganization(g) == org
 }
 
-func (s *Server) seesApp(g Grant, a *app) bool {
-	return s.seesOrganization(g, a.org) && (g.App == "" || g.App == a.name)
+func (s *Server) canAccessApp(g Grant, a *app) bool {
+	return s.canAccessOrganization(g, a.org) && (g.App == "" || g.App == a.name)
 }
 
 func (s *Server) createDeployToken(c *call) (reply, error) {

@@ -9,15 +9,15 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/gateway"
 )
 
-// GatewayOptions makes the way to the WireGuard gateway worse.
+// GatewayOptions simulates a bad network between the peers and the WireGuard gateway.
 type GatewayOptions struct {
-	// PeerDelay is how long the gateway stays silent to a new peer.
+	// PeerDelay is how long the gateway ignores a new peer.
 	PeerDelay time.Duration
 	// PacketLoss is the share of packets, from 0 to 1, that is lost in each
 	// direction on either transport. LossSeed seeds the choice.
 	PacketLoss float64
 	LossSeed   uint64
-	// BlockUDP drops all UDP packets in silence.
+	// BlockUDP silently drops all UDP packets.
 	BlockUDP bool
 	// BlockWebSocket leaves upgrades unanswered, and drops the packets of
 	// WebSockets that are open.
@@ -37,7 +37,7 @@ func (o GatewayOptions) conditions() gateway.Conditions {
 	return gateway.Conditions{PacketLoss: o.PacketLoss, LossSeed: o.LossSeed, BlockUDP: o.BlockUDP, BlockWebSocket: o.BlockWebSocket}
 }
 
-// connectPeer tells the gateway of a peer, starting it for the first one.
+// connectPeer adds a peer to the gateway, and starts the gateway for the first peer.
 func (s *Server) connectPeer(p *peer) error {
 	if s.closed {
 		return http.ErrServerClosed
@@ -75,8 +75,8 @@ func (s *Server) SetGateway(opts GatewayOptions) {
 	}
 }
 
-// CutWebSockets drops the gateway's open WebSockets without a goodbye, and
-// returns how many there were. Clients may connect again.
+// CutWebSockets drops the gateway's open WebSockets without a close frame, and returns how
+// many there were. Clients may connect again.
 func (s *Server) CutWebSockets() int {
 	s.lock()
 	defer s.unlock()

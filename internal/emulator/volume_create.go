@@ -28,7 +28,7 @@ type volumeRequest struct {
 func (r volumeRequest) validate() error {
 	switch {
 	case !madeOf(r.Name, lowercase+digits+"_") || len(r.Name) > 30:
-		return refuse(http.StatusBadRequest,
+		return newAPIError(http.StatusBadRequest,
 			"name only allows lowercase alphanumeric characters and underscores with at most 30 characters")
 	case r.FSType != "" && r.FSType != "ext4" && r.FSType != "raw":
 		return invalid("fstype must be ext4 or raw")
@@ -96,18 +96,18 @@ func (s *Server) createVolume(c *call) (reply, error) {
 		return reply{}, noCapacity(v.region)
 	}
 	s.addVolume(c.app, v)
-	s.passThrough(v, origin.states...)
+	s.stepThroughStates(v, origin.states...)
 	return jsonReply(http.StatusOK, v.writeReply()), nil
 }
 
 // freeZone returns a zone that suits the request, or "" if there is none left.
 func (a *app) freeZone(region string, r volumeRequest) string {
-	rivals := filter(a.volumes, func(v *volume) bool {
+	conflicting := filter(a.volumes, func(v *volume) bool {
 		return valueOr(r.RequireUniqueZone, true) && v.live() && v.region == region && (v.name == r.Name || r.UniqueZoneAppWide)
 	})
 	for i := range ZonesPerRegion {
 		zone := hashOf(region, strconv.Itoa(i))[:4]
-		if !slices.ContainsFunc(rivals, func(v *volume) bool { return v.zone == zone }) {
+		if !slices.ContainsFunc(conflicting, func(v *volume) bool { return v.zone == zone }) {
 			return zone
 		}
 	}

@@ -64,7 +64,7 @@ func (v *volume) live() bool {
 	return v.state != volumeSchedulingDestroy && v.state != volumePendingDestroy
 }
 
-// writeReply is the volume as writes return it, without its file system.
+// writeReply is the volume as write requests return it, without the file system's details.
 func (v *volume) writeReply() volumeJSON {
 	body := volumeJSON{
 		ID:                v.id,
@@ -74,7 +74,7 @@ func (v *volume) writeReply() volumeJSON {
 		Region:            v.region,
 		Zone:              v.zone,
 		Encrypted:         v.encrypted,
-		CreatedAt:         inMilliseconds(v.createdAt),
+		CreatedAt:         formatMilliseconds(v.createdAt),
 		SnapshotRetention: v.retention,
 		AutoBackupEnabled: v.autoBackup,
 		HostStatus:        v.host.status(),
@@ -85,7 +85,7 @@ func (v *volume) writeReply() volumeJSON {
 	return body
 }
 
-func (v *volume) wire() volumeJSON {
+func (v *volume) toJSON() volumeJSON {
 	body := v.writeReply()
 	body.FSType, body.BlockSize, body.Blocks = v.fstype, blockSize, v.sizeGB*(1<<30/blockSize)
 	body.BlocksFree, body.BlocksAvail = body.Blocks/100*98, body.Blocks/100*93
@@ -122,14 +122,14 @@ func (v *volume) notReady() error {
 	return failedPrecondition("volume %s is in state %s", v.id, v.state)
 }
 
-// passThrough takes a volume through some states, the first at once, and ends in
-// the last. Anything else that sets its state meanwhile wins.
-func (s *Server) passThrough(v *volume, states ...string) {
+// stepThroughStates moves a volume through the given states, entering the first immediately.
+// It stops early if anything else changes the volume's state.
+func (s *Server) stepThroughStates(v *volume, states ...string) {
 	v.state = states[0]
 	if len(states) > 1 {
 		s.after(s.delay(0.5), func() {
 			if v.state == states[0] {
-				s.passThrough(v, states[1:]...)
+				s.stepThroughStates(v, states[1:]...)
 			}
 		})
 	}
@@ -143,7 +143,7 @@ func (s *Server) addVolume(a *app, v *volume) {
 }
 
 func (s *Server) getVolume(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, c.volume.wire()), nil
+	return jsonReply(http.StatusOK, c.volume.toJSON()), nil
 }
 
 // listVolumes includes deleted volumes, as Fly does.
@@ -153,7 +153,7 @@ func (s *Server) listVolumes(c *call) (reply, error) {
 		return reply{}, err
 	}
 	return arrayReply(convert(page, func(v *volume) volumeJSON {
-		body := v.wire()
+		body := v.toJSON()
 		body.State = either(v.staleInLists, v.state, volumeCreated)
 		return body
 	}), next), nil
@@ -187,7 +187,7 @@ func (s *Server) updateVolume(c *call) (reply, error) {
 
 func (s *Server) checkVolumeSize(sizeGB, least int) error {
 	if sizeGB < least || sizeGB > maxVolumeGB {
-		return refuse(either(s.quirks.VolumeSizeErrorsAre422, http.StatusBadRequest, http.StatusUnprocessableEntity),
+		return newAPIError(either(s.quirks.VolumeSizeErrorsAre422, http.StatusBadRequest, http.StatusUnprocessableEntity),
 			"invalid_argument: size_gb must be between %d and %d", least, maxVolumeGB)
 	}
 	return nil
@@ -210,11 +210,11 @@ func (s *Server) extendVolume(c *call) (reply, error) {
 	}
 	if grows {
 		v.sizeGB = body.SizeGB
-		s.passThrough(v, volumeExtending, volumeCreated)
+		s.stepThroughStates(v, volumeExtending, volumeCreated)
 	}
 	m := v.attachedTo
 	if m != nil {
-		m.describeMount()
+		m.syncMount()
 		m.config.render()
 	}
 	return jsonReply(http.StatusOK, struct {
@@ -229,8 +229,8 @@ func (s *Server) deleteVolume(c *call) (reply, error) {
 		return reply{}, failedPrecondition("volume is currently bound to machine: %s", v.attachedTo.id)
 	}
 	if v.live() {
-		s.passThrough(v, volumeSchedulingDestroy, volumePendingDestroy)
-		v.staleInLists = !c.outside
+		s.stepThroughStates(v, volumeSchedulingDestroy, volumePendingDestroy)
+		v.staleInLists = !c.direct
 		s.after(s.lag(0.5), func() { v.staleInLists = false })
 	}
 	body := v.writeReply()

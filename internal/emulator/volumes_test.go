@@ -21,7 +21,7 @@ func (f fly) volume(fields string) (id, path string) {
 
 func TestVolumeLife(t *testing.T) {
 	t.Parallel()
-	underBothAnswers(t, func(f fly, other bool) {
+	withAndWithoutQuirks(t, func(f fly, other bool) {
 		id, path := f.volume("")
 		f.get(path).is(200, `"state":"created","size_gb":3`, `"encrypted":true`, `"fstype":"ext4"`, `"attached_machine_id":null`)
 		f.put(path, `{"snapshot_retention":9,"size_gb":50}`).is(200, `"snapshot_retention":9,"auto_backup_enabled":true`, `"size_gb":3`)

@@ -10,8 +10,8 @@ import (
 
 const waitSettled = "settled"
 
-// A waiter is a long poll. The machine answers it in the very step that decides
-// it, so it never misses a state that passes quickly.
+// A waiter is a long poll. It is answered in the same step that changes the machine's state,
+// so it never misses a short-lived state.
 type waiter struct {
 	states  []string
 	version string
@@ -19,7 +19,7 @@ type waiter struct {
 }
 
 func (s *Server) waitForMachine(c *call) (reply, error) {
-	seconds, err := c.number("timeout", 60)
+	seconds, err := c.intParam("timeout", 60)
 	if err != nil || seconds < 1 || seconds > 60 {
 		return reply{}, invalid("invalid WaitMachineRequest.Timeout: value must be inside range [1s, 1m0s]")
 	}
@@ -42,7 +42,7 @@ func (s *Server) waitForMachine(c *call) (reply, error) {
 
 func (s *Server) newWaiter(c *call) (*waiter, error) {
 	w := &waiter{states: c.Query["state"], version: c.Query.Get("instance_id"), answer: make(chan reply, 1)}
-	if version := c.Query.Get("version"); version != "" && s.readsClientSpellings(c) {
+	if version := c.Query.Get("version"); version != "" && s.acceptsUndocumentedNames(c) {
 		w.version = version
 	}
 	if len(w.states) == 0 {
@@ -53,7 +53,7 @@ func (s *Server) newWaiter(c *call) (*waiter, error) {
 			return nil, invalid("invalid WaitMachineRequest.State: %q", state)
 		}
 	}
-	if w.version == "" && w.wants(stateStopped) && s.quirks.WaitStoppedNeedsVersion && !c.outside {
+	if w.version == "" && w.wants(stateStopped) && s.quirks.WaitStoppedNeedsVersion && !c.direct {
 		return nil, invalid("instance_id is required when waiting for the stopped state")
 	}
 	if w.version != "" && !slices.ContainsFunc(c.machine.versions, func(v machineVersion) bool { return v.ID == w.version }) {
@@ -77,7 +77,7 @@ func (w *waiter) decide(m *machine) (answer reply, decided bool) {
 	case w.wants(m.state), w.wants(waitSettled) && m.settled():
 		return okReply(), true
 	case w.version == "" && m.state == stateReplacing && (w.wants(m.replacedState) || w.wants(waitSettled)):
-		// An unpinned wait is satisfied by the version on its way out.
+		// A wait without a version is satisfied by the version that is being replaced.
 		return okReply(), true
 	case m.state == stateDestroyed, m.state == stateFailed && !w.wants(stateDestroyed):
 		return w.failure(http.StatusConflict, "aborted", m.state), true
@@ -86,7 +86,7 @@ func (w *waiter) decide(m *machine) (answer reply, decided bool) {
 }
 
 func (w *waiter) failure(status int, code, actual string) reply {
-	return errorReply(refuse(status, "%s: machine failed to reach desired state, %s, currently %s",
+	return errorReply(newAPIError(status, "%s: machine failed to reach desired state, %s, currently %s",
 		code, strings.Join(w.states, " or "), actual))
 }
 
@@ -100,7 +100,8 @@ func (m *machine) wakeWaiters() {
 	})
 }
 
-// await gives the zero reply if the client or the server went away.
+// await blocks until the waiter is answered or times out. It returns the zero reply if the
+// client disconnects or the server closes.
 func (s *Server) await(ctx context.Context, m *machine, w *waiter, timeout time.Duration) reply {
 	timer := time.NewTimer(timeout)
 	defer timer.Stop()

@@ -13,7 +13,7 @@ import (
 
 const maxPacket = 65535
 
-// Conditions says how bad the way to the gateway is.
+// Conditions simulates a bad network between the peers and the gateway.
 type Conditions struct {
 	PacketLoss               float64
 	LossSeed                 uint64
@@ -25,7 +25,7 @@ type Traffic struct {
 	UDPPackets, WebSocketPackets, LostPackets, WebSockets int
 }
 
-// endpoint is where a peer's last packet came from: a WebSocket if it has one.
+// endpoint is where a peer's last packet came from. socket is nil for UDP.
 type endpoint struct {
 	address netip.AddrPort
 	socket  *socket
@@ -43,8 +43,8 @@ type packet struct {
 	from *endpoint
 }
 
-// bind gives WireGuard the packets of both transports. The sockets outlive it,
-// because the device closes and opens its bind as it pleases.
+// bind passes the packets of both transports to WireGuard. Closing it leaves the sockets open,
+// because the device may close and reopen its bind at any time.
 type bind struct {
 	udp      *net.UDPConn
 	incoming chan packet
@@ -88,8 +88,8 @@ func (b *bind) admitWebSocket() bool {
 	return !b.conditions.BlockWebSocket
 }
 
-// carries reports whether one packet to or from an endpoint gets through.
-func (b *bind) carries(e *endpoint) bool {
+// allowPacket reports whether one packet to or from an endpoint gets through, and counts it.
+func (b *bind) allowPacket(e *endpoint) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	blocked, count := b.conditions.BlockUDP, &b.traffic.UDPPackets
@@ -104,7 +104,7 @@ func (b *bind) carries(e *endpoint) bool {
 	return true
 }
 
-// enqueue drops what does not fit, as a network does, so that nothing blocks.
+// enqueue drops the item if the queue is full, as a network would, so that nothing blocks.
 func enqueue[T any](queue chan<- T, item T) {
 	select {
 	case queue <- item:
@@ -113,7 +113,7 @@ func enqueue[T any](queue chan<- T, item T) {
 }
 
 func (b *bind) receive(data []byte, from *endpoint) {
-	if b.carries(from) {
+	if b.allowPacket(from) {
 		enqueue(b.incoming, packet{bytes.Clone(data), from})
 	}
 }
@@ -167,7 +167,7 @@ func (b *bind) Send(buffers [][]byte, to conn.Endpoint) error {
 		return conn.ErrWrongEndpointType
 	}
 	for _, data := range buffers {
-		if !b.carries(e) {
+		if !b.allowPacket(e) {
 			continue
 		}
 		if e.socket != nil {

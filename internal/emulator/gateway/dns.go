@@ -11,7 +11,8 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 )
 
-// zone holds the one name that a network knows, if it has the API.
+// zone is a network's DNS zone. Its only name is _api.internal, and it is empty if the network
+// does not have the API.
 type zone struct{ api netip.Addr }
 
 func (g *Gateway) serveDNS(address netip.Addr, names zone) error {
@@ -19,26 +20,26 @@ func (g *Gateway) serveDNS(address netip.Addr, names zone) error {
 	if err != nil {
 		return err
 	}
-	g.whileOpen(packets, func() { names.serveUDP(packets) })
+	g.serveInBackground(packets, func() { names.serveUDP(packets) })
 	listener, err := g.tun.listenTCP(address, dnsPort)
 	if err != nil {
 		return err
 	}
-	g.whileOpen(listener, func() {
+	g.serveInBackground(listener, func() {
 		for {
 			stream, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			g.whileOpen(stream, func() { names.serveTCP(stream) })
+			g.serveInBackground(stream, func() { names.serveTCP(stream) })
 		}
 	})
 	return nil
 }
 
-// whileOpen serves a connection in the background, and closes it when either the
-// serving or the gateway ends.
-func (g *Gateway) whileOpen(connection io.Closer, serve func()) {
+// serveInBackground runs serve in a goroutine, and closes the connection when serve returns or
+// the gateway closes.
+func (g *Gateway) serveInBackground(connection io.Closer, serve func()) {
 	g.running.Go(func() {
 		stop := context.AfterFunc(g.ctx, func() { _ = connection.Close() })
 		serve()

@@ -119,8 +119,9 @@ func (g *Gateway) Endpoint() string { return g.endpoint }
 // PublicKey returns the gateway's key.
 func (g *Gateway) PublicKey() Key { return g.publicKey }
 
-// OpenNetwork serves DNS, and the API if asked, in the network of an address.
-// Both are at the network's prefix with the last byte 3. A repeat does nothing.
+// OpenNetwork serves DNS, and the API if withAPI is set, in the network that member belongs
+// to. Both are at the network's prefix with the last byte 3. A second call for the same
+// network does nothing.
 func (g *Gateway) OpenNetwork(member netip.Addr, withAPI bool) error {
 	bytes := netip.PrefixFrom(member, networkBits).Masked().Addr().As16()
 	bytes[15] = 3
@@ -146,12 +147,13 @@ func (g *Gateway) OpenNetwork(member netip.Addr, withAPI bool) error {
 	return g.serveDNS(address, zone{api: address})
 }
 
-// AddPeer lets a key in, from any address in its /120. An unknown key gets silence.
+// AddPeer accepts packets from a key, with any source address in the /120 of address. The
+// gateway ignores unknown keys.
 func (g *Gateway) AddPeer(key Key, address netip.Addr) error {
 	return g.device.IpcSet(fmt.Sprintf("public_key=%x\nallowed_ip=%s\n", key[:], netip.PrefixFrom(address, peerBits).Masked()))
 }
 
-// RemovePeer shuts a key out at once.
+// RemovePeer stops accepting packets from a key immediately.
 func (g *Gateway) RemovePeer(key Key) { g.device.RemovePeer(device.NoisePublicKey(key)) }
 
 // Close ends every connection.

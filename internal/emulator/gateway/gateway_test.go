@@ -177,8 +177,8 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-// briefly bounds a call that is expected to get no answer.
-func briefly(t *testing.T) context.Context {
+// shortContext limits a call that is expected to get no answer.
+func shortContext(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	t.Cleanup(cancel)
 	return ctx
@@ -192,11 +192,11 @@ func TestOverUDP(t *testing.T) {
 	if _, err := c.lookUp(t.Context(), "udp", "other.internal."); err == nil {
 		t.Error("an unknown name resolved")
 	}
-	if _, err := dialWebSocket(briefly(t), g, true); err == nil {
+	if _, err := dialWebSocket(shortContext(t), g, true); err == nil {
 		t.Error("a blocked WebSocket opened")
 	}
 	g.RemovePeer(c.key)
-	if _, err := c.get(briefly(t)); err == nil {
+	if _, err := c.get(shortContext(t)); err == nil {
 		t.Error("a removed peer reached the API")
 	}
 }
@@ -219,7 +219,7 @@ func TestPeerSurvivesACut(t *testing.T) {
 		t.Fatalf("cut %d WebSockets", cut)
 	}
 	eventually(t, "the cut takes hold", func() bool {
-		_, err := c.get(briefly(t))
+		_, err := c.get(shortContext(t))
 		return err != nil
 	})
 	check(t, c.device.IpcSet(fmt.Sprintf("public_key=%x\nendpoint=%s\n", g.PublicKey(), relay(t, g))))
@@ -229,7 +229,7 @@ func TestPeerSurvivesACut(t *testing.T) {
 func TestBlockedUDP(t *testing.T) {
 	t.Parallel()
 	g := startGateway(t, Conditions{BlockUDP: true})
-	if _, err := connect(t, g, g.Endpoint(), true).get(briefly(t)); err == nil {
+	if _, err := connect(t, g, g.Endpoint(), true).get(shortContext(t)); err == nil {
 		t.Error("reached the API")
 	}
 	eventually(t, "the handshake is dropped", func() bool { return g.Traffic().LostPackets > 0 })
@@ -252,7 +252,7 @@ func TestLossFollowsItsSeed(t *testing.T) {
 	losses := func(seed uint64) (lost []int) {
 		b := newBind(nil, Conditions{PacketLoss: 0.1, LossSeed: seed})
 		for i := range 1000 {
-			if !b.carries(&endpoint{}) {
+			if !b.allowPacket(&endpoint{}) {
 				lost = append(lost, i)
 			}
 		}

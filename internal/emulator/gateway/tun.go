@@ -25,9 +25,9 @@ const (
 	queueLength = 1024
 )
 
-// netTUN joins WireGuard to a gVisor network stack. wireguard-go's own adapter
-// closes a channel that the stack may still write to, and then panics; this one
-// closes none that has a writer.
+// netTUN connects WireGuard to a gVisor network stack. wireguard-go's own adapter closes a
+// channel that the stack may still write to, which panics. This one never closes a channel
+// that has a writer.
 type netTUN struct {
 	stack  *stack.Stack
 	link   *channel.Endpoint

@@ -51,8 +51,8 @@ func frame(data []byte) []byte {
 	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthBytes+len(data)), uint32(len(data))), data...)
 }
 
-// CutWebSockets drops every open WebSocket without a goodbye, and returns how
-// many there were.
+// CutWebSockets drops every open WebSocket without a close frame, and returns how many there
+// were.
 func (g *Gateway) CutWebSockets() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -106,7 +106,7 @@ func (g *Gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	defer func() { _ = accepted.CloseNow() }()
 
-	// The stream takes text messages only, and does not mind that they are not UTF-8.
+	// The stream accepts text messages only, and does not check that they are UTF-8.
 	stream := websocket.NetConn(ctx, accepted, websocket.MessageText)
 	if greeting, err := readNumber(stream); err != nil || greeting != hello {
 		return
@@ -141,8 +141,8 @@ func (g *Gateway) readFrames(stream io.Reader, from *endpoint) {
 	}
 }
 
-// writeFrames sends every other frame in two messages, which only a client that
-// reads a byte stream survives, and an empty frame when idle.
+// writeFrames sends the queued frames, and an empty frame when idle. It splits every other
+// frame across two messages, to test that the client reads them as a byte stream.
 func (s *socket) writeFrames(ctx context.Context, stream net.Conn) {
 	idle := time.NewTimer(idleInterval)
 	defer idle.Stop()

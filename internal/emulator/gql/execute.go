@@ -89,8 +89,8 @@ func rejection(problems ...*gqlerror.Error) Response {
 	return response
 }
 
-// An execution's methods return nil for null, so that it can be passed upwards
-// from a field that may not be null.
+// An execution is one run of an operation. Its methods return nil for null, so that a null in
+// a non-null field can propagate to the parent.
 type execution struct {
 	variables map[string]any
 	errors    []ResponseError
