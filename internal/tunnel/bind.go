@@ -12,17 +12,18 @@ import (
 	"golang.zx2c4.com/wireguard/device"
 )
 
-// bind is WireGuard's way to the gateway. wireguard-go's own bind listens on a
-// netlink socket, which sandboxes refuse with "permission denied".
+// bind implements conn.Bind, through which WireGuard sends packets to the gateway.
+// wireguard-go's own bind listens on a netlink socket, which sandboxes refuse with "permission
+// denied".
 //
-// It uses one carrier at a time, since the gateway answers wherever it last
-// heard from. An unanswered handshake moves the next one to the next carrier,
-// and the carrier that the gateway answers on is kept.
+// It uses one transport at a time, because the gateway replies on the connection that it last
+// received a packet on. If a handshake gets no answer, the next handshake uses the next
+// transport. The transport that the gateway answers on stays in use.
 type bind struct {
-	carriers []*carrier
-	incoming chan []byte
-	running  sync.WaitGroup
-	cancel   context.CancelFunc
+	transports []*transportClient
+	incoming   chan []byte
+	running    sync.WaitGroup
+	cancel     context.CancelFunc
 
 	mu         sync.Mutex
 	active     int
@@ -30,17 +31,18 @@ type bind struct {
 	closed     chan struct{} // nil unless WireGuard has the bind open
 }
 
-func newBind(carriers []*carrier) *bind {
-	return &bind{carriers: carriers, incoming: make(chan []byte, queueLength), cancel: func() {}}
+func newBind(transports []*transportClient) *bind {
+	return &bind{transports: transports, incoming: make(chan []byte, queueLength), cancel: func() {}}
 }
 
-// start runs the carriers until stop. They outlast Open and Close, which
-// WireGuard calls as it pleases. cut is called when one has lost its connection.
-func (b *bind) start(cut func()) {
+// start runs the transports until stop is called. They are independent of Open and Close,
+// which WireGuard may call at any time. onDisconnect is called when a transport has lost its
+// connection.
+func (b *bind) start(onDisconnect func()) {
 	var ctx context.Context
 	ctx, b.cancel = context.WithCancel(context.Background())
-	for i, c := range b.carriers {
-		b.running.Go(func() { c.run(ctx, func(packet []byte) { b.receive(i, packet) }, cut) })
+	for i, c := range b.transports {
+		b.running.Go(func() { c.run(ctx, func(packet []byte) { b.receive(i, packet) }, onDisconnect) })
 	}
 }
 
@@ -51,28 +53,28 @@ func (b *bind) stop() {
 
 func (b *bind) receive(from int, packet []byte) {
 	b.mu.Lock()
-	// Late data on a carrier that was given up must not draw the traffic back.
+	// A late data packet on an abandoned transport must not make it active again.
 	if from == b.active || isHandshake(packet) {
 		b.active, b.unanswered = from, false
 	}
 	b.mu.Unlock()
-	offer(b.incoming, packet)
+	enqueue(b.incoming, packet)
 }
 
-func (b *bind) carrierFor(packet []byte) *carrier {
+func (b *bind) transportFor(packet []byte) *transportClient {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if isInitiation(packet) {
 		if b.unanswered {
-			b.active = (b.active + 1) % len(b.carriers)
+			b.active = (b.active + 1) % len(b.transports)
 		}
 		b.unanswered = true
 	}
-	return b.carriers[b.active]
+	return b.transports[b.active]
 }
 
-// distrustTransport moves the next handshake to the next carrier.
-func (b *bind) distrustTransport() {
+// markTransportFailed makes the next handshake use the next transport.
+func (b *bind) markTransportFailed() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.unanswered = true
@@ -81,12 +83,12 @@ func (b *bind) distrustTransport() {
 func (b *bind) transportName() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return b.carriers[b.active].name
+	return b.transports[b.active].name
 }
 
 func (b *bind) describeFailures() string {
-	failures := make([]string, len(b.carriers))
-	for i, c := range b.carriers {
+	failures := make([]string, len(b.transports))
+	for i, c := range b.transports {
 		failures[i] = c.describeFailure()
 	}
 	return strings.Join(failures, "; ")
@@ -105,7 +107,7 @@ func (b *bind) Open(uint16) ([]conn.ReceiveFunc, uint16, error) {
 		case <-closed:
 			return 0, net.ErrClosed
 		case packet := <-b.incoming:
-			sizes[0], senders[0] = copy(buffers[0], packet), theGateway{}
+			sizes[0], senders[0] = copy(buffers[0], packet), gatewayEndpoint{}
 			return 1, nil
 		}
 	}}, 0, nil
@@ -123,17 +125,17 @@ func (b *bind) Close() error {
 
 func (b *bind) Send(packets [][]byte, _ conn.Endpoint) error {
 	for _, packet := range packets {
-		offer(b.carrierFor(packet).outgoing, packet)
+		enqueue(b.transportFor(packet).outgoing, packet)
 	}
 	return nil
 }
 
-func (*bind) ParseEndpoint(string) (conn.Endpoint, error) { return theGateway{}, nil }
+func (*bind) ParseEndpoint(string) (conn.Endpoint, error) { return gatewayEndpoint{}, nil }
 func (*bind) SetMark(uint32) error                        { return nil }
 func (*bind) BatchSize() int                              { return 1 }
 
-// offer queues a copy of a packet, or drops it as a full router would.
-func offer(queue chan<- []byte, packet []byte) {
+// enqueue queues a copy of a packet, or drops it if the queue is full.
+func enqueue(queue chan<- []byte, packet []byte) {
 	select {
 	case queue <- bytes.Clone(packet):
 	default:
@@ -148,12 +150,13 @@ func isHandshake(packet []byte) bool {
 	return isInitiation(packet) || len(packet) == device.MessageResponseSize && packet[0] == device.MessageResponseType
 }
 
-// theGateway is the only endpoint there is. The carriers know its address.
-type theGateway struct{}
+// gatewayEndpoint is the only conn.Endpoint. It has no address, because each transport stores
+// the gateway's address itself.
+type gatewayEndpoint struct{}
 
-func (theGateway) ClearSrc()           {}
-func (theGateway) SrcToString() string { return "" }
-func (theGateway) SrcIP() netip.Addr   { return netip.Addr{} }
-func (theGateway) DstToString() string { return "gateway" }
-func (theGateway) DstToBytes() []byte  { return []byte("gateway") }
-func (theGateway) DstIP() netip.Addr   { return netip.IPv6Unspecified() }
+func (gatewayEndpoint) ClearSrc()           {}
+func (gatewayEndpoint) SrcToString() string { return "" }
+func (gatewayEndpoint) SrcIP() netip.Addr   { return netip.Addr{} }
+func (gatewayEndpoint) DstToString() string { return "gateway" }
+func (gatewayEndpoint) DstToBytes() []byte  { return []byte("gateway") }
+func (gatewayEndpoint) DstIP() netip.Addr   { return netip.IPv6Unspecified() }

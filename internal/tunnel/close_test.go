@@ -16,7 +16,8 @@ import (
 // It is not parallel, since it counts the whole process's goroutines.
 func TestThousandClosesWithRequestsInFlight(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	// A fresh emulator for each batch sheds the connections that closed tunnels leave half open.
+	// Each batch gets a new emulator, to discard the connections that closed tunnels leave
+	// half open.
 	const batches, closesPerBatch = 20, 50
 	for range batches {
 		server := startEmulator(t, emulator.Options{DisableLog: true})

@@ -11,7 +11,7 @@ const frameHeaderSize = 4
 
 var errOversizedFrame = errors.New("the gateway announced an oversized packet")
 
-// frame puts a packet's big-endian length before it.
+// frame prefixes a packet with its big-endian length.
 func frame(packet []byte) []byte {
 	framed := make([]byte, 0, frameHeaderSize+len(packet))
 	return append(binary.BigEndian.AppendUint32(framed, uint32(len(packet))), packet...)

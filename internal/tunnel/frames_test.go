@@ -19,7 +19,7 @@ func TestFrameReaderBoundsTheLength(t *testing.T) {
 	}
 }
 
-// splitFrames is the format's definition, on a whole input.
+// splitFrames is a reference implementation of the frame format, for a complete input.
 func splitFrames(data []byte) (packets [][]byte, oversized bool) {
 	for len(data) >= 4 {
 		length := int64(binary.BigEndian.Uint32(data))

@@ -10,11 +10,11 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-const failureRemovalLimit = 5 * time.Second
+const removalTimeout = 5 * time.Second
 
-// SetupError reports a tunnel that did not come up. It wraps nothing on purpose:
-// a "not found" or a lost reply met on the way says nothing about the object
-// whose request was waiting, and must not be taken for that request's answer.
+// SetupError reports that the tunnel could not be opened. It deliberately does not wrap its
+// cause. Otherwise a "not found" or a lost reply during setup could be mistaken for the result
+// of the API request that was waiting for the tunnel.
 type SetupError struct {
 	Reason string
 }
@@ -25,7 +25,7 @@ func (e *SetupError) Error() string {
 }
 
 // run owns the peer and the session from the first Open until ctx ends.
-func (t *Tunnel) run(ctx context.Context, attempt *opening) {
+func (t *Tunnel) run(ctx context.Context, attempt *openAttempt) {
 	defer close(t.stopped)
 	tidyCtx, cancel := fly.Linger(ctx, closeLimit)
 	defer cancel()
@@ -36,7 +36,7 @@ func (t *Tunnel) run(ctx context.Context, attempt *opening) {
 	for {
 		session, err := t.establish(ctx, sweep)
 		if err != nil {
-			attempt.err = t.giveUp(ctx, tidyCtx, err)
+			attempt.err = t.failSetup(ctx, tidyCtx, err)
 			close(attempt.done)
 			<-ctx.Done()
 			t.closeErr = t.peers.removeAll(tidyCtx)
@@ -45,7 +45,7 @@ func (t *Tunnel) run(ctx context.Context, attempt *opening) {
 		attempt.session = session
 		close(attempt.done)
 
-		if forgotten := t.keepValid(ctx, session); !forgotten {
+		if removed := t.renewPeer(ctx, session); !removed {
 			t.closeErr = t.peers.removeAll(tidyCtx)
 			session.close()
 			return
@@ -56,9 +56,9 @@ func (t *Tunnel) run(ctx context.Context, attempt *opening) {
 	}
 }
 
-// establish adds a peer and gives a session that has answered a request.
+// establish adds a peer and returns a session through which the API has answered a request.
 func (t *Tunnel) establish(ctx context.Context, peerAdded func()) (*session, error) {
-	setupCtx, cancel := context.WithTimeout(ctx, t.options.setupLimit)
+	setupCtx, cancel := context.WithTimeout(ctx, t.options.setupTimeout)
 	defer cancel()
 	peer, err := t.peers.add(setupCtx)
 	if err != nil {
@@ -71,14 +71,14 @@ func (t *Tunnel) establish(ctx context.Context, peerAdded func()) (*session, err
 	}
 	if err := session.connect(setupCtx); err != nil {
 		session.close()
-		return nil, fmt.Errorf("the peer was added in %s, but after %s %w", t.peers.where(), t.options.setupLimit, err)
+		return nil, fmt.Errorf("the peer was added in %s, but after %s %w", t.peers.location(), t.options.setupTimeout, err)
 	}
-	t.options.Log(ctx, fmt.Sprintf("The tunnel is open over %s, as the peer %s in %s", session.bind.transportName(), peer.name, t.peers.where()))
+	t.options.Log(ctx, fmt.Sprintf("The tunnel is open over %s, as the peer %s in %s", session.bind.transportName(), peer.name, t.peers.location()))
 	return session, nil
 }
 
-// giveUp removes what a failed set-up added, and words the failure.
-func (t *Tunnel) giveUp(ctx, tidyCtx context.Context, cause error) error {
+// failSetup removes any peer that a failed setup added, and returns the error for the user.
+func (t *Tunnel) failSetup(ctx, tidyCtx context.Context, cause error) error {
 	if ctx.Err() != nil {
 		return errClosed
 	}
@@ -88,7 +88,7 @@ func (t *Tunnel) giveUp(ctx, tidyCtx context.Context, cause error) error {
 	if errors.Is(cause, fly.ErrUnknownOrg) {
 		cause = fmt.Errorf("%w; check internaltunnelorg", cause)
 	}
-	removalCtx, cancel := context.WithTimeout(tidyCtx, failureRemovalLimit)
+	removalCtx, cancel := context.WithTimeout(tidyCtx, removalTimeout)
 	defer cancel()
 	if err := t.peers.removeAll(removalCtx); err != nil {
 		cause = fmt.Errorf("%w; %w", cause, err)
@@ -96,14 +96,15 @@ func (t *Tunnel) giveUp(ctx, tidyCtx context.Context, cause error) error {
 	return &SetupError{Reason: cause.Error()}
 }
 
-// keepValid renews the ephemeral peer until ctx ends or Fly has forgotten the peer.
-func (t *Tunnel) keepValid(ctx context.Context, session *session) (forgotten bool) {
+// renewPeer renews the ephemeral peer periodically, until ctx ends or Fly has removed the
+// peer.
+func (t *Tunnel) renewPeer(ctx context.Context, session *session) (removed bool) {
 	for fly.Sleep(ctx, t.options.validateEvery) == nil {
 		valid, err := t.options.Client.ValidatePeer(ctx, session.peerIP)
 		if err == nil && !valid {
 			return true
 		}
-		// An outage of GraphQL is no reason to drop a tunnel that works.
+		// The tunnel still works while GraphQL is down, so only log the error.
 		if err != nil && ctx.Err() == nil {
 			t.options.Log(ctx, "Could not renew the tunnel's peer: "+err.Error())
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// addLimit leaves time for more tries within the set-up's limit.
-const addLimit = 15 * time.Second
+// addPeerTimeout is short enough to leave time for retries within the setup timeout.
+const addPeerTimeout = 15 * time.Second
 
 // peer is one identity in the private network. Its key lives only in memory.
 type peer struct {
@@ -23,21 +23,23 @@ type peer struct {
 	gateway fly.PeerGateway
 }
 
-// peers adds and removes a tunnel's peers. Only Tunnel.run's goroutine changes it.
-type peers struct {
+// peerManager adds and removes a tunnel's peers. Only Tunnel.run's goroutine changes it.
+type peerManager struct {
 	options Options
 	org     fly.Organization
 	region  string
-	// owed holds the name of every peer that may exist, from before it is asked for.
-	owed []string
+	// toRemove holds the name of every peer that may exist. A name is added before the request
+	// that creates the peer is sent.
+	toRemove []string
 }
 
-func (p *peers) where() string {
+// location describes the organization and region, for messages.
+func (p *peerManager) location() string {
 	return fmt.Sprintf("the organization %q, region %s", p.org.Slug, p.region)
 }
 
 // add adds a new peer.
-func (p *peers) add(ctx context.Context) (peer, error) {
+func (p *peerManager) add(ctx context.Context) (peer, error) {
 	if p.region == "" {
 		if err := p.findOrg(ctx); err != nil {
 			return peer{}, fmt.Errorf("finding the organization: %w", err)
@@ -46,20 +48,20 @@ func (p *peers) add(ctx context.Context) (peer, error) {
 			return peer{}, err
 		}
 	}
-	added, err := p.addDespiteLostReplies(ctx)
+	added, err := p.addWithRetries(ctx)
 	if p.region == p.options.Region && isRegionRefusal(err) {
 		if err := p.useNearestInstead(ctx); err != nil {
 			return peer{}, err
 		}
-		added, err = p.addDespiteLostReplies(ctx)
+		added, err = p.addWithRetries(ctx)
 	}
 	if err != nil {
-		return peer{}, fmt.Errorf("adding a peer in %s: %w", p.where(), err)
+		return peer{}, fmt.Errorf("adding a peer in %s: %w", p.location(), err)
 	}
 	return added, nil
 }
 
-func (p *peers) findOrg(ctx context.Context) (err error) {
+func (p *peerManager) findOrg(ctx context.Context) (err error) {
 	slug := p.options.Org
 	if slug == "" {
 		if slug, err = p.options.Client.DefaultOrg(ctx); err != nil {
@@ -70,9 +72,9 @@ func (p *peers) findOrg(ctx context.Context) (err error) {
 	return err
 }
 
-// addDespiteLostReplies starts afresh after a lost reply. Fly names the gateway
-// only in that reply, so the peer, if there is one, is of no use.
-func (p *peers) addDespiteLostReplies(ctx context.Context) (peer, error) {
+// addWithRetries adds a peer. After a lost reply it retries with a new name and key: only that
+// reply says which gateway to use, so the first peer is unusable even if it was created.
+func (p *peerManager) addWithRetries(ctx context.Context) (peer, error) {
 	client := p.options.Client
 	pauses := client.Timing().NewBackoff()
 	for try := 0; ; try++ {
@@ -85,16 +87,18 @@ func (p *peers) addDespiteLostReplies(ctx context.Context) (peer, error) {
 		if err == nil || !fly.MayHaveHappened(err) || try >= client.MaxRetries() || fly.Sleep(ctx, pauses.NextBackOff()) != nil {
 			return added, err
 		}
-		// The name stays owed whatever comes of this, for the request may yet arrive.
-		removalCtx, cancel := context.WithTimeout(ctx, failureRemovalLimit)
+		// The name stays in toRemove even if this succeeds, because the request to add the
+		// peer may still reach Fly.
+		removalCtx, cancel := context.WithTimeout(ctx, removalTimeout)
 		_ = client.RemovePeer(removalCtx, p.org.ID, added.name)
 		cancel()
 	}
 }
 
-// request asks for a peer. The client lets such a call outlast its context,
-// which Close cannot wait for, so the call gets only part of Close's time.
-func (p *peers) request(ctx context.Context, wanted peer) (fly.PeerGateway, error) {
+// request sends one request to add a peer. The client lets that call continue after its
+// context ends, but Close cannot wait that long, so request then waits for only half of
+// closeLimit.
+func (p *peerManager) request(ctx context.Context, wanted peer) (fly.PeerGateway, error) {
 	request := fly.PeerRequest{
 		OrgID: p.org.ID, Name: wanted.name, Region: p.region, Ephemeral: true,
 		PublicKey: base64.StdEncoding.EncodeToString(wanted.key.PublicKey().Bytes()),
@@ -104,9 +108,9 @@ func (p *peers) request(ctx context.Context, wanted peer) (fly.PeerGateway, erro
 		err     error
 	}
 	replies := make(chan reply, 1)
-	p.owed = append(p.owed, wanted.name)
+	p.toRemove = append(p.toRemove, wanted.name)
 	go func() {
-		ctx, cancel := context.WithTimeout(ctx, addLimit)
+		ctx, cancel := context.WithTimeout(ctx, addPeerTimeout)
 		defer cancel()
 		gateway, err := p.options.Client.AddPeer(ctx, request)
 		replies <- reply{gateway, err}
@@ -117,7 +121,7 @@ func (p *peers) request(ctx context.Context, wanted peer) (fly.PeerGateway, erro
 	select {
 	case r := <-replies:
 		if r.err != nil && !fly.MayHaveHappened(r.err) {
-			p.owed = p.owed[:len(p.owed)-1]
+			p.toRemove = p.toRemove[:len(p.toRemove)-1]
 		}
 		return r.gateway, r.err
 	case <-waitCtx.Done():
@@ -125,11 +129,12 @@ func (p *peers) request(ctx context.Context, wanted peer) (fly.PeerGateway, erro
 	}
 }
 
-// removeAll removes every peer that may exist, side by side since time is short.
-func (p *peers) removeAll(ctx context.Context) error {
-	failures := make([]error, len(p.owed))
+// removeAll removes every peer that may exist. It does so concurrently, because Close has
+// little time.
+func (p *peerManager) removeAll(ctx context.Context) error {
+	failures := make([]error, len(p.toRemove))
 	var removals sync.WaitGroup
-	for i, name := range p.owed {
+	for i, name := range p.toRemove {
 		removals.Go(func() {
 			if err := p.options.Client.RemovePeer(ctx, p.org.ID, name); err != nil && !fly.IsPeerGone(err) {
 				failures[i] = fmt.Errorf("the tunnel's peer may remain (`fly wireguard remove %s %s` removes it): %w", p.org.Slug, name, err)
@@ -138,11 +143,11 @@ func (p *peers) removeAll(ctx context.Context) error {
 	}
 	removals.Wait()
 	var remaining []string
-	for i, name := range p.owed {
+	for i, name := range p.toRemove {
 		if failures[i] != nil {
 			remaining = append(remaining, name)
 		}
 	}
-	p.owed = remaining
+	p.toRemove = remaining
 	return errors.Join(failures...)
 }

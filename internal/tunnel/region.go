@@ -10,14 +10,14 @@ import (
 )
 
 // The region list is on the public Machines API, which a user of the tunnel may be unable to reach.
-const regionListLimit = 2 * time.Second
+const regionListTimeout = 2 * time.Second
 
-// chooseRegion takes the configured region unless it is known to have no gateway.
-func (p *peers) chooseRegion(ctx context.Context) error {
+// chooseRegion uses the configured region unless it is known to have no gateway.
+func (p *peerManager) chooseRegion(ctx context.Context) error {
 	if p.options.Region == "" {
 		return p.useNearest(ctx)
 	}
-	listCtx, cancel := context.WithTimeout(ctx, regionListLimit)
+	listCtx, cancel := context.WithTimeout(ctx, regionListTimeout)
 	defer cancel()
 	list, err := p.options.Client.ListRegions(listCtx)
 	hasGateway := func(r fly.Region) bool { return r.Code == p.options.Region && r.GatewayAvailable }
@@ -32,14 +32,14 @@ func isRegionRefusal(err error) bool {
 	return !fly.IsTransient(err) && fly.Says(err, "region", "gateway")
 }
 
-func (p *peers) useNearest(ctx context.Context) (err error) {
+func (p *peerManager) useNearest(ctx context.Context) (err error) {
 	if p.region, err = p.options.Client.NearestGateway(ctx); err != nil {
 		return fmt.Errorf("finding the nearest gateway: %w", err)
 	}
 	return nil
 }
 
-func (p *peers) useNearestInstead(ctx context.Context) error {
+func (p *peerManager) useNearestInstead(ctx context.Context) error {
 	if err := p.useNearest(ctx); err != nil || p.region == p.options.Region {
 		return err
 	}

@@ -22,8 +22,8 @@ type resolver struct {
 	stack  *netStack
 	server netip.Addr
 
-	mu    sync.Mutex
-	known map[string]netip.Addr
+	mu     sync.Mutex
+	cached map[string]netip.Addr
 }
 
 func (r *resolver) resolve(ctx context.Context, host string) (netip.Addr, error) {
@@ -31,32 +31,32 @@ func (r *resolver) resolve(ctx context.Context, host string) (netip.Addr, error)
 		return ip, nil
 	}
 	r.mu.Lock()
-	ip, known := r.known[host]
+	ip, cached := r.cached[host]
 	r.mu.Unlock()
-	if known {
+	if cached {
 		return ip, nil
 	}
-	ip, err := r.ask(ctx, host)
+	ip, err := r.lookUp(ctx, host)
 	if err != nil {
 		return ip, cmp.Or(ctx.Err(), err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.known == nil {
-		r.known = map[string]netip.Addr{}
+	if r.cached == nil {
+		r.cached = map[string]netip.Addr{}
 	}
-	r.known[host] = ip
+	r.cached[host] = ip
 	return ip, nil
 }
 
-// forget drops an answer that led nowhere.
-func (r *resolver) forget(host string) {
+// evict removes a cached address, after a connection to it failed.
+func (r *resolver) evict(host string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.known, host)
+	delete(r.cached, host)
 }
 
-func (r *resolver) ask(ctx context.Context, host string) (netip.Addr, error) {
+func (r *resolver) lookUp(ctx context.Context, host string) (netip.Addr, error) {
 	query, err := addressQuery(host)
 	if err != nil {
 		return netip.Addr{}, err
@@ -73,7 +73,7 @@ func (r *resolver) ask(ctx context.Context, host string) (netip.Addr, error) {
 	return readAddress(connection)
 }
 
-// addressQuery is an AAAA question, after the length that DNS over TCP puts first.
+// addressQuery builds an AAAA query, with the length prefix that DNS over TCP requires.
 func addressQuery(host string) ([]byte, error) {
 	name, err := dnsmessage.NewName(strings.TrimSuffix(host, ".") + ".")
 	if err != nil {

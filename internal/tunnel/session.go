@@ -19,11 +19,12 @@ import (
 
 const (
 	keepaliveSeconds = 15
-	// A new handshake voids the one before, so the pause must grow past any round trip.
+	// A new handshake invalidates the previous one, so the pause between them must grow until
+	// it is longer than a round trip.
 	firstHandshakePause = 250 * time.Millisecond
-	lastHandshakePause  = 2 * time.Second
+	maxHandshakePause   = 2 * time.Second
 	handshakePoll       = 5 * time.Millisecond
-	probeLimit          = 8 * time.Second
+	probeTimeout        = 8 * time.Second
 )
 
 // session is one peer's WireGuard device and the network stack behind it.
@@ -53,7 +54,7 @@ func newSession(peer peer, transport Transport) (*session, error) {
 	s := &session{
 		peerIP: peer.gateway.PeerIP, stack: stack,
 		resolver: &resolver{stack: stack, server: network.DNS},
-		bind:     newBind(carriersFor(transport, peer.gateway)),
+		bind:     newBind(transportClientsFor(transport, peer.gateway)),
 	}
 	// wireguard-go's log names peers by their keys, and its configuration errors may quote one.
 	s.device = device.NewDevice(stack, s.bind, device.NewLogger(device.LogLevelSilent, ""))
@@ -69,13 +70,14 @@ func newSession(peer peer, transport Transport) (*session, error) {
 		s.close()
 		return nil, fmt.Errorf("starting WireGuard: %w", err)
 	}
-	// The gateway answers on the connection that it last heard from, so after a cut it must hear from us.
+	// The gateway replies on the connection that it last received a packet on, so send it a
+	// keepalive after a disconnect.
 	s.bind.start(s.gateway.SendKeepalive)
 	return s, nil
 }
 
-// connect returns once the Machines API has answered through the session. A
-// device that is up proves nothing: a gateway is silent to a peer it does not know yet.
+// connect returns once the Machines API has answered through the session. It is not enough for
+// the device to be up, because a gateway ignores a peer that it has not learned about yet.
 func (s *session) connect(ctx context.Context) error {
 	var probeErr error
 	for previous := ""; s.awaitHandshake(ctx, previous); {
@@ -86,8 +88,8 @@ func (s *session) connect(ctx context.Context) error {
 		if fly.Sleep(ctx, firstHandshakePause) != nil {
 			break
 		}
-		// A path may pass the small packets of a handshake and nothing else.
-		s.bind.distrustTransport()
+		// A network path may deliver small handshake packets and drop everything else.
+		s.bind.markTransportFailed()
 		previous = s.lastHandshake()
 		s.forceHandshake()
 	}
@@ -97,10 +99,10 @@ func (s *session) connect(ctx context.Context) error {
 	return fmt.Errorf("the gateway had not answered (%s)", s.bind.describeFailures())
 }
 
-// awaitHandshake repeats the handshake, far sooner than WireGuard's own 5 s,
-// until one later than previous has completed or ctx ends.
+// awaitHandshake waits for a handshake newer than previous to complete, and returns false if
+// ctx ends first. It retries much sooner than WireGuard's own 5 s.
 func (s *session) awaitHandshake(ctx context.Context, previous string) bool {
-	for pause := firstHandshakePause; ; pause = min(2*pause, lastHandshakePause) {
+	for pause := firstHandshakePause; ; pause = min(2*pause, maxHandshakePause) {
 		for sent := time.Now(); time.Since(sent) < pause; {
 			if fly.Sleep(ctx, handshakePoll) != nil {
 				return false
@@ -131,9 +133,10 @@ func (s *session) lastHandshake() string {
 	return stamp
 }
 
-// probe takes any HTTP reply as proof. It carries no token, and Fly answers it with 404.
+// probe checks that the Machines API is reachable. Any HTTP reply counts as success. The
+// request carries no token, and Fly answers it with 404.
 func (s *session) probe(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fly.InternalEndpoint+"/", nil)
 	if err != nil {
@@ -159,7 +162,7 @@ func (s *session) dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, &net.AddrError{Err: "invalid port", Addr: address}
 	}
-	// Left alone, the stack would repeat a SYN for two minutes.
+	// Without a timeout, the stack would retransmit the SYN for two minutes.
 	ctx, cancel := context.WithTimeout(ctx, fly.DialTimeout)
 	defer cancel()
 	ip, err := s.resolver.resolve(ctx, host)
@@ -168,7 +171,7 @@ func (s *session) dial(ctx context.Context, address string) (net.Conn, error) {
 	}
 	connection, err := s.stack.dial(ctx, netip.AddrPortFrom(ip, uint16(port)))
 	if err != nil {
-		s.resolver.forget(host)
+		s.resolver.evict(host)
 		return nil, fmt.Errorf("connecting to %s in the tunnel: %w", address, err)
 	}
 	return connection, nil

@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	// IPv6's minimum. Fly's usual 1420 is lost in silence on a narrower path.
+	// This is IPv6's minimum MTU. With Fly's usual 1420, a path with a smaller MTU would drop
+	// packets silently.
 	mtu         = 1280
 	nic         = tcpip.NICID(1)
 	queueLength = 1024
@@ -128,7 +129,8 @@ func (n *netStack) Write(buffers [][]byte, offset int) (int, error) {
 	return len(buffers), nil
 }
 
-// Close only releases WireGuard's readers: WireGuard calls it while it may still write.
+// Close only unblocks WireGuard's readers. It does not destroy the stack, because WireGuard
+// may still write after calling it.
 func (n *netStack) Close() error {
 	n.end()
 	n.closeOnce.Do(func() { close(n.events) })

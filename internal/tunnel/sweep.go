@@ -19,14 +19,14 @@ const (
 	abandonedAfter = 24 * time.Hour
 )
 
-// newPeerName puts the time in the name, since Fly does not tell a peer's age.
+// newPeerName puts the time in the name, because Fly does not report a peer's age.
 func newPeerName(now time.Time) string {
 	tag := make([]byte, peerTagBytes)
 	rand.Read(tag)
 	return fmt.Sprintf("%s%d-%x", peerNamePrefix, now.Unix(), tag)
 }
 
-// isAbandoned reports a name that newPeerName made over a day ago.
+// isAbandoned reports whether newPeerName generated the name over a day ago.
 func isAbandoned(name string, now time.Time) bool {
 	rest, ours := strings.CutPrefix(name, peerNamePrefix)
 	stamp, tag, _ := strings.Cut(rest, "-")
@@ -36,8 +36,8 @@ func isAbandoned(name string, now time.Time) bool {
 		now.Sub(time.Unix(seconds, 0)) > abandonedAfter
 }
 
-// sweep removes the peers that killed runs left. What it misses, a later run gets.
-func (p *peers) sweep(ctx context.Context) {
+// sweep removes the peers that killed runs left behind. If it fails, a later run removes them.
+func (p *peerManager) sweep(ctx context.Context) {
 	client := p.options.Client
 	listed, err := client.ListPeers(ctx, p.org.Slug)
 	for _, candidate := range listed {

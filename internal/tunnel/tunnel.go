@@ -26,8 +26,8 @@ const (
 )
 
 const (
-	// With the removal of the peer, a failure takes under a minute.
-	defaultSetupLimit    = 50 * time.Second
+	// This leaves time to remove the peer and still report a failure within a minute.
+	defaultSetupTimeout  = 50 * time.Second
 	defaultValidateEvery = 2 * time.Minute
 	// Terraform kills a provider less than 2 s after it stops serving.
 	closeLimit = 1500 * time.Millisecond
@@ -39,26 +39,26 @@ var errClosed = errors.New("the tunnel is closed")
 type Options struct {
 	// Client manages the peer. It must not itself be routed through the tunnel.
 	Client *fly.Client
-	// Org is by default the token's own organization.
+	// Org defaults to the token's own organization.
 	Org string
-	// Region is by default that of the nearest gateway.
+	// Region defaults to the region of the nearest gateway.
 	Region    string
 	Transport Transport
-	// Warn gets what the user should be told.
+	// Warn receives warnings for the user.
 	Warn func(summary, detail string)
-	// Log gets the tunnel's progress, which never holds a key.
+	// Log receives progress messages, which never contain a key.
 	Log func(ctx context.Context, message string)
 
-	setupLimit, validateEvery time.Duration
+	setupTimeout, validateEvery time.Duration
 }
 
 // Tunnel is a fly.Route. It is safe for concurrent use.
 type Tunnel struct {
 	options Options
-	peers   *peers
+	peers   *peerManager
 
 	mu      sync.Mutex
-	current *opening           // nil until the first Open
+	current *openAttempt       // nil until the first Open
 	stop    context.CancelFunc // ends run
 	closed  bool
 
@@ -66,8 +66,8 @@ type Tunnel struct {
 	closeErr error // set before stopped is closed
 }
 
-// opening is one attempt to bring the tunnel up. Its result is set before done is closed.
-type opening struct {
+// openAttempt is one attempt to open the tunnel. Its result is set before done is closed.
+type openAttempt struct {
 	done    chan struct{}
 	session *session
 	err     error
@@ -76,7 +76,7 @@ type opening struct {
 // New builds a tunnel. It does nothing until the first Open.
 func New(options Options) *Tunnel {
 	options.Transport = cmp.Or(options.Transport, Auto)
-	options.setupLimit = cmp.Or(options.setupLimit, defaultSetupLimit)
+	options.setupTimeout = cmp.Or(options.setupTimeout, defaultSetupTimeout)
 	options.validateEvery = cmp.Or(options.validateEvery, defaultValidateEvery)
 	if options.Warn == nil {
 		options.Warn = func(string, string) {}
@@ -84,11 +84,11 @@ func New(options Options) *Tunnel {
 	if options.Log == nil {
 		options.Log = func(context.Context, string) {}
 	}
-	return &Tunnel{options: options, peers: &peers{options: options}, stopped: make(chan struct{})}
+	return &Tunnel{options: options, peers: &peerManager{options: options}, stopped: make(chan struct{})}
 }
 
-// Open waits until the tunnel is up. The first call starts the set-up, which
-// goes on if that caller gives up, since others share it. A failure is final.
+// Open waits until the tunnel is up. The first call starts the setup, which continues even if
+// that caller's context ends, because other callers share it. A failed setup is not retried.
 func (t *Tunnel) Open(ctx context.Context) error {
 	_, err := t.session(ctx)
 	return err
@@ -134,14 +134,14 @@ func (t *Tunnel) session(ctx context.Context) (*session, error) {
 	}
 }
 
-func (t *Tunnel) start(ctx context.Context) (*opening, error) {
+func (t *Tunnel) start(ctx context.Context) (*openAttempt, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
 		return nil, errClosed
 	}
 	if t.current == nil {
-		t.current = &opening{done: make(chan struct{})}
+		t.current = &openAttempt{done: make(chan struct{})}
 		// The caller's values are kept because its logger is among them.
 		ctx, t.stop = context.WithCancel(context.WithoutCancel(ctx))
 		go t.run(ctx, t.current)
@@ -150,9 +150,9 @@ func (t *Tunnel) start(ctx context.Context) (*opening, error) {
 }
 
 // reopen makes callers wait for a new attempt.
-func (t *Tunnel) reopen() *opening {
+func (t *Tunnel) reopen() *openAttempt {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.current = &opening{done: make(chan struct{})}
+	t.current = &openAttempt{done: make(chan struct{})}
 	return t.current
 }

@@ -88,7 +88,7 @@ func TestCallerThatGivesUpDoesNotSpoilTheOpening(t *testing.T) {
 func TestSilentGatewayFailsOnceAndSaysWhatWasTried(t *testing.T) {
 	t.Parallel()
 	server := startEmulator(t, emulator.Options{Gateway: emulator.GatewayOptions{BlockUDP: true, BlockWebSocket: true}})
-	r := startRouted(t, server, Options{setupLimit: 3 * time.Second})
+	r := startRouted(t, server, Options{setupTimeout: 3 * time.Second})
 	err := r.call(t.Context())
 	if err == nil {
 		t.Fatal("the call succeeded")
@@ -111,7 +111,7 @@ func TestSilentGatewayFailsOnceAndSaysWhatWasTried(t *testing.T) {
 
 func TestFailureTakesUnderAMinute(t *testing.T) {
 	t.Parallel()
-	if worst := New(Options{}).options.setupLimit + closeLimit/2 + failureRemovalLimit; worst >= time.Minute {
+	if worst := New(Options{}).options.setupTimeout + closeLimit/2 + removalTimeout; worst >= time.Minute {
 		t.Errorf("the limits add up to %s", worst)
 	}
 }
@@ -125,7 +125,7 @@ func TestSilentAPIFailsTheProbe(t *testing.T) {
 		}
 		return nil
 	})
-	err := startRouted(t, server, Options{Transport: UDP, setupLimit: 3 * time.Second}).Open(t.Context())
+	err := startRouted(t, server, Options{Transport: UDP, setupTimeout: 3 * time.Second}).Open(t.Context())
 	if err == nil || !strings.Contains(err.Error(), "the Machines API behind it had not") {
 		t.Errorf("got %v", err)
 	}

@@ -29,5 +29,5 @@ func (u *udpConn) WritePacket(packet []byte) error {
 	return err
 }
 
-// Idle leaves it to WireGuard's keepalive to hold a NAT open.
+// Idle does nothing, because WireGuard's keepalive keeps a NAT mapping open.
 func (*udpConn) Idle() error { return nil }

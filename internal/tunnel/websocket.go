@@ -15,7 +15,8 @@ import (
 // hello is the first message that a gateway expects.
 const hello = "\x2f\xac\xed\x77"
 
-// webSocketConn carries frames in text messages, as Fly's gateways want, although they are not UTF-8.
+// webSocketConn sends frames as text messages. Fly's gateways require that, although the
+// frames are not UTF-8.
 type webSocketConn struct {
 	*frameReader
 	socket *websocket.Conn
@@ -55,8 +56,8 @@ func gatewayTransport(address string) (*http.Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Gateways sign their own certificates. No token travels here, and WireGuard
-	// authenticates the gateway by the key that Fly's API gave.
+	// Gateways use self-signed certificates. No token is sent over this connection, and
+	// WireGuard authenticates the gateway by the key from Fly's API.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	if proxy != nil {
 		transport.Proxy = http.ProxyURL(proxy)
@@ -74,5 +75,5 @@ func (w *webSocketConn) WritePacket(packet []byte) error {
 // Idle sends the empty frame that keeps the gateway from hanging up.
 func (w *webSocketConn) Idle() error { return w.WritePacket(nil) }
 
-// Close skips the closing handshake, which a dead connection would hold up.
+// Close skips the closing handshake, which would block on a dead connection.
 func (w *webSocketConn) Close() error { return w.socket.CloseNow() }

@@ -13,7 +13,7 @@ import (
 	"github.com/coder/websocket"
 )
 
-// Only the test's proxy knows where this name leads.
+// Only the test's proxy can resolve this name.
 const proxiedGateway = "gateway.invalid:443"
 
 func setProxy(t *testing.T, address string) {

@@ -1,6 +1,6 @@
-// Package conformance checks the requests that reach the emulator against Fly's
-// published API descriptions, so that the client and the emulator cannot agree
-// on something that Fly would not understand.
+// Package conformance checks the requests that reach the emulator against Fly's published API
+// descriptions. It catches a mistake that the client and the emulator share, and that Fly
+// would reject.
 package conformance
 
 import (
@@ -14,11 +14,11 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// SpecDirVariable names the folder that holds openapi.json and schema.graphql.
-// They are Fly's, so the project does not carry them.
+// SpecDirVariable is the environment variable that names the folder with openapi.json and
+// schema.graphql. Those files belong to Fly, so they are not in this repository.
 const SpecDirVariable = "FLY_SPEC_DIR"
 
-// Checker is safe for concurrent use.
+// Checker validates requests against Fly's API descriptions. It is safe for concurrent use.
 type Checker struct {
 	rest    *restSpec
 	graphQL *ast.Schema
@@ -26,8 +26,8 @@ type Checker struct {
 
 var loadOnce = sync.OnceValues(func() (*Checker, error) { return loadFrom(os.Getenv(SpecDirVariable)) })
 
-// Load reads the descriptions, once per process. It gives nil, nil when
-// FLY_SPEC_DIR is not set.
+// Load reads the descriptions, once per process. It returns nil, nil when FLY_SPEC_DIR is not
+// set.
 func Load() (*Checker, error) { return loadOnce() }
 
 func loadFrom(dir string) (*Checker, error) {
@@ -45,7 +45,7 @@ func loadFrom(dir string) (*Checker, error) {
 	return &Checker{rest: rest, graphQL: graphQL}, nil
 }
 
-// Check reports how a request departs from Fly's descriptions.
+// Check returns an error if a request does not conform to Fly's descriptions.
 func (c *Checker) Check(request emulator.Request) error {
 	check := c.rest.check
 	if request.IsGraphQL() {

@@ -29,9 +29,9 @@ func (c *Checker) CheckOperations(document string) error {
 }
 
 func (c *Checker) parseOperations(document string) (ast.OperationList, error) {
-	parsed, faults := gqlparser.LoadQuery(c.graphQL, document)
-	if len(faults) > 0 {
-		return nil, faults
+	parsed, errs := gqlparser.LoadQuery(c.graphQL, document)
+	if len(errs) > 0 {
+		return nil, errs
 	}
 	return parsed.Operations, nil
 }

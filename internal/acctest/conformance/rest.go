@@ -21,7 +21,8 @@ func (s *restSpec) check(request emulator.Request) error {
 	if isTunnelProbe(request) {
 		return nil
 	}
-	// The path is unescaped, so only the route tells a slash in a name from one between names.
+	// Prefer the route's pattern. The path is unescaped, so a slash inside a name looks like a
+	// separator.
 	path := request.Path
 	if _, pattern, routed := strings.Cut(request.Route, " "); routed {
 		path = pattern
@@ -34,10 +35,10 @@ func (s *restSpec) check(request emulator.Request) error {
 }
 
 func checkParameters(at endpoint, request emulator.Request) error {
-	var faults []error
+	var errs []error
 	for name := range request.Query {
 		if at.operation.Parameters.GetByInAndName(openapi3.ParameterInQuery, name) == nil && !isMetadataFilter(at, name) {
-			faults = append(faults, fmt.Errorf("unknown query parameter %q", name))
+			errs = append(errs, fmt.Errorf("unknown query parameter %q", name))
 		}
 	}
 	input := &openapi3filter.RequestValidationInput{
@@ -46,10 +47,10 @@ func checkParameters(at endpoint, request emulator.Request) error {
 	}
 	for _, parameter := range at.operation.Parameters {
 		if parameter.Value.In != openapi3.ParameterInPath {
-			faults = append(faults, openapi3filter.ValidateParameter(context.Background(), input, parameter.Value))
+			errs = append(errs, openapi3filter.ValidateParameter(context.Background(), input, parameter.Value))
 		}
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 func checkBody(at endpoint, request emulator.Request) error {
@@ -71,17 +72,18 @@ func checkBody(at endpoint, request emulator.Request) error {
 		return fmt.Errorf("the body is not a JSON object: %w", err)
 	}
 	dropFutureKeys(body["config"])
-	return brief(content.Schema.Value.VisitJSON(body, openapi3.VisitAsRequest()))
+	return shortenError(content.Schema.Value.VisitJSON(body, openapi3.VisitAsRequest()))
 }
 
-// brief gives the place and the innermost reason, without the dump of the schema and the body.
-func brief(err error) error {
-	fault, ok := errors.AsType[*openapi3.SchemaError](err)
+// shortenError returns the location and the innermost reason, without the dump of the schema
+// and the body.
+func shortenError(err error) error {
+	schemaErr, ok := errors.AsType[*openapi3.SchemaError](err)
 	if !ok {
 		return err
 	}
-	if _, nested := errors.AsType[*openapi3.SchemaError](fault.Origin); nested {
-		return brief(fault.Origin)
+	if _, nested := errors.AsType[*openapi3.SchemaError](schemaErr.Origin); nested {
+		return shortenError(schemaErr.Origin)
 	}
-	return fmt.Errorf("body at /%s: %s", strings.Join(fault.JSONPointer(), "/"), fault.Reason)
+	return fmt.Errorf("body at /%s: %s", strings.Join(schemaErr.JSONPointer(), "/"), schemaErr.Reason)
 }

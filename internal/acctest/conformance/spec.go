@@ -9,8 +9,8 @@ import (
 
 const configSchema = "fly.MachineConfig"
 
-// restSpec is Fly's OpenAPI description, amended by the exceptions and closed
-// to unknown fields. It does not change once loaded.
+// restSpec is Fly's OpenAPI description, with the exceptions added and unknown fields
+// forbidden. It does not change once loaded.
 type restSpec struct {
 	document     *openapi3.T
 	endpoints    []endpoint
@@ -50,7 +50,8 @@ func loadREST(path string) (*restSpec, error) {
 	return spec, nil
 }
 
-// find gives the endpoint that matches a path with the fewest placeholders.
+// find returns the endpoint that matches a path. Of several, it picks the one with the fewest
+// placeholders.
 func (s *restSpec) find(method, path string) (best endpoint, found bool) {
 	segments := strings.Split(path, "/")
 	for _, candidate := range s.endpoints {

@@ -1,4 +1,5 @@
-// Command demo takes examples/quickstart through its whole life with a real CLI, against the emulator.
+// Command demo creates, updates and destroys examples/quickstart with a real CLI, against the
+// emulator.
 package main
 
 import (
@@ -55,7 +56,7 @@ func run() error {
 	if left := fly.Leftovers(); len(left) > 0 {
 		return fmt.Errorf("the destroy left behind: %s", strings.Join(left, ", "))
 	}
-	fmt.Println("\nThe emulator holds nothing.")
+	fmt.Println("\nNothing is left in the emulator.")
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// Exit codes as a shell gives them.
+// These exit codes follow the shell's convention.
 const (
 	exitNotRun    = 127
 	exitSignalled = 128
@@ -42,7 +42,7 @@ func runCommand(args, env []string, signals <-chan os.Signal, stdout, stderr io.
 	}
 	ended := make(chan struct{})
 	go func() {
-		// The process's state says all that the error would.
+		// The exit status is read from cmd.ProcessState, so the error is not needed.
 		_ = cmd.Wait()
 		close(ended)
 	}()

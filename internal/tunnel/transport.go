@@ -15,9 +15,10 @@ const (
 	maxPacket        = 65535
 	idleInterval     = time.Second
 	firstRedialPause = 50 * time.Millisecond
-	lastRedialPause  = 5 * time.Second
-	// Under WireGuard's 5 s between handshakes, so that its next gets a new connection.
-	handshakeSilenceLimit = 4 * time.Second
+	maxRedialPause   = 5 * time.Second
+	// This is less than the 5 s that WireGuard waits between handshakes, so that the next
+	// handshake gets a new connection.
+	handshakeTimeout = 4 * time.Second
 )
 
 var errNoAnswer = errors.New("no answer to the handshake")
@@ -32,9 +33,9 @@ type packetConn interface {
 	Close() error
 }
 
-// carrier moves packets over one transport. It connects when it has something
-// to send, so a transport that is not in use is not retried.
-type carrier struct {
+// transportClient sends and receives packets over one transport, UDP or WebSocket. It connects
+// only when it has something to send, so a transport that is not in use is not retried.
+type transportClient struct {
 	name, address string
 	dial          func(ctx context.Context, address string) (packetConn, error)
 	outgoing      chan []byte
@@ -43,55 +44,57 @@ type carrier struct {
 	failure error
 }
 
-// carriersFor puts the WebSocket first: it is flyctl's default, and gets through more networks.
-func carriersFor(transport Transport, gateway fly.PeerGateway) []*carrier {
-	var carriers []*carrier
+// transportClientsFor returns the transports to try, in order. The WebSocket is first because
+// it is flyctl's default and fewer networks block it.
+func transportClientsFor(transport Transport, gateway fly.PeerGateway) []*transportClient {
+	var transports []*transportClient
 	if transport != UDP {
-		carriers = append(carriers, newCarrier("WebSocket", gateway.WebSocketAddress(), dialWebSocket))
+		transports = append(transports, newTransportClient("WebSocket", gateway.WebSocketAddress(), dialWebSocket))
 	}
 	if transport != WebSocket {
-		carriers = append(carriers, newCarrier("UDP", gateway.UDPAddress(), dialUDP))
+		transports = append(transports, newTransportClient("UDP", gateway.UDPAddress(), dialUDP))
 	}
-	return carriers
+	return transports
 }
 
-func newCarrier(name, address string, dial func(context.Context, string) (packetConn, error)) *carrier {
-	return &carrier{name: name, address: address, dial: dial, outgoing: make(chan []byte, queueLength), failure: errNoAnswer}
+func newTransportClient(name, address string, dial func(context.Context, string) (packetConn, error)) *transportClient {
+	return &transportClient{name: name, address: address, dial: dial, outgoing: make(chan []byte, queueLength), failure: errNoAnswer}
 }
 
-func (c *carrier) describeFailure() string {
+func (c *transportClient) describeFailure() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return fmt.Sprintf("%s to %s: %v", c.name, c.address, c.failure)
 }
 
-func (c *carrier) run(ctx context.Context, deliver func([]byte), cut func()) {
-	for pause := firstRedialPause; ; pause = min(2*pause, lastRedialPause) {
+func (c *transportClient) run(ctx context.Context, deliver func([]byte), onDisconnect func()) {
+	for pause := firstRedialPause; ; pause = min(2*pause, maxRedialPause) {
 		var first []byte
 		select {
 		case first = <-c.outgoing:
 		case <-ctx.Done():
 			return
 		}
-		heard, err := c.connectAndServe(ctx, first, deliver)
+		received, err := c.connectAndServe(ctx, first, deliver)
 		if ctx.Err() != nil {
 			return
 		}
 		c.mu.Lock()
 		c.failure = err
 		c.mu.Unlock()
-		if heard {
+		if received {
 			pause = firstRedialPause
 		}
 		if fly.Sleep(ctx, pause) != nil {
 			return
 		}
-		cut()
+		onDisconnect()
 	}
 }
 
-// connectAndServe runs one connection until it fails, and tells whether it ever brought a packet.
-func (c *carrier) connectAndServe(ctx context.Context, first []byte, deliver func([]byte)) (heard bool, err error) {
+// connectAndServe runs one connection until it fails, and reports whether it received any
+// packet.
+func (c *transportClient) connectAndServe(ctx context.Context, first []byte, deliver func([]byte)) (received bool, err error) {
 	dialCtx, cancel := context.WithTimeout(ctx, fly.DialTimeout)
 	connection, err := c.dial(dialCtx, c.address)
 	cancel()
@@ -103,47 +106,47 @@ func (c *carrier) connectAndServe(ctx context.Context, first []byte, deliver fun
 	}
 
 	ctx, fail := context.WithCancelCause(ctx)
-	// A connection can die in silence, as when a NAT forgets it. A handshake is
-	// the one packet that is always answered, so it shows that.
+	// A connection can die without an error, for example when a NAT drops its mapping. The
+	// gateway always answers a handshake, so an unanswered one reveals that.
 	var awaitingAnswer atomic.Bool
-	silence := time.AfterFunc(handshakeSilenceLimit, func() {
+	handshakeTimer := time.AfterFunc(handshakeTimeout, func() {
 		if awaitingAnswer.Load() {
 			fail(errNoAnswer)
 		}
 	})
-	defer silence.Stop()
+	defer handshakeTimer.Stop()
 
-	var halves sync.WaitGroup
-	halves.Go(func() {
+	var loops sync.WaitGroup
+	loops.Go(func() {
 		for {
 			packet, err := connection.ReadPacket()
 			if err != nil {
 				fail(err)
 				return
 			}
-			heard = true
+			received = true
 			awaitingAnswer.Store(false)
 			deliver(packet)
 		}
 	})
-	halves.Go(func() {
+	loops.Go(func() {
 		fail(c.write(ctx, connection, first, func() {
 			if !awaitingAnswer.Load() {
-				silence.Reset(handshakeSilenceLimit)
+				handshakeTimer.Reset(handshakeTimeout)
 				awaitingAnswer.Store(true)
 			}
 		}))
 	})
 	<-ctx.Done()
 	connection.Close()
-	halves.Wait()
-	return heard, context.Cause(ctx)
+	loops.Wait()
+	return received, context.Cause(ctx)
 }
 
-func (c *carrier) write(ctx context.Context, connection packetConn, first []byte, initiating func()) error {
+func (c *transportClient) write(ctx context.Context, connection packetConn, first []byte, onHandshake func()) error {
 	send := func(packet []byte) error {
 		if isInitiation(packet) {
-			initiating()
+			onHandshake()
 		}
 		return connection.WritePacket(packet)
 	}
