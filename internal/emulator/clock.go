@@ -25,7 +25,7 @@ func (a stepQueue) Less(i, j int) bool {
 	}
 	return a[i].due.Before(a[j].due)
 }
-func (a *stepQueue) Push(x any) { *a = append(*a, x.(step)) }
+func (a *stepQueue) Push(x any) { *a = append(*a, x.(step)) } //nolint:forcetypeassert // Only steps are pushed.
 func (a *stepQueue) Pop() any {
 	last := len(*a) - 1
 	popped := (*a)[last]
@@ -41,7 +41,7 @@ func (s *Server) lock() {
 	s.mu.Lock()
 	now := time.Now()
 	for len(s.stepQueue) > 0 && !s.stepQueue[0].due.After(now) {
-		next := heap.Pop(&s.stepQueue).(step)
+		next := heap.Pop(&s.stepQueue).(step) //nolint:forcetypeassert // Only steps are pushed.
 		s.now = next.due
 		next.run()
 	}

@@ -83,7 +83,7 @@ func (s *Server) SetFaults(choose func(Request) *Fault) {
 // effect. A seed always gives the same sequence.
 func Storm(seed uint64, rate float64) func(Request) *Fault {
 	var mu sync.Mutex
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // The faults must be reproducible from the seed.
 	kinds := FaultKinds()
 	return func(Request) *Fault {
 		mu.Lock()

@@ -17,7 +17,7 @@ const (
 func randomText(alphabet string, length int) string {
 	text := make([]byte, length)
 	for i := range text {
-		text[i] = alphabet[rand.IntN(len(alphabet))]
+		text[i] = alphabet[rand.IntN(len(alphabet))] //nolint:gosec // Emulated IDs and tokens protect nothing.
 	}
 	return string(text)
 }

@@ -100,8 +100,9 @@ func (r registry) behaviourOf(resolved imageRef) behaviour {
 	switch named := behaviour(resolved.Repository); named {
 	case unpullable, crashes, outOfMemory, unhealthy, exitsZero:
 		return named
+	default:
+		return r.broken[resolved.Digest]
 	}
-	return r.broken[resolved.Digest]
 }
 
 // images maps each reference in a config to what it resolved to.

@@ -178,7 +178,7 @@ func (s *Server) newAddress(ip IP) string {
 	case ipV4, ipEgressV4:
 		return fmt.Sprintf("198.%d.%d.%d", 18+n>>16&1, n>>8&255, n&255)
 	case ipPrivate:
-		return s.network(s.knownOrganization(ip.Org), ip.Network).address(0, 1, 0, uint16(n>>16), uint16(n)).String()
+		return s.network(s.knownOrganization(ip.Org), ip.Network).address(0, 1, 0, low16(n>>16), low16(n)).String()
 	default:
 		return fmt.Sprintf("2001:db8:1::%x:%x", 1+n>>16, n&0xffff)
 	}

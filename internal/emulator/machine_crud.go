@@ -135,7 +135,7 @@ func (s *Server) addMachine(a *app, m *machine, v *volume, r *machineSpec) {
 
 func (s *Server) newPrivateIP(a *app) string {
 	n := s.nextSerial()
-	return s.network(a.org, a.network).address(0xa7b, 1, uint16(n>>16), uint16(n), 2).String()
+	return s.network(a.org, a.network).address(0xa7b, 1, low16(n>>16), low16(n), 2).String()
 }
 
 // machineWriteReply answers a create or update, taking the lease that it asks for.

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"cmp"
+	"encoding/binary"
 	"net/http"
 	"net/netip"
 )
@@ -28,12 +29,16 @@ type network uint32
 
 // address returns the network's address with the given last five groups.
 func (n network) address(groups ...uint16) netip.Addr {
-	bytes := [16]byte{0xfd, 0xaa, byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}
+	bytes := [16]byte{0xfd, 0xaa}
+	binary.BigEndian.PutUint32(bytes[2:], uint32(n))
 	for i, group := range groups {
-		bytes[6+2*i], bytes[7+2*i] = byte(group>>8), byte(group)
+		binary.BigEndian.PutUint16(bytes[6+2*i:], group)
 	}
 	return netip.AddrFrom16(bytes)
 }
+
+// low16 returns the low 16 bits of n, for one group of an IPv6 address.
+func low16(n int) uint16 { return uint16(n & 0xffff) }
 
 func (o *organization) personal() bool { return o.rawSlug == PersonalRawSlug }
 
@@ -106,7 +111,7 @@ func (s *Server) authorizeOrganization(c *call, slug string) (*organization, err
 func (s *Server) network(org *organization, name string) network {
 	name = cmp.Or(name, defaultNetwork)
 	if org.networks[name] == 0 {
-		org.networks[name] = network(s.nextSerial())
+		org.networks[name] = network(s.nextSerial()) //nolint:gosec // Serial numbers count up from 1 and stay far below 2^32.
 	}
 	return org.networks[name]
 }

@@ -59,7 +59,7 @@ func (s *Server) newPeer(org *organization, want Peer) (*peer, error) {
 	n := s.nextSerial()
 	want.Org, want.Network, want.Region = org.slug(), cmp.Or(want.Network, defaultNetwork), cmp.Or(want.Region, nearestRegion)
 	// Each peer has a /120 to itself, and is its second address.
-	want.IP = cmp.Or(want.IP, s.network(org, want.Network).address(0xa7b, 0xd6b, 0, uint16(n>>8), uint16(n<<8|2)).String())
+	want.IP = cmp.Or(want.IP, s.network(org, want.Network).address(0xa7b, 0xd6b, 0, low16(n>>8), low16(n<<8|2)).String())
 	address, err := netip.ParseAddr(want.IP)
 	return &peer{ordinal(n), want, org, gateway.Key(key), address}, err
 }

@@ -46,7 +46,7 @@ func closeWhileBusy(ctx context.Context, server *emulator.Server, transport Tran
 	answered := make(chan struct{})
 	noteAnswer := sync.OnceFunc(func() { close(answered) })
 	var callers errgroup.Group
-	for _, ctx := range []context.Context{ctx, ctx, cancellable} {
+	startCaller := func(ctx context.Context) {
 		callers.Go(func() error {
 			for {
 				err := r.call(ctx)
@@ -60,6 +60,9 @@ func closeWhileBusy(ctx context.Context, server *emulator.Server, transport Tran
 			}
 		})
 	}
+	startCaller(ctx)
+	startCaller(ctx)
+	startCaller(cancellable)
 	<-answered
 	go cancel()
 	return errors.Join(r.Close(), callers.Wait(), r.release())

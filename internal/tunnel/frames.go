@@ -14,7 +14,7 @@ var errOversizedFrame = errors.New("the gateway announced an oversized packet")
 // frame prefixes a packet with its big-endian length.
 func frame(packet []byte) []byte {
 	framed := make([]byte, 0, frameHeaderSize+len(packet))
-	return append(binary.BigEndian.AppendUint32(framed, uint32(len(packet))), packet...)
+	return append(binary.BigEndian.AppendUint32(framed, uint32(len(packet))), packet...) //nolint:gosec // A packet has at most maxPacket bytes.
 }
 
 // frameReader reads frames from a byte stream: they need not line up with WebSocket messages.

@@ -65,7 +65,7 @@ func (t *Tunnel) establish(ctx context.Context, peerAdded func()) (*session, err
 		return nil, err
 	}
 	peerAdded()
-	session, err := newSession(peer, t.options.Transport)
+	session, err := newSession(peer, t.options.Transport) //nolint:contextcheck // A session runs until it is closed, whatever happens to ctx.
 	if err != nil {
 		return nil, err
 	}

@@ -66,7 +66,7 @@ func (r *resolver) lookUp(ctx context.Context, host string) (netip.Addr, error) 
 		return netip.Addr{}, err
 	}
 	defer connection.Close()
-	defer context.AfterFunc(ctx, func() { connection.Close() })()
+	defer context.AfterFunc(ctx, func() { _ = connection.Close() })()
 	if _, err := connection.Write(query); err != nil {
 		return netip.Addr{}, err
 	}
@@ -84,7 +84,7 @@ func addressQuery(host string) ([]byte, error) {
 		Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeAAAA, Class: dnsmessage.ClassINET}},
 	}
 	packed, err := query.Pack()
-	return append(binary.BigEndian.AppendUint16(nil, uint16(len(packed))), packed...), err
+	return append(binary.BigEndian.AppendUint16(nil, uint16(len(packed))), packed...), err //nolint:gosec // The query holds one name of at most 255 bytes.
 }
 
 func readAddress(stream io.Reader) (netip.Addr, error) {

@@ -85,7 +85,7 @@ func (n *netStack) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(n.alive, cancel)()
+	defer context.AfterFunc(n.alive, cancel)() //nolint:contextcheck // The dial ends with either ctx or the stack.
 	address := tcpip.FullAddress{NIC: nic, Addr: tcpip.AddrFrom16(to.Addr().As16()), Port: to.Port()}
 	connection, err := gonet.DialContextTCP(ctx, n.stack, address, ipv6.ProtocolNumber)
 	switch {

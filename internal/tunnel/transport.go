@@ -138,7 +138,7 @@ func (c *transportClient) connectAndServe(ctx context.Context, first []byte, del
 		}))
 	})
 	<-ctx.Done()
-	connection.Close()
+	_ = connection.Close()
 	loops.Wait()
 	return received, context.Cause(ctx)
 }

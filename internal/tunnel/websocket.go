@@ -58,7 +58,7 @@ func gatewayTransport(address string) (*http.Transport, error) {
 	}
 	// Gateways use self-signed certificates. No token is sent over this connection, and
 	// WireGuard authenticates the gateway by the key from Fly's API.
-	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}} //nolint:gosec // WireGuard authenticates the gateway.
 	if proxy != nil {
 		transport.Proxy = http.ProxyURL(proxy)
 		// An HTTPS proxy may be sent a password, so its certificate is checked.

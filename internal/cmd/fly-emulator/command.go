@@ -34,7 +34,7 @@ func environment(inherited []string, server *emulator.Server) []string {
 
 // runCommand runs a command to its end and returns its exit code.
 func runCommand(args, env []string, signals <-chan os.Signal, stdout, stderr io.Writer) int {
-	cmd := exec.CommandContext(context.Background(), args[0], args[1:]...)
+	cmd := exec.CommandContext(context.Background(), args[0], args[1:]...) //nolint:gosec // Running the user's command is the purpose of this program.
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, os.Stdin, stdout, stderr
 	if err := cmd.Start(); err != nil {
 		fmt.Fprintln(stderr, "fly-emulator:", err)

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 
 // regions returns the start of the region list, or what went wrong.
 func regions(endpoint, token string) string {
-	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, endpoint+"/v1/platform/regions", nil)
+	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, endpoint+"/v1/platform/regions", nil) //nolint:gosec // The endpoint is the test's own emulator.
 	if err != nil {
 		return err.Error()
 	}
@@ -55,7 +55,7 @@ func background(t *testing.T, args ...string) (line string, signals chan os.Sign
 	output, stdout := io.Pipe()
 	go func() {
 		code <- run(args, signals, stdout, io.Discard)
-		stdout.Close()
+		_ = stdout.Close()
 	}()
 	line, err := bufio.NewReader(output).ReadString('\n')
 	if err != nil {

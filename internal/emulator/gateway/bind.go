@@ -75,7 +75,7 @@ func (g *Gateway) Traffic() Traffic {
 func (b *bind) setConditions(conditions Conditions) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.conditions, b.random = conditions, rand.New(rand.NewPCG(conditions.LossSeed, 0))
+	b.conditions, b.random = conditions, rand.New(rand.NewPCG(conditions.LossSeed, 0)) //nolint:gosec // Packet loss must be reproducible from the seed.
 }
 
 // admitWebSocket reports whether a new WebSocket gets through, and counts it.

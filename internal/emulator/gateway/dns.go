@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"io"
+	"math"
 	"net"
 	"net/netip"
 	"strings"
@@ -76,7 +77,11 @@ func (z zone) serveTCP(stream net.Conn) {
 		if err != nil {
 			return
 		}
-		if _, err := stream.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(answer))), answer...)); err != nil {
+		size := len(answer)
+		if size > math.MaxUint16 {
+			return // The length prefix cannot express it.
+		}
+		if _, err := stream.Write(append(binary.BigEndian.AppendUint16(nil, uint16(size)), answer...)); err != nil {
 			return
 		}
 	}

@@ -77,7 +77,9 @@ func Start(api http.Handler, conditions Conditions) (*Gateway, error) {
 		sockets:   map[*socket]bool{},
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	g.websocket = quietServer(http.HandlerFunc(g.serveWebSocket))
+	g.websocket = quietServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.serveWebSocket(g.ctx, w, r) //nolint:contextcheck // A WebSocket ends with the gateway, not with the request that it hijacked.
+	}))
 	g.websocket.TLSConfig = tlsConfig
 	g.websocket.Protocols = new(http.Protocols)
 	g.websocket.Protocols.SetHTTP1(true)
@@ -105,7 +107,8 @@ func listenOnOnePort() (tcp *net.TCPListener, udp *net.UDPConn, err error) {
 		if tcp, err = net.ListenTCP("tcp", &net.TCPAddr{IP: loopback}); err != nil {
 			return nil, nil, err
 		}
-		if udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(tcp.Addr().(*net.TCPAddr).AddrPort())); err == nil {
+		address := tcp.Addr().(*net.TCPAddr) //nolint:forcetypeassert // A TCPListener's address is always a TCPAddr.
+		if udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(address.AddrPort())); err == nil {
 			return tcp, udp, nil
 		}
 		_ = tcp.Close()

@@ -124,7 +124,7 @@ func (c client) reachesEverything(t *testing.T) {
 func dialWebSocket(ctx context.Context, g *Gateway, origin bool) (*websocket.Conn, error) {
 	url := "wss://" + g.Endpoint() + "/"
 	opts := &websocket.DialOptions{
-		HTTPClient: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}},
+		HTTPClient: &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}, //nolint:gosec // The gateway's certificate is self-signed.
 	}
 	if origin {
 		opts.HTTPHeader = http.Header{"Origin": {url}}
@@ -148,8 +148,8 @@ func relay(t *testing.T, g *Gateway) string {
 				return
 			}
 			enqueue(sender, from)
-			_, _ = stream.Write([]byte{0, 0, byte(n >> 8)})
-			_, _ = stream.Write(append([]byte{byte(n)}, buffer[:n]...))
+			_, _ = stream.Write([]byte{0, 0, byte(n >> 8 & 0xff)})
+			_, _ = stream.Write(append([]byte{byte(n & 0xff)}, buffer[:n]...))
 		}
 	}()
 	go func() {

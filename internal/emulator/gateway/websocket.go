@@ -48,7 +48,7 @@ func selfSigned() (*tls.Config, error) {
 }
 
 func frame(data []byte) []byte {
-	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthBytes+len(data)), uint32(len(data))), data...)
+	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthBytes+len(data)), uint32(len(data))), data...) //nolint:gosec // A packet has at most maxPacket bytes.
 }
 
 // CutWebSockets drops every open WebSocket without a close frame, and returns how many there
@@ -83,7 +83,8 @@ func (g *Gateway) untrack(s *socket) {
 	g.running.Done()
 }
 
-func (g *Gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
+// serveWebSocket serves one client until it disconnects or gatewayCtx ends.
+func (g *Gateway) serveWebSocket(gatewayCtx context.Context, w http.ResponseWriter, r *http.Request) {
 	if !g.bind.admitWebSocket() {
 		// Like a firewall, give no answer at all.
 		<-r.Context().Done()
@@ -93,7 +94,7 @@ func (g *Gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "expected a WebSocket at / with an Origin header", http.StatusForbidden)
 		return
 	}
-	ctx, cancel := context.WithCancel(g.ctx)
+	ctx, cancel := context.WithCancel(gatewayCtx)
 	defer cancel()
 	s := &socket{outgoing: make(chan []byte, queueLength), cut: cancel}
 	if !g.track(s) {
