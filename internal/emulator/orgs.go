@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"cmp"
+	"encoding/binary"
 	"net/http"
 	"net/netip"
 )
@@ -18,22 +19,26 @@ type organization struct {
 	ordinal
 	id      string
 	rawSlug string
-	// listed is false for an organization that exists only by being asked for.
+	// listed is false for an organization that was created only because a request named it.
 	listed   bool
 	networks map[string]network
 }
 
-// A network is a private /48, known by its number.
+// A network is a private /48, identified by its number.
 type network uint32
 
 // address returns the network's address with the given last five groups.
 func (n network) address(groups ...uint16) netip.Addr {
-	bytes := [16]byte{0xfd, 0xaa, byte(n >> 24), byte(n >> 16), byte(n >> 8), byte(n)}
+	bytes := [16]byte{0xfd, 0xaa}
+	binary.BigEndian.PutUint32(bytes[2:], uint32(n))
 	for i, group := range groups {
-		bytes[6+2*i], bytes[7+2*i] = byte(group>>8), byte(group)
+		binary.BigEndian.PutUint16(bytes[6+2*i:], group)
 	}
 	return netip.AddrFrom16(bytes)
 }
+
+// low16 returns the low 16 bits of n, for one group of an IPv6 address.
+func low16(n int) uint16 { return uint16(n & 0xffff) }
 
 func (o *organization) personal() bool { return o.rawSlug == PersonalRawSlug }
 
@@ -71,7 +76,8 @@ func (s *Server) knownOrganization(slug string) *organization {
 	return find(s.orgs, func(o *organization) bool { return o.rawSlug == slug || o.slug() == slug })
 }
 
-// organization returns the organization with a slug, making it if any slug goes.
+// organization returns the organization with a slug. It creates a missing one, unless the slug
+// is malformed or Options.RestrictOrganizations is set.
 func (s *Server) organization(slug string) *organization {
 	if s.opts.RestrictOrganizations || !madeOf(slug, lowercase+digits+"-") {
 		return s.knownOrganization(slug)
@@ -81,13 +87,13 @@ func (s *Server) organization(slug string) *organization {
 
 func (s *Server) organizationsOf(g Grant) []*organization {
 	if g.scoped() {
-		return []*organization{s.home(g)}
+		return []*organization{s.tokenOrganization(g)}
 	}
 	return filter(s.orgs, func(o *organization) bool { return o.listed })
 }
 
-// wholeOrganization resolves the slug of an organization-wide call.
-func (s *Server) wholeOrganization(c *call, slug string) (*organization, error) {
+// authorizeOrganization resolves the slug of an organization-wide call.
+func (s *Server) authorizeOrganization(c *call, slug string) (*organization, error) {
 	if slug == "" {
 		return nil, invalid("org_slug is required")
 	}
@@ -95,7 +101,7 @@ func (s *Server) wholeOrganization(c *call, slug string) (*organization, error) 
 	if org == nil {
 		return nil, notFound("organization")
 	}
-	if c.grant.App != "" || !s.seesOrganization(c.grant, org) {
+	if c.grant.App != "" || !s.canAccessOrganization(c.grant, org) {
 		return nil, forbidden()
 	}
 	return org, nil
@@ -105,14 +111,14 @@ func (s *Server) wholeOrganization(c *call, slug string) (*organization, error) 
 func (s *Server) network(org *organization, name string) network {
 	name = cmp.Or(name, defaultNetwork)
 	if org.networks[name] == 0 {
-		org.networks[name] = network(s.nextSerial())
+		org.networks[name] = network(s.nextSerial()) //nolint:gosec // Serial numbers count up from 1 and stay far below 2^32.
 	}
 	return org.networks[name]
 }
 
 func checkNetworkName(name string) error {
 	if name != "" && (!madeOf(name, letters+digits+"-") || !madeOf(name[:1], letters)) {
-		return refuse(http.StatusUnprocessableEntity,
+		return newAPIError(http.StatusUnprocessableEntity,
 			"Validation failed: Network name must start with a letter and use only letters, numbers and dashes")
 	}
 	return nil

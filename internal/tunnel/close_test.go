@@ -16,7 +16,8 @@ import (
 // It is not parallel, since it counts the whole process's goroutines.
 func TestThousandClosesWithRequestsInFlight(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	// A fresh emulator for each batch sheds the connections that closed tunnels leave half open.
+	// Each batch gets a new emulator, to discard the connections that closed tunnels leave
+	// half open.
 	const batches, closesPerBatch = 20, 50
 	for range batches {
 		server := startEmulator(t, emulator.Options{DisableLog: true})
@@ -45,7 +46,7 @@ func closeWhileBusy(ctx context.Context, server *emulator.Server, transport Tran
 	answered := make(chan struct{})
 	noteAnswer := sync.OnceFunc(func() { close(answered) })
 	var callers errgroup.Group
-	for _, ctx := range []context.Context{ctx, ctx, cancellable} {
+	startCaller := func(ctx context.Context) {
 		callers.Go(func() error {
 			for {
 				err := r.call(ctx)
@@ -59,6 +60,9 @@ func closeWhileBusy(ctx context.Context, server *emulator.Server, transport Tran
 			}
 		})
 	}
+	startCaller(ctx)
+	startCaller(ctx)
+	startCaller(cancellable)
 	<-answered
 	go cancel()
 	return errors.Join(r.Close(), callers.Wait(), r.release())

@@ -15,7 +15,7 @@ import (
 )
 
 func loadGraphQL(path string) (*ast.Schema, error) {
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(path) //nolint:gosec // The developer who runs the tests chooses the folder.
 	if err != nil {
 		return nil, err
 	}
@@ -29,9 +29,9 @@ func (c *Checker) CheckOperations(document string) error {
 }
 
 func (c *Checker) parseOperations(document string) (ast.OperationList, error) {
-	parsed, faults := gqlparser.LoadQuery(c.graphQL, document)
-	if len(faults) > 0 {
-		return nil, faults
+	parsed, errs := gqlparser.LoadQuery(c.graphQL, document)
+	if len(errs) > 0 {
+		return nil, errs
 	}
 	return parsed.Operations, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// Exit codes as a shell gives them.
+// These exit codes follow the shell's convention.
 const (
 	exitNotRun    = 127
 	exitSignalled = 128
@@ -34,7 +34,7 @@ func environment(inherited []string, server *emulator.Server) []string {
 
 // runCommand runs a command to its end and returns its exit code.
 func runCommand(args, env []string, signals <-chan os.Signal, stdout, stderr io.Writer) int {
-	cmd := exec.CommandContext(context.Background(), args[0], args[1:]...)
+	cmd := exec.CommandContext(context.Background(), args[0], args[1:]...) //nolint:gosec // Running the user's command is the purpose of this program.
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, os.Stdin, stdout, stderr
 	if err := cmd.Start(); err != nil {
 		fmt.Fprintln(stderr, "fly-emulator:", err)
@@ -42,7 +42,7 @@ func runCommand(args, env []string, signals <-chan os.Signal, stdout, stderr io.
 	}
 	ended := make(chan struct{})
 	go func() {
-		// The process's state says all that the error would.
+		// The exit status is read from cmd.ProcessState, so the error is not needed.
 		_ = cmd.Wait()
 		close(ended)
 	}()

@@ -77,7 +77,9 @@ func Start(api http.Handler, conditions Conditions) (*Gateway, error) {
 		sockets:   map[*socket]bool{},
 	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
-	g.websocket = quietServer(http.HandlerFunc(g.serveWebSocket))
+	g.websocket = quietServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		g.serveWebSocket(g.ctx, w, r) //nolint:contextcheck // A WebSocket ends with the gateway, not with the request that it hijacked.
+	}))
 	g.websocket.TLSConfig = tlsConfig
 	g.websocket.Protocols = new(http.Protocols)
 	g.websocket.Protocols.SetHTTP1(true)
@@ -105,7 +107,8 @@ func listenOnOnePort() (tcp *net.TCPListener, udp *net.UDPConn, err error) {
 		if tcp, err = net.ListenTCP("tcp", &net.TCPAddr{IP: loopback}); err != nil {
 			return nil, nil, err
 		}
-		if udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(tcp.Addr().(*net.TCPAddr).AddrPort())); err == nil {
+		address := tcp.Addr().(*net.TCPAddr) //nolint:forcetypeassert // A TCPListener's address is always a TCPAddr.
+		if udp, err = net.ListenUDP("udp", net.UDPAddrFromAddrPort(address.AddrPort())); err == nil {
 			return tcp, udp, nil
 		}
 		_ = tcp.Close()
@@ -119,8 +122,9 @@ func (g *Gateway) Endpoint() string { return g.endpoint }
 // PublicKey returns the gateway's key.
 func (g *Gateway) PublicKey() Key { return g.publicKey }
 
-// OpenNetwork serves DNS, and the API if asked, in the network of an address.
-// Both are at the network's prefix with the last byte 3. A repeat does nothing.
+// OpenNetwork serves DNS, and the API if withAPI is set, in the network that member belongs
+// to. Both are at the network's prefix with the last byte 3. A second call for the same
+// network does nothing.
 func (g *Gateway) OpenNetwork(member netip.Addr, withAPI bool) error {
 	bytes := netip.PrefixFrom(member, networkBits).Masked().Addr().As16()
 	bytes[15] = 3
@@ -146,12 +150,13 @@ func (g *Gateway) OpenNetwork(member netip.Addr, withAPI bool) error {
 	return g.serveDNS(address, zone{api: address})
 }
 
-// AddPeer lets a key in, from any address in its /120. An unknown key gets silence.
+// AddPeer accepts packets from a key, with any source address in the /120 of address. The
+// gateway ignores unknown keys.
 func (g *Gateway) AddPeer(key Key, address netip.Addr) error {
 	return g.device.IpcSet(fmt.Sprintf("public_key=%x\nallowed_ip=%s\n", key[:], netip.PrefixFrom(address, peerBits).Masked()))
 }
 
-// RemovePeer shuts a key out at once.
+// RemovePeer stops accepting packets from a key immediately.
 func (g *Gateway) RemovePeer(key Key) { g.device.RemovePeer(device.NoisePublicKey(key)) }
 
 // Close ends every connection.

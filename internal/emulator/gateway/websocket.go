@@ -48,11 +48,11 @@ func selfSigned() (*tls.Config, error) {
 }
 
 func frame(data []byte) []byte {
-	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthBytes+len(data)), uint32(len(data))), data...)
+	return append(binary.BigEndian.AppendUint32(make([]byte, 0, lengthBytes+len(data)), uint32(len(data))), data...) //nolint:gosec // A packet has at most maxPacket bytes.
 }
 
-// CutWebSockets drops every open WebSocket without a goodbye, and returns how
-// many there were.
+// CutWebSockets drops every open WebSocket without a close frame, and returns how many there
+// were.
 func (g *Gateway) CutWebSockets() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -83,7 +83,8 @@ func (g *Gateway) untrack(s *socket) {
 	g.running.Done()
 }
 
-func (g *Gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
+// serveWebSocket serves one client until it disconnects or gatewayCtx ends.
+func (g *Gateway) serveWebSocket(gatewayCtx context.Context, w http.ResponseWriter, r *http.Request) {
 	if !g.bind.admitWebSocket() {
 		// Like a firewall, give no answer at all.
 		<-r.Context().Done()
@@ -93,7 +94,7 @@ func (g *Gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "expected a WebSocket at / with an Origin header", http.StatusForbidden)
 		return
 	}
-	ctx, cancel := context.WithCancel(g.ctx)
+	ctx, cancel := context.WithCancel(gatewayCtx)
 	defer cancel()
 	s := &socket{outgoing: make(chan []byte, queueLength), cut: cancel}
 	if !g.track(s) {
@@ -106,7 +107,7 @@ func (g *Gateway) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	defer func() { _ = accepted.CloseNow() }()
 
-	// The stream takes text messages only, and does not mind that they are not UTF-8.
+	// The stream accepts text messages only, and does not check that they are UTF-8.
 	stream := websocket.NetConn(ctx, accepted, websocket.MessageText)
 	if greeting, err := readNumber(stream); err != nil || greeting != hello {
 		return
@@ -141,8 +142,8 @@ func (g *Gateway) readFrames(stream io.Reader, from *endpoint) {
 	}
 }
 
-// writeFrames sends every other frame in two messages, which only a client that
-// reads a byte stream survives, and an empty frame when idle.
+// writeFrames sends the queued frames, and an empty frame when idle. It splits every other
+// frame across two messages, to test that the client reads them as a byte stream.
 func (s *socket) writeFrames(ctx context.Context, stream net.Conn) {
 	idle := time.NewTimer(idleInterval)
 	defer idle.Stop()
