@@ -10,7 +10,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
 )
 
-// workaroundServer makes up for what the framework does wrongly or slowly.
+// workaroundServer works around one fault of the framework, and bypasses it where it is slow.
 type workaroundServer struct {
 	protocolServer
 	provider *Provider
@@ -34,7 +34,7 @@ func isElement(step tftypes.AttributePathStep) bool {
 	return !isAttribute
 }
 
-// ReadResource answers by itself for a machine that is as state has it.
+// ReadResource bypasses the framework for a machine that has not changed.
 func (s workaroundServer) ReadResource(ctx context.Context, req *tfprotov6.ReadResourceRequest) (*tfprotov6.ReadResourceResponse, error) {
 	if dependencies := s.provider.dependencies.Load(); dependencies != nil {
 		if resp := machine.ConfirmedRead(ctx, dependencies.Machines, req); resp != nil {
@@ -44,7 +44,7 @@ func (s workaroundServer) ReadResource(ctx context.Context, req *tfprotov6.ReadR
 	return s.protocolServer.ReadResource(ctx, req)
 }
 
-// PlanResourceChange answers for an unchanged machine by itself. The framework
+// PlanResourceChange bypasses the framework for a machine that has no change to plan. The framework
 // rebuilds the whole object once for each of its attributes, which would be
 // most of the provider's time in a large plan.
 func (s workaroundServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {

@@ -75,9 +75,9 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 		return volume.IsGone() || volume.ID != wanted && !named
 	})
 	if len(candidates) == 0 && fly.LooksLikeVolumeID(wanted) {
-		return fly.Volume{}, fmt.Errorf("%t: the app has no volume with the ID %s; a volume that Fly moved to another host has a new one (`fly volumes list -a %s`)", errNoSuchVolume, wanted, app)
+		return fly.Volume{}, fmt.Errorf("%w: the app has no volume with the ID %s; a volume that Fly moved to another host has a new one (`fly volumes list -a %s`)", errNoSuchVolume, wanted, app)
 	} else if len(candidates) == 0 {
-		return fly.Volume{}, fmt.Errorf("%t: the app has none named %q in the region %s; create it there, or give its ID", errNoSuchVolume, wanted, regions)
+		return fly.Volume{}, fmt.Errorf("%w: the app has none named %q in the region %s; create it there, or give its ID", errNoSuchVolume, wanted, regions)
 	}
 	// Within one rank a free volume, whose machine ID is empty, comes first.
 	slices.SortStableFunc(candidates, func(a, b fly.Volume) int {
@@ -95,7 +95,7 @@ func (m *Manager) firstAvailable(ctx context.Context, app string, candidates []f
 		case err != nil:
 			held = err
 		case !volume.IsReachable():
-			unreachable = fmt.Errorf("volume %s cannot be mounted: %t", volume.ID, fly.ErrHostUnreachable)
+			unreachable = fmt.Errorf("volume %s cannot be mounted: %w", volume.ID, fly.ErrHostUnreachable)
 		case volume.IsMountable():
 			return volume, nil
 		default:

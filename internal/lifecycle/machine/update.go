@@ -185,11 +185,11 @@ func (t *tracker) rollBack(ctx context.Context, change Change, outcome *Outcome)
 		err = t.policy.For(ctx, t.policy.WhileBusy, func() error { return t.sendVersion(ctx, former, run, change.MinSecretsVersion) })
 	}
 	if err != nil {
-		return fmt.Errorf("its former config could not be put back: %t", err)
+		return fmt.Errorf("its former config could not be put back: %w", err)
 	}
 	outcome.Applied = false
 	if err := t.awaitVersion(ctx, run, WaitHealthy); err != nil {
-		return fmt.Errorf("its former config is back, but: %t", err)
+		return fmt.Errorf("its former config is back, but: %w", err)
 	}
 	outcome.AwaitingHealth = false
 	return fmt.Errorf("machine %s is back on its former config", t.machine.ID)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"reflect"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -12,31 +13,36 @@ import (
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
-// Most machines in a large plan are unchanged. These functions recognise one
-// from the protocol's request, in a fraction of the time that the framework
-// takes to pass it to the resource and back. In any doubt they say no.
+// Most machines in a large plan are unchanged. The functions in this file recognise
+// one from the protocol's request, in a fraction of the time that the framework takes
+// to pass the request to the resource and back. They call the same code as Read and
+// ModifyPlan, and leave every other case to the framework.
 
-// ConfirmedRead answers a refresh if the app's list of machines confirms the
-// state. Otherwise it gives nil.
+// ConfirmedRead answers a refresh if the app's list of machines shows that Read would
+// change nothing. Otherwise it returns nil.
 func ConfirmedRead(ctx context.Context, machines *lifecycle.Manager, req *tfprotov6.ReadResourceRequest) *tfprotov6.ReadResourceResponse {
 	if req.TypeName != typeName || req.CurrentState == nil {
 		return nil
 	}
 	raw, stateErr := req.CurrentState.Unmarshal(layout().Type())
 	private, privateErr := framework.DecodePrivate[privateState](req.Private)
-	if errors.Join(stateErr, privateErr) != nil || private.AwaitingHealth {
+	if errors.Join(stateErr, privateErr) != nil {
 		return nil
 	}
 	var diags diag.Diagnostics
 	state, values := layout().Split(ctx, raw, &diags)
-	// State with no instance_id is from an import, an older provider or a create in doubt.
+	// State with no instance_id is from an import, an older provider or a create whose outcome is unknown.
 	if diags.HasError() || state.InstanceID.IsNull() {
 		return nil
 	}
 	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	listed, ok := machines.GetCached(ctx, state.App.ValueString(), state.ID.ValueString())
-	if !ok || !listed.IsReachable() || computedFromAPI(listed) != state.computed || !layout().Refresh(values, listed.Config).Equal(values) {
+	if !ok || !listed.IsReachable() {
+		return nil
+	}
+	newState, newValues, newPrivate := refreshed(state, values, private, listed)
+	if newState.computed != state.computed || !newValues.Equal(values) || !reflect.DeepEqual(newPrivate, private) {
 		return nil
 	}
 	identity, err := state.identity().Raw()
@@ -49,7 +55,7 @@ func ConfirmedRead(ctx context.Context, machines *lifecycle.Manager, req *tfprot
 // PlansNoChange reports whether ModifyPlan would answer a request with the prior
 // state and nothing else.
 func PlansNoChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) bool {
-	// What Terraform proposes covers every attribute that is not computed.
+	// Terraform's proposed state holds every configured value, so it equals the prior state only if none changed.
 	if req.TypeName != typeName || req.PriorState == nil || req.ProposedNewState == nil || req.Config == nil ||
 		len(req.PriorState.MsgPack) == 0 || !bytes.Equal(req.PriorState.MsgPack, req.ProposedNewState.MsgPack) {
 		return false

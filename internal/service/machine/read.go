@@ -46,17 +46,25 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 	case state.Region.IsNull():
 		values = state.fromAPI(machine)
 	default:
-		if mounted := machineconfig.MountedVolume(values); len(private.Volume) == 0 && machine.Config.HasMount() {
-			private.noteVolume(mounted.ValueString()) // from an older provider, and perhaps from before a move
-		}
-		state.computed, values = computedFromAPI(machine), layout().Refresh(values, machine.Config)
-		private.AwaitingHealth = private.AwaitingHealth && !isHealthy(machine) || lifecycle.IsMidRollout(machine)
+		state, values, private = refreshed(state, values, private, machine)
 	}
 	private.PendingCreateID = ""
 	private.noteMount(machine.Config)
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 	state.identity().Store(ctx, resp.Identity, diags)
+}
+
+// refreshed returns what a refresh makes of a machine that is in state and can be read.
+func refreshed(state model, values machineconfig.Values, private privateState, machine fly.Machine) (model, machineconfig.Values, privateState) {
+	if len(private.Volume) == 0 && machine.Config.HasMount() {
+		// State from an older provider may name the volume by an ID from before Fly moved it.
+		private.noteVolume(machineconfig.MountedVolume(values).ValueString())
+	}
+	private.noteMount(machine.Config)
+	private.AwaitingHealth = private.AwaitingHealth && !isHealthy(machine) || lifecycle.IsMidRollout(machine)
+	state.computed = computedFromAPI(machine)
+	return state, layout().Refresh(values, machine.Config), private
 }
 
 // hasFinishedItsJob tells an auto_destroy machine that ended from one that was
