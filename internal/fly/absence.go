@@ -7,16 +7,16 @@ import (
 )
 
 var (
-	// ErrGone marks an object that is proven not to exist.
+	// ErrGone reports that an object is confirmed not to exist.
 	ErrGone = errors.New("it does not exist")
-	// ErrAppGone marks an object whose whole app does not exist. It is an ErrGone.
+	// ErrAppGone reports that an object's app does not exist either. It wraps ErrGone.
 	ErrAppGone = fmt.Errorf("%w, nor does its app", ErrGone)
 )
 
-// ConfirmGone checks whether the error of a call proves that an object inside an app is gone. It returns
-// ErrGone or ErrAppGone on proof of absence, and otherwise an error that must
-// not remove anything from state. A 404 alone is no proof, since the token may
-// have lost sight of the app, and Fly may answer 401 or 403 inside a deleted app.
+// ConfirmGone checks whether the error of a call proves that an object inside an app is gone. If so it
+// returns ErrGone or ErrAppGone. Any other error that it returns must not remove anything from state.
+// It reads the app to decide, because a 404 can also mean that the token has lost access to the app,
+// and because Fly may answer 401 or 403 inside a deleted app.
 func (c *Client) ConfirmGone(ctx context.Context, app string, err error) error {
 	if !IsNotFound(err) && !IsDenied(err) {
 		return err
@@ -33,8 +33,8 @@ func (c *Client) ConfirmGone(ctx context.Context, app string, err error) error {
 	return ErrGone
 }
 
-// ConfirmAppGone is ConfirmGone for the error of a list. A failed list says nothing
-// about the objects that it would have held, so only a missing app is proof.
+// ConfirmAppGone is like ConfirmGone, for the error of a list call. A failed list says nothing about
+// the objects in it, so they count as gone only if the app is gone.
 func (c *Client) ConfirmAppGone(ctx context.Context, app string, err error) error {
 	if confirmed := c.ConfirmGone(ctx, app, err); errors.Is(confirmed, ErrAppGone) || !errors.Is(confirmed, ErrGone) {
 		return confirmed

@@ -7,7 +7,7 @@ import (
 
 // api is one of Fly's HTTP APIs. Every call names the one that it goes to.
 type api struct {
-	// baseURL is followed by the call's path.
+	// baseURL is the prefix of every call's path.
 	baseURL *url.URL
 	// authorization returns the Authorization header, whose form differs between APIs.
 	authorization func(Token) string

@@ -8,7 +8,7 @@ import (
 
 const (
 	appRoute = "/apps/%s"
-	// DefaultNetwork is how Fly names the network of an app that chose none.
+	// DefaultNetwork is Fly's name for the network of an app that was created without one.
 	DefaultNetwork = "default"
 )
 
@@ -18,7 +18,7 @@ type AppStatus string
 // AppPending is the status of an app that has never been deployed.
 const AppPending AppStatus = "pending"
 
-// App is a Fly app. A list leaves out Status and Organization.
+// App is a Fly app. ListApps does not fill in Status and Organization.
 type App struct {
 	Name         string    `json:"name"`
 	Status       AppStatus `json:"status"`
@@ -42,12 +42,12 @@ func (p appPage) Contents() ([]App, string) { return p.Apps, p.NextCursor }
 // AppHostname is the name under which Fly's proxy serves an app.
 func AppHostname(app string) string { return app + ".fly.dev" }
 
-// CreateApp asks for an app. It is not repeated if it may have happened.
+// CreateApp creates an app. It is not retried if it may have taken effect.
 func (c *Client) CreateApp(ctx context.Context, name, org, network string) error {
 	if network == DefaultNetwork {
 		network = ""
 	}
-	// Fly's client sends name and its documentation app_name.
+	// Fly's own client sends name, but its documentation says app_name, so both are sent.
 	body := struct {
 		Name    string `json:"name"`
 		AppName string `json:"app_name"`
@@ -57,7 +57,7 @@ func (c *Client) CreateApp(ctx context.Context, name, org, network string) error
 	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: "/apps", body: body, atMostOnce: true})
 }
 
-// GetApp gives a 404 only when the name is free, and a 403 for somebody else's app.
+// GetApp reads an app. Fly answers 404 only if the name is free, and 403 if the app is somebody else's.
 func (c *Client) GetApp(ctx context.Context, name string) (app App, err error) {
 	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: appRoute, args: []string{name}, read: into(&app)})
 	return app, err
@@ -73,7 +73,8 @@ func (c *Client) DeleteApp(ctx context.Context, name string) error {
 	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodDelete, route: appRoute, args: []string{name}, query: url.Values{"force": {"true"}}})
 }
 
-// CreateDeployToken mints a token for one app. A repeat only mints a spare that nobody holds.
+// CreateDeployToken creates a token for one app. It is safe to retry, because a retry only leaves an
+// extra token that nobody has received.
 func (c *Client) CreateDeployToken(ctx context.Context, app, expiry string) (string, error) {
 	var minted deployToken
 	body := struct {

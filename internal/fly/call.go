@@ -9,11 +9,11 @@ import (
 	"time"
 )
 
-// call is one API operation, however many tries it takes.
+// call describes one API operation, which may take several HTTP requests if it is retried.
 type call struct {
 	api    *api
 	method string
-	// route is the path with a %s for each of args. It also names the action for pacing.
+	// route is the path, with a %s for each of args. The rate limiter also uses it to identify the action.
 	route string
 	args  []string
 	query url.Values
@@ -21,13 +21,13 @@ type call struct {
 	nonce string
 	// atMostOnce marks a call that must not be repeated if it may have taken effect.
 	atMostOnce bool
-	// holdOpen is how long the server may keep the request open on purpose.
+	// holdOpen is how long the server may deliberately keep the request open, as in a long poll.
 	holdOpen time.Duration
-	// secrets are blanked from any text that comes back.
+	// secrets are redacted from any text that the server returns.
 	secrets []string
 	// operation names a GraphQL call. It is empty for REST.
 	operation string
-	// read takes the body of a 2xx reply. It is nil when the body says nothing.
+	// read decodes the body of a 2xx reply. It is nil if the caller does not need the body.
 	read func(reply) error
 }
 
@@ -40,7 +40,7 @@ type reply struct {
 func (c call) path() (string, error) {
 	path := c.route
 	for _, arg := range c.args {
-		// These would address the parent: a DELETE of the machine "" would be a DELETE of all machines.
+		// These values would address the parent path: a DELETE of the machine "" would delete all machines.
 		if arg == "" || arg == "." || arg == ".." {
 			return "", fmt.Errorf("%q is not a name or ID that Fly could know (%s)", arg, c.describe(strings.ReplaceAll(c.route, "%s", "*")))
 		}
@@ -52,17 +52,18 @@ func (c call) path() (string, error) {
 
 func (c call) describe(path string) string { return c.api.describe(c, path) }
 
-// validator is a reply that can tell a real answer from JSON that merely parses.
+// validator is implemented by reply types that can check that their required fields are present.
 type validator interface{ valid() bool }
 
 var errIncompleteReply = errors.New("the reply lacks the fields that Fly always sends")
 
-// into decodes a reply afresh on each try, so a half-read one leaves nothing behind.
+// into returns a function that decodes a reply into target. Each attempt decodes into a new value, so
+// that a failed attempt leaves no partial data in target.
 func into[T any](target *T) func(reply) error {
 	return func(r reply) error {
 		var value *T
 		if json.Unmarshal(r.body, &value) != nil {
-			// The decoder's own error can quote the body.
+			// The decoder's error is dropped, because it can quote the body.
 			return errors.New("the reply is not the JSON that was expected")
 		}
 		if value == nil {

@@ -19,7 +19,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// Lists hold three or more objects, so that a page size of 2 cuts them.
+// Each list has three or more objects, so that a page size of 2 splits it across pages.
 func TestCallsAgainstTheEmulator(t *testing.T) {
 	for answers, options := range map[string]emulator.Options{
 		"usual answers": {},

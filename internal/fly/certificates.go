@@ -53,12 +53,12 @@ func (c Certificate) IsIssued() bool {
 	return slices.ContainsFunc(c.Certificates, func(issued IssuedCertificate) bool { return issued.Status == "active" })
 }
 
-// HasCustom reports whether the user's own certificate is there.
+// HasCustom reports whether the user has uploaded a certificate for the hostname.
 func (c Certificate) HasCustom() bool {
 	return slices.ContainsFunc(c.Certificates, func(issued IssuedCertificate) bool { return issued.Source == "custom" })
 }
 
-// CanonicalHostname is a hostname as Fly stores it.
+// CanonicalHostname returns a hostname in the form that Fly stores.
 func CanonicalHostname(hostname string) string {
 	return strings.ToLower(strings.TrimSuffix(hostname, "."))
 }
@@ -94,13 +94,13 @@ func (c *Client) ListCertificateHostnames(ctx context.Context, app string) ([]st
 	return hostnames, err
 }
 
-// RequestCertificate asks Fly to obtain a certificate. It is not repeated if it may have happened.
+// RequestCertificate asks Fly to obtain a certificate. It is not retried if it may have taken effect.
 func (c *Client) RequestCertificate(ctx context.Context, app, hostname string) (Certificate, error) {
 	body := certificateEntry{Hostname: CanonicalHostname(hostname)}
 	return c.doCertificate(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: certificatesRoute + "/acme", args: []string{app}, body: body, atMostOnce: true})
 }
 
-// UploadCertificate installs the user's own certificate. It is not repeated if it may have happened.
+// UploadCertificate installs the user's own certificate. It is not retried if it may have taken effect.
 func (c *Client) UploadCertificate(ctx context.Context, app, hostname, fullchain, privateKey string) (Certificate, error) {
 	body := struct {
 		Hostname   string `json:"hostname"`

@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Defaults for the bounds of one call.
+// The default limits of one call.
 const (
 	DefaultRequestTimeout = 30 * time.Second
 	DefaultMaxRetries     = 6
@@ -21,7 +21,7 @@ const (
 // DialFunc opens a connection, as net.Dialer.DialContext does.
 type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
-// Attempt describes one finished HTTP exchange. It holds no header or body.
+// Attempt describes one finished HTTP request, for logging. It contains no headers and no body.
 type Attempt struct {
 	Method, Path string
 	Status       int
@@ -39,7 +39,7 @@ type Options struct {
 	RequestTimeout  time.Duration // DefaultRequestTimeout if zero
 	MaxRetries      int
 	Timing          Timing
-	// Route, when set, carries the Machines API calls. GraphQL stays public.
+	// Route, if set, carries the Machines API calls. GraphQL calls never use it.
 	Route Route
 	Log   func(context.Context, Attempt)
 	// Unusable, when set, is the error that every call returns.
@@ -69,10 +69,10 @@ func New(options Options) *Client {
 // Timing returns the durations that the client was built with.
 func (c *Client) Timing() Timing { return c.options.Timing }
 
-// MaxRetries is how often a failed call may be repeated.
+// MaxRetries returns how many times a failed call may be retried.
 func (c *Client) MaxRetries() int { return c.options.MaxRetries }
 
-// Close drops the idle connections.
+// Close closes the idle connections.
 func (c *Client) Close() {
 	c.machinesAPI.connections.closeIdle()
 	c.graphQLAPI.connections.closeIdle()

@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// connections are the pools that lead to one API.
+// connections holds the HTTP clients, and so the connection pools, for one API.
 type connections struct {
 	repeatable *http.Client
-	// atMostOnce speaks only HTTP/1.1, where net/http replays a write only if no byte
-	// of it left. Over HTTP/2 it silently replays any request whose stream is
-	// reset with PROTOCOL_ERROR, which a proxy may do after passing it on.
+	// atMostOnce uses only HTTP/1.1, where net/http replays a write only if none of it was sent. Over
+	// HTTP/2, net/http silently replays any request whose stream is reset with PROTOCOL_ERROR, and a proxy
+	// may reset a stream after it has forwarded the request.
 	atMostOnce *http.Client
 }
 
@@ -50,7 +50,7 @@ func newHTTPClient(dial DialFunc, proxy func(*http.Request) (*url.URL, error), h
 			TLSHandshakeTimeout: DialTimeout,
 			MaxIdleConnsPerHost: 64,
 			IdleConnTimeout:     30 * time.Second,
-			// Without pings, every retry would reuse a connection that has died in silence.
+			// Without pings, every retry would reuse a connection that has silently died.
 			HTTP2: &http.HTTP2Config{SendPingTimeout: 15 * time.Second, PingTimeout: DialTimeout},
 		},
 		// A redirect would carry the token to an address that nobody configured.

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/net/http2"
 )
 
-// failOnceOverHTTP2 takes a request, resets its stream as a proxy does whose
-// backend broke, and answers the requests that follow with 204.
+// failOnceOverHTTP2 accepts a request and resets its stream, as a proxy does when its backend fails.
+// It answers later requests with 204.
 func failOnceOverHTTP2(conn *tls.Conn, taken *atomic.Int32) {
 	if _, err := io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface))); err != nil {
 		return

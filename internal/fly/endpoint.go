@@ -9,14 +9,14 @@ import (
 	"strings"
 )
 
-// Where Fly's APIs are.
+// The addresses of Fly's APIs.
 const (
 	PublicEndpoint        = "https://api.machines.dev"
 	InternalEndpoint      = "http://_api.internal:4280"
 	PublicGraphQLEndpoint = "https://api.fly.io/graphql"
 )
 
-// ParseEndpoint resolves any spelling of a Machines API address to its /v1 URL.
+// ParseEndpoint returns the /v1 URL for a Machines API address, with or without a scheme or /v1.
 func ParseEndpoint(text string) (*url.URL, error) {
 	endpoint, err := parseAddress(text)
 	if err != nil {
@@ -37,7 +37,7 @@ func ParseGraphQLEndpoint(text string) (*url.URL, error) {
 
 func parseAddress(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
-	// A token can pass for a host name, and would then go to a DNS server.
+	// A token can look like a host name, and resolving it would send it to a DNS server.
 	if token := stripSchemes(text); isMacaroon(token) || strings.HasPrefix(token, "fo1_") {
 		return nil, errors.New("it is a token, not an address; write a URL such as " + PublicEndpoint)
 	}
@@ -46,7 +46,7 @@ func parseAddress(text string) (*url.URL, error) {
 		text = "https://" + text
 	}
 	address, err := url.Parse(text)
-	// The input is not quoted: a token pasted in the wrong place would show.
+	// The error does not quote the input, which could be a token pasted in the wrong place.
 	if err != nil || address.Hostname() == "" || !validPort(address.Port()) || !parsesAgain(address) {
 		return nil, errors.New("it is not an address; write a host such as api.machines.dev, or a URL such as " + PublicEndpoint)
 	}
@@ -67,8 +67,8 @@ func parseAddress(text string) (*url.URL, error) {
 	return address, nil
 }
 
-// parsesAgain matters because requests are built from the text, and net/url
-// writes some IPv6 zones in a form that it cannot read.
+// parsesAgain reports whether the URL's string form can be parsed. Requests are built from that
+// string, and net/url writes some IPv6 zones in a form that it cannot parse.
 func parsesAgain(address *url.URL) bool {
 	_, err := url.Parse(address.String())
 	return err == nil

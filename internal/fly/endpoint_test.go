@@ -67,7 +67,7 @@ func FuzzEndpoint(f *testing.F) {
 		if err != nil {
 			return
 		}
-		// Requests are built from the text, so that is what must lead to the checked host.
+		// Requests are built from the URL's string form, so that form must have the host that was checked.
 		target := must(url.Parse(endpoint.String() + "/apps"))(t)
 		safe := target.Scheme == "https" || target.Scheme == "http" && isPrivateHost(target.Hostname())
 		if !safe || target.Host != endpoint.Host || !strings.HasSuffix(target.Path, "/v1/apps") {

@@ -23,7 +23,7 @@ func (e *ExistsError) Error() string {
 	return e.What + " already exists, and is not in this resource's state"
 }
 
-// APIError is a refusal from Fly, or from something in front of it.
+// APIError is an error response from Fly, or from a proxy in front of it.
 type APIError struct {
 	Call      string // method and path, or the GraphQL operation
 	Status    int
@@ -50,7 +50,7 @@ func (e *APIError) Error() string {
 // TransportError is a call that got no usable reply.
 type TransportError struct {
 	Call string
-	// Sent is false when the request is known not to have left.
+	// Sent is false if the request is known not to have been sent.
 	Sent bool
 	Err  error
 }
@@ -73,7 +73,7 @@ func parseAPIError(status int, body []byte, secrets []string) *APIError {
 		text = cmp.Or(reply.Message, reply.Error)
 		var code string
 		isText := json.Unmarshal(reply.Status, &code) == nil
-		// A message alone is how API gateways answer. Fly's lease errors add a status.
+		// API gateways answer with only a message. Fly's lease errors also have a status.
 		apiErr.FromFly = reply.Error != "" || code == "error"
 		if isText && code != "error" && code != "unknown" {
 			apiErr.Code = printable(code, secrets)
@@ -90,13 +90,13 @@ func matches(err error, test func(*APIError) bool) bool {
 	return ok && test(apiErr)
 }
 
-// HasStatus reports whether err is a refusal with the HTTP status.
+// HasStatus reports whether err is an APIError with the given HTTP status.
 func HasStatus(err error, status int) bool {
 	return matches(err, func(e *APIError) bool { return e.Status == status })
 }
 
-// MessageContains reports whether Fly's text holds one of the lower-case phrases. Many of
-// its refusals have no code.
+// MessageContains reports whether err is an APIError whose message contains one of the lower-case
+// phrases. It is needed because many of Fly's errors have no code.
 func MessageContains(err error, phrases ...string) bool {
 	return matches(err, func(e *APIError) bool {
 		message := strings.ToLower(e.Message)
@@ -113,75 +113,76 @@ func hasCode(err error, code string) bool {
 	return matches(err, func(e *APIError) bool { return e.Code == code })
 }
 
-// IsNotFound reports a "not found" that came from Fly itself. A proxy's 404 proves nothing.
+// IsNotFound reports whether err is a "not found" from Fly itself. A 404 from a proxy does not count.
 func IsNotFound(err error) bool {
 	return matches(err, func(e *APIError) bool {
 		return e.FromFly && (e.Status == http.StatusNotFound || e.Code == "NOT_FOUND")
 	})
 }
 
-// IsUnauthenticated reports a token that Fly does not accept at all.
+// IsUnauthenticated reports whether err means that Fly does not accept the token at all.
 func IsUnauthenticated(err error) bool {
 	return HasStatus(err, http.StatusUnauthorized) || hasCode(err, "UNAUTHORIZED") && MessageContains(err, "must be authenticated")
 }
 
-// IsDenied reports a token that is invalid or lacks the right.
+// IsDenied reports whether err means that the token is invalid or lacks permission.
 func IsDenied(err error) bool {
 	return IsUnauthenticated(err) || HasStatus(err, http.StatusForbidden) ||
 		hasCode(err, "UNAUTHORIZED") || MessageContains(err, "not authorized to access")
 }
 
-// IsNameTaken reports an app, machine, certificate or peer whose name is in use.
+// IsNameTaken reports whether err means that the name of an app, machine, certificate or peer is in use.
 func IsNameTaken(err error) bool {
 	return hasCode(err, "name_taken") || MessageContains(err, "already been taken", "unique machine name violation", "already exists")
 }
 
-// IsRegionFull reports a region with no room for the machine or volume.
+// IsRegionFull reports whether err means that the region has no capacity for the machine or volume.
 func IsRegionFull(err error) bool {
 	return hasCode(err, "insufficient_capacity") || MessageContains(err, "no capacity")
 }
 
-// IsRegionInvalid reports a region that Fly does not have, or has retired.
+// IsRegionInvalid reports whether err means that the region does not exist or is retired.
 func IsRegionInvalid(err error) bool {
 	return !IsTransient(err) && MessageContains(err, "region") && MessageContains(err, "not found", "deprecated", "invalid region", "unknown region")
 }
 
-// IsVolumeInOtherRegion reports a machine that was asked for outside its volume's region.
+// IsVolumeInOtherRegion reports whether err means that a machine was requested outside its volume's region.
 func IsVolumeInOtherRegion(err error) bool {
 	return MessageContains(err, "region") && MessageContains(err, "volume vol_")
 }
 
-// IsMachineLimit reports an organization that may have no more machines.
+// IsMachineLimit reports whether err means that the organization has reached its machine limit.
 func IsMachineLimit(err error) bool {
 	return MessageContains(err, "machine limit", "maximum number of machines")
 }
 
-// IsHostFull reports that the host of a machine, or of its volume, has no room.
+// IsHostFull reports whether err means that the host of a machine, or of its volume, has no capacity.
 func IsHostFull(err error) bool {
 	return hasCode(err, "volume_placement_capacity") || MessageContains(err, "could not reserve resource",
 		"available to fulfill request", "insufficient resources to create new machine", "deploys to this host are temporarily disabled")
 }
 
-// IsImageUnknown reports an image that Fly cannot find, which a fresh push also causes.
+// IsImageUnknown reports whether err means that Fly cannot find the image. That also happens briefly
+// after an image is pushed.
 func IsImageUnknown(err error) bool {
 	return MessageContains(err, "manifest_unknown", "failed to get manifest")
 }
 
-// IsLeaseHeld reports that somebody holds the machine's lease.
+// IsLeaseHeld reports whether err means that the machine's lease is already held.
 func IsLeaseHeld(err error) bool { return MessageContains(err, "lease currently held") }
 
-// IsVolumeInUse reports a volume that a machine holds, or held a moment ago.
+// IsVolumeInUse reports whether err means that the volume is attached to a machine, or was a moment ago.
 func IsVolumeInUse(err error) bool {
 	return MessageContains(err, "volume is currently bound", "volume already claimed")
 }
 
-// IsWrongState reports a call that the object's present state does not allow.
+// IsWrongState reports whether err means that the object's current state does not allow the call.
 func IsWrongState(err error) bool {
 	return (HasStatus(err, http.StatusPreconditionFailed) || HasStatus(err, http.StatusConflict)) &&
 		!IsHostFull(err) && !IsRegionFull(err)
 }
 
-// MayHaveHappened reports a failure after which the call may still have taken effect.
+// MayHaveHappened reports whether the call that failed with err may still have taken effect.
 func MayHaveHappened(err error) bool {
 	if transportErr, ok := errors.AsType[*TransportError](err); ok {
 		return transportErr.Sent
@@ -189,7 +190,8 @@ func MayHaveHappened(err error) bool {
 	return isServerFault(err)
 }
 
-// IsTransient reports a failure that says nothing about the request itself.
+// IsTransient reports whether err is a network failure, a server error or a rate limit, as opposed to
+// a problem with the request.
 func IsTransient(err error) bool {
 	_, noReply := errors.AsType[*TransportError](err)
 	return noReply || isServerFault(err) || HasStatus(err, http.StatusTooManyRequests)

@@ -13,7 +13,7 @@ const (
 	gatewayWebSocketPort = "443"
 )
 
-// PrivateNetwork is a peer's place in an organization's private network.
+// PrivateNetwork holds a peer's address, and the DNS server and prefix of its private network.
 type PrivateNetwork struct {
 	Peer, DNS netip.Addr
 	Prefix    netip.Prefix
@@ -31,10 +31,10 @@ func PrivateNetworkOf(peerIP string) (PrivateNetwork, error) {
 	return PrivateNetwork{Peer: peer, DNS: netip.AddrFrom16(dns), Prefix: prefix}, nil
 }
 
-// UDPAddress is the host and port at which the gateway takes WireGuard packets.
+// UDPAddress returns the host and port at which the gateway accepts WireGuard packets.
 func (g PeerGateway) UDPAddress() string { return g.address(gatewayUDPPort) }
 
-// WebSocketAddress is the host and port at which the gateway takes WebSockets.
+// WebSocketAddress returns the host and port at which the gateway accepts WebSockets.
 func (g PeerGateway) WebSocketAddress() string { return g.address(gatewayWebSocketPort) }
 
 func (g PeerGateway) address(usualPort string) string {
@@ -44,5 +44,5 @@ func (g PeerGateway) address(usualPort string) string {
 	return net.JoinHostPort(strings.Trim(g.Endpoint, "[]"), usualPort)
 }
 
-// IsPeerGone reports the refusal to remove a peer that does not exist. It may come without a code.
+// IsPeerGone reports whether err means that the peer to remove does not exist. That error may have no code.
 func IsPeerGone(err error) bool { return IsNotFound(err) || MessageContains(err, "could not find") }

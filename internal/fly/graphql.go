@@ -41,7 +41,7 @@ func (t graphQLTransport) MakeRequest(ctx context.Context, request *genqlient.Re
 	return t.client.do(ctx, operation)
 }
 
-// parseGraphQLError gives a reply's first error, or nil.
+// parseGraphQLError returns a reply's first error, or nil.
 func parseGraphQLError(status int, body []byte, secrets []string) *APIError {
 	var envelope struct {
 		Errors []struct {
@@ -58,7 +58,7 @@ func parseGraphQLError(status int, body []byte, secrets []string) *APIError {
 	return nil
 }
 
-// allNodes follows a GraphQL connection to its end.
+// allNodes returns the nodes of every page of a GraphQL connection.
 func allNodes[T any](fetch func(after string) ([]T, graphql.PageInfo, error)) ([]T, error) {
 	var all []T
 	seen := map[string]bool{}
@@ -79,7 +79,7 @@ func allNodes[T any](fetch func(after string) ([]T, graphql.PageInfo, error)) ([
 	}
 }
 
-// CurrentRelease gives the ID of the app's latest flyctl release, or "" if it has none.
+// CurrentRelease returns the ID of the app's latest flyctl release, or "" if it has none.
 func (c *Client) CurrentRelease(ctx context.Context, app string) (string, error) {
 	ctx, cancel := c.optionalLookup(ctx)
 	defer cancel()
@@ -90,7 +90,7 @@ func (c *Client) CurrentRelease(ctx context.Context, app string) (string, error)
 	return answer.App.CurrentRelease.Id, nil
 }
 
-// ResolveIPID gives the address of an ip_ ID, as older providers kept in state.
+// ResolveIPID returns the address for an ip_ ID, which older providers kept in state.
 func (c *Client) ResolveIPID(ctx context.Context, id string) (string, error) {
 	answer, err := graphql.GetIPAddress(ctx, c.repeatable(), id)
 	if err != nil {
@@ -102,8 +102,8 @@ func (c *Client) ResolveIPID(ctx context.Context, id string) (string, error) {
 	return answer.IpAddress.Address, nil
 }
 
-// optionalLookup bounds a lookup that the caller can do without, so that an outage of
-// GraphQL does not hold up work that needs only REST.
+// optionalLookup returns a context with a short timeout, for a lookup that the caller can do without.
+// It keeps a GraphQL outage from delaying work that needs only REST.
 func (c *Client) optionalLookup(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(ctx, c.options.Timing.OptionalLookup)
 }

@@ -18,7 +18,7 @@ import (
 const (
 	testToken   = "fm2_permission,fm2_discharge,fo1_usertoken"
 	testRetries = 3
-	// anyReply satisfies every call that reads one object.
+	// anyReply is a valid reply to every call that reads one object.
 	anyReply = `{"id":"x","name":"x","ip":"x","hostname":"x","token":"x","nonce":"x","regions":[{}],
 		"data":{"organization":{"id":"x"},"addWireGuardPeer":{"peerip":"x"}}}`
 )
@@ -67,7 +67,7 @@ func testOptions(t testing.TB, base string) Options {
 	}
 }
 
-// clientAt talks to a server on loopback, with short pauses.
+// clientAt returns a client with short pauses, for a server on loopback.
 func clientAt(t testing.TB, base string) *Client {
 	t.Helper()
 	options := testOptions(t, base)
@@ -77,7 +77,7 @@ func clientAt(t testing.TB, base string) *Client {
 	return client
 }
 
-// emulated starts an emulator with the app "app". Every request must conform.
+// emulated starts an emulator with the app "app". Every request is checked against Fly's API descriptions.
 func emulated(t *testing.T, options emulator.Options) (*Client, *emulator.Server) {
 	t.Helper()
 	if checker := must(conformance.Load())(t); checker != nil {

@@ -10,7 +10,7 @@ const dockerHubMirror = "docker-hub-mirror.fly.io"
 
 // Image is a parsed image reference.
 type Image struct {
-	// Repository includes the registry, with one name for Docker Hub and Fly's mirror of it.
+	// Repository includes the registry. Docker Hub and Fly's mirror of it are normalized to one name.
 	Repository string
 	Tag        string
 	Digest     string
@@ -34,8 +34,8 @@ func ParseImage(reference string) (Image, error) {
 	return Image{Repository: tag.Context().Name(), Tag: tag.TagStr(), Digest: digest}, nil
 }
 
-// ImageSatisfies reports whether the live reference is the wanted one, spelt
-// in full or pinned to a digest.
+// ImageSatisfies reports whether the live reference names the wanted image. The live one may be fully
+// qualified or pinned to a digest where the wanted one is not.
 func ImageSatisfies(live, wanted string) bool {
 	if live == wanted {
 		return true
@@ -51,7 +51,7 @@ func ImageSatisfies(live, wanted string) bool {
 	return have.Tag == want.Tag
 }
 
-// PinImage ties a reference to a digest and keeps its tag readable.
+// PinImage appends a digest to a reference that has none, and keeps its tag.
 func PinImage(reference, digest string) string {
 	if reference == "" || digest == "" || strings.Contains(reference, "@") {
 		return reference

@@ -39,7 +39,7 @@ type IP struct {
 
 func (ip IP) valid() bool { return ip.Address != "" }
 
-// Type works out the kind of address, which Fly does not report.
+// Type infers the kind of address, because Fly does not report it.
 func (ip IP) Type() IPType {
 	switch {
 	case ip.Shared:
@@ -52,7 +52,7 @@ func (ip IP) Type() IPType {
 	return IPv4
 }
 
-// Region is a region's code, or GlobalRegion.
+// Region returns a region's code, or GlobalRegion.
 func (ip IP) Region() string {
 	if ip.RawRegion == "" {
 		return GlobalRegion
@@ -60,7 +60,7 @@ func (ip IP) Region() string {
 	return ip.RawRegion
 }
 
-// Network gives the network that a Flycast address is reached from, if Fly says.
+// Network returns the network from which a Flycast address is reached. known is false if Fly did not report it.
 func (ip IP) Network() (name string, known bool) {
 	var network *struct {
 		Name string `json:"name"`
@@ -71,7 +71,8 @@ func (ip IP) Network() (name string, known bool) {
 	return network.Name, true
 }
 
-// Is compares addresses by value, since IPv6 has many spellings.
+// Is reports whether ip is the given address. It compares parsed values,
+// because an IPv6 address can be written in many ways.
 func (ip IP) Is(address string) bool {
 	mine, myErr := netip.ParseAddr(ip.Address)
 	other, otherErr := netip.ParseAddr(address)
@@ -86,12 +87,12 @@ func SharedIP(ips []IP) (IP, bool) {
 	return IP{}, false
 }
 
-// SameNetwork compares network names, of which "" and "default" are one.
+// SameNetwork reports whether two names refer to the same network. "" and "default" do.
 func SameNetwork(a, b string) bool {
 	return a == b || a == "" && b == DefaultNetwork || a == DefaultNetwork && b == ""
 }
 
-// IPRequest asks for an address.
+// IPRequest is the body of a request to allocate an address.
 type IPRequest struct {
 	Type    IPType `json:"type"`
 	Region  string `json:"region,omitempty"`
@@ -105,13 +106,13 @@ type ipPage struct {
 
 func (p ipPage) Contents() ([]IP, string) { return p.IPs, p.NextCursor }
 
-// ListIPs lists the addresses through which an app is reached, so not its egress addresses.
+// ListIPs lists the addresses through which an app is reached. It leaves out egress addresses.
 func (c *Client) ListIPs(ctx context.Context, app string) ([]IP, error) {
 	ips, err := listAll[IP, ipPage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: ipsRoute, args: []string{app}})
 	return slices.DeleteFunc(ips, func(ip IP) bool { return ip.Egress || !ip.valid() }), err
 }
 
-// AllocateIP asks for an address. It is not repeated if it may have happened.
+// AllocateIP allocates an address. It is not retried if it may have taken effect.
 func (c *Client) AllocateIP(ctx context.Context, app string, request IPRequest) (ip IP, err error) {
 	if request.Region == GlobalRegion {
 		request.Region = ""
@@ -123,7 +124,7 @@ func (c *Client) AllocateIP(ctx context.Context, app string, request IPRequest) 
 	return ip, err
 }
 
-// ReleaseIP gives an address back.
+// ReleaseIP releases an address.
 func (c *Client) ReleaseIP(ctx context.Context, app, address string) error {
 	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodDelete, route: ipsRoute + "/%s", args: []string{app, address}})
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// Lease is a claim on a machine that expires by itself.
+// Lease is a lock on a machine that expires unless it is renewed.
 type Lease struct {
 	Nonce       string `json:"nonce"`
 	Owner       string `json:"owner"`
@@ -15,7 +15,7 @@ type Lease struct {
 	ExpiresAt   int64  `json:"expires_at"`
 }
 
-// leaseReply takes the envelope that Fly sends and the bare lease that it publishes.
+// leaseReply accepts both the envelope that Fly sends and the bare lease that its API description shows.
 type leaseReply struct {
 	Lease
 	Data Lease `json:"data"`
@@ -30,12 +30,12 @@ func (r leaseReply) lease() Lease {
 
 func (r leaseReply) valid() bool { return r.lease() != Lease{} }
 
-// AcquireLease takes the lease, or refreshes it when ref holds its nonce.
+// AcquireLease acquires a machine's lease, or renews it if ref has its nonce.
 func (c *Client) AcquireLease(ctx context.Context, ref MachineRef, description string) (Lease, error) {
 	var answer leaseReply
 	ttl := wholeSeconds(c.options.Timing.LeaseTTL)
 	acquire := c.machineCall(ref, http.MethodPost, "/lease")
-	// Fly's client gives the TTL in the query, and its documentation in the body.
+	// Fly's own client sends the TTL in the query, but its documentation puts it in the body, so it is in both.
 	acquire.query = url.Values{"ttl": {strconv.Itoa(ttl)}}
 	acquire.body = struct {
 		TTL         int    `json:"ttl"`
@@ -46,7 +46,7 @@ func (c *Client) AcquireLease(ctx context.Context, ref MachineRef, description s
 	return answer.lease(), err
 }
 
-// GetLease reads the lease on a machine. It is a 404 when there is none.
+// GetLease reads the lease on a machine. Fly answers 404 if there is none.
 func (c *Client) GetLease(ctx context.Context, app, id string) (Lease, error) {
 	var answer leaseReply
 	get := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/lease")
@@ -55,7 +55,7 @@ func (c *Client) GetLease(ctx context.Context, app, id string) (Lease, error) {
 	return answer.lease(), err
 }
 
-// ReleaseLease gives up the lease whose nonce ref holds.
+// ReleaseLease releases the lease whose nonce ref holds.
 func (c *Client) ReleaseLease(ctx context.Context, ref MachineRef) error {
 	return c.do(ctx, c.machineCall(ref, http.MethodDelete, "/lease"))
 }

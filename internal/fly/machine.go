@@ -20,7 +20,7 @@ const (
 	StateLaunchFailed State = "launch_failed"
 	StateDestroying   State = "destroying"
 	StateDestroyed    State = "destroyed"
-	// StateSettled is only for waits: any state in which a machine rests.
+	// StateSettled is only for WaitMachine. It matches any state that is not transitional.
 	StateSettled State = "settled"
 )
 
@@ -61,7 +61,7 @@ type Machine struct {
 
 func (m Machine) valid() bool { return m.ID != "" }
 
-// IsGone reports a machine that is destroyed, or on its way there.
+// IsGone reports whether the machine is destroyed or being destroyed.
 func (m Machine) IsGone() bool { return m.State == StateDestroyed || m.State == StateDestroying }
 
 // IsReachable reports whether the machine's host answers, so that Config can be trusted.
@@ -69,12 +69,12 @@ func (m Machine) IsReachable() bool {
 	return m.Config != nil && m.HostStatus.isOK()
 }
 
-// Metadata gives one metadata value, also for a machine whose host is unreachable.
+// Metadata returns one metadata value, also for a machine whose host is unreachable.
 func (m Machine) Metadata(key string) string {
 	return cmp.Or(m.Config.MetadataValue(key), m.IncompleteConfig.MetadataValue(key))
 }
 
-// PinnedConfig is a copy of the config that names the very image that is running.
+// PinnedConfig returns a copy of the config, with the image pinned to the digest that is running.
 func (m Machine) PinnedConfig() Config {
 	config := m.Config.Clone()
 	// With containers, the machine's digest need not be that of its top-level image.
@@ -84,7 +84,7 @@ func (m Machine) PinnedConfig() Config {
 	return config
 }
 
-// CheckResults leaves out the results that Fly invents for its own deploys.
+// CheckResults returns the results of the health checks, except those that Fly adds for its own deploys.
 func (m Machine) CheckResults() []Check {
 	var results []Check
 	for _, check := range m.Checks {
@@ -109,10 +109,10 @@ type Check struct {
 	UpdatedAt string      `json:"updated_at"`
 }
 
-// Passing reports a healthy result.
+// Passing reports whether the check passes.
 func (c Check) Passing() bool { return c.Status == CheckPassing }
 
-// Summary is the result on one line.
+// Summary returns the result on one line.
 func (c Check) Summary() string {
 	return "check " + c.Name + " is " + string(c.Status) + ": " + cmp.Or(printable(c.Output, nil), "no output")
 }
@@ -142,13 +142,13 @@ type Event struct {
 	} `json:"request"`
 }
 
-// Time is when the event happened, by Fly's clock.
+// Time returns when the event happened, by Fly's clock.
 func (e Event) Time() time.Time { return time.UnixMilli(e.Timestamp) }
 
-// Exit gives how the process ended, or nil for another kind of event.
+// Exit returns how the process ended, or nil for another kind of event.
 func (e Event) Exit() *Exit { return cmp.Or(e.Request.MonitorEvent.ExitEvent, e.Request.ExitEvent) }
 
-// IsOwnExit reports a process that ended without being asked to.
+// IsOwnExit reports whether the event is an exit of the process that nobody requested.
 func (e Event) IsOwnExit() bool { return e.Exit() != nil && !e.Exit().RequestedStop }
 
 // Exit is how a machine's process ended.
@@ -158,5 +158,5 @@ type Exit struct {
 	RequestedStop bool `json:"requested_stop"`
 }
 
-// IsCrash reports an end that was neither clean nor asked for.
+// IsCrash reports whether the exit was neither clean nor requested.
 func (e Exit) IsCrash() bool { return !e.RequestedStop && (e.OOMKilled || e.Code != 0) }

@@ -32,18 +32,18 @@ type MachineRequest struct {
 	SkipLaunch        bool   `json:"skip_launch,omitempty"`
 	Cordoned          bool   `json:"skip_service_registration,omitempty"`
 	MinSecretsVersion int64  `json:"min_secrets_version,omitempty"`
-	// CurrentVersion makes an update fail unless this instance is still the machine's.
+	// CurrentVersion makes an update fail unless it is still the machine's instance ID.
 	CurrentVersion string `json:"current_version,omitempty"`
 }
 
-// CreateMachine asks for a machine. It is not repeated if it may have happened.
+// CreateMachine creates a machine. It is not retried if it may have taken effect.
 func (c *Client) CreateMachine(ctx context.Context, app string, request MachineRequest) (machine Machine, err error) {
 	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: machinesRoute, args: []string{app}, body: request, atMostOnce: true, read: into(&machine)})
 	return machine, err
 }
 
-// UpdateMachine replaces the whole config. It is not repeated if it may have
-// happened, since each update is a reboot.
+// UpdateMachine replaces the whole config. It is not retried if it may have taken effect, because each
+// update reboots the machine.
 func (c *Client) UpdateMachine(ctx context.Context, ref MachineRef, request MachineRequest) (machine Machine, err error) {
 	update := c.machineCall(ref, http.MethodPost, "")
 	update.body, update.atMostOnce, update.read = request, true, into(&machine)
@@ -51,7 +51,7 @@ func (c *Client) UpdateMachine(ctx context.Context, ref MachineRef, request Mach
 	return machine, err
 }
 
-// GetMachine reads a machine. A destroyed one still reads for a while.
+// GetMachine reads a machine. Fly still returns a destroyed machine for a while.
 func (c *Client) GetMachine(ctx context.Context, app, id string) (machine Machine, err error) {
 	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodGet, route: machineRoute, args: []string{app, id}, read: into(&machine)})
 	return machine, err
@@ -73,7 +73,7 @@ func (c *Client) ListMachines(ctx context.Context, app string, filter MachineFil
 		query.Set("include_deleted", "true")
 	}
 	machines, err := listAll[Machine, bareList[Machine]](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: machinesRoute, args: []string{app}, query: query})
-	// Fly's published description lacks the metadata filter, so it is not relied on.
+	// Fly's API description does not list the metadata filter, so the results are filtered here too.
 	return slices.DeleteFunc(machines, func(machine Machine) bool {
 		for key, value := range filter.Metadata {
 			if machine.Metadata(key) != value {
@@ -84,23 +84,23 @@ func (c *Client) ListMachines(ctx context.Context, app string, filter MachineFil
 	}), err
 }
 
-// DeleteMachine destroys a machine in whatever state it is. It returns before that is done.
+// DeleteMachine destroys a machine in any state. It returns before the machine is gone.
 func (c *Client) DeleteMachine(ctx context.Context, ref MachineRef) error {
 	destroy := c.machineCall(ref, http.MethodDelete, "")
-	// Fly's documentation says force, and its client kill.
+	// Fly's documentation says force, but its own client sends kill, so both are sent.
 	destroy.query = url.Values{"force": {"true"}, "kill": {"true"}}
 	return c.do(ctx, destroy)
 }
 
-// StartMachine starts a stopped or suspended machine. It is not repeated if it
-// may have happened, since a short job could have ended and would run again.
+// StartMachine starts a stopped or suspended machine. It is not retried if it may have taken effect,
+// because a short job could have finished already and would run again.
 func (c *Client) StartMachine(ctx context.Context, ref MachineRef) error {
 	start := c.machineCall(ref, http.MethodPost, "/start")
 	start.atMostOnce = true
 	return c.do(ctx, start)
 }
 
-// StopMachine stops a machine with the signal and time that its config gives.
+// StopMachine stops a machine with the signal and timeout from its config.
 func (c *Client) StopMachine(ctx context.Context, ref MachineRef) error {
 	stop := c.machineCall(ref, http.MethodPost, "/stop")
 	stop.body = struct{}{}
@@ -112,7 +112,7 @@ func (c *Client) SuspendMachine(ctx context.Context, ref MachineRef) error {
 	return c.do(ctx, c.machineCall(ref, http.MethodPost, "/suspend"))
 }
 
-// RestartMachine reboots a machine. It is not repeated if it may have happened.
+// RestartMachine reboots a machine. It is not retried if it may have taken effect.
 func (c *Client) RestartMachine(ctx context.Context, ref MachineRef) error {
 	restart := c.machineCall(ref, http.MethodPost, "/restart")
 	restart.atMostOnce = true
@@ -146,21 +146,21 @@ func (c *Client) DeleteMetadata(ctx context.Context, ref MachineRef, key string)
 	return c.do(ctx, remove)
 }
 
-// WaitMachine is one long poll for a version of a machine to reach a state. A
-// 408 means "not yet".
+// WaitMachine makes one long poll for a version of a machine to reach a state. Fly answers 408 if it
+// has not reached that state yet.
 func (c *Client) WaitMachine(ctx context.Context, app, id, version string, state State) error {
 	wait := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/wait")
 	wait.holdOpen = c.options.Timing.LongPoll
 	wait.query = url.Values{"state": {string(state)}, "timeout": {strconv.Itoa(wholeSeconds(wait.holdOpen))}}
 	if version != "" {
-		// Fly's client sends version, and its documentation instance_id.
+		// Fly's own client sends version, but its documentation says instance_id, so both are sent.
 		wait.query.Set("version", version)
 		wait.query.Set("instance_id", version)
 	}
 	return c.do(ctx, wait)
 }
 
-// ExecResult is what a command did.
+// ExecResult is the exit status and output of a command.
 type ExecResult struct {
 	ExitCode   int    `json:"exit_code"`
 	ExitSignal int    `json:"exit_signal"`
@@ -168,7 +168,7 @@ type ExecResult struct {
 	Stderr     string `json:"stderr"`
 }
 
-// Exec runs a command in a started machine. It is not repeated if it may have run.
+// Exec runs a command in a started machine. It is not retried if it may have run.
 func (c *Client) Exec(ctx context.Context, ref MachineRef, command []string, timeout time.Duration) (result ExecResult, err error) {
 	exec := c.machineCall(ref, http.MethodPost, "/exec")
 	exec.atMostOnce, exec.holdOpen, exec.read = true, timeout, into(&result)
@@ -182,7 +182,7 @@ func (c *Client) Exec(ctx context.Context, ref MachineRef, command []string, tim
 
 func wholeSeconds(d time.Duration) int { return max(1, int((d+time.Second-1)/time.Second)) }
 
-// MachineHistory gives the configs that a machine has had, newest first.
+// MachineHistory returns the configs that a machine has had, newest first.
 func (c *Client) MachineHistory(ctx context.Context, app, id string) ([]Config, error) {
 	var versions []struct {
 		Config Config `json:"user_config"`

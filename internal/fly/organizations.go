@@ -22,7 +22,7 @@ type Organization struct {
 	Personal                bool
 }
 
-// IsNamed reports whether slug is one of the organization's names.
+// IsNamed reports whether slug is one of the organization's slugs or aliases.
 func (o Organization) IsNamed(slug string) bool {
 	return slug == o.Slug || slug == o.RawSlug || slug == PersonalOrg && o.Personal
 }
@@ -36,7 +36,7 @@ func (c *Client) GetOrganization(ctx context.Context, slug string) (Organization
 	return c.orgs.get(ctx, slug, c.fetchOrganization)
 }
 
-// TryOrganization is GetOrganization for a caller that can do without the answer.
+// TryOrganization is GetOrganization with a short timeout, for a caller that can do without the result.
 func (c *Client) TryOrganization(ctx context.Context, slug string) (Organization, error) {
 	ctx, cancel := c.optionalLookup(ctx)
 	defer cancel()
@@ -51,7 +51,7 @@ func (c *Client) fetchOrganization(ctx context.Context, slug string) (Organizati
 	if _, refused := errors.AsType[*APIError](err); err != nil && (!refused || IsTransient(err) || IsUnauthenticated(err)) {
 		return Organization{}, err
 	}
-	// A scoped token may not resolve "personal", and the list also tells what would work.
+	// A scoped token may be unable to look up "personal". The list also shows the user which slugs would work.
 	orgs, err := c.ListOrganizations(ctx)
 	if err != nil {
 		return Organization{}, err
@@ -99,7 +99,7 @@ func (c *Client) SameOrg(ctx context.Context, a, b string) (bool, error) {
 	return org.IsNamed(PersonalOrg), err
 }
 
-// DefaultOrg gives the token's only organization, or else "personal".
+// DefaultOrg returns the token's only organization, or else "personal".
 func (c *Client) DefaultOrg(ctx context.Context) (string, error) {
 	slugs, err := c.visibleOrgs(ctx)
 	if err != nil {

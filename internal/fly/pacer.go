@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// One below Fly's burst of 3, so that uneven travel times cause no 429.
+	// This is one less than Fly's burst of 3, so that uneven latency does not cause a 429.
 	pacedBurst = 2
-	// Fly allows five times as many reads of a machine as of anything else.
-	machineReadsPerPace = 5
+	// Fly's rate limit for reading a machine is five times its limit for other actions.
+	machineReadRateFactor = 5
 )
 
-// pacer slows an action down once Fly has answered it with a 429. Fly counts
-// each action on each machine, or else on each app, by itself.
+// pacer is a client-side rate limiter. It limits an action only after Fly has answered that action
+// with a 429. Like Fly, it counts each action separately for each machine, or else for each app.
 type pacer struct {
 	gap      time.Duration
 	mu       sync.Mutex
@@ -51,10 +51,10 @@ func (p *pacer) slowDown(call call) {
 	}
 	gap := p.gap
 	if call.method == http.MethodGet && call.route == machineRoute {
-		gap /= machineReadsPerPace
+		gap /= machineReadRateFactor
 	}
 	limiter := rate.NewLimiter(rate.Every(gap), pacedBurst)
-	limiter.AllowN(time.Now(), pacedBurst) // Fly's bucket is empty, so ours starts empty.
+	limiter.AllowN(time.Now(), pacedBurst) // Fly's token bucket is empty after a 429, so this one starts empty too.
 	p.limiters[key] = limiter
 }
 
@@ -65,10 +65,10 @@ func (p *pacer) wait(ctx context.Context, call call) error {
 	if limiter == nil {
 		return ctx.Err()
 	}
-	turn := limiter.Reserve()
-	err := Sleep(ctx, turn.Delay())
+	reservation := limiter.Reserve()
+	err := Sleep(ctx, reservation.Delay())
 	if err != nil {
-		turn.Cancel()
+		reservation.Cancel()
 	}
 	return err
 }

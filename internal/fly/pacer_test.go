@@ -66,9 +66,9 @@ func TestOnlyTheRefusedActionIsPaced(t *testing.T) {
 		read := func(id string) func() error {
 			return func() error { return errorOf(client.GetMachine(t.Context(), "a", id)) }
 		}
-		equal(t, "the refused read", took(read("m")), time.Second/machineReadsPerPace)
+		equal(t, "the refused read", took(read("m")), time.Second/machineReadRateFactor)
 		equal(t, "another machine", took(read("other")), 0)
 		equal(t, "another action", took(func() error { return client.StopMachine(t.Context(), MachineRef{App: "a", ID: "m"}) }), 0)
-		equal(t, "the same again", took(read("m")), time.Second/machineReadsPerPace)
+		equal(t, "the same again", took(read("m")), time.Second/machineReadRateFactor)
 	})
 }

@@ -18,7 +18,7 @@ type bareList[T any] []T
 
 func (l bareList[T]) Contents() ([]T, string) { return l, "" }
 
-// listAll follows cursors to the end, even past an empty page.
+// listAll returns the items of every page. It follows the cursor even after an empty page.
 func listAll[T any, P page[T]](ctx context.Context, c *Client, first call) ([]T, error) {
 	var all []T
 	seen := map[string]bool{}
@@ -38,7 +38,7 @@ func listAll[T any, P page[T]](ctx context.Context, c *Client, first call) ([]T,
 			return all, nil
 		}
 		if seen[cursor] {
-			path, _ := first.path() // it has been sent, so it is valid
+			path, _ := first.path() // The call has been sent, so its path is valid.
 			return nil, fmt.Errorf("the pages of %s go round in a circle", first.describe(path))
 		}
 		seen[cursor] = true

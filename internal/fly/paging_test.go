@@ -32,7 +32,7 @@ func TestAFailedPageGivesNoPartOfTheList(t *testing.T) {
 }
 
 func TestCursorsInACircle(t *testing.T) {
-	// The refusal at the end stops a client that misses the circle.
+	// The error at the end stops a client that fails to detect the loop.
 	pages := func(format string, cursors []string) (handlers []http.HandlerFunc) {
 		for _, cursor := range cursors {
 			handlers = append(handlers, answerOK(fmt.Sprintf(format, cursor)))

@@ -13,19 +13,19 @@ type Peer struct {
 	Name, PublicKey, Region, IP, Network string
 }
 
-// PeerRequest asks for a peer.
+// PeerRequest describes a peer to add.
 type PeerRequest struct {
 	OrgID, Name, PublicKey, Region, Network string
 	// Ephemeral lets Fly remove the peer once it is no longer validated.
 	Ephemeral bool
 }
 
-// PeerGateway is how a new peer connects. Fly gives it only once.
+// PeerGateway holds what a new peer needs to connect. Fly returns it only when the peer is added.
 type PeerGateway struct {
 	PeerIP, Endpoint, PublicKey string
 }
 
-// AddPeer adds a peer. It is not repeated if it may have happened.
+// AddPeer adds a peer. It is not retried if it may have taken effect.
 func (c *Client) AddPeer(ctx context.Context, request PeerRequest) (PeerGateway, error) {
 	answer, err := graphql.AddPeer(ctx, graphQLTransport{client: c, atMostOnce: true}, graphql.AddWireGuardPeerInput{
 		OrganizationId: request.OrgID, Name: request.Name, Pubkey: request.PublicKey,
@@ -81,7 +81,7 @@ func (c *Client) ListPeers(ctx context.Context, org string) ([]Peer, error) {
 	return peers, err
 }
 
-// NearestGateway gives the code of the nearest region that has a WireGuard gateway.
+// NearestGateway returns the code of the nearest region that has a WireGuard gateway.
 func (c *Client) NearestGateway(ctx context.Context) (string, error) {
 	answer, err := graphql.GetNearestGateway(ctx, c.repeatable())
 	if err != nil {

@@ -12,12 +12,12 @@ import (
 const (
 	redacted         = "[redacted]"
 	maxMessageLength = 600
-	// Shorter values occur in ordinary text, where blanking them would only hint at them.
+	// Shorter values also occur in ordinary text, where redacting them would reveal what they are.
 	minSecretLength = 6
 )
 
-// printable makes a server's text fit for a terminal: one short line, without
-// any secret that the server echoed.
+// printable prepares a server's text for a terminal. It returns one short line, with any secret that
+// the server echoed redacted.
 func printable(text string, secrets []string) string {
 	text = strings.ToValidUTF8(text, "")
 	for _, secret := range echoesOf(secrets) {
@@ -30,8 +30,8 @@ func printable(text string, secrets []string) string {
 	return text
 }
 
-// echoesOf gives the forms in which secrets may come back: whole or line by
-// line, and plain or quoted. The longest come first, since one may hold another.
+// echoesOf returns the forms in which a server may echo the secrets: whole or line by line, and plain
+// or escaped. The longest come first, because one form may contain another.
 func echoesOf(secrets []string) []string {
 	var echoes []string
 	for _, secret := range secrets {
@@ -48,7 +48,7 @@ func echoesOf(secrets []string) []string {
 	return slices.Compact(echoes)
 }
 
-// redactedError is an error of net/http, which quotes the reply that it cannot parse.
+// redactedError wraps an error from net/http, which can quote a reply that it failed to parse.
 type redactedError struct {
 	text  string
 	cause error

@@ -20,7 +20,7 @@ type Region struct {
 
 // Regions are all regions, and the code of the one nearest to the caller.
 type Regions struct {
-	// Fly capitalises these keys, or does not. The decoder takes both.
+	// Fly may or may not capitalise these keys. The decoder accepts both.
 	Regions []Region `json:"regions"`
 	Nearest string   `json:"nearest"`
 }

@@ -18,7 +18,7 @@ type decision int
 const (
 	giveUp decision = iota
 	tryAgain
-	slowDown // a 429, which uses up time but no try
+	slowDown // after a 429, which does not count against MaxRetries
 )
 
 func retryDecision(call call, err error) decision {
@@ -31,12 +31,12 @@ func retryDecision(call call, err error) decision {
 	case call.atMostOnce && MayHaveHappened(err):
 		return giveUp
 	case call.holdOpen > 0 && HasStatus(err, http.StatusRequestTimeout):
-		return giveUp // a long poll's way to say "not yet"
+		return giveUp // The long poll ended before the state was reached.
 	}
 	return tryAgain
 }
 
-// NewBackoff gives growing pauses with jitter, between the timing's bounds.
+// NewBackoff returns an exponential backoff with jitter, from RetryMin to RetryMax.
 func (t Timing) NewBackoff() backoff.BackOff {
 	pauses := backoff.NewExponentialBackOff()
 	pauses.InitialInterval, pauses.MaxInterval, pauses.Multiplier = t.RetryMin, t.RetryMax, 2
@@ -44,7 +44,7 @@ func (t Timing) NewBackoff() backoff.BackOff {
 	return pauses
 }
 
-// do runs a call, repeating it for as long as that is safe and within bounds.
+// do sends a call, and retries it while that is safe, up to MaxRetries times or until ctx ends.
 func (c *Client) do(ctx context.Context, call call) error {
 	if c.options.Unusable != nil {
 		return c.options.Unusable

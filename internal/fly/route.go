@@ -6,23 +6,25 @@ import (
 	"net"
 )
 
-// Route is a private way to the Machines API, such as a tunnel.
+// Route is a private network path to the Machines API, such as a tunnel.
 type Route interface {
-	// Open readies the route. It is called before every request, outside that
-	// request's own deadline, and its error is final.
+	// Open makes the route ready for use. It is called before every request, and does not count against
+	// that request's timeout. If it fails, the call is not retried.
 	Open(ctx context.Context) error
 	DialContext(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// routeError is a route that did not open. Opening makes API calls of its own,
-// whose "not found" or lost reply must not pass for that of the call that never left.
+// routeError reports that a route did not open. Opening a route makes API calls of its own. A "not
+// found" or a lost reply from one of those must not be mistaken for the result of the call that was
+// waiting for the route, which was never sent.
 type routeError struct{ cause error }
 
 func (e routeError) Error() string { return e.cause.Error() }
 
 func (e routeError) Is(target error) bool { return errors.Is(e.cause, target) }
 
-// As hides those calls' failures, except a refused token, which is the same for every call.
+// As hides the APIError or TransportError of the route's own calls. The exception is a rejected token,
+// which affects every call alike.
 func (e routeError) As(target any) bool {
 	switch target.(type) {
 	case **APIError, **TransportError:

@@ -9,13 +9,13 @@ import (
 
 const secretsRoute = appRoute + "/secrets"
 
-// Secret is what Fly tells of a secret: never its value.
+// Secret describes a secret. Fly never returns its value.
 type Secret struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
 }
 
-// Secrets is a list of an app's secrets. Only a write gives the version.
+// Secrets is a list of an app's secrets. Version is set only in the reply to a write.
 type Secrets struct {
 	Secrets []Secret `json:"secrets"`
 	Version int64    `json:"version"`
@@ -34,7 +34,7 @@ func (s Secrets) Digests() map[string]string {
 func (c *Client) ListSecrets(ctx context.Context, app string, minVersion int64) (secrets Secrets, err error) {
 	query := url.Values{}
 	if minVersion > 0 {
-		// Fly's published description says min_version, and its client sends version.
+		// Fly's API description says min_version, but its own client sends version, so both are sent.
 		query.Set("min_version", strconv.FormatInt(minVersion, 10))
 		query.Set("version", strconv.FormatInt(minVersion, 10))
 	}

@@ -25,18 +25,18 @@ type Timing struct {
 	CertificateCheckMin, CertificateCheckMax time.Duration
 	// OptionalLookup is the timeout of a lookup that the caller can do without.
 	OptionalLookup time.Duration
-	// ListCacheTTL is how long one list serves the refreshes of the objects in it.
+	// ListCacheTTL is how long the result of a list call is used to refresh the objects in it.
 	ListCacheTTL time.Duration
 
 	Lag     Lag
 	Windows Windows
 }
 
-// Lag holds how long Fly's reads may trail behind a write.
+// Lag holds how long a write may take to become visible to reads.
 type Lag struct {
-	// Write is how long a write whose reply was lost gets to show in a read of the object.
+	// Write is how long a write whose reply was lost may take to appear in a read of the object.
 	Write time.Duration
-	// List is how long a create whose reply was lost gets to show in a list.
+	// List is how long a create whose reply was lost may take to appear in a list.
 	List time.Duration
 	// AppRoutes is how long a route inside a new app may answer 404.
 	AppRoutes time.Duration
@@ -44,7 +44,7 @@ type Lag struct {
 	Volume time.Duration
 }
 
-// Windows holds how long the provider waits out each condition that usually passes by itself.
+// Windows holds the retry windows: how long the provider waits for each temporary condition to end.
 type Windows struct {
 	// NewApp is for the 404 or 401 with which Fly may answer a read of a new app.
 	NewApp time.Duration

@@ -12,8 +12,8 @@ type Token struct {
 	userTokens []string
 }
 
-// ParseToken takes any form that flyctl prints: with or without a scheme,
-// comma-joined, and with stray white space. Its errors never quote the input.
+// ParseToken accepts a token in any form that flyctl prints: with or without a scheme, as a
+// comma-separated list, and with stray white space. Its errors never quote the input.
 func ParseToken(text string) (Token, error) {
 	var token Token
 	for part := range strings.SplitSeq(stripSchemes(text), ",") {
@@ -56,7 +56,8 @@ func isMacaroon(part string) bool {
 
 func (t Token) parts() []string { return slices.Concat(t.macaroons, t.userTokens) }
 
-// restHeader leaves user tokens out beside macaroons, as the Machines API expects.
+// restHeader returns the Authorization header for the Machines API, which
+// expects no user tokens when there are macaroons.
 func (t Token) restHeader() string {
 	if len(t.macaroons) > 0 {
 		return "FlyV1 " + strings.Join(t.macaroons, ",")

@@ -51,7 +51,7 @@ func (c *Client) attempt(ctx context.Context, call call, path string) error {
 		case cause != nil:
 			err = attemptCtx.Err()
 		case errors.Is(err, context.DeadlineExceeded) && !connected.Load():
-			// The dial's own deadline must not pass for that of the operation.
+			// The dial timeout must not be mistaken for the operation's deadline.
 			err = fmt.Errorf("no connection to %s within %s", request.URL.Host, DialTimeout)
 		}
 		err = &TransportError{Call: call.describe(path), Sent: connected.Load(), Err: redactError(err, c.secretsOf(call))}
@@ -63,8 +63,9 @@ func (c *Client) attempt(ctx context.Context, call call, path string) error {
 	return err
 }
 
-// attemptContext lets a create that has left finish despite Ctrl-C: its reply
-// is the best proof of what now exists. The deadline still holds.
+// attemptContext returns the context for one attempt. An at-most-once call that has been sent, such as
+// a create, is allowed to finish after Ctrl-C, because its reply is the most reliable way to learn
+// what now exists. The deadline of ctx still applies.
 func attemptContext(ctx context.Context, call call, connected *atomic.Bool) (context.Context, context.CancelFunc) {
 	if !call.atMostOnce || call.holdOpen > 0 {
 		return ctx, func() {}
@@ -134,7 +135,7 @@ func (c *Client) exchange(request *http.Request, call call, path string, record 
 		return err
 	case len(body) > maxReplyBytes:
 		return errReplyTooLarge
-	case isGarbledRefusal(response.StatusCode, body):
+	case isCorruptErrorReply(response.StatusCode, body):
 		return fmt.Errorf("the reply, with HTTP %d, is broken JSON", response.StatusCode)
 	case response.StatusCode/100 != 2:
 		apiErr := call.api.parseError(response.StatusCode, body, secrets)
@@ -144,17 +145,17 @@ func (c *Client) exchange(request *http.Request, call call, path string, record 
 	case call.read != nil:
 		return call.read(reply{body: body, nextCursor: response.Header.Get("fly-next-cursor"), requestID: record.RequestID})
 	case len(bytes.TrimSpace(body)) > 0 && !json.Valid(body):
-		// A 200 from something that is not Fly must not count as a write done.
+		// A 200 from something other than Fly must not count as a successful write.
 		return errors.New("the reply is not JSON")
 	}
 	return nil
 }
 
-// isGarbledRefusal reports a refusal whose meaning lay in a body that did not
-// survive. Taken at its status, it would be final where the real one may not be.
-func isGarbledRefusal(status int, body []byte) bool {
-	statusSaysAll := status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
-	return status/100 == 4 && !statusSaysAll && bytes.HasPrefix(body, []byte("{")) && !json.Valid(body)
+// isCorruptErrorReply reports whether a 4xx reply has broken JSON where its body is needed to classify
+// it. Judged by its status alone, it would not be retried, although the real error might be temporary.
+func isCorruptErrorReply(status int, body []byte) bool {
+	statusIsEnough := status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+	return status/100 == 4 && !statusIsEnough && bytes.HasPrefix(body, []byte("{")) && !json.Valid(body)
 }
 
 func parseRetryAfter(header string) time.Duration {

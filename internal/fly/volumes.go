@@ -11,10 +11,10 @@ const (
 	volumeRoute  = volumesRoute + "/%s"
 )
 
-// A name may also begin with vol_, but Fly's IDs go on with at least 12 letters and digits.
+// A volume's name may also begin with vol_, but in an ID at least 12 letters and digits follow.
 var volumeIDPattern = regexp.MustCompile(`^vol_[a-z0-9]{12,}$`)
 
-// LooksLikeVolumeID tells a volume's ID from its name.
+// LooksLikeVolumeID reports whether text has the form of a volume's ID, as opposed to a name.
 func LooksLikeVolumeID(text string) bool { return volumeIDPattern.MatchString(text) }
 
 // VolumeState is a volume's state. Fly has more than these.
@@ -45,7 +45,7 @@ type Volume struct {
 
 func (v Volume) valid() bool { return v.ID != "" }
 
-// IsGone reports a deleted volume. Fly keeps those in its lists for a day or more.
+// IsGone reports whether the volume is deleted. Fly keeps deleted volumes in its lists for a day or more.
 func (v Volume) IsGone() bool {
 	switch v.State {
 	case "scheduling_destroy", "fork_cleanup", "waiting_for_detach", "pending_destroy", "destroying", "destroyed":
@@ -55,7 +55,7 @@ func (v Volume) IsGone() bool {
 	}
 }
 
-// IsMountable reports a volume that a machine can use. A fork can while it still hydrates.
+// IsMountable reports whether a machine can mount the volume. A fork can be mounted while it is still hydrating.
 func (v Volume) IsMountable() bool { return v.State == VolumeCreated || v.State == VolumeHydrating }
 
 // IsReachable reports whether the volume's host answers.
@@ -72,13 +72,13 @@ type Guest struct {
 	HostDedicationID string `json:"host_dedication_id,omitempty"`
 }
 
-// VolumeBackups are the settings of a volume that can change. Nil leaves one alone.
+// VolumeBackups are the settings of a volume that can be updated. A nil field leaves its setting unchanged.
 type VolumeBackups struct {
 	SnapshotRetention *int64 `json:"snapshot_retention,omitempty"`
 	AutoBackupEnabled *bool  `json:"auto_backup_enabled,omitempty"`
 }
 
-// VolumeRequest asks for a volume.
+// VolumeRequest is the body of a request to create a volume.
 type VolumeRequest struct {
 	VolumeBackups
 	Name              string `json:"name"`
@@ -110,7 +110,7 @@ type Snapshot struct {
 	CreatedAt     string         `json:"created_at"`
 }
 
-// CreateVolume asks for a volume. It is not repeated if it may have happened.
+// CreateVolume creates a volume. It is not retried if it may have taken effect.
 func (c *Client) CreateVolume(ctx context.Context, app string, request VolumeRequest) (volume Volume, err error) {
 	err = c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: volumesRoute, args: []string{app}, body: request, atMostOnce: true, read: into(&volume)})
 	return volume, err
@@ -132,8 +132,8 @@ func (c *Client) SetVolumeBackups(ctx context.Context, app, id string, backups V
 	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPut, route: volumeRoute, args: []string{app, id}, body: backups})
 }
 
-// ExtendVolume grows a volume to a new total size. It is not repeated if it may
-// have happened, since Fly may refuse the size that a volume already has.
+// ExtendVolume grows a volume to a new total size. It is not retried if it may have taken effect,
+// because Fly may reject a request for the size that the volume already has.
 func (c *Client) ExtendVolume(ctx context.Context, app, id string, sizeGB int64) (needsRestart bool, err error) {
 	var answer struct {
 		NeedsRestart bool `json:"needs_restart"`
@@ -155,7 +155,7 @@ func (c *Client) ListSnapshots(ctx context.Context, app, id string) ([]Snapshot,
 	return listAll[Snapshot, bareList[Snapshot]](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: volumeRoute + "/snapshots", args: []string{app, id}})
 }
 
-// CreateSnapshot asks for a snapshot. It is not repeated if it may have happened.
+// CreateSnapshot starts a snapshot. It is not retried if it may have taken effect.
 func (c *Client) CreateSnapshot(ctx context.Context, app, id string) error {
 	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: volumeRoute + "/snapshots", args: []string{app, id}, atMostOnce: true})
 }
