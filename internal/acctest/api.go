@@ -14,8 +14,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// Send calls the Machines API as somebody other than the provider, and not
-// through its client. The path follows /v1, and $APP stands for the test's app.
+// Send calls the Machines API directly, without the provider's client, as another user of the account
+// would. path is relative to /v1, and $APP stands for the test's app.
 func (e *Env) Send(method, path, body string) (status int, reply []byte) {
 	e.t.Helper()
 	path, body = e.expand(path), e.expand(body)
@@ -28,7 +28,7 @@ func (e *Env) Send(method, path, body string) (status int, reply []byte) {
 	return status, reply
 }
 
-// Change is Send for a call that must succeed.
+// Change is like Send, but fails the test unless the call succeeds.
 func (e *Env) Change(method, path, body string) []byte {
 	e.t.Helper()
 	status, reply := e.Send(method, path, body)

@@ -11,8 +11,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 )
 
-// CLI is a folder in which a real CLI runs the provider's real program, with its
-// real pauses. It is for what Steps cannot do: other commands, signals, old state.
+// CLI is a workspace in which a real CLI runs the provider's binary, with its default timing. Use it
+// for what Steps cannot do: other commands, signals and old state.
 type CLI struct {
 	*workbench.Workspace
 	// Binary is the provider's executable.
@@ -44,7 +44,7 @@ func (c *CLI) Configure(text string) *CLI {
 	return c
 }
 
-// Must runs a command that must succeed, and gives its output.
+// Must runs a command that must succeed, and returns its output.
 func (c *CLI) Must(args ...string) string {
 	c.env.t.Helper()
 	output, err := c.Run(c.env.t.Context(), args...)
@@ -54,7 +54,7 @@ func (c *CLI) Must(args ...string) string {
 	return output
 }
 
-// MustFail runs a command that must fail, and gives its output.
+// MustFail runs a command that must fail, and returns its output.
 func (c *CLI) MustFail(args ...string) string {
 	c.env.t.Helper()
 	output, err := c.Run(c.env.t.Context(), args...)
@@ -64,19 +64,19 @@ func (c *CLI) MustFail(args ...string) string {
 	return output
 }
 
-// Apply applies, and gives the output.
+// Apply runs an apply that must succeed, and returns its output.
 func (c *CLI) Apply(args ...string) string {
 	c.env.t.Helper()
 	return c.Must(append([]string{"apply", "-auto-approve"}, args...)...)
 }
 
-// WantEmptyPlan fails the test if the plan has changes, and gives its output.
+// WantEmptyPlan fails the test if the plan has changes, and returns its output.
 func (c *CLI) WantEmptyPlan(args ...string) string {
 	c.env.t.Helper()
 	return c.Must(append([]string{"plan", "-detailed-exitcode"}, args...)...)
 }
 
-// Read gives a file of the workspace.
+// Read returns the content of a file in the workspace.
 func (c *CLI) Read(name string) string {
 	c.env.t.Helper()
 	content, err := os.ReadFile(filepath.Join(c.Dir, name))
@@ -84,7 +84,8 @@ func (c *CLI) Read(name string) string {
 	return string(content)
 }
 
-// Since reports whether the CLI is at least the version given for its kind. "" is never.
+// Since reports whether the CLI is at least the version given for its kind.
+// "" means that no version of that kind qualifies.
 func (c *CLI) Since(terraform, openTofu string) bool {
 	c.env.t.Helper()
 	if workbench.IsOpenTofu(c.CLI) {

@@ -21,16 +21,16 @@ import (
 )
 
 const (
-	// liveVariable sends the tests that can run anywhere to the real Fly.io.
+	// liveVariable is the environment variable that makes the tests that use Anywhere run on the real Fly.io.
 	liveVariable = "FLY_ACC_LIVE"
-	// appPrefix begins the name of every app that a test makes. The sweeper goes by it.
+	// appPrefix begins the name of every app that a test creates. Sweep deletes the apps that have it.
 	appPrefix = "tf-acc-test-"
 )
 
 // IsLive reports whether the tests are to use the real Fly.io.
 func IsLive() bool { return os.Getenv(liveVariable) == "1" }
 
-// Env is the Fly that one test runs against.
+// Env is the environment that one test runs against: an emulator or the real Fly.io.
 type Env struct {
 	t testing.TB
 	// Fly is nil in a live run.
@@ -43,7 +43,7 @@ type Env struct {
 	Timing fly.Timing
 }
 
-// FastTiming shrinks the provider's pauses to suit the emulator's speed.
+// FastTiming returns pauses that are short enough to suit the emulator.
 func FastTiming() fly.Timing {
 	return fly.Timing{
 		RetryMin: time.Millisecond, RetryMax: 20 * time.Millisecond, RateLimitGap: 10 * time.Millisecond,
@@ -63,20 +63,21 @@ func Faster[Durations fly.Lag | fly.Windows](durations Durations, factor int64) 
 	return durations
 }
 
-// Anywhere is for a test that can also run on the real Fly.io. It must leave Fly alone, and use Get and Send.
+// Anywhere returns the environment for a test that can also run on the real Fly.io. Such a test must
+// use Get and Send, because Env.Fly is nil in a live run.
 func Anywhere(t testing.TB, options emulator.Options) *Env {
 	t.Helper()
 	if !IsLive() {
 		return Emulated(t, options)
 	}
 	if options.Quirks != (emulator.Quirks{}) {
-		t.Skip("the real Fly.io has only its own answers")
+		t.Skip("the emulator's quirks cannot be set on the real Fly.io")
 	}
 	return &Env{t: t, App: appPrefix + lifecycle.NewID(), Variables: liveVariables(), Timing: fly.DefaultTiming()}
 }
 
-// Emulated is for a test that needs the emulator. A live run skips it. Every
-// request is checked against Fly's descriptions when FLY_SPEC_DIR names them.
+// Emulated returns the environment for a test that needs the emulator. A live run skips the test. If
+// FLY_SPEC_DIR is set, every request is checked against Fly's API descriptions in that folder.
 func Emulated(t testing.TB, options emulator.Options) *Env {
 	t.Helper()
 	if IsLive() {
@@ -86,11 +87,11 @@ func Emulated(t testing.TB, options emulator.Options) *Env {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var departures sync.Map
+	var violations sync.Map
 	if hook := options.OnRequest; checker != nil {
 		options.OnRequest = func(request emulator.Request) {
 			if err := checker.Check(request); err != nil {
-				departures.Store(err.Error(), true)
+				violations.Store(err.Error(), true)
 			}
 			if hook != nil {
 				hook(request)
@@ -103,14 +104,15 @@ func Emulated(t testing.TB, options emulator.Options) *Env {
 	}
 	t.Cleanup(func() {
 		server.Close()
-		for departure := range departures.Range {
-			t.Errorf("a request departs from Fly's API: %s", departure)
+		for violation := range violations.Range {
+			t.Errorf("a request departs from Fly's API: %s", violation)
 		}
 	})
 	return &Env{t: t, Fly: server, App: appPrefix + lifecycle.NewID(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming()}
 }
 
-// BothAnswers runs a test in parallel under each answer to the open questions about Fly.
+// BothAnswers runs a test twice in parallel: with the emulator's default behaviour, and with its
+// alternative behaviour wherever Fly's real behaviour is uncertain.
 func BothAnswers(t *testing.T, test func(t *testing.T, options emulator.Options)) {
 	t.Parallel()
 	for name, options := range map[string]emulator.Options{"usual": {}, "other": {Quirks: emulator.OtherAnswers(), PageSize: 2}} {
@@ -121,7 +123,7 @@ func BothAnswers(t *testing.T, test func(t *testing.T, options emulator.Options)
 	}
 }
 
-// NewProvider starts a provider in this process, and gives the function that ends it.
+// NewProvider starts a provider in this process, and returns it with a function that closes it.
 func (e *Env) NewProvider() (tfprotov6.ProviderServer, func()) {
 	p := provider.New("test")
 	p.Timing, p.Getenv = e.Timing, func(name string) string { return e.Variables[name] }

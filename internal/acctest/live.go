@@ -22,7 +22,7 @@ func liveVariables() map[string]string {
 	}
 }
 
-// Sweep deletes the apps that tests have left in the organization, with all that is in them.
+// Sweep deletes the apps that tests have left in the organization, with everything in them.
 func Sweep(variables map[string]string) (swept []string, err error) {
 	status, reply, err := sendLive(variables, http.MethodGet, "/apps?org_slug="+url.QueryEscape(variables["FLY_ORG"]), "")
 	var list struct {

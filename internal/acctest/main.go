@@ -16,8 +16,8 @@ import (
 
 const scratchVariable = "FLY_ACC_SCRATCH"
 
-// Main is the TestMain of a package with acceptance tests. It shuts out the
-// user's own CLI settings and Fly variables, and sweeps after a live run.
+// Main is the TestMain of a package with acceptance tests. It isolates the tests from the user's own
+// CLI settings and Fly variables, and calls Sweep after a live run.
 func Main(m *testing.M) int {
 	scratch, err := os.MkdirTemp("", "fly-acctest-")
 	if err == nil {
@@ -64,7 +64,7 @@ func isolate(scratch string) error {
 		os.Setenv("TF_ACC_PROVIDER_NAMESPACE", "hashicorp"))
 }
 
-// build compiles the provider for the first test that needs the real program.
+// build compiles the provider for the first test that needs its binary.
 var build = sync.OnceValues(func() (*workbench.Bench, error) {
 	return workbench.Build(context.Background(), os.Getenv(scratchVariable), false)
 })

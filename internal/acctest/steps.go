@@ -47,7 +47,7 @@ func Plans(actions map[string]plancheck.ResourceActionType) resource.ConfigPlanC
 	return checks
 }
 
-// Then runs a check that asks Fly, and does not take the state's word.
+// Then adapts a function to a step's Check. Use it to check the API directly, and not the state.
 func Then(check func()) resource.TestCheckFunc {
 	return func(*terraform.State) error {
 		check()

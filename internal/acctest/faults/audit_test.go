@@ -68,14 +68,14 @@ func wantAllTracked(t *testing.T, env *acctest.Env, inState []string) {
 	}
 }
 
-// picture describes what Fly holds without any ID, so that two runs can be compared.
-type picture struct {
+// snapshot describes the emulator's objects without their IDs, so that two runs can be compared.
+type snapshot struct {
 	objects []string
-	// boots has every machine there ever was, so it shows what ran twice or was made and removed again.
+	// boots includes destroyed machines, so it shows any that booted twice or were created and removed again.
 	boots []string
 }
 
-func takePicture(env *acctest.Env) (p picture) {
+func takeSnapshot(env *acctest.Env) (p snapshot) {
 	env.Fly.Settle()
 	add := func(format string, args ...any) { p.objects = append(p.objects, fmt.Sprintf(format, args...)) }
 	for _, app := range env.Fly.Apps() {

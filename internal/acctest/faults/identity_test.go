@@ -11,7 +11,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// wrongToken is a token that cannot do the job, and what the error must say of it.
+// wrongToken is a token that lacks the needed access, with the text that the error must contain.
 type wrongToken struct {
 	name  string
 	grant emulator.Grant
@@ -36,18 +36,18 @@ func wantStateKept(t *testing.T, got, want map[string]driver.Object) {
 	}
 }
 
-// TestAWrongTokenChangesNothing swaps the token before each phase of each life,
-// and again at the phase's first write, as when it is revoked in mid-run.
+// TestAWrongTokenChangesNothing swaps the token before each phase of each scenario. It also swaps it
+// at the phase's first write, as if the token were revoked during the run.
 func TestAWrongTokenChangesNothing(t *testing.T) {
 	t.Parallel()
-	runAll(t, scenes(t), func(t *testing.T, s *scene) {
-		env, w := s.stage(t)
+	runAll(t, transitions(t), func(t *testing.T, s *transition) {
+		env, w := s.setUp(t)
 		token := env.Variables["FLY_API_TOKEN"]
 		if s.from != "" {
 			apply(t, env, w, settings+s.from) // A first refresh may fill in what a create's reply lacks.
 		}
-		state, before := maps.Clone(w.State), takePicture(env)
-		// The organization is named, since another one's token could make the app in its own.
+		state, before := maps.Clone(w.State), takeSnapshot(env)
+		// The organization is set explicitly, because another organization's token could otherwise create the app in its own.
 		env.Variables["FLY_ORG"] = "personal"
 		for _, wrong := range wrongTokens {
 			if wrong.grant.ReadOnly && s.from == s.to {
@@ -72,13 +72,13 @@ func TestAWrongTokenChangesNothing(t *testing.T) {
 		}
 		env.Fly.AddToken(token, emulator.Grant{})
 		w.WantPlan(settings+s.from, nil)
-		if after := takePicture(env); !reflect.DeepEqual(after, before) {
+		if after := takeSnapshot(env); !reflect.DeepEqual(after, before) {
 			t.Errorf("Fly holds %v, and held %v", after, before)
 		}
 	})
 }
 
-func wantCause(t *testing.T, env *acctest.Env, w *acctest.InProcess, s *scene, wrong wrongToken) {
+func wantCause(t *testing.T, env *acctest.Env, w *acctest.InProcess, s *transition, wrong wrongToken) {
 	t.Helper()
 	_, err := w.Apply(t.Context(), env.Config(settings+s.to))
 	if err == nil {
@@ -95,7 +95,7 @@ func TestADeployTokenManagesItsAppWithNoOrganizationWideCall(t *testing.T) {
 		env := withApp(t, options)
 		env.Fly.AddToken(env.Variables["FLY_API_TOKEN"], emulator.Grant{App: env.App})
 		w := env.InProcess()
-		for _, config := range stormPhases() {
+		for _, config := range stackPhases() {
 			_, children, _ := strings.Cut(config, "}\n")
 			w.Must(settings + strings.ReplaceAll(children, "fly_app.app.name", `"$APP"`))
 			wantAllTracked(t, env, trackedBy(w))

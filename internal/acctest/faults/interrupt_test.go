@@ -16,8 +16,8 @@ import (
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
-// signalApply starts an apply, waits for the moment, and signals the CLI and the
-// provider as a terminal does. It gives the output, and how long they took to end.
+// signalApply starts an apply, waits until moment is closed, and signals the CLI and the provider as a
+// terminal does. It returns the output, and how long they took to exit.
 func signalApply(t *testing.T, env *acctest.Env, cli *acctest.CLI, moment <-chan struct{}, signal syscall.Signal) (string, time.Duration) {
 	t.Helper()
 	var output bytes.Buffer
@@ -39,9 +39,9 @@ func signalApply(t *testing.T, env *acctest.Env, cli *acctest.CLI, moment <-chan
 	return output.String(), time.Since(signalled)
 }
 
-// silenceTwo leaves a route's requests unanswered, and gives a channel that closes at the second.
-// With skipOne, the first of them takes no effect.
-func silenceTwo(env *acctest.Env, route string, skipOne bool) <-chan struct{} {
+// leaveUnanswered leaves a route's requests unanswered, and returns a channel that is closed at the
+// second one. With skipOne, the first request has no effect.
+func leaveUnanswered(env *acctest.Env, route string, skipOne bool) <-chan struct{} {
 	var mu sync.Mutex
 	second, seen := make(chan struct{}), 0
 	env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
@@ -62,7 +62,7 @@ func TestAccCtrlCDuringACreateLeavesTheMachineInState(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{BootTime: time.Hour})
 	cli := env.CLI().Configure(machine("web", ""))
-	waiting := strike(env, target{awaitMachine, 1}, emulator.Fault{Kind: emulator.FaultNoAnswer})
+	waiting := injectFault(env, target{awaitMachine, 1}, emulator.Fault{Kind: emulator.FaultNoAnswer})
 	output, took := signalApply(t, env, cli, waiting, syscall.SIGINT)
 
 	t.Logf("ended %s after Ctrl-C", took.Round(time.Millisecond))
@@ -82,7 +82,7 @@ func TestAccAfterAKilledUpdateTheNextApplyWaitsOutTheLease(t *testing.T) {
 	cli := env.CLI().Configure(config("1"))
 	cli.Apply()
 	// One update is lost with the run, and the other gets through.
-	signalApply(t, env, cli.Configure(config("2")), silenceTwo(env, updateMachine, true), syscall.SIGKILL)
+	signalApply(t, env, cli.Configure(config("2")), leaveUnanswered(env, updateMachine, true), syscall.SIGKILL)
 	env.Fly.SetFaults(nil)
 	left := env.Fly.Leases()
 	if len(left) != 2 {
@@ -112,7 +112,7 @@ func TestAccAfterAKilledCreate(t *testing.T) {
 	env := withApp(t, emulator.Options{})
 	config := settings + machine("named", `name = "web"`) + machine("unnamed", "")
 	cli := env.CLI().Configure(config)
-	signalApply(t, env, cli, silenceTwo(env, createMachine, false), syscall.SIGKILL)
+	signalApply(t, env, cli, leaveUnanswered(env, createMachine, false), syscall.SIGKILL)
 	env.Fly.SetFaults(nil)
 	eventually(t, "both machines", func() bool { return len(env.Fly.Machines(env.App)) == 2 })
 	killed := env.Fly.Machines(env.App)
@@ -121,7 +121,7 @@ func TestAccAfterAKilledCreate(t *testing.T) {
 	cli.Configure(config + strings.Replace(importBlock, ".NAME", ".named", 1) + "\n").Apply()
 	cli.WantEmptyPlan()
 
-	// The unnamed one is the documented limit: it is left over, and can be found as the guide says.
+	// The unnamed machine is left over, which is a documented limit. It can be found as the guide describes.
 	state := cli.Read("terraform.tfstate")
 	for _, m := range killed {
 		named, tag := m.Name == "web", m.Metadata[lifecycle.CreateIDKey]

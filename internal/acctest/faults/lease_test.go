@@ -31,14 +31,15 @@ func duringAnUpdate(t *testing.T, faults func(emulator.Request) *emulator.Fault,
 	}()
 	go func() {
 		defer close(ended)
-		const endless = "provider \"fly\" {\ncrash_watch = \"1h\"\nrequest_timeout = \"1h\"\n}\n"
-		_, _ = w.Apply(ctx, env.Config(endless+machine("web", `env = { V = "2" }`))) // Only the interrupt ends it.
+		const longTimeoutSettings = "provider \"fly\" {\ncrash_watch = \"1h\"\nrequest_timeout = \"1h\"\n}\n"
+		_, _ = w.Apply(ctx, env.Config(longTimeoutSettings+machine("web", `env = { V = "2" }`))) // Only the interrupt ends it.
 	}()
 	eventually(t, "the update", func() bool { return env.Fly.Machines(env.App)[0].Env["V"] == "2" })
 	check(env, id)
 }
 
-// eventually waits far longer than any condition here needs, and far shorter than the faults would make it wait.
+// eventually waits for done to report true. Its timeout is much longer than any condition here needs,
+// and much shorter than the delay that the faults would cause.
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {

@@ -10,13 +10,14 @@ import (
 	"time"
 )
 
-// phase is one apply in a life. An empty config destroys everything.
+// phase is one apply in a scenario. An empty config destroys everything.
 type phase struct{ name, config string }
 
-// life is the phases of one kind of resource. Small lives keep thousands of runs cheap.
-type life struct {
+// scenario is the series of applies for one kind of resource. Scenarios
+// are small, so that thousands of runs stay cheap.
+type scenario struct {
 	name string
-	// makesApp is false for a life in an app that exists already.
+	// makesApp is false for a scenario in an app that exists already.
 	makesApp bool
 	phases   []phase
 }
@@ -47,7 +48,7 @@ func group(strategy, image string, size int) string {
 		"release_command = [\"migrate\", \"true\"]\n%s", size, strategy, image, serving)
 }
 
-func lives(t *testing.T) []life {
+func scenarios(t *testing.T) []scenario {
 	app := func(suffix string, shared bool) string {
 		return block("fly_app", "app", "name = \"$APP%s\"\nassign_shared_ip_address = %t", suffix, shared)
 	}
@@ -61,7 +62,7 @@ func lives(t *testing.T) []life {
 	mounted := func(name string) string {
 		return volume("data", 1, "") + machine("db", fmt.Sprintf("name = %q\nmounts = [{ volume = fly_volume.data.id, path = \"/data\" }]", name))
 	}
-	return []life{
+	return []scenario{
 		{"app", true, []phase{
 			{"create", app("", true)}, {"refresh", app("", true)}, {"release-address", app("", false)},
 			{"assign-address", app("", true)}, {"replace", app("-2", false)}, {"destroy", ""},
@@ -97,7 +98,7 @@ func lives(t *testing.T) []life {
 	}
 }
 
-// keyPair gives the arguments of a fly_cert for a new self-signed certificate.
+// keyPair returns the arguments of a fly_cert for a new self-signed certificate.
 func keyPair(t *testing.T, hostname string) string {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	if err != nil {

@@ -1,5 +1,4 @@
-// Package faults_test holds the provider to its promises while Fly, the
-// network, the token or the run itself fails.
+// Package faults_test tests the provider's guarantees when Fly, the network, the token or the run itself fails.
 package faults_test
 
 import (
@@ -20,7 +19,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// The runs make much garbage and keep little, so collecting less often saves a third of the time.
+	// The runs allocate a lot of short-lived memory, so collecting less often saves a third of the time.
 	debug.SetGCPercent(800)
 	debug.SetMemoryLimit(1 << 30)
 	os.Exit(acctest.Main(m))
@@ -35,16 +34,16 @@ const (
 	createVolume  = "POST /v1/apps/{app}/volumes"
 )
 
-// The provider blocks. A request that gets no answer costs a run one request_timeout.
+// The provider blocks that the tests use. Each unanswered request delays a run by request_timeout.
 const (
-	// settings mistakes no slow answer for none.
+	// settings has a timeout so long that a slow reply is never mistaken for a missing one.
 	settings = `provider "fly" {
   crash_watch     = "1ms"
   request_timeout = "2m"
 }
 `
-	// hasty does on a loaded machine, and has tries to spare for that.
-	hasty = `provider "fly" {
+	// shortTimeoutSettings can time out on a slow reply when the test machine is busy, so it allows extra retries.
+	shortTimeoutSettings = `provider "fly" {
   crash_watch     = "1ms"
   request_timeout = "1s"
   max_retries     = 20
@@ -54,23 +53,23 @@ const (
 
 func settingsFor(fault emulator.Fault) string {
 	if fault.Kind == emulator.FaultNoAnswer {
-		return hasty
+		return shortTimeoutSettings
 	}
 	return settings
 }
 
-// newFly starts an emulator. The provider's pauses are short and its limits long,
-// so that a loaded machine exhausts none, and a forgotten lease is still there to be seen.
+// newFly starts an emulator. The provider gets short pauses and long time limits, so that a busy test
+// machine does not exceed a limit, and a lease that was not released is still there to be detected.
 func newFly(t *testing.T, options emulator.Options) *acctest.Env {
 	env := acctest.Emulated(t, options)
-	env.App = "shop" // the same in every run, for the sake of memo
+	env.App = "shop" // The name is the same in every run, so that runs can share a responseCache.
 	defaults := fly.DefaultTiming()
 	env.Timing.Poll, env.Timing.RefusalBackoffMax, env.Timing.LeaseTTL = 25*time.Millisecond, 100*time.Millisecond, time.Minute
 	env.Timing.Windows, env.Timing.OptionalLookup, env.Timing.ListCacheTTL = defaults.Windows, defaults.OptionalLookup, defaults.ListCacheTTL
 	return env
 }
 
-// withApp is newFly with the app $APP in place.
+// withApp is like newFly, but the app $APP already exists.
 func withApp(t *testing.T, options emulator.Options) *acctest.Env {
 	env := newFly(t, options)
 	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
@@ -96,7 +95,8 @@ func runAll[Case fmt.Stringer](t *testing.T, cases []Case, test func(*testing.T,
 	_ = running.Wait() // Failures go to t.
 }
 
-// awaitIdleCore keeps the runs from starving each other into time-outs that no fault caused.
+// awaitIdleCore waits until a CPU is free. Otherwise the runs would
+// starve each other, and time out without any fault.
 func awaitIdleCore() {
 	runnable := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
 	for {
@@ -107,16 +107,17 @@ func awaitIdleCore() {
 	}
 }
 
-// target names a request by its route and occurrence, since the number of polls before it varies.
+// target identifies a request as the nth one to a route. Its overall position would not do, because
+// the number of polls before it varies.
 type target struct {
 	route string
 	nth   int
 }
 
-// strike breaks one request, and gives a channel that closes when it arrives.
-func strike(env *acctest.Env, at target, fault emulator.Fault) <-chan struct{} {
+// injectFault makes one request fail, and returns a channel that is closed when that request arrives.
+func injectFault(env *acctest.Env, at target, fault emulator.Fault) <-chan struct{} {
 	var mu sync.Mutex
-	struck, seen := make(chan struct{}), 0
+	injected, seen := make(chan struct{}), 0
 	env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
 		mu.Lock()
 		defer mu.Unlock()
@@ -126,10 +127,10 @@ func strike(env *acctest.Env, at target, fault emulator.Fault) <-chan struct{} {
 		if seen++; seen != at.nth {
 			return nil
 		}
-		close(struck)
+		close(injected)
 		return &fault
 	})
-	return struck
+	return injected
 }
 
 func isClosed(signal <-chan struct{}) bool {
@@ -141,7 +142,7 @@ func isClosed(signal <-chan struct{}) bool {
 	}
 }
 
-// allFaults is every kind of fault, before and after the request's effect.
+// allFaults returns every kind of fault, before and after the request's effect.
 func allFaults() []emulator.Fault {
 	var faults []emulator.Fault
 	for _, kind := range emulator.FaultKinds() {

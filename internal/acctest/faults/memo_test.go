@@ -11,34 +11,34 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 )
 
-// memo shares between runs the validations and plans that made no request. No
-// fault can touch those, and they are half the cost of a run.
-type memo struct{ validations, plans sync.Map }
+// responseCache shares between runs the validations and plans that made no API request. No fault can
+// affect those, and they are half the cost of a run.
+type responseCache struct{ validations, plans sync.Map }
 
-func (m *memo) workspace(env *acctest.Env) *acctest.InProcess {
+func (m *responseCache) workspace(env *acctest.Env) *acctest.InProcess {
 	w := env.InProcess()
 	w.NewProvider = func() (tfprotov6.ProviderServer, func()) {
 		server, end := env.NewProvider()
-		return memoServer{server, m, env}, end
+		return cachingServer{server, m, env}, end
 	}
 	return w
 }
 
-type memoServer struct {
+type cachingServer struct {
 	tfprotov6.ProviderServer
-	memo *memo
-	env  *acctest.Env
+	responseCache *responseCache
+	env           *acctest.Env
 }
 
-func (s memoServer) ValidateResourceConfig(ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {
-	return recall(ctx, s.env, &s.memo.validations, req, s.ProviderServer.ValidateResourceConfig)
+func (s cachingServer) ValidateResourceConfig(ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {
+	return cachedCall(ctx, s.env, &s.responseCache.validations, req, s.ProviderServer.ValidateResourceConfig)
 }
 
-func (s memoServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
-	return recall(ctx, s.env, &s.memo.plans, req, s.ProviderServer.PlanResourceChange)
+func (s cachingServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	return cachedCall(ctx, s.env, &s.responseCache.plans, req, s.ProviderServer.PlanResourceChange)
 }
 
-func recall[Request, Response any](ctx context.Context, env *acctest.Env, answers *sync.Map, req Request,
+func cachedCall[Request, Response any](ctx context.Context, env *acctest.Env, answers *sync.Map, req Request,
 	call func(context.Context, Request) (*Response, error),
 ) (*Response, error) {
 	encoded, err := json.Marshal(req)

@@ -19,21 +19,21 @@ func TestAShortJobRunsOnceThoughTheReplyToItsStartIsLost(t *testing.T) {
 		env := withApp(t, emulator.Options{})
 		w := env.InProcess()
 		apply(t, env, w, settings+job("stopped"))
-		struck := strike(env, target{startMachine, 1}, fault)
+		injected := injectFault(env, target{startMachine, 1}, fault)
 		apply(t, env, w, settingsFor(fault)+job("started"))
 		env.Fly.Settle()
-		if boots := env.Fly.Machines(env.App)[0].Boots; boots != 1 || !isClosed(struck) {
-			t.Errorf("the job ran %d times; the fault struck: %t", boots, isClosed(struck))
+		if boots := env.Fly.Machines(env.App)[0].Boots; boots != 1 || !isClosed(injected) {
+			t.Errorf("the job ran %d times; the fault struck: %t", boots, isClosed(injected))
 		}
 	})
 }
 
 func TestAnAppThatStaysHiddenAfterALostReplyIsStillOurs(t *testing.T) {
 	t.Parallel()
-	// The new app is invisible for far longer than the provider looks before it asks again.
+	// The new app stays invisible for much longer than the provider searches for it before it retries the create.
 	env := newFly(t, emulator.Options{BootTime: time.Second})
 	env.Timing.Lag = acctest.Faster(env.Timing.Lag, 100)
-	strike(env, target{"POST /v1/apps", 1}, emulator.Fault{Kind: emulator.Fault504, AfterEffect: true})
+	injectFault(env, target{"POST /v1/apps", 1}, emulator.Fault{Kind: emulator.Fault504, AfterEffect: true})
 	env.InProcess().Must(settings + block("fly_app", "app", `name = "$APP"`))
 }
 
@@ -78,6 +78,6 @@ func TestAGarbledRefusalIsAskedForAgain(t *testing.T) {
 	t.Parallel()
 	env := newFly(t, emulator.Options{})
 	// The first read of a new app is the 404 that says its name is free.
-	strike(env, target{"GET /v1/apps/{app}", 1}, emulator.Fault{Kind: emulator.FaultMalformed, AfterEffect: true})
+	injectFault(env, target{"GET /v1/apps/{app}", 1}, emulator.Fault{Kind: emulator.FaultMalformed, AfterEffect: true})
 	env.InProcess().Must(settings + block("fly_app", "app", `name = "$APP"`))
 }

@@ -10,10 +10,10 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 )
 
-// tally counts what came of many runs.
-type tally struct{ runs, requests, faults, secondApplies atomic.Int64 }
+// runCounts adds up the results of many runs.
+type runCounts struct{ runs, requests, faults, secondApplies atomic.Int64 }
 
-func (c *tally) addRun(env *acctest.Env) {
+func (c *runCounts) addRun(env *acctest.Env) {
 	c.runs.Add(1)
 	for _, request := range env.Fly.Requests() {
 		if c.requests.Add(1); request.Fault != nil {
@@ -30,10 +30,10 @@ func apply(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string) 
 	return result
 }
 
-// survive applies under the faults that are set, ends them, and holds the result
-// to the picture of a run without faults. The one failure that it allows, and
-// counts, is an error with advice after which the next apply converges.
-func survive(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string, want picture, counts *tally) (atFirstTry bool) {
+// applyWithFaults applies a configuration with the faults that are set, clears the faults, and
+// compares the result with the snapshot of a run without faults. The apply may fail only with an error
+// that says to run Terraform again. Such a failure is counted, and the next apply must converge.
+func applyWithFaults(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string, want snapshot, counts *runCounts) (atFirstTry bool) {
 	t.Helper()
 	_, err := w.Apply(t.Context(), env.Config(config))
 	env.Fly.SetFaults(nil)
@@ -46,7 +46,7 @@ func survive(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string
 		apply(t, env, w, config)
 	}
 	wantAllTracked(t, env, trackedBy(w))
-	wantSame(t, "Fly holds", takePicture(env).objects, want.objects)
+	wantSame(t, "Fly holds", takeSnapshot(env).objects, want.objects)
 	w.WantPlan(config, nil)
 	return err == nil
 }

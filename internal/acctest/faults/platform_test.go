@@ -15,7 +15,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// mustGiveUp is MustFail for a refusal that the provider would otherwise outwait for a good while.
+// mustGiveUp is like MustFail, for an error that the provider would otherwise retry for a long time.
 func mustGiveUp(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string, texts ...string) {
 	t.Helper()
 	defer func(windows fly.Windows) { env.Timing.Windows = windows }(env.Timing.Windows)
@@ -144,21 +144,21 @@ func TestWithoutGraphQLOnlyTheOrgIDWaits(t *testing.T) {
 	}
 }
 
-// TestAnAPIThatStopsAnswering silences Fly from each phase's first write, or from the start for a refresh.
-// A request may take an hour, so only the resource's timeouts can end the run.
+// TestAnAPIThatStopsAnswering stops Fly's replies at each phase's first write, or from the start for a
+// refresh. request_timeout is an hour, so only the resource's timeouts can end the run.
 func TestAnAPIThatStopsAnswering(t *testing.T) {
 	t.Parallel()
 	within := func(config, limits string) string {
 		return strings.ReplaceAll(config, "\n}\n", "\ntimeouts {\n"+limits+"\n}\n}\n")
 	}
-	runAll(t, scenes(t), func(t *testing.T, s *scene) {
+	runAll(t, transitions(t), func(t *testing.T, s *transition) {
 		onlyReads := s.from == s.to
 		limits := "delete = \"1s\""
 		if onlyReads {
 			limits = "read = \"1s\""
 		}
 		s.from = within(s.from, limits)
-		env, w := s.stage(t)
+		env, w := s.setUp(t)
 		inState := trackedBy(w)
 		var silent atomic.Bool
 		env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
@@ -171,12 +171,12 @@ func TestAnAPIThatStopsAnswering(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		const endless = "provider \"fly\" {\nrequest_timeout = \"1h\"\n}\n"
-		_, err := w.Apply(ctx, env.Config(endless+within(s.to, limits+"\ncreate = \"1s\"\nupdate = \"1s\"")))
+		const longTimeoutSettings = "provider \"fly\" {\nrequest_timeout = \"1h\"\n}\n"
+		_, err := w.Apply(ctx, env.Config(longTimeoutSettings+within(s.to, limits+"\ncreate = \"1s\"\nupdate = \"1s\"")))
 		if err == nil || errors.Is(err, driver.ErrProtocol) || ctx.Err() != nil {
 			t.Fatalf("want an error within the timeouts, got %v (%v)", err, ctx.Err())
 		}
-		// On a loaded machine the time can run out before the silence begins.
+		// On a busy test machine, the timeout can expire before the replies stop.
 		if silent.Load() {
 			acctest.WantText(t, err.Error(), "https://status.flyio.net")
 		}

@@ -13,27 +13,28 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// scene is one phase of a life. It starts from one apply of the phase before, which is cheaper than playing them all.
-type scene struct {
-	name     string
-	makesApp bool
-	from, to string
-	memo     *memo
+// transition is one phase of a scenario. It starts from a single apply of the previous phase, which is
+// cheaper than applying all the earlier phases.
+type transition struct {
+	name          string
+	makesApp      bool
+	from, to      string
+	responseCache *responseCache
 
-	// What a run without faults sent, and what it left.
+	// The requests that a run without faults sent, and the objects that it left.
 	requests []emulator.Request
-	clean    picture
+	baseline snapshot
 }
 
-func (s *scene) String() string { return s.name }
+func (s *transition) String() string { return s.name }
 
-func (s *scene) stage(t *testing.T) (*acctest.Env, *acctest.InProcess) {
+func (s *transition) setUp(t *testing.T) (*acctest.Env, *acctest.InProcess) {
 	start := withApp
 	if s.makesApp {
 		start = newFly
 	}
 	env := start(t, emulator.Options{})
-	w := s.memo.workspace(env)
+	w := s.responseCache.workspace(env)
 	if s.from != "" {
 		apply(t, env, w, settings+s.from)
 		env.Fly.Settle()
@@ -42,50 +43,51 @@ func (s *scene) stage(t *testing.T) (*acctest.Env, *acctest.InProcess) {
 	return env, w
 }
 
-func scenes(t *testing.T) []*scene {
-	var all []*scene
-	shared := &memo{}
-	for _, life := range lives(t) {
+func transitions(t *testing.T) []*transition {
+	var all []*transition
+	shared := &responseCache{}
+	for _, scenario := range scenarios(t) {
 		from := ""
-		for _, phase := range life.phases {
-			all = append(all, &scene{name: life.name + "/" + phase.name, makesApp: life.makesApp, from: from, to: phase.config, memo: shared})
+		for _, phase := range scenario.phases {
+			all = append(all, &transition{name: scenario.name + "/" + phase.name, makesApp: scenario.makesApp, from: from, to: phase.config, responseCache: shared})
 			from = phase.config
 		}
 	}
 	return all
 }
 
-func record(t *testing.T, scenes []*scene) []*scene {
-	runAll(t, scenes, func(t *testing.T, s *scene) {
-		env, w := s.stage(t)
+func record(t *testing.T, transitions []*transition) []*transition {
+	runAll(t, transitions, func(t *testing.T, s *transition) {
+		env, w := s.setUp(t)
 		apply(t, env, w, settings+s.to)
-		s.requests, s.clean = env.Fly.Requests(), takePicture(env)
+		s.requests, s.baseline = env.Fly.Requests(), takeSnapshot(env)
 		wantAllTracked(t, env, trackedBy(w))
 	})
 	if t.Failed() {
 		t.FailNow()
 	}
-	return scenes
+	return transitions
 }
 
-// trial is a scene with one fault.
-type trial struct {
-	*scene
+// faultCase is a transition with one fault.
+type faultCase struct {
+	*transition
 	at    target
 	fault emulator.Fault
 }
 
-func (c trial) String() string {
+func (c faultCase) String() string {
 	route := strings.NewReplacer("/v1/apps/{app}", "app", "/v1/", "", "/", ".", "{", "", "}", "", " ", "-").Replace(c.at.route)
 	return fmt.Sprintf("%s/%s-%d/%s", c.name, route, c.at.nth, c.fault)
 }
 
-// trialsOf gives each recorded request every fault, or a seeded one. For a
-// write that is one that loses the reply, which is the harder half.
-func trialsOf(scenes []*scene, all bool) (trials []trial, requests int) {
+// faultCasesOf pairs each recorded request with every fault or, unless all is
+// set, with one chosen by a fixed seed. For a write it chooses a fault that loses
+// the reply, because those are harder to handle.
+func faultCasesOf(transitions []*transition, all bool) (cases []faultCase, requests int) {
 	random := rand.New(rand.NewPCG(1, 0))
 	lostReplies := slices.DeleteFunc(allFaults(), func(fault emulator.Fault) bool { return !fault.AfterEffect })
-	for _, s := range scenes {
+	for _, s := range transitions {
 		seen := map[string]int{}
 		for _, request := range s.requests {
 			seen[request.Route]++
@@ -97,29 +99,30 @@ func trialsOf(scenes []*scene, all bool) (trials []trial, requests int) {
 				faults = []emulator.Fault{faults[random.IntN(len(faults))]}
 			}
 			for _, fault := range faults {
-				trials = append(trials, trial{s, target{request.Route, seen[request.Route]}, fault})
+				cases = append(cases, faultCase{s, target{request.Route, seen[request.Route]}, fault})
 			}
 		}
 		requests += len(s.requests)
 	}
-	return trials, requests
+	return cases, requests
 }
 
-// TestEverySingleFault breaks each request of each life in turn. FLY_ACC_FAULTS=all does so in every way.
+// TestEverySingleFault injects a fault into each request of each scenario in turn. With
+// FLY_ACC_FAULTS=all, it injects every kind of fault into each.
 func TestEverySingleFault(t *testing.T) {
 	t.Parallel()
-	trials, requests := trialsOf(record(t, scenes(t)), os.Getenv("FLY_ACC_FAULTS") == "all")
-	var counts tally
+	cases, requests := faultCasesOf(record(t, transitions(t)), os.Getenv("FLY_ACC_FAULTS") == "all")
+	var counts runCounts
 	var mu sync.Mutex
 	missed := map[string]int{}
-	runAll(t, trials, func(t *testing.T, c trial) {
-		env, w := c.stage(t)
-		struck := strike(env, c.at, c.fault)
-		if survive(t, env, w, settingsFor(c.fault)+c.to, c.clean, &counts) {
-			wantSame(t, "the machines' boots", takePicture(env).boots, c.clean.boots)
+	runAll(t, cases, func(t *testing.T, c faultCase) {
+		env, w := c.setUp(t)
+		injected := injectFault(env, c.at, c.fault)
+		if applyWithFaults(t, env, w, settingsFor(c.fault)+c.to, c.baseline, &counts) {
+			wantSame(t, "the machines' boots", takeSnapshot(env).boots, c.baseline.boots)
 		}
 		counts.addRun(env)
-		if !isClosed(struck) {
+		if !isClosed(injected) {
 			mu.Lock()
 			defer mu.Unlock()
 			missed[c.at.route]++

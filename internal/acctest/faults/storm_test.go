@@ -16,10 +16,10 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-const stormRate = 0.2
+const faultRate = 0.2
 
-// stormPhases create one of everything, change it in place, and replace all but the app and the volume.
-func stormPhases() []string {
+// stackPhases returns configurations that create one of everything, change it in place, and replace all but the app and the volume.
+func stackPhases() []string {
 	stack := func(version int, generation, ipType, strategy string) string {
 		return fmt.Sprintf(`
 resource "fly_app" "app" {
@@ -66,7 +66,8 @@ resource "fly_machine_group" "web" {
 	return []string{stack(1, "a", "v4", "rolling"), stack(2, "a", "v4", "rolling"), stack(2, "b", "v6", "bluegreen")}
 }
 
-// seed picks a storm. Odd ones meet the other answer to each open question about Fly.
+// seed selects a random sequence of faults. Odd seeds also use the emulator's alternative behaviour
+// wherever Fly's real behaviour is uncertain.
 type seed uint64
 
 func (s seed) String() string { return fmt.Sprintf("seed-%d", uint64(s)) }
@@ -86,19 +87,20 @@ func seeds(count int) []seed {
 	return all
 }
 
-// calmPictures gives what each phase leaves without faults.
-func calmPictures(t *testing.T, shared *memo, phases []string) []picture {
+// baselineSnapshots returns a snapshot after each phase of a run without faults.
+func baselineSnapshots(t *testing.T, shared *responseCache, phases []string) []snapshot {
 	env := newFly(t, emulator.Options{})
 	w := shared.workspace(env)
-	var pictures []picture
+	var snapshots []snapshot
 	for _, config := range phases {
 		apply(t, env, w, settings+config)
-		pictures = append(pictures, takePicture(env))
+		snapshots = append(snapshots, takeSnapshot(env))
 	}
-	return pictures
+	return snapshots
 }
 
-// TestSoak takes a whole stack through its life in a few storms, or in as many as FLY_ACC_SOAK says.
+// TestSoak creates, changes and destroys a whole stack under random faults, with a few seeds or as
+// many as FLY_ACC_SOAK says.
 func TestSoak(t *testing.T) {
 	t.Parallel()
 	count := 4
@@ -108,19 +110,19 @@ func TestSoak(t *testing.T) {
 			t.Fatalf("FLY_ACC_SOAK is %q, and must be a number of storms", text)
 		}
 	}
-	shared, phases := &memo{}, append(stormPhases(), "")
-	calm := calmPictures(t, shared, phases)
-	usualRetries := strings.Replace(hasty, "= 20", "= null", 1)
-	var counts tally
+	shared, phases := &responseCache{}, append(stackPhases(), "")
+	baselines := baselineSnapshots(t, shared, phases)
+	usualRetries := strings.Replace(shortTimeoutSettings, "= 20", "= null", 1)
+	var counts runCounts
 	runAll(t, seeds(count), func(t *testing.T, s seed) {
 		env := newFly(t, s.options())
-		w, storm := shared.workspace(env), emulator.Storm(uint64(s), stormRate)
+		w, storm := shared.workspace(env), emulator.Storm(uint64(s), faultRate)
 		w.Parallelism = 10
-		volumes, unbroken := map[string]bool{}, true
+		volumes, neverFailed := map[string]bool{}, true
 		for i, config := range phases {
 			env.Fly.SetFaults(storm)
-			if unbroken = survive(t, env, w, usualRetries+config, calm[i], &counts) && unbroken; unbroken {
-				wantSame(t, "the machines' boots", takePicture(env).boots, calm[i].boots)
+			if neverFailed = applyWithFaults(t, env, w, usualRetries+config, baselines[i], &counts) && neverFailed; neverFailed {
+				wantSame(t, "the machines' boots", takeSnapshot(env).boots, baselines[i].boots)
 			}
 			for _, volume := range env.Fly.Volumes(env.App) {
 				volumes[volume.ID] = true
@@ -140,11 +142,11 @@ func TestAccStorm(t *testing.T) {
 	t.Parallel()
 	runAll(t, seeds(2), func(t *testing.T, s seed) {
 		env := newFly(t, s.options())
-		env.Fly.SetFaults(emulator.Storm(uint64(s), stormRate))
+		env.Fly.SetFaults(emulator.Storm(uint64(s), faultRate))
 		volumes := map[string]bool{}
 		var steps []resource.TestStep
-		for _, config := range stormPhases() {
-			steps = append(steps, resource.TestStep{Config: hasty + config, Check: func(state *terraform.State) error {
+		for _, config := range stackPhases() {
+			steps = append(steps, resource.TestStep{Config: shortTimeoutSettings + config, Check: func(state *terraform.State) error {
 				resources := state.RootModule().Resources
 				attr := func(address, path string) string { return resources[address].Primary.Attributes[path] }
 				wantAllTracked(t, env, tracked(slices.Collect(maps.Keys(resources)), attr))
@@ -160,7 +162,7 @@ func TestAccStorm(t *testing.T) {
 }
 
 func logFaults(t *testing.T, env *acctest.Env) {
-	var counts tally
+	var counts runCounts
 	counts.addRun(env)
 	t.Logf("%d requests, %d faults", counts.requests.Load(), counts.faults.Load())
 }

@@ -33,9 +33,9 @@ func mustApplyBoth(t *testing.T, env *acctest.Env, workspaces [2]*acctest.InProc
 	}
 }
 
-// meetAt holds the first request of a route until the second has come, so that
-// the two workspaces truly overlap, and gives both the fault.
-func meetAt(t *testing.T, env *acctest.Env, route string, fault *emulator.Fault) {
+// synchronizeAt delays the first request to a route until the second arrives, so that the two
+// workspaces really overlap. It injects the fault into both.
+func synchronizeAt(t *testing.T, env *acctest.Env, route string, fault *emulator.Fault) {
 	var arrivals atomic.Int32
 	both := make(chan struct{})
 	env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
@@ -63,8 +63,8 @@ func TestTwoWorkspacesInSeparateApps(t *testing.T) {
 	t.Parallel()
 	env := newFly(t, emulator.Options{})
 	both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
-	meetAt(t, env, createVolume, lostReply)
-	for _, config := range append(stormPhases(), "") {
+	synchronizeAt(t, env, createVolume, lostReply)
+	for _, config := range append(stackPhases(), "") {
 		mustApplyBoth(t, env, both, func(i int) string { return settings + strings.ReplaceAll(config, "$APP", fmt.Sprint("$APP-", i)) })
 		wantAllTracked(t, env, trackedBy(both[:]...))
 	}
@@ -73,7 +73,8 @@ func TestTwoWorkspacesInSeparateApps(t *testing.T) {
 
 func TestTwoWorkspacesInOneApp(t *testing.T) {
 	t.Parallel()
-	// Only what Fly wants unique differs between the two, and the volumes only where their replies are lost.
+	// The two configurations differ only in the names that Fly requires to be unique. The volumes' names
+	// differ only in the cases that lose their replies.
 	module := func(i int, volumeName string) string {
 		return settings + volume(volumeName, 1, "") + inApp("fly_ip", "public", `type = "v6"`) +
 			inApp("fly_secrets", "all", `values = { KEY_%d = "secret" }`, i) +
@@ -94,7 +95,7 @@ func TestTwoWorkspacesInOneApp(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			env := withApp(t, emulator.Options{})
 			both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
-			meetAt(t, env, test.route, test.fault)
+			synchronizeAt(t, env, test.route, test.fault)
 			mustApplyBoth(t, env, both, func(i int) string { return module(i, test.volumes[i]) })
 			wantAllTracked(t, env, trackedBy(both[:]...))
 
@@ -117,11 +118,11 @@ func TestOfTwoWorkspacesThatWantOneNameOneGetsIt(t *testing.T) {
 		"app":                   {"POST /v1/apps", block("fly_app", "app", `name = "$APP-2"`), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// A long boot time keeps a new app hidden from the loser's first look.
+			// A long boot time hides the new app from the first read by the workspace that loses the race.
 			env := withApp(t, emulator.Options{BootTime: 200 * time.Millisecond})
 			env.Timing.Lag, env.Timing.Windows = fly.DefaultTiming().Lag, acctest.FastTiming().Windows
 			both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
-			meetAt(t, env, test.route, test.fault)
+			synchronizeAt(t, env, test.route, test.fault)
 			errs := applyBoth(t, env, both, func(int) string { return settings + test.config })
 			winner := slices.Index(errs[:], nil)
 			if winner < 0 || errs[1-winner] == nil || len(both[1-winner].State) > 0 {
@@ -159,7 +160,7 @@ func TestTwoUpdatesOfOneMachineTakeTurns(t *testing.T) {
 		apply(t, env, both[0], settings+machine("web", ""))
 		both[1].State = maps.Clone(both[0].State)
 
-		meetAt(t, env, takeLease, nil)
+		synchronizeAt(t, env, takeLease, nil)
 		edits := [2]string{`env = { V = "2" }`, `cmd = ["serve"]`}
 		mustApplyBoth(t, env, both, func(i int) string { return settings + machine("web", edits[i]) })
 

@@ -9,7 +9,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
 )
 
-// firstVersion follows the older providers' 0, whose state the legacy package tests.
+// firstVersion is this provider's first schema version. The legacy package tests the older providers' version 0.
 const firstVersion = 1
 
 type typeAtVersion struct {

@@ -1,5 +1,5 @@
 // Package released keeps state that this provider wrote at each of its schema
-// versions, and tests that all of it still opens to an empty plan.
+// versions, and tests that all of it still produces an empty plan.
 //
 // Each folder of testdata holds a configuration (main.tf), the state that an
 // apply of it left (terraform.tfstate), and what the emulator then held

@@ -23,7 +23,7 @@ func TestAccReleasedStateOpensToAnEmptyPlan(t *testing.T) {
 			cli := env.CLI().Configure(string(folder.read(t, configName)))
 			state := strings.ReplaceAll(string(folder.read(t, stateName)), "registry.terraform.io", workbench.RegistryHost(cli.CLI))
 			if !cli.Since("1.8.0", "1.8.0") {
-				// An older CLI would plan to drop the marks that a newer one keeps for sensitive attributes.
+				// An older CLI would plan to remove the sensitive-attribute marks that a newer one stores in state.
 				state = strings.ReplaceAll(state, `"sensitive_attributes"`, `"unread"`)
 			}
 			env.Must(cli.Write(stateName, state))

@@ -12,7 +12,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// snapshot is what an emulator with one app held.
+// snapshot is the saved content of an emulator that has one app.
 type snapshot struct {
 	App          emulator.App
 	IPs          []emulator.IP
@@ -20,7 +20,7 @@ type snapshot struct {
 	Volumes      []emulator.Volume
 	Machines     []emulator.Machine
 	Peers        []emulator.Peer
-	// Secrets and Digests are by the secret's name.
+	// Secrets and Digests are keyed by the secret's name.
 	Secrets, Digests map[string]string
 }
 
@@ -67,8 +67,8 @@ func seedAll[Object any](env *acctest.Env, app string, seed func(string, Object)
 	}
 }
 
-// restoreSecrets also serves the recorded digests. The emulator's depend on the
-// app's random ID, and the state is to be opened exactly as it was written.
+// restoreSecrets restores the secrets, and makes the emulator return the recorded digests. Its own
+// digests depend on the app's random ID, and the test must use the state exactly as it was written.
 func (s snapshot) restoreSecrets(t *testing.T, env *acctest.Env) {
 	t.Helper()
 	body, err := json.Marshal(map[string]map[string]string{"values": s.Secrets})

@@ -1,5 +1,5 @@
 // Package workbench runs a real Terraform or OpenTofu CLI on a build of the
-// provider, apart from the user's own settings. The demo, the benchmarks and
+// provider, isolated from the user's own settings. The demo, the benchmarks and
 // the tests share it.
 package workbench
 
@@ -24,7 +24,7 @@ const (
 	Source = "terraformproviderfly/fly"
 )
 
-// Root is the checkout that holds the working directory.
+// Root returns the checkout that holds the working directory.
 func Root() (string, error) {
 	dir, err := os.Getwd()
 	for ; err == nil; dir = filepath.Dir(dir) {
@@ -45,7 +45,7 @@ func executable(name string) string {
 	return name
 }
 
-// FindCLI gives TF_ACC_TERRAFORM_PATH, or terraform or tofu from PATH, or else
+// FindCLI returns TF_ACC_TERRAFORM_PATH, or terraform or tofu from PATH, or else
 // a pinned Terraform that it installs into the checkout's .tools folder.
 func FindCLI(ctx context.Context) (string, error) {
 	if chosen := os.Getenv("TF_ACC_TERRAFORM_PATH"); chosen != "" {
@@ -75,10 +75,10 @@ func FindCLI(ctx context.Context) (string, error) {
 	return installed, nil
 }
 
-// IsOpenTofu tells the two CLIs apart by name.
+// IsOpenTofu reports whether the CLI is OpenTofu, judging by its file name.
 func IsOpenTofu(cli string) bool { return strings.HasPrefix(filepath.Base(cli), "tofu") }
 
-// RegistryHost is the host that a CLI assumes for a source address without one.
+// RegistryHost returns the host that a CLI assumes for a source address without one.
 func RegistryHost(cli string) string {
 	if IsOpenTofu(cli) {
 		return "registry.opentofu.org"

@@ -26,21 +26,21 @@ const Requirement = `terraform {
 type Workspace struct {
 	CLI, Dir string
 	Env      []string
-	// Echo, when set, gets the CLI's output as it comes.
+	// Echo, if set, receives the CLI's output as it is written.
 	Echo io.Writer
 }
 
-// EmulatorEnv points the provider at an emulator.
+// EmulatorEnv returns the environment variables that point the provider at an emulator.
 func EmulatorEnv(fly *emulator.Server) map[string]string {
 	return map[string]string{"FLY_API_TOKEN": "emulator-token", "FLY_HTTP_ENDPOINT": fly.URL(), "FLY_GRAPHQL_ENDPOINT": fly.GraphQLURL()}
 }
 
-// IsUserSetting reports an environment entry that would steer the CLI or the provider.
+// IsUserSetting reports whether an environment entry would affect the CLI or the provider.
 func IsUserSetting(entry string) bool {
 	return slices.ContainsFunc([]string{"FLY_", "TF_", "TOFU_", "TERRAFORM_CONFIG"}, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
 }
 
-// Workspace runs the CLI in dir, with variables in place of the user's own.
+// Workspace returns a workspace in dir, whose environment has variables in place of the user's own settings.
 func (b *Bench) Workspace(dir string, variables map[string]string) *Workspace {
 	env := append(slices.DeleteFunc(os.Environ(), IsUserSetting),
 		"TF_CLI_CONFIG_FILE="+b.cliConfig, "CHECKPOINT_DISABLE=1", "TF_IN_AUTOMATION=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color")
@@ -62,7 +62,7 @@ func (w *Workspace) Command(ctx context.Context, args ...string) *exec.Cmd {
 	return command
 }
 
-// Run runs the CLI and gives all that it printed.
+// Run runs the CLI and returns all that it printed.
 func (w *Workspace) Run(ctx context.Context, args ...string) (string, error) {
 	var output bytes.Buffer
 	command := w.Command(ctx, args...)

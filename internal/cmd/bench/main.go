@@ -1,5 +1,5 @@
-// Command bench drives the release build through a real CLI against the
-// emulator, and prints each measurement beside its floor and its target.
+// Command bench runs the release build through a real CLI against the emulator. It prints each
+// measurement with its target and its floor, which is the shortest time that the work could take.
 package main
 
 import (

@@ -31,14 +31,14 @@ func (b *bench) ok(err error) bool {
 	return b.err == nil
 }
 
-// site is a workspace with an emulator of its own, which already holds the app.
-type site struct {
+// testbed is a workspace with an emulator of its own, which already holds the app.
+type testbed struct {
 	*bench
 	fly       *emulator.Server
 	workspace *workbench.Workspace
 }
 
-func (b *bench) at(options emulator.Options, work func(site)) {
+func (b *bench) withTestbed(options emulator.Options, work func(testbed)) {
 	options.Latency = roundTrip
 	fly, err := emulator.Start(options)
 	if !b.ok(err) {
@@ -47,7 +47,7 @@ func (b *bench) at(options emulator.Options, work func(site)) {
 	defer fly.Close()
 	_, seedErr := fly.SeedApp(emulator.App{Name: app})
 	dir, err := os.MkdirTemp(b.dir, "site-")
-	s := site{bench: b, fly: fly, workspace: b.built.Workspace(dir, workbench.EmulatorEnv(fly))}
+	s := testbed{bench: b, fly: fly, workspace: b.built.Workspace(dir, workbench.EmulatorEnv(fly))}
 	if b.ok(seedErr) && b.ok(err) {
 		s.configure("")
 		s.run("init")
@@ -55,7 +55,7 @@ func (b *bench) at(options emulator.Options, work func(site)) {
 	}
 }
 
-func (s site) configure(config string) {
+func (s testbed) configure(config string) {
 	s.ok(s.workspace.Write("main.tf", workbench.Requirement+config))
 }
 
@@ -63,7 +63,7 @@ func (s site) configure(config string) {
 type measurement struct {
 	wall     time.Duration
 	requests []emulator.Request
-	// peakMB is that of the larger of the CLI and the provider.
+	// peakMB is the peak memory of the CLI or the provider, whichever is larger.
 	peakMB int64
 }
 
@@ -75,7 +75,7 @@ func (m measurement) limited() int {
 	return m.count(func(request emulator.Request) bool { return request.Status == http.StatusTooManyRequests })
 }
 
-func (s site) run(args ...string) measurement {
+func (s testbed) run(args ...string) measurement {
 	if s.err != nil {
 		return measurement{}
 	}
@@ -88,13 +88,13 @@ func (s site) run(args ...string) measurement {
 	return measurement{wall: time.Since(started), requests: s.fly.Requests(), peakMB: peakMB(command.ProcessState)}
 }
 
-func (s site) apply(config string) measurement {
+func (s testbed) apply(config string) measurement {
 	s.configure(config)
 	return s.run("apply", "-auto-approve")
 }
 
-// emptyPlan is the median of several plans, each of which must be empty.
-func (s site) emptyPlan(runs int) measurement {
+// emptyPlan runs several plans, each of which must be empty, and returns the one with the median time.
+func (s testbed) emptyPlan(runs int) measurement {
 	plans := make([]measurement, runs)
 	for i := range plans {
 		plans[i] = s.run("plan", "-detailed-exitcode")
@@ -107,7 +107,7 @@ func ratio[N time.Duration | int64](measured, floor N) float64 {
 	return float64(measured) / float64(max(floor, 1))
 }
 
-// report prints a row. A floor of zero is none.
+// report prints a row of the table. A floor of zero means that there is none.
 func (b *bench) report(work string, m measurement, floor time.Duration, target string, met bool) {
 	if b.err != nil {
 		return

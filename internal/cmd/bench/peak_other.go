@@ -4,5 +4,5 @@ package main
 
 import "os"
 
-// peakMB is not reported for a process that has ended.
+// peakMB returns 0, because these systems do not report the peak memory of a process that has ended.
 func peakMB(*os.ProcessState) int64 { return 0 }

@@ -10,10 +10,10 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// resize makes the state and the configuration hold count machines, by seeding
-// copies of the first or forgetting the last. An apply of thousands would spend
-// minutes in the CLI rewriting its state. The state is raw JSON, as a fly.Object holds.
-func (s site) resize(count int) {
+// resize changes the state and the configuration to have count machines. It seeds copies of the first
+// machine, or removes the last ones from state. An apply of thousands of machines would take minutes,
+// while the CLI rewrites its state. The state is edited as raw JSON in a fly.Object.
+func (s testbed) resize(count int) {
 	var state fly.Object
 	text, err := os.ReadFile(filepath.Join(s.workspace.Dir, "terraform.tfstate"))
 	if !s.ok(err) || !s.ok(json.Unmarshal(text, &state)) {

@@ -21,9 +21,9 @@ func group(count, maxUnavailable int, image string) string {
 		"  checks = { up = { type = \"tcp\", port = 80 } }%s}\n", app, count, maxUnavailable, image, webServer)
 }
 
-// planFloor is what the CLI takes to plan 200 resources that have no provider process.
+// planFloor returns how long the CLI takes to plan 200 resources that need no provider process.
 func (b *bench) planFloor() (floor time.Duration) {
-	b.at(emulator.Options{}, func(s site) {
+	b.withTestbed(emulator.Options{}, func(s testbed) {
 		// The provider is left out, so that the CLI does not start it.
 		s.ok(s.workspace.Write("main.tf", "resource \"terraform_data\" \"d\" {\n  count = 200\n  input = count.index\n}\n"))
 		s.run("init")
@@ -36,16 +36,16 @@ func (b *bench) planFloor() (floor time.Duration) {
 func (b *bench) createUnderLimits() {
 	// A burst of 3 creates, and then one a second.
 	const count, floor = 30, 27 * time.Second
-	b.at(emulator.Options{RateLimits: true}, func(s site) {
+	b.withTestbed(emulator.Options{RateLimits: true}, func(s testbed) {
 		m := s.apply(machines(count))
-		b.report("Create 30 machines under Fly's rate limits", m, floor, "All created, in at most 1.15 times the floor, with at most 15 answers of 429",
+		b.report("Create 30 machines under Fly's rate limits", m, floor, "All created, in at most 1.15 times the floor, with at most 15 replies with status 429",
 			len(s.fly.Machines(app)) == count && ratio(m.wall, floor) <= 1.15 && m.limited() <= 15)
 	})
 }
 
 func (b *bench) createAndPlanMany() {
 	floor := b.planFloor()
-	b.at(emulator.Options{}, func(s site) {
+	b.withTestbed(emulator.Options{}, func(s testbed) {
 		created := s.apply(machines(200))
 		b.report("Create 200 machines", created, 0, "At most 3 requests a machine", len(created.requests) <= 3*200)
 		small := s.emptyPlan(3)
@@ -54,19 +54,19 @@ func (b *bench) createAndPlanMany() {
 		s.resize(2000)
 		large := s.emptyPlan(1)
 		b.report("Plan 2,000 machines", large, 0,
-			fmt.Sprintf("At most 12 times the time and memory of 200 (%.1f and %.1f)", ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)),
+			fmt.Sprintf("At most 12 times the time and memory of 200 machines (measured: %.1f and %.1f times)", ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)),
 			ratio(large.wall, small.wall) <= 12 && ratio(large.peakMB, small.peakMB) <= 12)
 
 		s.resize(1)
 		one := s.emptyPlan(3)
 		lists := one.count(func(request emulator.Request) bool { return request.Route == "GET /v1/apps/{app}/machines" })
-		b.report("Plan 1 machine of an app's 2,000", one, 0, "No list call", lists == 0)
+		b.report("Plan 1 machine in an app that has 2,000", one, 0, "No list call", lists == 0)
 	})
 }
 
 func (b *bench) planGroup() {
 	floor := b.planFloor()
-	b.at(emulator.Options{}, func(s site) {
+	b.withTestbed(emulator.Options{}, func(s testbed) {
 		s.apply(group(200, 1, "nginx"))
 		m := s.emptyPlan(5)
 		b.report("Plan a group of 200", m, floor, "At most 3 requests and 3 times the floor", len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
@@ -74,19 +74,19 @@ func (b *bench) planGroup() {
 }
 
 func (b *bench) rollGroup() {
-	const count, width = 20, 4
+	const count, maxUnavailable = 20, 4
 	options := emulator.Options{BootTime: time.Second}
 	var oneMachine time.Duration
-	b.at(options, func(s site) {
+	b.withTestbed(options, func(s testbed) {
 		s.apply(group(1, 1, "nginx:1"))
 		// The first two requests list the group, once for the plan and once for the apply.
 		if requests := s.apply(group(1, 1, "nginx:2")).requests; len(requests) > 2 {
 			oneMachine = requests[len(requests)-1].Time.Sub(requests[2].Time) + roundTrip
 		}
 	})
-	b.at(options, func(s site) {
-		s.apply(group(count, width, "nginx:1"))
-		m, floor := s.apply(group(count, width, "nginx:2")), count/width*oneMachine
-		b.report("Roll a group of 20, 4 at a time", m, floor, "At most 1.25 times the floor", ratio(m.wall, floor) <= 1.25)
+	b.withTestbed(options, func(s testbed) {
+		s.apply(group(count, maxUnavailable, "nginx:1"))
+		m, floor := s.apply(group(count, maxUnavailable, "nginx:2")), count/maxUnavailable*oneMachine
+		b.report("Rolling update of a group of 20, 4 at a time", m, floor, "At most 1.25 times the floor", ratio(m.wall, floor) <= 1.25)
 	})
 }
