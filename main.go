@@ -17,7 +17,7 @@ import (
 
 //go:generate go tool tfplugindocs generate --provider-name fly --rendered-provider-name Fly.io
 
-// version is stamped by the release build.
+// version is set by the release build.
 var version = "dev"
 
 func main() {
@@ -42,13 +42,14 @@ func main() {
 	}
 }
 
-// tuneForLargePlans changes only what the user has not set.
+// tuneForLargePlans makes garbage collection less frequent and turns off the SDK's tracing, unless the
+// user has configured them.
 func tuneForLargePlans(debugging bool) {
-	// A plan is mostly short-lived garbage in the framework, and the live heap is small.
+	// Most of a plan's allocations are short-lived ones in the framework, and the live heap is small.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
 	}
-	// By default the SDK traces every attribute, for the CLI to parse and throw away.
+	// By default the SDK logs a trace for every attribute, which the CLI parses and then discards.
 	wantsLogs := slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "TF_LOG") })
 	if !wantsLogs && !debugging {
 		_ = os.Setenv("TF_LOG_SDK", "off") // It fails only for a malformed name.

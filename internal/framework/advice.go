@@ -10,7 +10,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
-// tokenAdvice is for the errors that the token or its organization causes, whatever the object.
+// tokenAdvice returns what to try after an error that the token or its organization caused, or "".
 func tokenAdvice(err error) string {
 	apiErr, refused := errors.AsType[*fly.APIError](err)
 	switch {
@@ -20,7 +20,7 @@ func tokenAdvice(err error) string {
 		return "Fly does not accept the token: it is expired, revoked or incomplete. Make one with `fly tokens create org`, " +
 			"and set it as FLY_API_TOKEN or fly_api_token."
 	case fly.IsDenied(err) && refused && strings.HasPrefix(apiErr.Call, http.MethodGet):
-		return "The token may not do this, which is only a read. It may belong to another organization or app, or come from " +
+		return "The token may not do this, although it is only a read. It may belong to another organization or app, or come from " +
 			"`fly auth token`, which expires within the hour. `fly tokens create org` makes one that can."
 	case fly.IsDenied(err):
 		return "The token may not do this. It may be read-only, belong to another organization or app, or come from " +
@@ -29,7 +29,7 @@ func tokenAdvice(err error) string {
 	return ""
 }
 
-// generalAdvice is for the other errors that any call can meet.
+// generalAdvice returns what to try after the other errors that any call can return, or "".
 func generalAdvice(err error) string {
 	wait, waited := errors.AsType[*retry.WaitError](err)
 	apiErr, refused := errors.AsType[*fly.APIError](err)

@@ -11,26 +11,26 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 )
 
-// SchemaVersion starts above the older providers' 0, so that their state reaches our upgrader.
+// SchemaVersion is higher than the older providers' 0, so that Terraform passes their state to our state upgrader.
 const SchemaVersion = 1
 
-// NotEmpty refuses "", which Fly would take to mean its default.
+// NotEmpty returns validators that reject "", which Fly would treat as a request for its default.
 func NotEmpty() []validator.String { return []validator.String{stringvalidator.LengthAtLeast(1)} }
 
-// RequiresReplace marks a string whose change needs a new object.
+// RequiresReplace returns plan modifiers that replace the resource when the string changes.
 func RequiresReplace() []planmodifier.String {
 	return []planmodifier.String{stringplanmodifier.RequiresReplace()}
 }
 
-// AppAttribute is the app argument of something that lives inside an app.
+// AppAttribute returns the app argument of a resource that belongs to an app.
 func AppAttribute(noun string) schema.StringAttribute {
 	return schema.StringAttribute{
-		MarkdownDescription: "The app's name. A change replaces the " + noun + ".",
+		MarkdownDescription: "The app's name. Changing it replaces the " + noun + ".",
 		Required:            true, Validators: NotEmpty(), PlanModifiers: RequiresReplace(),
 	}
 }
 
-// StableString is a computed string that an update does not change.
+// StableString returns a computed string attribute that an update does not change.
 func StableString(description string) schema.StringAttribute {
 	return schema.StringAttribute{
 		MarkdownDescription: description,
@@ -38,12 +38,12 @@ func StableString(description string) schema.StringAttribute {
 	}
 }
 
-// AliasOf describes the name that fly-apps/fly gave an attribute.
+// AliasOf returns the description of an attribute that is fly-apps/fly's name for the given one.
 func AliasOf(name string) string {
 	return "An alias of `" + name + "`, for configurations written for an older provider."
 }
 
-// Duration validates a Go duration of at least a minimum.
+// Duration validates that a string is a Go duration no shorter than AtLeast.
 type Duration struct{ AtLeast time.Duration }
 
 func (d Duration) Description(context.Context) string {

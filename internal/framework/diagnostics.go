@@ -1,5 +1,5 @@
-// Package framework holds what the services share of terraform-plugin-framework:
-// import IDs, timeouts, private state, diagnostics and conversions of values.
+// Package framework holds the terraform-plugin-framework helpers that the services share: import IDs,
+// timeouts, private state, diagnostics and value conversions.
 package framework
 
 import (
@@ -21,7 +21,7 @@ import (
 var ErrConfigUnknown = errors.New("the provider block has an argument that is not known until apply")
 
 // Advisor returns what to try after an error that is particular to one kind of object,
-// or "". Its methods add the advice that holds for every kind. A nil Advisor gives only that.
+// or "". Its methods add the advice that holds for every kind. A nil Advisor returns only that.
 type Advisor func(error) string
 
 // Failed is Advisor.Failed with no advice for a particular kind of object.
@@ -90,7 +90,7 @@ func sentence(text string) string {
 	return strings.TrimSuffix(text, ".") + "."
 }
 
-// Warn adds a warning, if there is a detail to give.
+// Warn adds a warning, unless detail is empty.
 func Warn(diags *diag.Diagnostics, summary, detail string) {
 	if detail != "" {
 		diags.AddWarning(summary, detail)

@@ -17,7 +17,7 @@ type Identity struct {
 	ID  string `tfsdk:"id"`
 }
 
-// IdentitySchema is the schema of an Identity whose ID has the given meaning.
+// IdentitySchema returns the schema of an Identity. idMeaning is the description of its id attribute.
 func IdentitySchema(idMeaning string) identityschema.Schema {
 	return identityschema.Schema{Attributes: map[string]identityschema.Attribute{
 		"app": identityschema.StringAttribute{RequiredForImport: true, Description: "The app's name."},
@@ -25,15 +25,15 @@ func IdentitySchema(idMeaning string) identityschema.Schema {
 	}}
 }
 
-// Store records the identity. Read must do so before anything else: a CLI that
-// keeps no identities fails when a Read ends without one.
+// Store sets the resource's identity. Read must call it first, because with a CLI that does not store
+// identities, a Read that returns without one fails.
 func (i Identity) Store(ctx context.Context, target *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
 	if target != nil {
 		diags.Append(target.Set(ctx, i)...)
 	}
 }
 
-// Raw gives the identity as the protocol carries it.
+// Raw returns the identity in the plugin protocol's encoding.
 func (i Identity) Raw() (*tfprotov6.ResourceIdentityData, error) {
 	objectType := tftypes.Object{AttributeTypes: map[string]tftypes.Type{"app": tftypes.String, "id": tftypes.String}}
 	data, err := tfprotov6.NewDynamicValue(objectType, tftypes.NewValue(objectType, map[string]tftypes.Value{

@@ -15,8 +15,8 @@ type Private interface {
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-// GetPrivate reads a resource's private state. State from an import or an older
-// provider has none, which gives the zero value.
+// GetPrivate reads a resource's private state. It returns the zero value if there is none, as in state
+// from an import or an older provider.
 func GetPrivate[T any](ctx context.Context, private Private, diags *diag.Diagnostics) (value T) {
 	data, getDiags := private.GetKey(ctx, privateKey)
 	diags.Append(getDiags...)
@@ -26,7 +26,7 @@ func GetPrivate[T any](ctx context.Context, private Private, diags *diag.Diagnos
 	return value
 }
 
-// DecodePrivate is GetPrivate for private state as the protocol carries it.
+// DecodePrivate is like GetPrivate, for private state in the plugin protocol's encoding.
 func DecodePrivate[T any](private []byte) (value T, err error) {
 	var byKey map[string][]byte
 	if len(private) > 0 {

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// ReadTimeout bounds a refresh by default, and every data source.
+	// ReadTimeout is the default timeout of a refresh, and the timeout of every data source.
 	ReadTimeout = 5 * time.Minute
-	// WriteTimeout bounds a create, an update or a delete by default.
+	// WriteTimeout is the default timeout of a create, an update or a delete.
 	WriteTimeout = 10 * time.Minute
 )
 
-// TimeoutsBlock is the timeouts block of a resource whose writes default to write.
+// TimeoutsBlock returns a resource's timeouts block. write is the default for create, update and delete.
 func TimeoutsBlock(ctx context.Context, write time.Duration) map[string]schema.Block {
 	describe := func(operation string, limit time.Duration) string {
 		return fmt.Sprintf("How long %s may take, as a duration such as `90s` or `1h`. Default `%dm`.", operation, int(limit.Minutes()))
@@ -41,8 +41,8 @@ const (
 	Delete Operation = "delete"
 )
 
-// Timeout returns the time that the block allows for the operation. It reads the
-// block itself, since the library's accessors refuse a null inside it.
+// Timeout returns the time that the block allows for the operation. It reads the block directly,
+// because the timeouts library's accessors fail on a null attribute.
 func (o Operation) Timeout(block timeouts.Value, fallback time.Duration) time.Duration {
 	text, _ := block.Attributes()[string(o)].(types.String)
 	if limit, err := time.ParseDuration(text.ValueString()); err == nil && limit > 0 {
@@ -51,7 +51,7 @@ func (o Operation) Timeout(block timeouts.Value, fallback time.Duration) time.Du
 	return fallback
 }
 
-// WithTimeout gives ctx the operation's deadline. The default is ReadTimeout or WriteTimeout.
+// WithTimeout returns a context with the operation's timeout. The default is ReadTimeout or WriteTimeout.
 func (o Operation) WithTimeout(ctx context.Context, block timeouts.Value) (context.Context, context.CancelFunc) {
 	if o == Read {
 		return context.WithTimeout(ctx, o.Timeout(block, ReadTimeout))

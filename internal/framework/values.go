@@ -19,10 +19,10 @@ func Decode[Model any](ctx context.Context, source Source, diags *diag.Diagnosti
 	return model
 }
 
-// IsSet reports a value that is neither null nor unknown.
+// IsSet reports whether a value is neither null nor unknown.
 func IsSet(value attr.Value) bool { return !value.IsNull() && !value.IsUnknown() }
 
-// StringOrNull is null for the empty string.
+// StringOrNull returns text as a Terraform string, or null if it is empty.
 func StringOrNull(text string) types.String {
 	if text == "" {
 		return types.StringNull()
@@ -37,7 +37,7 @@ func SetIfUnknown[V attr.Value](planned *V, value V) {
 	}
 }
 
-// StringList makes a list, which is empty rather than null.
+// StringList converts strings to a Terraform list. For no strings it returns an empty list, not null.
 func StringList(texts []string) types.List {
 	elements := make([]attr.Value, len(texts))
 	for i, text := range texts {
@@ -46,7 +46,7 @@ func StringList(texts []string) types.List {
 	return types.ListValueMust(types.StringType, elements)
 }
 
-// StringMap makes a map, which is empty rather than null.
+// StringMap converts strings to a Terraform map. For no strings it returns an empty map, not null.
 func StringMap(texts map[string]string) types.Map {
 	elements := make(map[string]attr.Value, len(texts))
 	for key, text := range texts {
@@ -75,7 +75,7 @@ func ToStringMap(value types.Map) map[string]string {
 	return texts
 }
 
-// IsWhollyKnown reports a value with nothing unknown at any depth.
+// IsWhollyKnown reports whether a value contains nothing unknown at any depth.
 func IsWhollyKnown(value attr.Value) bool {
 	if !IsSet(value) {
 		return value.IsNull()
@@ -108,7 +108,7 @@ func Attribute[V attr.Value](attributes map[string]attr.Value, name string) V {
 	return value
 }
 
-// ElementsOf returns the elements of a list that have the type V, which all of a typed list do.
+// ElementsOf returns the elements of a list as the type V. It skips any element of another type.
 func ElementsOf[V attr.Value](list types.List) []V {
 	var values []V
 	for _, element := range list.Elements() {

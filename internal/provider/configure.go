@@ -20,7 +20,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-// Configure makes no request, so it cannot hang.
+// Configure builds the API client. It makes no request, so it cannot hang.
 func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	diags := &resp.Diagnostics
 	config := framework.Decode[model](ctx, req.Config, diags)
@@ -37,7 +37,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	org, _ := p.setting(config.Org, "FLY_ORG")
 
 	if config.connectionIsUnknown() {
-		// Falling back on a variable could send calls to another account than the apply will use.
+		// Falling back on an environment variable could send the plan's calls to a different account than the apply's.
 		options.Unusable = framework.ErrConfigUnknown
 	} else {
 		options.Token = p.token(config, diags)
@@ -71,7 +71,8 @@ func (m model) connectionIsUnknown() bool {
 		m.UseTunnel.IsUnknown() || m.UseTunnel.ValueBool() && tunnelUnknown
 }
 
-// setting gives an argument, or else the first variable that has a value, and that variable's name.
+// setting returns the argument's value if it has one. Otherwise it returns the value and the name of
+// the first environment variable that is set.
 func (p *Provider) setting(argument types.String, variables ...string) (value, variable string) {
 	if value = strings.TrimSpace(argument.ValueString()); value != "" || argument.IsUnknown() {
 		return value, ""

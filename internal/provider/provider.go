@@ -1,4 +1,4 @@
-// Package provider is the provider block, and the list of what it offers.
+// Package provider implements the provider block, and registers the resources, data sources and actions.
 package provider
 
 import (
@@ -35,7 +35,7 @@ const Address = "registry.terraform.io/terraformproviderfly/fly"
 // Provider is terraform-provider-fly.
 type Provider struct {
 	version string
-	// Timing and Getenv are for tests, which shorten the pauses and run side by side in one process.
+	// Tests replace Timing to shorten the pauses, and Getenv to run several providers in one process.
 	Timing fly.Timing
 	Getenv func(string) string
 
@@ -65,8 +65,8 @@ func (p *Provider) Server() tfprotov6.ProviderServer {
 	return warningServer{workaroundServer{server, p}, &p.warnings}
 }
 
-// Close gives up what Configure set up. Terraform kills a provider less than
-// 2 s after it stops serving, so the closers run at once.
+// Close releases what Configure set up. The closers run concurrently, because Terraform kills a
+// provider less than 2 s after it stops serving.
 func (p *Provider) Close() {
 	p.mu.Lock()
 	closers := p.closers

@@ -36,27 +36,27 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 		MarkdownDescription: "Manages Fly.io apps, machines, addresses, volumes, secrets and certificates.",
 		Attributes: map[string]schema.Attribute{
 			"fly_api_token": schema.StringAttribute{
-				MarkdownDescription: "A token, in any form that flyctl prints. Default: `FLY_API_TOKEN`, then `FLY_ACCESS_TOKEN`.",
+				MarkdownDescription: "A Fly.io API token, in any form that flyctl prints. Default: `FLY_API_TOKEN`, then `FLY_ACCESS_TOKEN`.",
 				Optional:            true, Sensitive: true,
 			},
-			"fly_http_endpoint": text("The Machines API, with or without a scheme or `/v1`. A bare host means HTTPS, except a loopback, private-range, " +
-				"`.internal` or `.flycast` one; only those may take plain HTTP. Default: `FLY_HTTP_ENDPOINT`, then `https://api.machines.dev`."),
-			"fly_graphql_endpoint": text("The GraphQL API. Default: `FLY_GRAPHQL_ENDPOINT`, then `https://api.fly.io/graphql`."),
-			"org": text("The organization of new apps that name none. It never moves an app. " +
+			"fly_http_endpoint": text("The address of the Machines API, with or without a scheme or `/v1`. Without a scheme it uses HTTPS, except for a loopback, private-range, " +
+				"`.internal` or `.flycast` host. Only those hosts may use plain HTTP. Default: `FLY_HTTP_ENDPOINT`, then `https://api.machines.dev`."),
+			"fly_graphql_endpoint": text("The address of the GraphQL API. Default: `FLY_GRAPHQL_ENDPOINT`, then `https://api.fly.io/graphql`."),
+			"org": text("The organization for new apps that do not set `org`. Changing it does not move existing apps. " +
 				"Default: `FLY_ORG`, then the token's only organization, then `personal`."),
 			"request_timeout": text("How long one request may take, as a duration. Default `30s`.", framework.Duration{AtLeast: time.Millisecond}),
 			"max_retries": schema.Int64Attribute{
-				MarkdownDescription: "How often a call that failed is tried again, where that is safe. Waiting out a rate limit does not count. Default 6.",
+				MarkdownDescription: "How many times a failed call is retried, where that is safe. Retries after a rate limit do not count. Default 6.",
 				Optional:            true, Validators: []validator.Int64{int64validator.Between(0, 100)},
 			},
 			"crash_watch": text("How long a machine without checks must stay up to count as healthy, as a duration. Default `5s`.", framework.Duration{}),
 			"useinternaltunnel": schema.BoolAttribute{
-				MarkdownDescription: "Reaches the Machines API through a userspace WireGuard tunnel into Fly's private network. Nothing needs it. Default `false`.",
+				MarkdownDescription: "Reaches the Machines API through a userspace WireGuard tunnel into Fly's private network. Every resource works without it. Default `false`.",
 				Optional:            true,
 			},
 			"internaltunnelorg":    text("The organization whose network the tunnel joins. Default: the provider's."),
 			"internaltunnelregion": text("The region of the tunnel's gateway. Default: the nearest."),
-			"tunnel_transport": text("How the tunnel travels: `udp`, `websocket`, or `auto` for whichever works. Default `auto`.",
+			"tunnel_transport": text("The tunnel's transport: `udp`, `websocket`, or `auto` for whichever works. Default `auto`.",
 				stringvalidator.OneOf("auto", "udp", "websocket")),
 		},
 	}

@@ -16,7 +16,7 @@ import (
 // newRoute changes the client's options so that Machines API calls go through the tunnel.
 func (p *Provider) newRoute(options fly.Options, config model, org string) fly.Options {
 	public := options
-	// An old configuration may name a local proxy. That says nothing about the far end of the tunnel.
+	// An old configuration may set the endpoint to a local proxy, which is not an address inside the tunnel.
 	if isInternal(options.Endpoint) {
 		public.Endpoint, public.Unusable = fly.ParseEndpoint(fly.PublicEndpoint)
 	} else {
@@ -33,7 +33,7 @@ func (p *Provider) newRoute(options fly.Options, config model, org string) fly.O
 	})
 	p.onClose(func() {
 		defer client.Close()
-		// Terraform takes no more diagnostics by now, but still logs this.
+		// Terraform no longer accepts diagnostics at this point, but it still records the log.
 		if err := route.Close(); err != nil {
 			log.Printf("[WARN] %v", err)
 		}

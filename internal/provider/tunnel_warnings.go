@@ -7,8 +7,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 )
 
-// pendingWarnings holds the tunnel's warnings. It opens inside whichever call
-// first needs it, far below the code that has that call's diagnostics.
+// pendingWarnings holds the tunnel's warnings until a response can carry them. The tunnel opens during
+// the first API call that needs it, where the diagnostics of the Terraform request are not available.
 type pendingWarnings struct {
 	mu      sync.Mutex
 	pending []*tfprotov6.Diagnostic
@@ -109,7 +109,7 @@ func (s warningServer) ListResource(ctx context.Context, req *tfprotov6.ListReso
 				return
 			}
 		}
-		// A list with nothing in it still has to warn.
+		// Send the warnings even if the list had no results.
 		var last tfprotov6.ListResourceResult
 		if s.warnings.moveTo(&last.Diagnostics); len(last.Diagnostics) > 0 {
 			yield(last)

@@ -11,14 +11,14 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// CanImport refuses an import while the provider block is not known. No read could
-// follow it, so the plan would take the bare ID for the whole object, and replace it.
+// CanImport adds an error and returns false while the provider block has unknown values. The imported
+// object could not be read, so the plan would treat the bare ID as the whole object and replace it.
 func (r *Resource) CanImport(diags *diag.Diagnostics) bool {
 	return !r.ConfigUnknown || !r.Failed(diags, "import this "+r.TypeName, framework.ErrConfigUnknown)
 }
 
-// Import puts an import's app into state, and its ID into the attribute that
-// Read looks the object up by. example is an ID to show in an error.
+// Import stores an import's app in state, and its ID in the attribute by which Read finds the object.
+// example is an ID to show in an error.
 func (r *Resource) Import(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse, attribute, example string) {
 	if !r.CanImport(&resp.Diagnostics) {
 		return

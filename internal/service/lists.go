@@ -16,7 +16,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// ListSchema is the configuration of a list of things inside apps.
+// ListSchema returns the schema of a list resource for objects that belong to apps.
 func ListSchema(description string) schema.Schema {
 	listSchema := OrgListSchema(description)
 	listSchema.Attributes["app"] = schema.StringAttribute{
@@ -25,7 +25,7 @@ func ListSchema(description string) schema.Schema {
 	return listSchema
 }
 
-// OrgListSchema is the configuration of a list of an organization's apps.
+// OrgListSchema returns the schema of a list resource for an organization's apps.
 func OrgListSchema(description string) schema.Schema {
 	return schema.Schema{MarkdownDescription: description, Attributes: map[string]schema.Attribute{
 		"org": schema.StringAttribute{MarkdownDescription: "The organization's slug. Default: the provider's.", Optional: true, Validators: framework.NotEmpty()},
@@ -38,7 +38,8 @@ type ListItem struct {
 	Describe func(context.Context, *list.ListResult)
 }
 
-// ListItemInApp is a result inside an app. fill fills in the resource's model, which starts all null.
+// ListItemInApp returns a result for an object in an app. fill sets the resource's model, whose
+// attributes start as null.
 func ListItemInApp[Model any](name string, fill func(*Model) framework.Identity) ListItem {
 	return ListItem{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
 		state := framework.Decode[Model](ctx, result.Resource, &result.Diagnostics)
@@ -47,7 +48,7 @@ func ListItemInApp[Model any](name string, fill func(*Model) framework.Identity)
 	}}
 }
 
-// StreamList streams what find gives for each app that the query covers.
+// StreamList calls find for each app that the query covers, and streams the results.
 func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream, find func(ctx context.Context, app string) ([]ListItem, error)) {
 	stream.Results = func(push func(list.ListResult) bool) {
 		var diags diag.Diagnostics
@@ -57,7 +58,7 @@ func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream 
 			appCtx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
 			results, err := find(appCtx, app)
 			if err = r.Apps.ConfirmGone(appCtx, app, err); !named && errors.Is(err, fly.ErrAppGone) {
-				err = nil // deleted since the apps were listed
+				err = nil // The app was deleted after the apps were listed.
 			}
 			cancel()
 			if framework.Failed(&diags, "list "+r.TypeName+" in the app "+app, err) {

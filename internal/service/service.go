@@ -14,7 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// Resource gives a resource, or a list resource, its name and its Dependencies.
+// Resource is embedded in a resource or a list resource, to provide its name and its Dependencies.
 type Resource struct {
 	*Dependencies
 	framework.Advisor
@@ -36,7 +36,7 @@ func (r *Resource) CreateFailed(diags *diag.Diagnostics, what string, err error)
 	return r.Failed(diags, "create "+what, err, framework.CreateNotes(r.TypeName, err)...)
 }
 
-// DataSource gives a data source its name and its Dependencies.
+// DataSource is embedded in a data source, to provide its name and its Dependencies.
 type DataSource struct {
 	*Dependencies
 	TypeName string
@@ -50,7 +50,7 @@ func (d *DataSource) Configure(_ context.Context, req datasource.ConfigureReques
 	d.Dependencies, _ = req.ProviderData.(*Dependencies)
 }
 
-// Action gives an action its name and its Dependencies.
+// Action is embedded in an action, to provide its name and its Dependencies.
 type Action struct {
 	*Dependencies
 	framework.Advisor
@@ -65,7 +65,7 @@ func (a *Action) Configure(_ context.Context, req action.ConfigureRequest, _ *ac
 	a.Dependencies, _ = req.ProviderData.(*Dependencies)
 }
 
-// Ephemeral gives an ephemeral resource its name and its Dependencies.
+// Ephemeral is embedded in an ephemeral resource, to provide its name and its Dependencies.
 type Ephemeral struct {
 	*Dependencies
 	TypeName string

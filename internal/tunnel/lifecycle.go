@@ -28,7 +28,7 @@ func (e *SetupError) Error() string {
 // run owns the peer and the session from the first Open until ctx ends.
 func (t *Tunnel) run(ctx context.Context, attempt *openAttempt) {
 	defer close(t.stopped)
-	tidyCtx, cancel := retry.WithGrace(ctx, closeLimit)
+	cleanupCtx, cancel := retry.WithGrace(ctx, closeLimit)
 	defer cancel()
 	var sweeping sync.WaitGroup
 	defer sweeping.Wait()
@@ -37,17 +37,17 @@ func (t *Tunnel) run(ctx context.Context, attempt *openAttempt) {
 	for {
 		session, err := t.establish(ctx, sweep)
 		if err != nil {
-			attempt.err = t.failSetup(ctx, tidyCtx, err)
+			attempt.err = t.failSetup(ctx, cleanupCtx, err)
 			close(attempt.done)
 			<-ctx.Done()
-			t.closeErr = t.peers.removeAll(tidyCtx)
+			t.closeErr = t.peers.removeAll(cleanupCtx)
 			return
 		}
 		attempt.session = session
 		close(attempt.done)
 
 		if removed := t.renewPeer(ctx, session); !removed {
-			t.closeErr = t.peers.removeAll(tidyCtx)
+			t.closeErr = t.peers.removeAll(cleanupCtx)
 			session.close()
 			return
 		}
@@ -79,7 +79,7 @@ func (t *Tunnel) establish(ctx context.Context, peerAdded func()) (*session, err
 }
 
 // failSetup removes any peer that a failed setup added, and returns the error for the user.
-func (t *Tunnel) failSetup(ctx, tidyCtx context.Context, cause error) error {
+func (t *Tunnel) failSetup(ctx, cleanupCtx context.Context, cause error) error {
 	if ctx.Err() != nil {
 		return errClosed
 	}
@@ -89,7 +89,7 @@ func (t *Tunnel) failSetup(ctx, tidyCtx context.Context, cause error) error {
 	if errors.Is(cause, fly.ErrUnknownOrg) {
 		cause = fmt.Errorf("%w; check internaltunnelorg", cause)
 	}
-	removalCtx, cancel := context.WithTimeout(tidyCtx, removalTimeout)
+	removalCtx, cancel := context.WithTimeout(cleanupCtx, removalTimeout)
 	defer cancel()
 	if err := t.peers.removeAll(removalCtx); err != nil {
 		cause = fmt.Errorf("%w; %w", cause, err)

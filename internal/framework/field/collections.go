@@ -29,8 +29,9 @@ func (l List) Attribute() schema.Attribute {
 func (l List) Null() attr.Value   { return types.ListNull(l.of.objectType()) }
 func (l List) Owns([]string) bool { return true }
 
-// ToAPI carries unknown keys over from the live element that each one stands
-// for: one that means the same, or else the one at its place among the rest.
+// ToAPI keeps the keys that the schema does not know by copying them from the
+// matching live element. An element matches an equivalent live one, or else the
+// one at the same position among those that are left.
 func (l List) ToAPI(value attr.Value, live any) any {
 	elements := value.(types.List).Elements()
 	liveItems, _ := live.([]any)
@@ -47,7 +48,7 @@ func (l List) ToAPI(value attr.Value, live any) any {
 	}
 	for n, i := range edited {
 		var former any
-		// With one added or removed besides, there is no telling which was edited.
+		// If elements were also added or removed, it is not possible to tell which live one was edited.
 		if len(edited) == len(unmatched) {
 			former = unmatched[n]
 		}

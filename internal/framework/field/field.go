@@ -1,5 +1,5 @@
-// Package field describes a piece of JSON once, and derives from that its
-// Terraform schema, its checks, and its conversions in both directions.
+// Package field describes a piece of JSON once, and derives its Terraform schema, its validation and
+// its conversions in both directions from that description.
 //
 // A value of type any in this package is raw JSON, as fly.Config holds it.
 package field
@@ -17,27 +17,26 @@ import (
 type Field interface {
 	Attribute() schema.Attribute
 	Null() attr.Value
-	// ToAPI gives the JSON for a value, or nil to leave it out. What live holds
-	// that the field does not know is carried over.
+	// ToAPI returns the JSON for a value, or nil to omit it. Anything in live that the field does not know is kept.
 	ToAPI(value attr.Value, live any) any
-	// FromAPI gives the value for JSON that the user has no spelling of yet.
+	// FromAPI returns the value for JSON when there is no prior value, as in an import.
 	FromAPI(remote any) attr.Value
-	// Refresh is FromAPI, but keeps the prior value wherever the JSON means the same.
+	// Refresh is like FromAPI, but keeps the prior value wherever the JSON is equivalent to it.
 	Refresh(prior attr.Value, remote any) attr.Value
-	// Plan gives the configured value with its computed parts filled in.
+	// Plan returns the configured value with its computed parts filled in.
 	Plan(config, prior attr.Value) attr.Value
-	// Check reports what Fly would refuse. It skips what is unknown.
+	// Check adds an error for each value that Fly would reject. It skips unknown values.
 	Check(value attr.Value, at path.Path, diags *diag.Diagnostics)
-	// Owns reports whether the JSON at a path below the field is the field's own.
+	// Owns reports whether the field manages the JSON at a path below it.
 	Owns(below []string) bool
 }
 
-// Matches reports whether JSON means the same as a value.
+// Matches reports whether the remote JSON is equivalent to a value.
 func Matches(f Field, value attr.Value, remote any) bool {
 	return f.Refresh(value, remote).Equal(value)
 }
 
-// Same reports whether two values differ at most in spelling.
+// Same reports whether two values are equivalent, even if they are written differently.
 func Same(f Field, a, b attr.Value) bool {
 	if !framework.IsWhollyKnown(a) || !framework.IsWhollyKnown(b) {
 		return false
@@ -45,7 +44,7 @@ func Same(f Field, a, b attr.Value) bool {
 	return a.Equal(b) || Matches(f, a, f.ToAPI(b, nil)) && Matches(f, b, f.ToAPI(a, nil))
 }
 
-// Refuse reports a problem with the value at a path. problem completes a sentence that begins with the path.
+// Refuse adds an error for the value at a path. problem completes a sentence that begins with the path.
 func Refuse(diags *diag.Diagnostics, at path.Path, problem string) {
 	diags.AddAttributeError(at, "Invalid value for "+at.String(), at.String()+" "+problem+".")
 }

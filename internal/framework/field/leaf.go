@@ -9,7 +9,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// Rule gives the problem with a known value, or "".
+// Rule validates a known value. It returns a description of the problem, or "" if the value is valid.
 type Rule[V attr.Value] func(V) string
 
 // Leaf is a field with no attributes of its own. Fly omits zero values, so
@@ -27,7 +27,7 @@ type Leaf[V attr.Value] struct {
 	attribute func(Leaf[V]) schema.Attribute
 	encode    func(V) any
 	decode    func(any) V
-	// satisfies reports whether Fly's value is the wanted one. Nil means equality.
+	// satisfies reports whether Fly's value is equivalent to the wanted one. If it is nil, they must be equal.
 	satisfies func(remote, wanted V) bool
 }
 
@@ -37,39 +37,39 @@ func (l Leaf[V]) Required() Leaf[V] {
 	return l
 }
 
-// Computed lets state hold a value that the configuration omits. Older
-// providers wrote the zero value there, and that is what a plan keeps.
+// Computed lets state hold a value that the configuration omits. Older providers stored the zero value
+// for an omitted attribute, and a plan keeps that zero value.
 func (l Leaf[V]) Computed() Leaf[V] {
 	l.computed = true
 	return l
 }
 
-// ReadOnly makes a leaf that Fly fills in. It is never sent, and never drifts.
+// ReadOnly marks a leaf that Fly fills in. Its value is never sent, and never shows as drift.
 func (l Leaf[V]) ReadOnly() Leaf[V] {
 	l.computed, l.readOnly = true, true
 	return l
 }
 
-// Default says what Fly takes an absent value to be.
+// Default sets the value that Fly assumes when the key is absent.
 func (l Leaf[V]) Default(value V) Leaf[V] {
 	l.fallback = value
 	return l
 }
 
-// SentDefault is a default that Fly does not apply by itself.
+// SentDefault sets a default that the provider sends, because Fly does not apply it.
 func (l Leaf[V]) SentDefault(value V) Leaf[V] {
 	l.fallback, l.sendsFallback = value, true
 	return l
 }
 
-// KeepsZero is for a leaf whose default is Fly's to choose, so that an
-// explicit zero differs from leaving it out. Fly keeps such a zero.
+// KeepsZero marks a leaf for which an explicit zero differs from an omitted value. Fly chooses the
+// default of such a leaf, and stores an explicit zero.
 func (l Leaf[V]) KeepsZero() Leaf[V] {
 	l.keepsZero = true
 	return l
 }
 
-// Satisfies replaces equality, for values that have several spellings.
+// Satisfies sets the comparison to use in place of equality, for values that can be written in several ways.
 func (l Leaf[V]) Satisfies(test func(remote, wanted V) bool) Leaf[V] {
 	l.satisfies = test
 	return l

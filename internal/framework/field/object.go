@@ -14,7 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// Fields are an object's attributes, under the names that are also their JSON keys.
+// Fields are an object's attributes by name. The names are also their JSON keys.
 type Fields map[string]Field
 
 // Attributes are the values of an object.
@@ -23,9 +23,9 @@ type Attributes map[string]attr.Value
 // Translation adapts an object whose JSON is not shaped like its attributes.
 // Both functions change the object that they are given.
 type Translation struct {
-	// ToAPI turns attribute-shaped JSON into Fly's. live is what Fly holds, or nil.
+	// ToAPI converts JSON in the shape of the attributes to Fly's shape. live is Fly's current object, or nil.
 	ToAPI func(object, live map[string]any)
-	// FromAPI does the reverse. prior is nil when the user has no spelling yet.
+	// FromAPI does the reverse. prior is nil if there is no prior value.
 	FromAPI func(object map[string]any, prior Attributes)
 }
 
@@ -38,7 +38,7 @@ type Object struct {
 	translation Translation
 }
 
-// NewObject describes an object. Its rules may meet attributes that are unknown.
+// NewObject describes an object. Its rules must allow for attributes that are unknown.
 func NewObject(doc string, fields Fields, rules ...Rule[types.Object]) Object {
 	attributeTypes := make(map[string]attr.Type, len(fields))
 	for name, child := range fields {
@@ -61,8 +61,8 @@ func (o Object) attributes() map[string]schema.Attribute {
 	return attributes
 }
 
-// objectType is given to the schema as a custom type. Otherwise the framework
-// works it out afresh for every value that it visits.
+// objectType returns the type that the schema declares as its custom type. Without one, the framework
+// computes the type again for every value that it visits.
 func (o Object) objectType() types.ObjectType { return types.ObjectType{AttrTypes: o.types} }
 
 func (o Object) nested() schema.NestedAttributeObject {
@@ -118,7 +118,7 @@ func (o Object) translateFromAPI(remote any, prior Attributes) map[string]any {
 	return object
 }
 
-// element is FromAPI for a member of a list or map, which is there even if it is empty.
+// element is like FromAPI, for an element of a list or map. It returns an object even if all its attributes are null.
 func (o Object) element(remote any) attr.Value {
 	object := o.translateFromAPI(remote, nil)
 	return o.build(func(name string, child Field) attr.Value { return child.FromAPI(object[name]) })

@@ -14,7 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// String is a string.
+// String returns a string field.
 func String(doc string, rules ...Rule[types.String]) Leaf[types.String] {
 	empty := types.StringValue("")
 	return Leaf[types.String]{
@@ -30,7 +30,7 @@ func String(doc string, rules ...Rule[types.String]) Leaf[types.String] {
 	}
 }
 
-// Int64 is a whole number.
+// Int64 returns an integer field.
 func Int64(doc string, rules ...Rule[types.Int64]) Leaf[types.Int64] {
 	zero := types.Int64Value(0)
 	return Leaf[types.Int64]{
@@ -48,7 +48,7 @@ func Int64(doc string, rules ...Rule[types.Int64]) Leaf[types.Int64] {
 	}
 }
 
-// Bool is true or false.
+// Bool returns a bool field.
 func Bool(doc string) Leaf[types.Bool] {
 	no := types.BoolValue(false)
 	return Leaf[types.Bool]{
@@ -66,7 +66,8 @@ func Bool(doc string) Leaf[types.Bool] {
 	}
 }
 
-// Duration is a Go duration, compared by length. Fly may answer in nanoseconds.
+// Duration returns a field for a Go duration. Durations of the same length are equivalent, and Fly may
+// return one as a number of nanoseconds.
 func Duration(doc string, rules ...Rule[types.String]) Leaf[types.String] {
 	leaf := String(doc, rules...)
 	asText := leaf.decode
@@ -79,13 +80,13 @@ func Duration(doc string, rules ...Rule[types.String]) Leaf[types.String] {
 		})
 }
 
-// DurationOf is how long a duration is. It is zero for one that is empty or invalid.
+// DurationOf parses a duration. It returns zero for one that is empty or invalid.
 func DurationOf(duration types.String) time.Duration {
 	length, _ := time.ParseDuration(duration.ValueString())
 	return length
 }
 
-// StringList is a list of strings. The rules are for each of them.
+// StringList returns a field for a list of strings. The rules apply to each element.
 func StringList(doc string, rules ...Rule[types.String]) Leaf[types.List] {
 	empty, null := framework.StringList(nil), types.ListNull(types.StringType)
 	return Leaf[types.List]{
@@ -127,7 +128,8 @@ func StringList(doc string, rules ...Rule[types.String]) Leaf[types.List] {
 	}
 }
 
-// StringMap is a map of strings. A value of Fly's that is no string reads as its JSON text.
+// StringMap returns a field for a map of strings. If Fly returns a value
+// that is not a string, it is read as its JSON text.
 func StringMap(doc string, rules ...Rule[types.Map]) Leaf[types.Map] {
 	empty, null := framework.StringMap(nil), types.MapNull(types.StringType)
 	return Leaf[types.Map]{

@@ -38,7 +38,7 @@ type summaries struct {
 func (*appsData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: "Lists an organization's apps.", Attributes: data.Attributes{
 		"org": data.OptionalString("The organization's slug. Default: the provider's."),
-		"apps": data.ObjectList("The apps, by name.", data.Attributes{
+		"apps": data.ObjectList("The apps, sorted by name.", data.Attributes{
 			"name":          data.String("The app's name."),
 			"network":       data.String("Its private network."),
 			"machine_count": data.Int64("How many machines it has."),

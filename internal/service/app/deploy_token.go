@@ -33,9 +33,9 @@ type tokenModel struct {
 
 func (*deployToken) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "A short-lived token for one app, which is in no plan or state. Each plan and each apply makes a new one, so the app must exist by the plan. " +
-			"It ends only by expiring. " +
-			"Fly may refuse to make one for a provider whose own token is scoped.",
+		MarkdownDescription: "A short-lived token for one app. It is not stored in plans or state. Each plan and each apply creates a new one, so the app must already exist at plan time. " +
+			"It is not revoked, and stays valid until it expires. " +
+			"Fly may refuse to create one if the provider's own token is scoped.",
 		Attributes: map[string]schema.Attribute{
 			"app": schema.StringAttribute{MarkdownDescription: "The app's name.", Required: true, Validators: framework.NotEmpty()},
 			"expiry": schema.StringAttribute{

@@ -73,7 +73,7 @@ func (r *appResource) planUpdate(ctx context.Context, plan *model, config, prior
 		plan.SharedIP = types.StringUnknown()
 	}
 
-	// Either change would need a new app, and deleting the old one takes its data with it.
+	// Changing the network or the organization would need a new app, and deleting the old app deletes its data.
 	if framework.IsSet(plan.Network) && framework.IsSet(prior.Network) && !fly.SameNetwork(plan.Network.ValueString(), prior.Network.ValueString()) {
 		field.Refuse(diags, path.Root("network"), fmt.Sprintf("cannot change, and the app is in %s; set it back, or create an app of another name in %s", prior.Network, plan.Network))
 	}

@@ -100,7 +100,7 @@ func (r *appResource) refresh(ctx context.Context, state *model) error {
 	if state.Network.IsNull() || app.Network != "" && !fly.SameNetwork(app.Network, state.Network.ValueString()) {
 		state.Network = framework.StringOrNull(app.Network)
 	}
-	// When GraphQL cannot say whether two slugs are one, the user's spelling is kept.
+	// If GraphQL cannot tell whether two slugs name the same organization, keep the slug that the user wrote.
 	slug := app.Organization.Slug
 	if same, err := r.Client.SameOrg(ctx, cmp.Or(state.Org.ValueString(), slug), slug); slug != "" && (state.Org.IsNull() || err == nil && !same) {
 		state.Org, state.OrgID = types.StringValue(slug), types.StringNull()
@@ -115,7 +115,7 @@ func (r *appResource) refresh(ctx context.Context, state *model) error {
 	return err
 }
 
-// lookUpOrgID leaves the ID null when GraphQL fails, for a later refresh to fill in.
+// lookUpOrgID fills in the organization's ID. If GraphQL fails, it leaves the ID null for a later refresh to fill in.
 func (r *appResource) lookUpOrgID(ctx context.Context, m *model) {
 	if m.OrgID.ValueString() == "" {
 		org, _ := r.Client.TryOrganization(ctx, m.Org.ValueString())

@@ -37,7 +37,7 @@ type identity struct {
 
 func urlOf(name string) string { return "https://" + fly.AppHostname(name) }
 
-// deriveFromName sets what follows from the name alone.
+// deriveFromName sets the attributes that depend only on the app's name.
 func (m *model) deriveFromName() {
 	name := m.Name.ValueString()
 	m.ID, m.Hostname = m.Name, types.StringValue(fly.AppHostname(name))
@@ -51,7 +51,7 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 		Blocks:              framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"name": schema.StringAttribute{
-				MarkdownDescription: "The name, which must be unique in all of Fly.io: up to 62 lower-case letters, digits and dashes. A change replaces the app.",
+				MarkdownDescription: "The name, which must be unique in all of Fly.io: up to 62 lower-case letters, digits and dashes. Changing it replaces the app.",
 				Required:            true, PlanModifiers: framework.RequiresReplace(),
 			},
 			"org": schema.StringAttribute{
@@ -67,7 +67,7 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 				Optional:            true, Computed: true, Default: booldefault.StaticBool(false),
 			},
 			"force_destroy": schema.BoolAttribute{
-				MarkdownDescription: "Lets the app be destroyed while it holds volumes, which deletes them and their snapshots. It counts once it has been applied. Default `false`.",
+				MarkdownDescription: "Lets the app be destroyed while it holds volumes, which deletes them and their snapshots. It takes effect only after it has been applied. Default `false`.",
 				Optional:            true,
 			},
 			"id":                framework.StableString("The app's name."),
@@ -76,7 +76,7 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 			"app_url":           framework.StableString("`https://<name>.fly.dev`."),
 			"appurl":            framework.StableString(framework.AliasOf("app_url")),
 			"hostname":          framework.StableString("`<name>.fly.dev`."),
-			"shared_ip_address": framework.StableString("The address that `assign_shared_ip_address` asked for."),
+			"shared_ip_address": framework.StableString("The shared IPv4 address, if `assign_shared_ip_address` is `true`."),
 		},
 	}
 }

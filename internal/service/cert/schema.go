@@ -37,7 +37,8 @@ func describe(app, hostname string) string {
 
 func (m model) describe() string { return describe(m.App.ValueString(), m.Hostname.ValueString()) }
 
-// keyPair is for the configuration, since only that holds a write-only key.
+// keyPair returns the certificate and its key. Call it on the configuration, because the plan and
+// state do not have a write-only key.
 func (m model) keyPair() lifecycle.KeyPair {
 	return lifecycle.KeyPair{Fullchain: m.Fullchain.ValueString(), PrivateKey: m.PrivateKey.ValueString() + m.WriteOnlyKey.ValueString()}
 }
@@ -50,21 +51,21 @@ func (*certResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 	attributes := map[string]schema.Attribute{
 		"app": framework.AppAttribute("certificate"),
 		"hostname": schema.StringAttribute{
-			MarkdownDescription: "The name to serve, such as `www.example.com` or `*.example.com`. A change replaces the certificate.", Required: true,
+			MarkdownDescription: "The name to serve, such as `www.example.com` or `*.example.com`. Changing it replaces the certificate.", Required: true,
 		},
 		"fullchain": schema.StringAttribute{
-			MarkdownDescription: "One's own certificate and its intermediates, in PEM. A change is made in place. Default: Fly obtains and renews a certificate.",
+			MarkdownDescription: "Your own certificate and its intermediates, in PEM. Changing it updates the certificate in place. Default: Fly obtains and renews a certificate.",
 			Optional:            true, Validators: framework.NotEmpty(),
 		},
 		"private_key": schema.StringAttribute{
 			MarkdownDescription: "The key of `fullchain`, in PEM. Terraform hides it in its output, but keeps it in plans and state.", Optional: true, Sensitive: true,
 		},
 		"private_key_wo": schema.StringAttribute{
-			MarkdownDescription: "The key, in place of `private_key`, and in no plan or state. Needs Terraform 1.11 or OpenTofu 1.11.",
+			MarkdownDescription: "A write-only alternative to `private_key`, which is not stored in plans or state. Needs Terraform 1.11 or OpenTofu 1.11.",
 			Optional:            true, Sensitive: true, WriteOnly: true,
 		},
 		"private_key_wo_version": schema.Int64Attribute{
-			MarkdownDescription: "Change it to send `private_key_wo` again. A new `fullchain` does so too.", Optional: true,
+			MarkdownDescription: "Change it to send `private_key_wo` again. Changing `fullchain` also sends it.", Optional: true,
 		},
 		"check":            schema.BoolAttribute{MarkdownDescription: checkDoc, Computed: true},
 		"status":           schema.StringAttribute{MarkdownDescription: statusDoc, Computed: true},
@@ -75,8 +76,8 @@ func (*certResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 	}
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
-		MarkdownDescription: "A custom hostname of an app, with its TLS certificate. A create returns the DNS records to publish, and does not wait " +
-			"for the certificate; `fly_cert_validation` does.",
+		MarkdownDescription: "A custom hostname of an app, with its TLS certificate. Creating it returns the DNS records to publish, and does not wait " +
+			"for the certificate to be issued. Use `fly_cert_validation` to wait.",
 		Attributes: attributes, Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 	}
 }

@@ -30,16 +30,16 @@ const (
 	checkDoc        = "Whether Fly has found the DNS records that it needs."
 	statusDoc       = "Fly's status for the hostname, such as `pending_validation` or `active`."
 	requirementsDoc = "The DNS records that serve the hostname. `a`, `aaaa` and `cname` send traffic to the app; `acme_challenge` is a CNAME that lets Fly " +
-		"obtain a certificate before that; `ownership` is a TXT record, with either value, that one's own certificate needs."
+		"obtain a certificate before traffic is sent there; `ownership` is a TXT record, with either value, that a certificate of your own needs."
 )
 
-// validationDocs describes the strings that an update never changes.
+// validationDocs returns the descriptions of the computed strings that an update never changes.
 func validationDocs() map[string]string {
 	return map[string]string{
-		"id":                          "The hostname. One taken over from an older provider keeps its ID.",
+		"id":                          "The hostname. A resource that was migrated from an older provider keeps its ID.",
 		"dns_validation_hostname":     "The name of the CNAME record that proves the domain is yours. A wildcard needs it.",
-		"dns_validation_target":       "That record's target, without a final dot.",
-		"dns_validation_instructions": "That record, in words.",
+		"dns_validation_target":       "The target of the validation CNAME record, without a final dot.",
+		"dns_validation_instructions": "The validation CNAME record as one line of text.",
 		"dnsvalidationhostname":       framework.AliasOf("dns_validation_hostname"),
 		"dnsvalidationtarget":         framework.AliasOf("dns_validation_target"),
 		"dnsvalidationinstructions":   framework.AliasOf("dns_validation_instructions"),
@@ -55,7 +55,7 @@ func (s *status) fromAPI(certificate fly.Certificate) {
 
 	challenge := certificate.DNSRequirements.ACMEChallenge
 	name, target := withoutDot(challenge.Name), withoutDot(challenge.Target)
-	// DNS records are made from these, so they change only if Fly names another record.
+	// Users create DNS records from these attributes, so they change only if Fly asks for a different record.
 	same := withoutDot(s.Name.ValueString()) == name && withoutDot(s.Target.ValueString()) == target
 	if !framework.IsSet(s.Target) || target != "" && !same {
 		s.Name, s.Target = types.StringValue(name), types.StringValue(target)

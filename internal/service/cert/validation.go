@@ -34,13 +34,13 @@ type validationModel struct {
 func (*validationResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
-		MarkdownDescription: "Waits until a `fly_cert` is issued. Make it depend on the DNS records. It stands for nothing at Fly, so destroying it does nothing " +
+		MarkdownDescription: "Waits until a `fly_cert` is issued. Make it depend on the DNS records. It has no object at Fly, so destroying it does nothing " +
 			"and it cannot be imported. If the certificate is later lost, the next apply waits again.",
 		Blocks: framework.TimeoutsBlock(ctx, validationTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app": framework.AppAttribute("resource, which waits again"),
 			"hostname": schema.StringAttribute{
-				MarkdownDescription: "The certificate's hostname. A change replaces the resource, which waits again.",
+				MarkdownDescription: "The certificate's hostname. Changing it replaces the resource, which waits again.",
 				Required:            true, Validators: framework.NotEmpty(), PlanModifiers: framework.RequiresReplace(),
 			},
 		},

@@ -14,7 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
-// model is the attributes that are not part of the machines' config.
+// model holds the attributes that are not part of the machines' config.
 type model struct {
 	App            types.String   `tfsdk:"app"`
 	Name           types.String   `tfsdk:"name"`
@@ -31,10 +31,10 @@ type model struct {
 
 // privateState is the resource's private state.
 type privateState struct {
-	// Managed is from machineconfig.Managed.
+	// Managed is the result of machineconfig.Managed at the last apply.
 	Managed []string `json:"claimed,omitempty"`
-	// NeedsDeploy is set when the last refresh found members that differ from one
-	// another, or the traces of a deploy. One set of attributes cannot show either.
+	// NeedsDeploy is set if the last refresh found members that differ from one another, or an unfinished
+	// deploy. The resource's attributes cannot show either of these.
 	NeedsDeploy bool `json:"unsettled,omitempty"`
 }
 
@@ -84,7 +84,8 @@ func (m model) counts() map[string]int {
 	return counts
 }
 
-// countMembers sets regions to what there is. A region that the user lists stays listed, even at 0.
+// countMembers sets regions to the number of machines in each region. A region that the user lists is
+// kept even if it has none.
 func (m *model) countMembers(machines []fly.Machine) {
 	counts := m.counts()
 	for region := range counts {

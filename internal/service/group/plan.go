@@ -21,7 +21,7 @@ func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateC
 	switch {
 	case len(config.ReleaseCommand.Elements()) == 0:
 	case values.Image().IsNull():
-		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs image, which is what it runs in")
+		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs image, because the command runs in that image")
 	case framework.IsSet(config.Regions) && len(config.Regions.Elements()) == 0:
 		field.Refuse(&resp.Diagnostics, path.Root("release_command"), "needs a region to run in; for a group with no members, list one at 0, as in regions = { ams = 0 }")
 	}
@@ -42,7 +42,7 @@ func (*groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		return
 	}
 	values := layout().Plan(configValues, priorValues, private.Managed, diags)
-	// Deploys pin the members' image, so an import may have learnt only that form of it.
+	// A deploy pins the members' image to a digest, so an import may have stored only the pinned form.
 	if was := priorValues.Image(); isPinned(was) && fly.ImageSatisfies(was.ValueString(), values.Image().ValueString()) {
 		values.SetImage(was)
 	}

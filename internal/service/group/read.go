@@ -40,22 +40,23 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	if importing && len(readable) > 0 {
 		values = fromAPI(readable)
 	}
-	values, strays := refresh(values, readable)
-	if len(strays) > 0 {
-		diags.AddWarning("The members of a group differ", fmt.Sprintf("In %s, %d of %d members are not as state has them, and an apply brings all into line: %s.",
-			state.describe(), len(strays), len(fleet.Members), strings.Join(strays[:min(len(strays), maxMembersNamed)], "; ")))
+	values, drifted := refresh(values, readable)
+	if len(drifted) > 0 {
+		diags.AddWarning("The members of a group differ", fmt.Sprintf("In %s, %d of %d members differ from state, and an apply updates them: %s.",
+			state.describe(), len(drifted), len(fleet.Members), strings.Join(drifted[:min(len(drifted), maxMembersNamed)], "; ")))
 	} else if fleet.IsMidDeploy() {
-		diags.AddWarning("A deploy did not finish", "A deploy of "+state.describe()+" was cut off or failed, and an apply completes it.")
+		diags.AddWarning("A deploy did not finish", "A deploy of "+state.describe()+" was interrupted or failed, and an apply completes it.")
 	}
-	private.NeedsDeploy = len(strays) > 0 || fleet.IsMidDeploy()
+	private.NeedsDeploy = len(drifted) > 0 || fleet.IsMidDeploy()
 	state.countMembers(fleet.Members)
 	state.setMembers(fleet.Members)
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
-// fromAPI takes the config of the first member. The image is as the user gave it,
-// which a member may have only in the form that a deploy pinned it to.
+// fromAPI returns the values for an import, from the config of the first member. If a
+// deploy pinned that member's image and another member has the unpinned reference, it
+// uses the unpinned one, which is what the user wrote.
 func fromAPI(members []fly.Machine) machineconfig.Values {
 	values := layout().FromAPI(members[0].Config)
 	if tagged, _, pinned := strings.Cut(values.Image().ValueString(), "@"); pinned &&
@@ -65,14 +66,14 @@ func fromAPI(members []fly.Machine) machineconfig.Values {
 	return values
 }
 
-// refresh gives what the members have, if they agree. If they do not, it keeps
-// the prior values, which a half-finished deploy still needs, and describes the strays.
-func refresh(prior machineconfig.Values, members []fly.Machine) (values machineconfig.Values, strays []string) {
+// refresh returns the members' values if all members agree. Otherwise it returns the prior values,
+// which an unfinished deploy still needs, and a description of each member that differs from them.
+func refresh(prior machineconfig.Values, members []fly.Machine) (values machineconfig.Values, drifted []string) {
 	values, agreed := prior, true
 	for i, member := range members {
 		config := member.Config
 		if isPinned(prior.Image()) {
-			config = member.PinnedConfig() // which is what a deploy goes by
+			config = member.PinnedConfig() // A deploy also compares the pinned config.
 		}
 		now := layout().Refresh(prior, config)
 		if i == 0 {
@@ -81,11 +82,11 @@ func refresh(prior machineconfig.Values, members []fly.Machine) (values machinec
 		agreed = agreed && now.Equal(values)
 		differing := slices.DeleteFunc(slices.Sorted(maps.Keys(prior)), func(name string) bool { return now[name].Equal(prior[name]) })
 		if len(differing) > 0 {
-			strays = append(strays, member.Name+" ("+strings.Join(differing, ", ")+")")
+			drifted = append(drifted, member.Name+" ("+strings.Join(differing, ", ")+")")
 		}
 	}
 	if agreed {
 		return values, nil
 	}
-	return prior, strays
+	return prior, drifted
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
-// lookGrace is what the look after a failed create gets once the user has interrupted it.
-const lookGrace = time.Second
+// listGracePeriod is how long the list of members after a failed create may continue after Ctrl-C.
+const listGracePeriod = time.Second
 
 type groupResource struct{ service.Resource }
 
@@ -49,8 +49,8 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	if isUnfinished(err) {
 		r.Failed(diags, "create "+plan.describe(), err,
 			"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead.")
-		if members = r.membersLeft(ctx, group); len(members) == 0 {
-			// With no member to show that it has run, release_command is still due.
+		if members = r.remainingMembers(ctx, group); len(members) == 0 {
+			// No member shows that release_command has run. Clear the image, so that the next apply runs it.
 			values.SetImage(types.StringNull())
 		}
 	} else if r.CreateFailed(diags, plan.describe(), err) {
@@ -67,17 +67,18 @@ func isUnfinished(err error) bool {
 	return errors.As(err, &unfinished)
 }
 
-// membersLeft may miss some. A refresh or a destroy finds them by their metadata.
-func (r *groupResource) membersLeft(ctx context.Context, group deploy.Group) []fly.Machine {
-	lingering, stop := retry.WithGrace(ctx, lookGrace)
+// remainingMembers returns the members that a failed create left. It may miss some, but a refresh or a
+// destroy finds those by their metadata.
+func (r *groupResource) remainingMembers(ctx context.Context, group deploy.Group) []fly.Machine {
+	graceCtx, stop := retry.WithGrace(ctx, listGracePeriod)
 	defer stop()
-	bounded, cancel := context.WithTimeout(lingering, min(group.Timeout, framework.ReadTimeout))
+	bounded, cancel := context.WithTimeout(graceCtx, min(group.Timeout, framework.ReadTimeout))
 	defer cancel()
 	fleet, _ := r.Deployer.FindFleet(bounded, group.App, group.Name, nil)
 	return fleet.Members
 }
 
-// Update leaves the prior state after a failure, so that the next plan shows the change again.
+// Update deploys the change. After a failure it keeps the prior state, so that the next plan shows the change again.
 func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	prior, priorValues := layout().Split(ctx, req.State.Raw, diags)
@@ -106,12 +107,13 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues)}, diags)
 }
 
-// withAttempted adds the attributes that an unfinished deploy began to set. Some
-// members have them, and only what state has is cleared when the user takes it back.
+// withAttempted returns the prior values plus the attributes that an unfinished deploy began to set.
+// Some members already have those, and if the user then removes one from the configuration, it is
+// cleared only if state has it.
 func withAttempted(prior, planned machineconfig.Values) machineconfig.Values {
 	values := maps.Clone(prior)
 	for name, value := range planned {
-		// A change to these two is what makes the release command or a restart due.
+		// These two stay null, because a change in them is what triggers the release command or a restart.
 		if prior[name].IsNull() && name != machineconfig.ImageAttribute && name != machineconfig.SecretsVersionAttribute {
 			values[name] = value
 		}

@@ -28,28 +28,28 @@ const (
 	defaultHealthTimeout = 5 * time.Minute
 )
 
-// layout is built once, since the framework makes a new resource for every call.
+// layout is built only once, because the framework creates a new resource value for every call.
 var layout = sync.OnceValue(func() *machineconfig.Layout[model] {
 	return machineconfig.NewLayout[model](ownSchema(), machineconfig.ForGroup())
 })
 
 func ownSchema() schema.Schema {
-	const touchesNothing = " A change touches nothing."
+	const noRestart = " Changing it does not restart any machine."
 	return schema.Schema{
 		Version: framework.SchemaVersion,
-		MarkdownDescription: "A fleet of stateless machines with one config, deployed with health gates and rollback. " +
-			"A change to the config reaches the members as `strategy` says.\n\n" + machineconfig.MisspellingNote,
+		MarkdownDescription: "A group of stateless machines, its members, that share one config. A deploy waits for them to be healthy, and rolls back if it fails. " +
+			"Changes to the config are deployed to the members according to `strategy`.\n\n" + machineconfig.MisspellingNote,
 		Blocks: framework.TimeoutsBlock(context.Background(), deployTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app": framework.AppAttribute("group"),
 			"name": schema.StringAttribute{
-				MarkdownDescription: "A name that is unique among the app's groups. The members carry it as the metadata `" + lifecycle.GroupKey + "`. A change replaces the group.",
+				MarkdownDescription: "A name that is unique among the app's groups. The members carry it as the metadata `" + lifecycle.GroupKey + "`. Changing it replaces the group.",
 				Required:            true, PlanModifiers: framework.RequiresReplace(),
 				Validators: []validator.String{stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`),
 					"must be up to 40 lower-case letters, digits, dashes and underscores")},
 			},
 			"regions": schema.MapAttribute{
-				MarkdownDescription: "How many machines run in each region, by its code. A change adds machines before it removes any, and leaves the others alone.",
+				MarkdownDescription: "How many machines run in each region, by region code. Changing it adds machines before it removes any, and does not restart the others.",
 				Required:            true, ElementType: types.Int64Type,
 				Validators: []validator.Map{
 					mapvalidator.NoNullValues(), mapvalidator.ValueInt64sAre(int64validator.Between(0, 10000)),
@@ -61,32 +61,32 @@ func ownSchema() schema.Schema {
 				},
 			},
 			"strategy": schema.StringAttribute{
-				MarkdownDescription: "`rolling` updates `max_unavailable` machines at a time. `canary` first proves the config on one extra machine. " +
-					"`bluegreen` starts a second set and moves the traffic to it. `immediate` updates all at once. Default `rolling`." + touchesNothing,
+				MarkdownDescription: "`rolling` updates `max_unavailable` machines at a time. `canary` first tests the config on one extra machine. " +
+					"`bluegreen` starts a second set and moves the traffic to it. `immediate` updates all at once. Default `rolling`." + noRestart,
 				Optional: true,
 				Validators: []validator.String{stringvalidator.OneOf(
 					string(deploy.Rolling), string(deploy.Canary), string(deploy.BlueGreen), string(deploy.Immediate))},
 			},
 			"max_unavailable": schema.Int64Attribute{
-				MarkdownDescription: "How many machines a `rolling` or `canary` deploy updates at once. Default 1." + touchesNothing,
+				MarkdownDescription: "How many machines a `rolling` or `canary` deploy updates at once. Default 1." + noRestart,
 				Optional:            true, Validators: []validator.Int64{int64validator.AtLeast(1)},
 			},
 			"health_timeout": schema.StringAttribute{
-				MarkdownDescription: "How long each machine has to become healthy before the deploy fails, as a duration. Default `5m`." + touchesNothing,
+				MarkdownDescription: "How long each machine has to become healthy before the deploy fails, as a duration. Default `5m`." + noRestart,
 				Optional:            true, Validators: []validator.String{framework.Duration{AtLeast: time.Millisecond}},
 			},
 			"release_command": schema.ListAttribute{
 				MarkdownDescription: "A command that runs once in a temporary machine, before any member changes, at create and whenever `image` changes. " +
-					"It takes the place of `cmd`, and a non-zero exit stops the deploy." + touchesNothing,
+					"It takes the place of `cmd`, and a non-zero exit stops the deploy." + noRestart,
 				Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
 			},
 			"rollback": schema.BoolAttribute{
-				MarkdownDescription: "Returns every changed machine to its former config and image digest when a deploy fails. Default `true`." + touchesNothing,
+				MarkdownDescription: "Returns every changed machine to its former config and image digest when a deploy fails. Default `true`." + noRestart,
 				Optional:            true,
 			},
 			"id": schema.StringAttribute{MarkdownDescription: "The group's name.", Computed: true},
-			// Not a nested attribute, which the framework would walk member by member in every plan.
-			"machines": schema.ListAttribute{MarkdownDescription: "The members, by region and then by name.", Computed: true, ElementType: memberType()},
+			// This is not a nested attribute, because the framework would then visit every member in every plan.
+			"machines": schema.ListAttribute{MarkdownDescription: "The group's machines, sorted by region and then by name.", Computed: true, ElementType: memberType()},
 		},
 	}
 }

@@ -117,7 +117,7 @@ func (r *ipResource) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	}
 }
 
-// Update has only spellings and timeouts to record.
+// Update makes no API call. Only the timeouts, or the way that a value is written, can change in place.
 func (*ipResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	resp.State.Raw = req.Plan.Raw
 	framework.Decode[model](ctx, req.Plan, &resp.Diagnostics).identity().Store(ctx, resp.Identity, &resp.Diagnostics)

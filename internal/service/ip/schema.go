@@ -27,8 +27,8 @@ type model struct {
 
 // privateState is the resource's private state.
 type privateState struct {
-	// NetworkUnknown is set when an import could not learn a Flycast address's
-	// network. The first one that the configuration names is then taken on trust.
+	// NetworkUnknown is set if an import could not learn a Flycast address's network. The first network
+	// that the configuration names is then accepted without a replacement.
 	NetworkUnknown bool `json:"network_untold,omitempty"`
 }
 
@@ -40,7 +40,7 @@ func (m model) describe() string {
 	return "the address " + m.Address.ValueString() + " of the app " + m.App.ValueString()
 }
 
-// fromAPI takes everything from Fly, as an import does. Nothing of an address changes later.
+// fromAPI sets every attribute from the API, as an import needs. An address never changes afterwards.
 func (m *model) fromAPI(ip fly.IP) privateState {
 	m.ID, m.Address = types.StringValue(ip.Address), types.StringValue(ip.Address)
 	m.Type, m.Region = types.StringValue(string(ip.Type())), types.StringValue(ip.Region())
@@ -59,20 +59,20 @@ func (*ipResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *r
 		Attributes: map[string]schema.Attribute{
 			"app": framework.AppAttribute("address"),
 			"type": schema.StringAttribute{
-				MarkdownDescription: "`v6`, `shared_v4` (one for each app), `private_v6` (Flycast), or `v4`, which is dedicated and billed monthly. A change replaces the address.",
+				MarkdownDescription: "`v6`, `shared_v4` (one for each app), `private_v6` (Flycast), or `v4`, which is dedicated and billed monthly. Changing it replaces the address.",
 				Required:            true, PlanModifiers: framework.RequiresReplace(),
 				Validators: []validator.String{stringvalidator.OneOf(string(fly.IPv4), string(fly.IPv6), string(fly.IPSharedV4), string(fly.IPPrivateV6))},
 			},
 			"region": schema.StringAttribute{
-				MarkdownDescription: "The one region that announces a `v4` or `v6` address. Default `global`; when omitted later, it keeps its value. A change replaces the address.",
+				MarkdownDescription: "The one region that announces a `v4` or `v6` address. Default `global`. If you remove it later, the current value is kept. Changing it replaces the address.",
 				Optional:            true, Computed: true,
 			},
 			"network": schema.StringAttribute{
 				MarkdownDescription: "The private network from which a `private_v6` address is reached. Default: the organization's default network, " +
-					"even if the app is in another. A change replaces the address.",
+					"even if the app is in another. Changing it replaces the address.",
 				Optional: true,
 			},
-			"id":      framework.StableString("The address. One taken over from an older provider keeps its `ip_` ID."),
+			"id":      framework.StableString("The address. A resource that was migrated from an older provider keeps its `ip_` ID."),
 			"address": framework.StableString("The address."),
 		},
 	}

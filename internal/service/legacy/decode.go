@@ -12,18 +12,19 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// shape is how one resource type looked in the older providers.
+// shape describes the state of one resource type in the older providers.
 type shape struct {
-	// required keys are in every version's state, and name the object.
+	// required lists the keys that identify the object. The state of every version has them.
 	required []string
 	optional []string
-	// spellings pairs a name of fly-apps/fly with the fork's. Our state holds both.
-	spellings map[string]string
-	// dropped keys have no meaning any more.
+	// aliases maps an attribute's name in fly-apps/fly to its name in the fork. Our state has both.
+	aliases map[string]string
+	// dropped lists the keys that this provider no longer has.
 	dropped []string
-	// finish fills in what our state has and theirs lacked.
+	// finish fills in the attributes that the old state lacks.
 	finish func(state fly.Object)
-	// listCommand finds such objects, and importID names one. In both, APP stands for the app.
+	// listCommand is the flyctl command that lists such objects, and importID is the form of their import
+	// ID. In both, APP stands for the app.
 	listCommand, importID string
 }
 
@@ -33,7 +34,7 @@ func shapeOf(typeName string) (shape, bool) {
 		return shape{
 			required:    []string{"name"},
 			optional:    []string{"id", "org", "assign_shared_ip_address", "shared_ip_address"},
-			spellings:   map[string]string{"orgid": "org_id", "appurl": "app_url"},
+			aliases:     map[string]string{"orgid": "org_id", "appurl": "app_url"},
 			finish:      finishApp,
 			listCommand: "fly apps list", importID: "APP",
 		}, true
@@ -53,7 +54,7 @@ func shapeOf(typeName string) (shape, bool) {
 	case "fly_cert":
 		return shape{
 			required: []string{"app", "hostname"}, optional: []string{"id", "check"},
-			spellings: map[string]string{
+			aliases: map[string]string{
 				"dnsvalidationhostname":     "dns_validation_hostname",
 				"dnsvalidationtarget":       "dns_validation_target",
 				"dnsvalidationinstructions": "dns_validation_instructions",
@@ -64,7 +65,7 @@ func shapeOf(typeName string) (shape, bool) {
 		return shape{
 			required:    []string{"app", "id", "region"},
 			optional:    []string{"name", "image", "cpus", "env", "cmd", "entrypoint", "exec", "mounts", "services", "auto_destroy"},
-			spellings:   map[string]string{"cputype": "cpu_type", "memorymb": "memory", "privateip": "private_ip"},
+			aliases:     map[string]string{"cputype": "cpu_type", "memorymb": "memory", "privateip": "private_ip"},
 			finish:      func(state fly.Object) { state["current_region"] = state["region"] },
 			listCommand: "fly machine list -a APP", importID: "APP,MACHINE_ID",
 		}, true
@@ -88,13 +89,13 @@ func Decode(typeName string, old []byte) ([]byte, error) {
 	}
 	for _, key := range known.required {
 		if state.String(key) == "" {
-			return nil, known.blankedError(key, state.String("app"))
+			return nil, known.emptyKeyError(key, state.String("app"))
 		}
 	}
 	for _, key := range known.dropped {
 		delete(state, key)
 	}
-	for first, second := range known.spellings {
+	for first, second := range known.aliases {
 		if state[first] == nil {
 			state[first] = state[second]
 		}
@@ -107,7 +108,7 @@ func Decode(typeName string, old []byte) ([]byte, error) {
 }
 
 func (s shape) unknownKeys(state fly.Object) []string {
-	known := slices.Concat(s.required, s.optional, s.dropped, slices.Collect(maps.Keys(s.spellings)), slices.Collect(maps.Values(s.spellings)))
+	known := slices.Concat(s.required, s.optional, s.dropped, slices.Collect(maps.Keys(s.aliases)), slices.Collect(maps.Values(s.aliases)))
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(state)), func(key string) bool { return slices.Contains(known, key) })
 }
 
@@ -116,7 +117,7 @@ func foreignError(evidence string) error {
 		"Run `terraform state rm` on the resource, which leaves the object running, and import it", evidence)
 }
 
-func (s shape) blankedError(key, app string) error {
+func (s shape) emptyKeyError(key, app string) error {
 	inApp := strings.NewReplacer("APP", cmp.Or(app, "APP"))
 	return fmt.Errorf("its %s is empty in state, as fly-apps/fly 0.0.23 leaves it after a failed refresh. The object most likely still exists, "+
 		"so creating it again would make a second one. Find it with `%s`, run `terraform state rm` on the resource, and import it as %q",

@@ -13,10 +13,10 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// Migration gives a resource both ways in which Terraform hands it old state.
+// Migration implements both ways in which Terraform passes old state to a resource. Of is the resource's type name.
 type Migration struct{ Of string }
 
-// UpgradeState serves `terraform state replace-provider`.
+// UpgradeState converts the state after `terraform state replace-provider`.
 func (m Migration) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
 	return map[int64]resource.StateUpgrader{0: {
 		StateUpgrader: func(ctx context.Context, req resource.UpgradeStateRequest, resp *resource.UpgradeStateResponse) {
@@ -25,7 +25,7 @@ func (m Migration) UpgradeState(context.Context) map[int64]resource.StateUpgrade
 	}}
 }
 
-// MoveState serves a moved block from one provider to the other.
+// MoveState converts the state for a moved block from one provider to the other.
 func (m Migration) MoveState(context.Context) []resource.StateMover {
 	return []resource.StateMover{{
 		StateMover: func(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
@@ -46,7 +46,7 @@ func (m Migration) takeOver(ctx context.Context, old *tfprotov6.RawState, target
 	}
 	raw, err := tfprotov6.RawState{JSON: converted}.Unmarshal(target.Schema.Type().TerraformType(ctx))
 	if err != nil {
-		// Decode looks only at the top level, so what is foreign below it shows here.
+		// Decode checks only the top-level keys, so an unexpected nested key fails here.
 		framework.Failed(diags, doing, foreignError(err.Error()))
 		return
 	}

@@ -42,8 +42,8 @@ func detailAttributes() data.Attributes {
 		"region":       data.String("The region that it is in."),
 		"state":        data.String("Its state, such as `started`."),
 		"private_ip":   data.String("Its address on the private network."),
-		"instance_id":  data.String("The ID of its config's present version."),
-		"image":        data.String("Its image. Like the rest of its config, null while its host is unreachable."),
+		"instance_id":  data.String("The ID of the current version of its config."),
+		"image":        data.String("Its image. Like the rest of its config, this is null while its host is unreachable."),
 		"image_digest": data.String("The digest of the image that it runs."),
 		"cpu_type":     data.String("`shared` or `performance`."),
 		"cpus":         data.Int64("How many CPUs it has."),
@@ -133,9 +133,9 @@ type manyMachines struct {
 func (*machinesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: "Lists an app's machines.", Attributes: data.Attributes{
 		"app":      data.App(),
-		"region":   schema.StringAttribute{MarkdownDescription: "Only those in this region.", Optional: true, Validators: framework.NotEmpty()},
-		"metadata": schema.MapAttribute{MarkdownDescription: "Only those with all of this metadata.", Optional: true, ElementType: types.StringType},
-		"machines": data.ObjectList("The machines, by name.", detailAttributes()),
+		"region":   schema.StringAttribute{MarkdownDescription: "Lists only the machines in this region.", Optional: true, Validators: framework.NotEmpty()},
+		"metadata": schema.MapAttribute{MarkdownDescription: "Lists only the machines that have all of this metadata.", Optional: true, ElementType: types.StringType},
+		"machines": data.ObjectList("The machines, sorted by name.", detailAttributes()),
 	}}
 }
 

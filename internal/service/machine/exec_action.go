@@ -39,7 +39,7 @@ type execModel struct {
 func (*execAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
 	attributes := targetAttributes()
 	attributes["command"] = schema.ListAttribute{
-		MarkdownDescription: "The program and its arguments. No shell reads them.", Required: true, ElementType: types.StringType,
+		MarkdownDescription: "The program and its arguments. They are not passed through a shell.", Required: true, ElementType: types.StringType,
 		Validators: []validator.List{listvalidator.SizeAtLeast(1), listvalidator.NoNullValues()},
 	}
 	attributes["timeout"] = schema.StringAttribute{

@@ -13,7 +13,7 @@ import (
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
-// model is the attributes that are not part of the machine's config.
+// model holds the attributes that are not part of the machine's config.
 type model struct {
 	App          types.String   `tfsdk:"app"`
 	Region       types.String   `tfsdk:"region"`
@@ -25,7 +25,7 @@ type model struct {
 	computed
 }
 
-// computed is what Fly reports of a machine.
+// computed holds the attributes that Fly reports for a machine.
 type computed struct {
 	ID            types.String `tfsdk:"id"`
 	PrivateIP     types.String `tfsdk:"private_ip"`
@@ -86,14 +86,14 @@ func (m model) rollout() (deploy.Rollout, bool) {
 
 // privateState is the resource's private state.
 type privateState struct {
-	// PendingCreateID is the ID of a create whose outcome is not known. The ID is null meanwhile.
+	// PendingCreateID identifies a create request whose outcome is not known. While it is set, the machine's ID is null.
 	PendingCreateID string `json:"pending_tag,omitempty"`
-	// Managed is from machineconfig.Managed.
+	// Managed is the result of machineconfig.Managed at the last apply.
 	Managed []string `json:"claimed,omitempty"`
-	// AwaitingHealth is set while the last update has not been seen to work.
+	// AwaitingHealth is set until the machine has been seen healthy after its last update.
 	AwaitingHealth bool `json:"unproven,omitempty"`
-	// Volume holds every name that the attached volume has had: its own, and each
-	// ID that Fly has given it on moving the machine.
+	// Volume holds every identifier that the attached volume has had: its name, and each ID that Fly has
+	// assigned to it when moving the machine.
 	Volume []string `json:"volume,omitempty"`
 }
 

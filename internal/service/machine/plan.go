@@ -16,7 +16,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
-// change is a machine as it is and as it is planned to be.
+// change holds a machine's prior state and its plan.
 type change struct {
 	prior, plan             model
 	priorValues, planValues machineconfig.Values
@@ -39,15 +39,15 @@ func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	resp.RequiresReplace = replace
-	if rollout, gated := c.plan.rollout(); gated && len(replace) > 0 {
+	if rollout, hasRollout := c.plan.rollout(); hasRollout && len(replace) > 0 {
 		diags.AddWarning("A replacement is not gated by rollout", fmt.Sprintf(
-			"The plan replaces %s. The rollout %s gates only updates in place, so several of its machines may be down at once. "+
-				"Apply with -target to take them one at a time.", c.prior.describe(), rollout.Group))
+			"The plan replaces %s. The rollout %s applies only to updates in place, so several of its machines may be down at once. "+
+				"Apply with -target to replace them one at a time.", c.prior.describe(), rollout.Group))
 	}
 	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)
 }
 
-// planChange also gives the attributes that need a new machine.
+// planChange returns the planned change, and the attributes that require replacement.
 func planChange(ctx context.Context, config, prior tftypes.Value, private privateState, diags *diag.Diagnostics) (change, path.Paths) {
 	c := change{private: private}
 	var configValues machineconfig.Values
@@ -71,7 +71,7 @@ func planChange(ctx context.Context, config, prior tftypes.Value, private privat
 	return c, nil
 }
 
-// planUpdate gives the attributes that need a new machine.
+// planUpdate plans the change to an existing machine, and returns the attributes that require replacement.
 func (c *change) planUpdate() path.Paths {
 	c.plan.computed = c.prior.computed
 	if c.plan.Name.IsNull() {
@@ -97,7 +97,7 @@ func (c *change) planUpdate() path.Paths {
 	switch {
 	case len(replace) > 0:
 		c.plan.computed = allUnknown()
-	case c.needsFly():
+	case c.needsAPICall():
 		c.plan.State, c.plan.InstanceID = types.StringUnknown(), types.StringUnknown()
 		if layout().ImageChanged(c.priorValues, c.planValues) || !c.planValues.ExtraConfig().IsNull() || c.prior.ImageDigest.IsNull() {
 			c.plan.ImageDigest = types.StringUnknown()
@@ -106,7 +106,8 @@ func (c *change) planUpdate() path.Paths {
 	return replace
 }
 
-// checkVolumeCanFollow refuses a move that would destroy the machine and then fail to create it.
+// checkVolumeCanFollow rejects a change of region for a machine that keeps its volume. The apply would
+// destroy the machine and then fail to create it.
 func (c *change) checkVolumeCanFollow(diags *diag.Diagnostics) {
 	volume := machineconfig.MountedVolume(c.planValues).ValueString()
 	if fly.LooksLikeVolumeID(volume) && framework.IsSet(c.plan.Region) && !fly.RegionListHasAlias(c.plan.Region.ValueString()) {
@@ -125,7 +126,7 @@ func (c *change) keepsVolume() bool {
 	case want.IsUnknown():
 		return false
 	case c.planValues.Mounts().IsNull() && had.IsNull():
-		return true // left alone
+		return true // Terraform does not manage the mounts.
 	case want.IsNull():
 		return had.IsNull() && len(c.private.Volume) == 0
 	case want.Equal(had):
@@ -145,12 +146,12 @@ func (c *change) isFinishedJob() bool {
 	return c.prior.State.ValueString() == string(fly.StateDestroyed)
 }
 
-// needsFly reports whether applying the plan takes any call at all.
-func (c *change) needsFly() bool {
+// needsAPICall reports whether applying the plan needs any API call.
+func (c *change) needsAPICall() bool {
 	if c.isFinishedJob() {
 		return false
 	}
 	desired, state := c.plan.goal().State, fly.State(c.prior.State.ValueString())
-	arrived := desired == "" || desired == state || desired == fly.StateStopped && state.IsStopped()
-	return c.editsConfig() || !arrived || c.plan.DesiredState.IsUnknown() || c.private.AwaitingHealth
+	inDesiredState := desired == "" || desired == state || desired == fly.StateStopped && state.IsStopped()
+	return c.editsConfig() || !inDesiredState || c.plan.DesiredState.IsUnknown() || c.private.AwaitingHealth
 }

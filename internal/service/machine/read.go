@@ -14,7 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
-// Read is for a machine that ConfirmedRead could not confirm.
+// Read refreshes a machine. It runs only if ConfirmedRead could not confirm the state from the cached list.
 func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	state, values := layout().Split(ctx, req.State.Raw, diags)
@@ -41,7 +41,7 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 		r.Failed(diags, "import "+state.describe(), fly.ErrHostUnreachable)
 		return
 	case !machine.IsReachable():
-		diags.AddWarning("A machine's host is unreachable", "Fly cannot reach the host of "+state.describe()+", so the plan rests on its last known state.")
+		diags.AddWarning("A machine's host is unreachable", "Fly cannot reach the host of "+state.describe()+", so the plan uses its last known state.")
 		state.ID = types.StringValue(id)
 	case state.Region.IsNull():
 		values = state.fromAPI(machine)
@@ -67,8 +67,9 @@ func refreshed(state model, values machineconfig.Values, private privateState, m
 	return state, layout().Refresh(values, machine.Config), private
 }
 
-// hasFinishedItsJob tells an auto_destroy machine that ended from one that was
-// deleted. Once Fly has pruned the record, not running a job twice is the safer guess.
+// hasFinishedItsJob reports whether an auto_destroy machine is gone because its process ended, and not
+// because somebody deleted it. If Fly no longer has a record of the machine, it reports true, because
+// it is safer not to run a job twice.
 func hasFinishedItsJob(state model, values machineconfig.Values, machine fly.Machine, err error) bool {
 	if !values.AutoDestroy() || !errors.Is(err, fly.ErrGone) || errors.Is(err, fly.ErrAppGone) {
 		return false
@@ -77,7 +78,7 @@ func hasFinishedItsJob(state model, values machineconfig.Values, machine fly.Mac
 		slices.ContainsFunc(machine.Events, fly.Event.IsOwnExit)
 }
 
-// isHealthy reports a machine that is up and passes its checks, and is not just between two crashes.
+// isHealthy reports whether the machine is started, passes its checks, and shows no crash since its last launch.
 func isHealthy(machine fly.Machine) bool {
 	for _, event := range machine.Events {
 		if event.Type == fly.EventLaunch {
@@ -90,7 +91,7 @@ func isHealthy(machine fly.Machine) bool {
 	return machine.State == fly.StateStarted && lifecycle.ChecksPass(machine)
 }
 
-// fromAPI takes everything from Fly, as an import does.
+// fromAPI sets the model from the API and returns the config's values, as an import needs.
 func (m *model) fromAPI(machine fly.Machine) machineconfig.Values {
 	m.Name, m.Region, m.computed = types.StringValue(machine.Name), types.StringValue(machine.Region), computedFromAPI(machine)
 	return layout().FromAPI(machine.Config)

@@ -39,7 +39,7 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *machineResource {
-	// A create in doubt has no ID at first.
+	// The identity is mutable because a create whose outcome is unknown has no ID at first.
 	return &machineResource{service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, legacy.Migration{Of: typeName}}
 }
 
@@ -101,7 +101,7 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 
 	outcome := lifecycle.Outcome{Applied: true}
 	var err error
-	if c.needsFly() {
+	if c.needsAPICall() {
 		outcome, err = r.update(ctx, c)
 	}
 	state, values := c.prior, c.priorValues
@@ -126,7 +126,7 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 
 	var notes []string
 	if outcome.Applied && outcome.AwaitingHealth {
-		notes = append(notes, "The machine has the new config, and state says so. Until it is seen to be healthy, each apply tries it again.")
+		notes = append(notes, "The machine has the new config, and state records it. Until it is seen to be healthy, each apply tries it again.")
 	}
 	r.Failed(diags, "update "+c.prior.describe(), err, notes...)
 }
@@ -141,7 +141,7 @@ func (r *machineResource) update(ctx context.Context, c change) (lifecycle.Outco
 		AwaitingHealth:    c.private.AwaitingHealth,
 		Timeout:           framework.Update.Timeout(c.plan.Timeouts, framework.WriteTimeout),
 	}
-	if rollout, gated := c.plan.rollout(); gated {
+	if rollout, hasRollout := c.plan.rollout(); hasRollout {
 		return r.Deployer.UpdateInTurn(ctx, app, id, rollout, update)
 	}
 	return r.Machines.Update(ctx, app, id, update)
@@ -167,7 +167,8 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 	r.Failed(diags, "destroy "+state.describe(), fly.IgnoreGone(err))
 }
 
-// idOf settles a create whose outcome was not known. It gives fly.ErrGone if that made nothing.
+// idOf returns the machine's ID. After a create whose outcome was unknown it searches for the machine,
+// and returns fly.ErrGone if none was created.
 func (r *machineResource) idOf(ctx context.Context, state model, private privateState) (string, error) {
 	if !state.ID.IsNull() {
 		return state.ID.ValueString(), nil

@@ -21,7 +21,7 @@ const (
 	rolloutMaxUnavailable = "max_unavailable"
 )
 
-// layout is built once, since the framework makes a new resource for every call.
+// layout is built only once, because the framework creates a new resource value for every call.
 var layout = sync.OnceValue(func() *machineconfig.Layout[model] {
 	return machineconfig.NewLayout[model](ownSchema(), machineconfig.ForMachine())
 })
@@ -32,18 +32,18 @@ func ownSchema() schema.Schema {
 	}
 	return schema.Schema{
 		Version: framework.SchemaVersion,
-		MarkdownDescription: "A machine. What the configuration sets is enforced, and an argument that it omits is left alone, so flyctl can share the machine. " +
-			"A change restarts the machine in place unless its description says otherwise.\n\n" + machineconfig.MisspellingNote,
+		MarkdownDescription: "A machine. Terraform enforces the arguments that you set and leaves the others alone, so flyctl can manage the same machine. " +
+			"Changing an argument restarts the machine in place, unless the argument's description says otherwise.\n\n" + machineconfig.MisspellingNote,
 		Blocks: framework.TimeoutsBlock(context.Background(), framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
-			"app": schema.StringAttribute{MarkdownDescription: "The app's name. A change replaces the machine.", Required: true, Validators: framework.NotEmpty()},
+			"app": schema.StringAttribute{MarkdownDescription: "The app's name. Changing it replaces the machine.", Required: true, Validators: framework.NotEmpty()},
 			"region": schema.StringAttribute{
 				MarkdownDescription: "Where to create it: a code such as `ams`, an alias such as `eu`, or a list in order of preference such as `iad,ord`. " +
-					"A change replaces the machine, unless the new value names `current_region`.",
+					"Changing it replaces the machine, unless the new value names `current_region`.",
 				Required: true, Validators: framework.NotEmpty(),
 			},
 			"name": schema.StringAttribute{
-				MarkdownDescription: "A name that is unique in the app. Default: a generated one. A change replaces the machine.",
+				MarkdownDescription: "A name that is unique in the app. Default: a generated one. Changing it replaces the machine.",
 				Optional:            true, Computed: true, Validators: framework.NotEmpty(),
 			},
 			"desired_state": schema.StringAttribute{
@@ -53,17 +53,17 @@ func ownSchema() schema.Schema {
 			},
 			"wait_for": schema.StringAttribute{
 				MarkdownDescription: "What an apply waits for after a boot. `healthy`: the checks pass or, without checks, the machine stays up for the provider's `crash_watch`. " +
-					"`started`: it has booted. `none`: nothing. Default `healthy`. A change touches nothing.",
+					"`started`: it has booted. `none`: nothing. Default `healthy`. Changing it does not restart any machine.",
 				Optional: true, Validators: []validator.String{stringvalidator.OneOf("healthy", "started", "none")},
 			},
 			"rollout": schema.SingleNestedAttribute{
-				MarkdownDescription: "Makes the machines of one app and group update in turns, each until it is healthy. The first one to fail is rolled back, " +
-					"and the rest are left untouched. It does not gate replacements. A change touches nothing.",
+				MarkdownDescription: "Makes the machines of one app and group update `max_unavailable` at a time, waiting for each to be healthy. The first one to fail is rolled back, " +
+					"and the rest are not updated. It does not apply to replacements. Changing it does not restart any machine.",
 				Optional: true,
 				Attributes: map[string]schema.Attribute{
-					rolloutGroup: schema.StringAttribute{MarkdownDescription: "The name that the machines share.", Required: true, Validators: framework.NotEmpty()},
+					rolloutGroup: schema.StringAttribute{MarkdownDescription: "A name that the machines of one rollout share.", Required: true, Validators: framework.NotEmpty()},
 					rolloutMaxUnavailable: schema.Int64Attribute{
-						MarkdownDescription: "How many may update at once. Default 1.",
+						MarkdownDescription: "How many machines may update at once. Default 1.",
 						Optional:            true, Validators: []validator.Int64{int64validator.AtLeast(1)},
 					},
 				},
@@ -73,7 +73,7 @@ func ownSchema() schema.Schema {
 			"privateip":      computedString(framework.AliasOf("private_ip")),
 			"current_region": computedString("The region that it is in."),
 			"state":          computedString("Its state when it was last read, such as `started` or `stopped`."),
-			"instance_id":    computedString("The ID of its config's present version."),
+			"instance_id":    computedString("The ID of the current version of its config."),
 			"image_digest":   computedString("The digest of the image that it runs."),
 		},
 	}

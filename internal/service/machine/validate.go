@@ -14,8 +14,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
-// ValidateConfig refuses what contradicts itself. What Fly would refuse is left
-// to the plan, which can tell a new value from one that Fly already holds.
+// ValidateConfig rejects arguments that contradict each other. Values that Fly would reject are
+// checked in the plan, which can tell a new value from one that Fly already has.
 func (*machineResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	diags := &resp.Diagnostics
 	config, values := layout().Split(ctx, req.Config.Raw, diags)
@@ -30,7 +30,7 @@ func (*machineResource) ValidateConfig(ctx context.Context, req resource.Validat
 }
 
 func checkDesiredState(desired fly.State, values machineconfig.Values, diags *diag.Diagnostics) {
-	refuseBeside := func(conflict bool, what, why string) {
+	rejectWith := func(conflict bool, what, why string) {
 		if conflict {
 			field.Refuse(diags, path.Root("desired_state"), "cannot be \""+string(desired)+"\" beside "+what+", "+why+"; omit desired_state")
 		}
@@ -39,14 +39,14 @@ func checkDesiredState(desired fly.State, values machineconfig.Values, diags *di
 	switch desired {
 	case fly.StateStarted:
 		const why = "since Fly stops such a machine and every plan would start it again"
-		refuseBeside(machineconfig.HasAutostop(values), "autostop", why)
-		refuseBeside(scheduled, "schedule", why)
-		refuseBeside(values.HasStandbys(), "standbys", why)
+		rejectWith(machineconfig.HasAutostop(values), "autostop", why)
+		rejectWith(scheduled, "schedule", why)
+		rejectWith(values.HasStandbys(), "standbys", why)
 	case fly.StateSuspended:
 		const why = "since Fly cannot suspend such a machine"
-		refuseBeside(scheduled, "schedule", why)
-		refuseBeside(values.SwapSizeMB().ValueInt64() > 0, "swap_size_mb", why)
+		rejectWith(scheduled, "schedule", why)
+		rejectWith(values.SwapSizeMB().ValueInt64() > 0, "swap_size_mb", why)
 	case fly.StateStopped:
-		refuseBeside(values.AutoDestroy(), "auto_destroy", "since stopping such a machine destroys it")
+		rejectWith(values.AutoDestroy(), "auto_destroy", "since stopping such a machine destroys it")
 	}
 }

@@ -15,23 +15,23 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
-// extraSection is JSON for everything that has no attribute. Each value that is
-// not an object is managed by itself, at its path.
+// extraSection is extra_config: JSON for everything that has no attribute of its own. Each value in it
+// that is not an object is managed separately, by its path.
 type extraSection struct {
-	// typedName gives the attribute that owns a path, or "".
+	// typedName returns the attribute that owns a path, or "".
 	typedName func(jsonPath []string) string
 }
 
 func (extraSection) fields() field.Fields {
 	return field.Fields{extraConfigAttribute: field.String("A JSON object, best written with `jsonencode`, for the parts of Fly's machine config that have no attribute here: " +
 		"`containers`, `processes`, `rootfs`, `guest.max_memory_mb`, and whatever Fly adds. Objects are merged key by key, arrays are replaced whole, " +
-		"and only the keys that are set are managed. It may not repeat an attribute.")}
+		"and only the keys that are set are managed. It must not set anything that has an attribute of its own.")}
 }
 
 func (extraSection) owns([]string) bool { return false }
 func (extraSection) plan(_, _ Values)   {}
 
-// parseExtra is empty for a value that is null, unknown or invalid.
+// parseExtra parses extra_config. It returns nil if the value is null, unknown or invalid.
 func parseExtra(values Values) fly.Object {
 	var extra fly.Object
 	if text := values.ExtraConfig(); !framework.IsSet(text) || json.Unmarshal([]byte(text.ValueString()), &extra) != nil {

@@ -12,8 +12,8 @@ import (
 
 type imageSection struct{ attributeSection }
 
-// changed does not count dropping a digest, as when a tag is written for an
-// imported machine. It names what already runs, and would pull a newer image.
+// changed ignores the removal of a digest, as when the user writes a tag for an imported machine. The
+// tag names the image that is already running, and sending it could pull a newer one.
 func (s imageSection) changed(prior, planned Values) bool {
 	was, is := prior.Image(), planned.Image()
 	alreadyRuns := framework.IsSet(was) && framework.IsSet(is) && fly.ImageSatisfies(was.ValueString(), is.ValueString())
@@ -21,8 +21,8 @@ func (s imageSection) changed(prior, planned Values) bool {
 }
 
 func image() field.Field {
-	return field.String("The image to run, such as `nginx:1.27` or `registry.fly.io/my-app:v3`. While it is unchanged, updates keep the running digest, "+
-		"so a moved tag is never pulled by the way. Required unless every container in `extra_config` names its own.", validImage).
+	return field.String("The image to run, such as `nginx:1.27` or `registry.fly.io/my-app:v3`. While it is unchanged, updates keep the digest that is running, "+
+		"so other changes do not pull a newer image for the same tag. Required unless every container in `extra_config` names its own.", validImage).
 		Satisfies(func(remote, wanted types.String) bool {
 			return fly.ImageSatisfies(remote.ValueString(), wanted.ValueString())
 		})

@@ -39,7 +39,7 @@ func hasLeaf(config fly.Object, jsonPath []string) bool {
 	return ok
 }
 
-// removeLeaf also removes the objects that this leaves empty.
+// removeLeaf removes the value at a path, and any parent objects that become empty.
 func removeLeaf(config fly.Object, jsonPath []string) {
 	config.Set(nil, jsonPath...)
 	if parent := jsonPath[:len(jsonPath)-1]; len(parent) > 0 && len(config.Object(parent...)) == 0 {
@@ -47,7 +47,7 @@ func removeLeaf(config fly.Object, jsonPath []string) {
 	}
 }
 
-// withoutNulls drops the keys that HCL leaves null, as a conditional does.
+// withoutNulls removes the keys whose value is null, such as those that an HCL conditional produces.
 func withoutNulls(value any) any {
 	items, _ := value.([]any)
 	for _, item := range items {
@@ -58,13 +58,13 @@ func withoutNulls(value any) any {
 	return value
 }
 
-// isEmptyJSON reports a value that Fly would leave out of its answer.
+// isEmptyJSON reports whether Fly would omit the value from its replies.
 func isEmptyJSON(value any) bool { return sameJSON(value, nil) }
 
 func sameJSON(a, b any) bool { return satisfiesJSON(a, b, "") && satisfiesJSON(b, a, "") }
 
-// satisfiesJSON reports whether have holds all that want sets. Absent, null and
-// zero are one. key is the name under which the two stand.
+// satisfiesJSON reports whether have contains everything that want sets. Absent, null and zero values
+// are equivalent. key is the JSON key of the two values.
 func satisfiesJSON(have, want any, key string) bool {
 	switch want := want.(type) {
 	case nil:

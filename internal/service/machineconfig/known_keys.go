@@ -9,8 +9,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// shape lists the keys of an object, or of each object in an array. A key maps
-// to nil when nothing is known of what is below it.
+// shape lists the keys of an object, or of each object in an array. A key maps to nil if its own
+// nested keys are not known.
 type shape map[string]shape
 
 func keys(names string) shape {
@@ -27,9 +27,9 @@ func (s shape) with(nested shape) shape {
 	return joined
 }
 
-// knownSections are the sections of extra_config whose keys are known. Fly may
-// ignore a misspelt key in silence, so it is worth a warning; Fly may also have
-// added it, so it is not an error.
+// knownSections returns the sections of extra_config whose keys are known. An
+// unknown key gets a warning, because Fly may silently ignore a misspelt one. It is
+// not an error, because Fly may have added the key.
 func knownSections() shape {
 	restart, stop := keys("policy max_retries gpu_bid_price"), keys("signal timeout")
 	process := keys("exec entrypoint cmd user env").with(shape{

@@ -12,7 +12,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// Layout joins a resource's own attributes, which it keeps in a struct, with a config's.
+// Layout combines a resource's own attributes, which are in the struct Own, with the machine config's attributes.
 type Layout[Own any] struct {
 	*Set
 	own                schema.Schema
@@ -31,13 +31,13 @@ func NewLayout[Own any](own schema.Schema, set *Set) *Layout[Own] {
 	return &Layout[Own]{Set: set, own: own, whole: whole, ownType: ownType, wholeType: wholeType}
 }
 
-// Schema is the resource's whole schema.
+// Schema returns the resource's whole schema.
 func (l *Layout[Own]) Schema() schema.Schema { return l.whole }
 
-// Type is the type of the resource's whole value.
+// Type returns the type of the resource's whole value.
 func (l *Layout[Own]) Type() tftypes.Type { return l.wholeType }
 
-// Split decodes a configuration, plan or state. A null one gives nulls throughout.
+// Split decodes a configuration, plan or state into its two parts. If raw is null, so is every attribute.
 func (l *Layout[Own]) Split(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) (Own, Values) {
 	var attributes map[string]tftypes.Value
 	framework.Failed(diags, "decode the resource", raw.As(&attributes))
@@ -62,7 +62,7 @@ func (l *Layout[Own]) Split(ctx context.Context, raw tftypes.Value, diags *diag.
 	return own, values
 }
 
-// Blank gives the resource's own attributes, all null.
+// Blank returns the resource's own attributes, all null.
 func (l *Layout[Own]) Blank(ctx context.Context, diags *diag.Diagnostics) Own {
 	own, _ := l.Split(ctx, tftypes.NewValue(l.wholeType, nil), diags)
 	return own

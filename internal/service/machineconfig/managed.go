@@ -2,9 +2,9 @@ package machineconfig
 
 import "slices"
 
-// Older providers kept values for these in state even when the configuration
-// omitted them. So state alone cannot tell "removed" from "never set", and the
-// resource remembers which of them it set.
+// Older providers kept values for these attributes in state even when the configuration omitted them.
+// State alone therefore cannot tell "removed" from "never set", so the resource records in private
+// state which of them it has set.
 var computedForOldState = []string{envAttribute, autoDestroyAttribute}
 
 // Managed lists the attributes whose later removal must clear them.

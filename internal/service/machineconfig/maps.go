@@ -14,13 +14,12 @@ import (
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
-// sharedMap is a map that others write to as well. A key that the configuration
-// sets is always ours.
+// sharedMap is a map that flyctl and others also write to. A key that the configuration sets is always managed.
 type sharedMap struct {
 	attributeSection
-	// leftAlone reports a key that is left alone unless the configuration sets it.
+	// leftAlone reports whether a key is left alone unless the configuration sets it.
 	leftAlone func(key string) bool
-	// skippedAtImport reports a key that an import leaves out.
+	// skippedAtImport reports whether an import leaves out a key.
 	skippedAtImport func(key string) bool
 }
 
@@ -36,7 +35,7 @@ func envSection() sharedMap {
 
 func metadataSection() sharedMap {
 	doc := "Labels for the machine. Only the keys set here are managed, and changing them does not restart it."
-	validKeys := keyRule(func(key string) bool { return key == "" || lifecycle.IsOwnMetadata(key) }, "which is empty or kept for the provider's own use")
+	validKeys := keyRule(func(key string) bool { return key == "" || lifecycle.IsOwnMetadata(key) }, "which is empty or reserved for the provider's own use")
 	return sharedMap{
 		attributeSection: at(metadataAttribute, field.StringMap(doc, validKeys), "metadata"),
 		leftAlone:        func(string) bool { return true },
@@ -60,8 +59,8 @@ func (m sharedMap) texts(values Values) map[string]string {
 	return framework.ToStringMap(framework.Attribute[types.Map](values, m.name))
 }
 
-// isOurs reports a live key that the section answers for.
-func (m sharedMap) isOurs(key string, managed map[string]string) bool {
+// manages reports whether the section manages a key of the live map.
+func (m sharedMap) manages(key string, managed map[string]string) bool {
 	_, set := managed[key]
 	return set || !m.leftAlone(key)
 }
@@ -69,7 +68,7 @@ func (m sharedMap) isOurs(key string, managed map[string]string) bool {
 func (m sharedMap) write(live fly.Config, prior, planned Values) {
 	was, want := m.texts(prior), m.texts(planned)
 	for key := range live.JSON().Object(m.jsonPath...) {
-		if m.isOurs(key, was) {
+		if m.manages(key, was) {
 			live.JSON().Set(nil, m.name, key)
 		}
 	}
@@ -86,7 +85,7 @@ func (m sharedMap) refresh(values Values, live fly.Config) {
 		return
 	}
 	was, now := m.texts(values), live.JSON().StringMap(m.jsonPath...)
-	maps.DeleteFunc(now, func(key, _ string) bool { return !m.isOurs(key, was) })
+	maps.DeleteFunc(now, func(key, _ string) bool { return !m.manages(key, was) })
 	if !maps.Equal(was, now) {
 		values[m.name] = framework.StringMap(now)
 	}

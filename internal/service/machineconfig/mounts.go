@@ -23,16 +23,16 @@ const (
 )
 
 func mounts() field.Field {
-	return field.ListOf(field.NewObject("The volume to mount; Fly allows one. Mounting another volume than the one attached, or none, or one that is not known until apply, replaces the machine.", field.Fields{
-		volumeKey: field.String("The volume's ID, or its name. Of several volumes with the name in the machine's region, a free one is taken.",
+	return field.ListOf(field.NewObject("The volume to mount. Fly allows only one. The machine is replaced if you mount a different volume, remove the mount, or mount a volume that is not known until apply.", field.Fields{
+		volumeKey: field.String("The volume's ID, or its name. If several volumes in the machine's region have that name, an unattached one is used.",
 			field.NotEmpty).Required(),
 		"path":          field.String("The absolute path to mount it at.", field.AbsolutePath).Required(),
 		encryptedKey:    field.Bool("Whether the volume was encrypted when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
 		sizeKey:         field.Int64("The volume's size in GB when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
-		thresholdKey:    field.Int64("How full the volume gets before Fly extends it. Default: never.", field.Between(0, 99)),
-		addSizeKey:      field.Int64("The GB to add each time. Required with `extend_threshold_percent`.", field.AtLeast(0)),
+		thresholdKey:    field.Int64("How full the volume gets, in percent, before Fly extends it. Default: never.", field.Between(0, 99)),
+		addSizeKey:      field.Int64("How many GB each extension adds. Required with `extend_threshold_percent`.", field.AtLeast(0)),
 		"size_gb_limit": field.Int64("The size in GB at which extending stops. Default: Fly's limit.", field.AtLeast(0)),
-	}, extendsBySomething).Translated(field.Translation{ToAPI: keepLiveVolume, FromAPI: keepVolumeName}), atMostOne)
+	}, thresholdNeedsAddSize).Translated(field.Translation{ToAPI: keepLiveVolume, FromAPI: keepVolumeName}), atMostOne)
 }
 
 func atMostOne(list types.List) string {
@@ -42,14 +42,14 @@ func atMostOne(list types.List) string {
 	return ""
 }
 
-func extendsBySomething(mount types.Object) string {
+func thresholdNeedsAddSize(mount types.Object) string {
 	if number(mount, thresholdKey) > 0 && number(mount, addSizeKey) == 0 && !hasUnknown(mount, addSizeKey) {
 		return "needs add_size_gb beside extend_threshold_percent, such as add_size_gb = 1"
 	}
 	return ""
 }
 
-// keepLiveVolume sends the attached volume's present ID, which changes when Fly moves the machine.
+// keepLiveVolume sends the attached volume's current ID, which changes when Fly moves the machine.
 func keepLiveVolume(mount, live map[string]any) {
 	if id, ok := live[volumeKey]; ok {
 		mount[volumeKey] = id
@@ -64,7 +64,8 @@ func keepVolumeName(mount map[string]any, prior field.Attributes) {
 	}
 }
 
-// MountedVolume gives the mount's volume: null if there is no mount, unknown if that is not known yet.
+// MountedVolume returns the mount's volume. The result is null if there is no mount, and unknown if
+// the mount is not known yet.
 func MountedVolume(values Values) types.String {
 	list := values.Mounts()
 	elements := framework.ElementsOf[types.Object](list)
@@ -77,7 +78,7 @@ func MountedVolume(values Values) types.String {
 	return framework.Attribute[types.String](elements[0].Attributes(), volumeKey)
 }
 
-// SpellVolume writes the mount's volume in another way.
+// SpellVolume sets the mount's volume to another name or ID of the same volume.
 func SpellVolume(values Values, volume types.String) {
 	editMount(values, func(mount map[string]attr.Value) { mount[volumeKey] = volume })
 }

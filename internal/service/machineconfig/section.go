@@ -13,19 +13,20 @@ import (
 // section is a part of the config that is managed as one: enforced when the
 // configuration sets it, and left alone when it does not.
 type section interface {
-	// fields are its top-level attributes.
+	// fields returns the section's top-level attributes.
 	fields() field.Fields
-	// owns reports whether the JSON at a path is the section's.
+	// owns reports whether the section manages the JSON at a path.
 	owns(jsonPath []string) bool
 	// plan fills in planned, which starts as the configuration. prior is all null at a create.
 	plan(planned, prior Values)
 	check(planned, prior Values, diags *diag.Diagnostics)
-	// changed ignores spelling. An unknown value counts as a change.
+	// changed reports whether the plan changes the section. An equivalent value that is written
+	// differently is not a change, and an unknown value is one.
 	changed(prior, planned Values) bool
-	// write makes a change in the live config.
+	// write applies the planned change to the live config.
 	write(live fly.Config, prior, planned Values)
 	refresh(values Values, live fly.Config)
-	// fromAPI takes everything from the live config, as an import does.
+	// fromAPI sets all of the section's values from the live config, as an import needs.
 	fromAPI(values Values, live fly.Config)
 }
 
@@ -51,7 +52,7 @@ func (p attributeSection) plan(planned, prior Values) {
 	planned[p.name] = p.field.Plan(planned[p.name], prior[p.name])
 }
 
-// check passes a value that is already in state: Fly has accepted it.
+// check skips a value that is already in state, because Fly has accepted it.
 func (p attributeSection) check(planned, prior Values, diags *diag.Diagnostics) {
 	if !planned[p.name].Equal(prior[p.name]) {
 		p.field.Check(planned[p.name], path.Root(p.name), diags)

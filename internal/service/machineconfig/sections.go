@@ -27,7 +27,7 @@ func common() []section {
 		sizeSection{},
 		at(gpuKindAttribute, field.String("The kind of GPU, such as `a10` or `l40s`.", field.NotEmpty), "guest", "gpu_kind"),
 		at("gpus", field.Int64("How many GPUs.", field.AtLeast(0)), "guest", "gpus"),
-		at(hostDedicationAttribute, field.String("The dedicated hosts to run on. A change replaces the machine."), "guest", "host_dedication_id"),
+		at(hostDedicationAttribute, field.String("The dedicated hosts to run on. Changing it replaces the machine."), "guest", "host_dedication_id"),
 		at("kernel_args", field.StringList("Extra arguments for the guest's kernel."), "guest", "kernel_args"),
 		at(swapAttribute, field.Int64("Swap space in MB. Default: none.", field.AtLeast(0)), "init", "swap_size_mb"),
 		at("cmd", field.StringList("Replaces the image's `CMD`."), "init", "cmd"),
@@ -54,7 +54,7 @@ func restart() field.Field {
 	return field.NewObject("What happens when the process ends.", field.Fields{
 		"policy": field.String("`no`, `always`, `on-failure` or `spot-price`. Default `on-failure`.",
 			field.OneOf("no", "always", "on-failure", "spot-price")).Default(types.StringValue("on-failure")),
-		"max_retries": field.Int64("How often `on-failure` restarts it within five minutes. Default 10. For none, use the policy `no`.",
+		"max_retries": field.Int64("How many times `on-failure` restarts the process within five minutes. Default 10. For no restarts, use the policy `no`.",
 			field.AtLeast(1)).Default(types.Int64Value(10)),
 	})
 }
@@ -63,15 +63,15 @@ func stopConfig() field.Field {
 	return field.NewObject("How the process is asked to end, at an update, a stop or a destroy.", field.Fields{
 		"signal": field.String("The signal to send. Default `SIGINT`.",
 			field.OneOf("SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGTERM")).Default(types.StringValue("SIGINT")),
-		"timeout": field.Duration("How long it has before it is killed, up to `5m`. Default `5s`.",
+		"timeout": field.Duration("How long the process has to exit before it is killed, up to `5m`. Default `5s`.",
 			field.DurationBetween(0, 5*time.Minute)).Default(types.StringValue("5s")),
 	})
 }
 
 func metrics() field.Field {
 	return field.NewObject("Where Fly collects Prometheus metrics.", field.Fields{
-		"port":  port("The port that serves them.").Required(),
-		"path":  field.String("The path that serves them, such as `/metrics`.", field.AbsolutePath),
+		"port":  port("The port that serves the metrics.").Required(),
+		"path":  field.String("The path that serves the metrics, such as `/metrics`.", field.AbsolutePath),
 		"https": field.Bool("Collect over HTTPS. Default `false`."),
 	})
 }

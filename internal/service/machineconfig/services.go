@@ -21,7 +21,7 @@ const (
 )
 
 func services() field.Field {
-	return field.ListOf(field.NewObject("What Fly's proxy routes to the machine. `[]` means nothing.", field.Fields{
+	return field.ListOf(field.NewObject("What Fly's proxy routes to the machine. `[]` means no services.", field.Fields{
 		"protocol":      field.String("`tcp` or `udp`. Default `tcp`.", field.OneOf("tcp", "udp")).SentDefault(types.StringValue("tcp")),
 		"internal_port": port("The port on which the process listens.").Required(),
 		"ports":         ports(),
@@ -73,8 +73,8 @@ func concurrency() field.Field {
 	return field.NewObject("The load at which the proxy prefers other machines.", field.Fields{
 		"type": field.String("What is counted: `connections` or `requests`. Default `connections`.",
 			field.OneOf("connections", "requests")).Default(types.StringValue("connections")),
-		softLimitKey: field.Int64("Above this, other machines are preferred or started. Default 20.", field.AtLeast(1)).Default(types.Int64Value(20)),
-		hardLimitKey: field.Int64("At this, the machine gets no more. Default: no limit.", field.AtLeast(0)),
+		softLimitKey: field.Int64("Above this load, the proxy prefers or starts other machines. Default 20.", field.AtLeast(1)).Default(types.Int64Value(20)),
+		hardLimitKey: field.Int64("At this load, the proxy sends a machine no more traffic. Default: no limit.", field.AtLeast(0)),
 	}, func(limits types.Object) string {
 		soft, hard := number(limits, softLimitKey), number(limits, hardLimitKey)
 		if hard > 0 && soft > hard {
@@ -119,16 +119,16 @@ func portOrRange(entry types.Object) string {
 func httpOptions() field.Field {
 	return field.NewObject("Options of the `http` handler.", field.Fields{
 		"compress":             field.Bool("Compresses responses. Default: Fly's choice.").KeepsZero(),
-		"h2_backend":           field.Bool("Speaks HTTP/2 without TLS to the process. Default `false`."),
+		"h2_backend":           field.Bool("Connects to the process with HTTP/2 without TLS. Default `false`."),
 		"idle_timeout":         field.Int64("Seconds for which a connection may be idle. Default: Fly's choice.", field.AtLeast(0)).KeepsZero(),
 		"headers_read_timeout": field.Int64("Seconds in which a request's headers must arrive. Default: Fly's choice.", field.AtLeast(0)).KeepsZero(),
 		"response": field.NewObject("Changes to responses.", field.Fields{
 			"headers":  responseHeaders(),
 			"pristine": field.Bool("Adds none of Fly's own headers. Default `false`."),
 		}),
-		"replay_cache": field.ListOf(field.NewObject("Rules for remembering `fly-replay` answers.", field.Fields{
+		"replay_cache": field.ListOf(field.NewObject("Rules for caching `fly-replay` responses.", field.Fields{
 			"path_prefix":  field.String("The paths that the rule covers.", field.NotEmpty).Required(),
-			"ttl_seconds":  field.Int64("Seconds for which an answer is private.", field.AtLeast(0)),
+			"ttl_seconds":  field.Int64("How many seconds a response is cached.", field.AtLeast(0)),
 			"type":         field.String("What identifies a session: `cookie` or `header`.", field.OneOf("cookie", "header")),
 			"name":         field.String("The name of that cookie or header."),
 			"allow_bypass": field.Bool("Lets a client skip the cache. Default `false`."),
@@ -155,7 +155,7 @@ func headerValue(text string) any {
 	if text == "false" {
 		return false
 	}
-	// Only text that reads back the same is taken for a list.
+	// Treat the text as a list only if encoding that list produces the same text.
 	var several []any
 	if json.Unmarshal([]byte(text), &several) == nil && len(several) > 0 && jsonText(several) == text {
 		return several

@@ -16,7 +16,7 @@ import (
 const MisspellingNote = "Terraform drops a misspelt key inside `services`, `checks` and the like before any provider sees it, " +
 	"so check that the plan shows each key that you wrote."
 
-// Set is the config attributes of one kind of resource.
+// Set holds the machine config attributes of one resource type.
 type Set struct {
 	typed  []section
 	extra  extraSection
@@ -34,10 +34,10 @@ func newSet(typed []section) *Set {
 	return set
 }
 
-// sections puts extra_config last, since it adds to objects that the others write.
+// sections returns all sections. extra_config is last, because it adds to objects that the others write.
 func (s *Set) sections() []section { return append(s.typed[:len(s.typed):len(s.typed)], s.extra) }
 
-// typedName gives the attribute that owns a path of the JSON, or "".
+// typedName returns the attribute that owns a path of the JSON, or "".
 func (s *Set) typedName(jsonPath []string) string {
 	for _, typed := range s.typed {
 		if !typed.owns(jsonPath) {
@@ -56,7 +56,7 @@ func (p attributeSection) attributeName() string { return p.name }
 // IsTyped reports whether an attribute other than extra_config owns a path of the JSON.
 func (s *Set) IsTyped(jsonPath ...string) bool { return s.typedName(jsonPath) != "" }
 
-// Attributes gives the schema.
+// Attributes returns the schema's attributes.
 func (s *Set) Attributes() map[string]schema.Attribute {
 	attributes := make(map[string]schema.Attribute, len(s.fields))
 	for name, f := range s.fields {
@@ -65,7 +65,7 @@ func (s *Set) Attributes() map[string]schema.Attribute {
 	return attributes
 }
 
-// Nulls gives values in which nothing is set.
+// Nulls returns values in which nothing is set.
 func (s *Set) Nulls() Values {
 	values := make(Values, len(s.fields))
 	for name, f := range s.fields {
@@ -74,8 +74,9 @@ func (s *Set) Nulls() Values {
 	return values
 }
 
-// Plan gives the planned values for a configuration, and refuses what Fly would.
-// prior is Nulls for a create. managed is from Managed at the last apply.
+// Plan returns the planned values for a configuration, and adds an error for each
+// value that Fly would reject. For a create, prior is the result of Nulls. managed
+// is the result of Managed at the last apply.
 func (s *Set) Plan(config, prior Values, managed []string, diags *diag.Diagnostics) Values {
 	planned := maps.Clone(config)
 	for _, section := range s.sections() {
@@ -89,7 +90,7 @@ func (s *Set) Plan(config, prior Values, managed []string, diags *diag.Diagnosti
 	return planned
 }
 
-// Changed reports whether the plan asks anything of Fly.
+// Changed reports whether the plan requires an update of the machine.
 func (s *Set) Changed(prior, planned Values) bool {
 	for _, section := range s.sections() {
 		if section.changed(prior, planned) {
@@ -99,7 +100,7 @@ func (s *Set) Changed(prior, planned Values) bool {
 	return NeedsNewSecrets(prior, planned)
 }
 
-// ImageChanged reports whether the plan asks for another image than the one that runs.
+// ImageChanged reports whether the planned image differs from the one that is running.
 func (s *Set) ImageChanged(prior, planned Values) bool {
 	return imageSection{at(ImageAttribute, s.fields[ImageAttribute])}.changed(prior, planned)
 }
@@ -116,7 +117,7 @@ func (s *Set) ToAPI(planned Values) fly.Config {
 	return config
 }
 
-// Apply changes in a live config only what the plan changes.
+// Apply edits a live config. It changes only what differs between the prior and the planned values.
 func (s *Set) Apply(live fly.Config, prior, planned Values) {
 	for _, section := range s.typed {
 		if section.changed(prior, planned) {
@@ -126,9 +127,8 @@ func (s *Set) Apply(live fly.Config, prior, planned Values) {
 	s.extra.write(live, prior, planned)
 }
 
-// Enforce makes a live config all that the plan says, whatever it was: the
-// members of a group need not all be as state has them. One that is right
-// already stays as it is, to the letter.
+// Enforce edits a live config to match every planned value, whatever the prior state says, because the
+// members of a group can differ from state. It does not modify a config that already matches.
 func (s *Set) Enforce(live fly.Config, prior, planned Values) {
 	if len(live) == 0 {
 		s.Apply(live, s.Nulls(), planned)
@@ -142,7 +142,7 @@ func (s *Set) Enforce(live fly.Config, prior, planned Values) {
 	}
 	s.Apply(live, s.Refresh(managed, live), planned)
 
-	// In these, only the prior value tells which keys were ours and must now go.
+	// For these attributes, only the prior value shows which keys were managed and must now be removed.
 	keyed := maps.Clone(planned)
 	for _, name := range []string{envAttribute, metadataAttribute, extraConfigAttribute} {
 		keyed[name] = prior[name]
@@ -150,7 +150,7 @@ func (s *Set) Enforce(live fly.Config, prior, planned Values) {
 	s.Apply(live, keyed, planned)
 }
 
-// Refresh gives the values as they now are, for the attributes that are managed.
+// Refresh returns the prior values, with the managed attributes updated from the live config.
 func (s *Set) Refresh(prior Values, live fly.Config) Values {
 	values := maps.Clone(prior)
 	for _, section := range s.sections() {
@@ -159,7 +159,7 @@ func (s *Set) Refresh(prior Values, live fly.Config) Values {
 	return values
 }
 
-// FromAPI gives the values of an imported config.
+// FromAPI returns the values of an imported config.
 func (s *Set) FromAPI(live fly.Config) Values {
 	values := s.Nulls()
 	for _, section := range s.sections() {

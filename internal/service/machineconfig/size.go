@@ -36,7 +36,7 @@ func limitsOf(cpuType string) (cpuLimits, bool) {
 	return cpuLimits{step: 1}, false
 }
 
-// fit gives the nearest amount of memory that works, rounding up.
+// fit returns the nearest valid amount of memory, rounding up.
 func (l cpuLimits) fit(cpus, memory int64) int64 {
 	memory = max(cpus*l.minPerCPU, min(memory, cpus*l.maxPerCPU))
 	return (memory + l.step - 1) / l.step * l.step
@@ -50,11 +50,11 @@ var aliases = map[string]string{cpuTypeAttribute: "cputype", memoryAttribute: "m
 
 func (sizeSection) fields() field.Fields {
 	return field.Fields{
-		cpuTypeAttribute: field.String("`shared` or `performance`. Default `shared`; when omitted later, it keeps its value.").Computed(),
+		cpuTypeAttribute: field.String("`shared` or `performance`. Default `shared`. If you remove it later, the current value is kept.").Computed(),
 		"cputype":        field.String(framework.AliasOf(cpuTypeAttribute)).Computed(),
-		cpusAttribute:    field.Int64("How many CPUs. Default 1; when omitted later, it keeps its value.").Computed(),
+		cpusAttribute:    field.Int64("How many CPUs. Default 1. If you remove it later, the current value is kept.").Computed(),
 		memoryAttribute: field.Int64("Memory in MB: 256 to 2048 for each shared CPU in steps of 256, or 2048 to 8192 for each performance CPU in steps of 1024. " +
-			"Default: the least that the CPUs allow; when omitted later, it keeps its value as far as they allow.").Computed(),
+			"Default: the least that the CPUs allow. If you remove it later, the current value is kept as far as the CPUs allow.").Computed(),
 		"memorymb": field.Int64(framework.AliasOf(memoryAttribute)).Computed(),
 	}
 }
@@ -64,8 +64,8 @@ func (sizeSection) owns(jsonPath []string) bool {
 		jsonPath[0] == "guest" && (len(jsonPath) == 1 || slices.Contains([]string{"cpu_kind", "cpus", "memory_mb"}, jsonPath[1]))
 }
 
-// CheckSpellings refuses two spellings with different values. It is for the
-// configuration as written: ignore_changes feeds old values to a plan.
+// CheckSpellings rejects an attribute and its alias if they have different values. Call it when
+// validating the configuration, because in a plan ignore_changes may have substituted prior values.
 func CheckSpellings(config Values, diags *diag.Diagnostics) {
 	for name, old := range aliases {
 		if framework.IsSet(config[name]) && framework.IsSet(config[old]) && !config[name].Equal(config[old]) {
@@ -74,8 +74,8 @@ func CheckSpellings(config Values, diags *diag.Diagnostics) {
 	}
 }
 
-// configuredValue gives an attribute's configured value under either spelling. If both
-// are set and differ, ignore_changes is holding one at its prior value, and that one wins.
+// configuredValue returns the configured value of an attribute or its alias. If both are set and
+// differ, ignore_changes is keeping one at its prior value, and that one is returned.
 func configuredValue[V attr.Value](name string, config, prior Values) V {
 	current, old := framework.Attribute[V](config, name), framework.Attribute[V](config, aliases[name])
 	if current.IsNull() || !old.IsNull() && old.Equal(prior[name]) {
@@ -84,8 +84,8 @@ func configuredValue[V attr.Value](name string, config, prior Values) V {
 	return current
 }
 
-// canPlanAs reports whether a spelling may be planned as value. Terraform lets a
-// configured one be planned as it was before, which is what the other holds then.
+// canPlanAs reports whether an attribute or its alias may be planned as value. Terraform allows that
+// if it is not configured, or if value is its prior value, which the other of the two then has.
 func canPlanAs(configured, prior, value attr.Value) bool {
 	return configured.IsNull() || !prior.IsNull() && prior.Equal(value)
 }
@@ -112,7 +112,7 @@ func (sizeSection) plan(planned, prior Values) {
 	}
 	planned[cpusAttribute] = cpus
 	for name, value := range map[string]attr.Value{cpuTypeAttribute: cpuType, memoryAttribute: memory} {
-		// An import leaves the old spelling null, which alone is no reason for a change.
+		// An import leaves the alias null, and that alone must not cause a change in the plan.
 		if old := aliases[name]; canPlanAs(planned[old], prior[old], value) && (!prior[old].IsNull() || !value.Equal(prior[name])) {
 			planned[old] = value
 		}

@@ -33,7 +33,7 @@ const (
 // Values are the config's attributes in a configuration, a plan or a state.
 type Values map[string]attr.Value
 
-// Equal reports whether two sets of values are the same, spelling included.
+// Equal reports whether two sets of values are identical, and not only equivalent.
 func (v Values) Equal(other Values) bool { return maps.EqualFunc(v, other, attr.Value.Equal) }
 
 // SetImage sets image.

@@ -27,7 +27,8 @@ func NewResource() resource.Resource {
 	return &peerResource{service.Resource{TypeName: "fly_wireguard_peer", Advisor: advice}}
 }
 
-// ModifyPlan replaces the peer for another organization or network, but not for another spelling of one.
+// ModifyPlan replaces the peer if its organization or network changes, but not if the new value is
+// another name for the same one.
 func (r *peerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() {
 		return
@@ -107,13 +108,13 @@ func (r *peerResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 
 	peer, err := r.Peers.Get(ctx, state.Org.ValueString(), state.Name.ValueString())
 	if err == nil && peer.PublicKey != state.PublicKey.ValueString() {
-		// Somebody else's peer has the name now, and a replacement would remove it.
+		// Another peer now has this name. Treat ours as gone, because a replacement would remove the other one.
 		err = fly.ErrGone
 	}
 	r.ReadFailed(ctx, resp, state.describe(), err)
 }
 
-// Update has only spellings and timeouts to record.
+// Update makes no API call. Only the timeouts, or the way that a value is written, can change in place.
 func (*peerResource) Update(_ context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	resp.State.Raw = req.Plan.Raw
 }

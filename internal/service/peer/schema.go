@@ -37,7 +37,7 @@ type model struct {
 
 func (m model) describe() string { return "the WireGuard peer " + m.Name.ValueString() }
 
-// fromAPI fills in what a WireGuard configuration needs. What Fly did not give is null.
+// fromAPI sets the attributes that a WireGuard configuration needs. Those that Fly did not return are null.
 func (m *model) fromAPI(gateway fly.PeerGateway) error {
 	m.PeerIP, m.DNS, m.AllowedIPs = types.StringNull(), types.StringNull(), types.ListNull(types.StringType)
 	m.Endpoint, m.GatewayPublicKey = types.StringNull(), types.StringNull()
@@ -56,30 +56,30 @@ func (*peerResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
 		MarkdownDescription: "VPN access to an organization's private network, for a WireGuard key of your own. " +
-			"It cannot be imported, since Fly names a peer's gateway only when the peer is added.",
+			"It cannot be imported, because Fly returns a peer's gateway only when the peer is added.",
 		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"org": schema.StringAttribute{
-				MarkdownDescription: "The organization's slug. Default: the provider's; when omitted later, it keeps its value. A change replaces the peer.",
+				MarkdownDescription: "The organization's slug. Default: the provider's. If you remove it later, the current value is kept. Changing it replaces the peer.",
 				Optional:            true, Computed: true, Validators: framework.NotEmpty(), PlanModifiers: []planmodifier.String{keptWhenOmitted},
 			},
 			"name": schema.StringAttribute{
-				MarkdownDescription: "Letters, digits and hyphens, unique in the organization. A change replaces the peer.",
+				MarkdownDescription: "A name of letters, digits and hyphens that is unique in the organization. Changing it replaces the peer.",
 				Required:            true, PlanModifiers: framework.RequiresReplace(),
 				Validators: []validator.String{stringvalidator.RegexMatches(regexp.MustCompile(`^[A-Za-z0-9-]+$`), "must be letters, digits and hyphens")},
 			},
 			"region": schema.StringAttribute{
-				MarkdownDescription: "A region that has a gateway. Default: the one nearest to where Terraform runs; " +
-					"when omitted later, it keeps its value. A change replaces the peer.",
+				MarkdownDescription: "A region that has a gateway. Default: the one nearest to where Terraform runs. " +
+					"If you remove it later, the current value is kept. Changing it replaces the peer.",
 				Optional: true, Computed: true, Validators: framework.NotEmpty(),
 				PlanModifiers: []planmodifier.String{keptWhenOmitted, stringplanmodifier.RequiresReplace()},
 			},
 			"network": schema.StringAttribute{
-				MarkdownDescription: "The private network to join. Default: the organization's default network. A change replaces the peer.",
+				MarkdownDescription: "The private network to join. Default: the organization's default network. Changing it replaces the peer.",
 				Optional:            true,
 			},
 			"public_key": schema.StringAttribute{
-				MarkdownDescription: "The peer's public key, as `wg pubkey` prints it. The private key stays with you. A change replaces the peer.",
+				MarkdownDescription: "The peer's public key, as `wg pubkey` prints it. The private key stays with you. Changing it replaces the peer.",
 				Required:            true, PlanModifiers: framework.RequiresReplace(), Validators: []validator.String{wireGuardKey{}},
 			},
 			"peer_ip":            framework.StableString("The peer's address in the private network. WireGuard's `Address` is this with `/120`."),

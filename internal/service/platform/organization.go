@@ -33,7 +33,7 @@ func (*organizationData) Schema(_ context.Context, _ datasource.SchemaRequest, r
 		"slug":     data.OptionalString("The organization's slug. Default: the provider's organization."),
 		"id":       data.String("Its ID."),
 		"name":     data.String("Its display name."),
-		"raw_slug": data.String("Its real slug, which for a personal organization is not `personal`."),
+		"raw_slug": data.String("Its real slug. For a personal organization, this is the slug that `personal` is an alias of."),
 		"personal": data.Bool("Whether it is a user's personal organization."),
 	}}
 }

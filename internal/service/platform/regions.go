@@ -43,10 +43,10 @@ type regions struct {
 
 func (*regionsData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: "Lists Fly's regions.", Attributes: data.Attributes{
-		"nearest": data.String("The code of the region nearest to where Terraform runs. It differs between a laptop and CI, so place nothing by it."),
-		"regions": data.ObjectList("The regions, by code.", data.Attributes{
+		"nearest": data.String("The code of the region nearest to where Terraform runs. It differs between a laptop and CI, so do not use it to place resources."),
+		"regions": data.ObjectList("The regions, sorted by code.", data.Attributes{
 			"code":               data.String("The region's code, such as `ams`."),
-			"name":               data.String("Where it is."),
+			"name":               data.String("The name of its location."),
 			"latitude":           schema.Float64Attribute{MarkdownDescription: "Its latitude in degrees.", Computed: true},
 			"longitude":          schema.Float64Attribute{MarkdownDescription: "Its longitude in degrees.", Computed: true},
 			"gateway_available":  data.Bool("Whether it has a WireGuard gateway."),

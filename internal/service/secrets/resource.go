@@ -84,7 +84,7 @@ func (r *secretsResource) Read(ctx context.Context, req resource.ReadRequest, re
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
-	// The plan hides the values, so it cannot show which of them this is about.
+	// The plan hides the values, so it cannot show which secrets changed. This warning names them.
 	if drifted := slices.DeleteFunc(names(written), func(name string) bool { return digests[name] == written[name] }); len(drifted) > 0 {
 		diags.AddWarning("Secrets changed outside Terraform", fmt.Sprintf("In the app %s, %q changed or went away. An apply sets them again.", state.App.ValueString(), drifted))
 	}
@@ -107,7 +107,8 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 		if !ok {
 			return
 		}
-		// Fly's version counts writes. Ours counts changes, so that machines restart only for those.
+		// Fly's version increases with every write. Ours changes only if a secret
+		// did, so that machines do not restart needlessly.
 		if maps.Equal(written, former) && plan.Digests.Equal(prior.Digests) {
 			plan.Version = prior.Version
 		}

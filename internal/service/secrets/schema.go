@@ -28,13 +28,13 @@ type model struct {
 
 // privateState is the resource's private state.
 type privateState struct {
-	// Written holds each key that is ours, with its digest as of our last write.
+	// Written maps the name of each managed secret to its digest after the provider's last write.
 	Written map[string]string `json:"written"`
 }
 
 func (m model) describe() string { return "the secrets of the app " + m.App.ValueString() }
 
-// given is the values in whichever form the configuration has them.
+// given returns values, or values_wo if the configuration uses that.
 func (m model) given() types.Map {
 	if m.Values.IsNull() {
 		return m.WriteOnly
@@ -55,17 +55,17 @@ func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 				Optional:            true, Sensitive: true, ElementType: types.StringType,
 			},
 			"values_wo": schema.MapAttribute{
-				MarkdownDescription: "The secrets by name, in place of `values`, and in no plan or state. Needs Terraform 1.11 or OpenTofu 1.11.",
+				MarkdownDescription: "A write-only alternative to `values`, which is not stored in plans or state. Needs Terraform 1.11 or OpenTofu 1.11.",
 				Optional:            true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
 			},
 			"values_wo_version": schema.Int64Attribute{
 				MarkdownDescription: "Required with `values_wo`. Change it whenever a value changes, since Terraform cannot see that.", Optional: true,
 			},
 			"version": schema.Int64Attribute{
-				MarkdownDescription: "Changes when these secrets do. Give it to a machine's `min_secrets_version` to restart the machine with them.", Computed: true,
+				MarkdownDescription: "A number that changes when these secrets change. Pass it to a machine's `min_secrets_version` to restart the machine with them.", Computed: true,
 			},
 			"digests": schema.MapAttribute{
-				MarkdownDescription: "Fly's digest of each secret, by which a change outside Terraform is seen.", Computed: true, ElementType: types.StringType,
+				MarkdownDescription: "Fly's digest of each secret, which the provider uses to detect changes outside Terraform.", Computed: true, ElementType: types.StringType,
 			},
 		},
 	}
@@ -80,13 +80,14 @@ func (*secretsResource) ConfigValidators(context.Context) []resource.ConfigValid
 
 var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// ValidateConfig has its own check of names, since the library's validators quote values.
+// ValidateConfig checks the names itself, because the library's
+// validators would quote the secret values in their errors.
 func (*secretsResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
 	config := framework.Decode[model](ctx, req.Config, &resp.Diagnostics)
 	for attribute, values := range map[string]types.Map{"values": config.Values, "values_wo": config.WriteOnly} {
 		for name := range values.Elements() {
 			if !validName.MatchString(name) {
-				field.Refuse(&resp.Diagnostics, path.Root(attribute), `has the key "`+name+`"; a secret's name is letters, digits and underscores, and begins with no digit`)
+				field.Refuse(&resp.Diagnostics, path.Root(attribute), `has the key "`+name+`"; a secret's name is letters, digits and underscores, and must not begin with a digit`)
 			}
 		}
 	}

@@ -94,7 +94,7 @@ type manyVolumes struct {
 func (*volumesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: "Lists an app's volumes, without the deleted ones.", Attributes: data.Attributes{
 		"app":     data.App(),
-		"volumes": data.ObjectList("The volumes, by name and then by ID.", detailAttributes()),
+		"volumes": data.ObjectList("The volumes, sorted by name and then by ID.", detailAttributes()),
 	}}
 }
 

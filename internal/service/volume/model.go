@@ -51,8 +51,8 @@ func (m model) describe() string {
 	return "the volume " + label + " of the app " + m.App.ValueString()
 }
 
-// fromAPI takes Fly's values. name, region and size stay as the user wrote them,
-// unless there is nothing written, as at an import.
+// fromAPI sets the model from the API. name, region and size keep the values that the user wrote,
+// unless there are none, as in an import. size is lowered if the volume is smaller.
 func (m *model) fromAPI(volume fly.Volume) {
 	if m.Name.IsNull() {
 		m.Name, m.Region, m.Size = types.StringValue(volume.Name), types.StringValue(volume.Region), types.Int64Value(volume.SizeGB)

@@ -57,7 +57,7 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 
-	// Protection counts from the moment it is written, and until its removal is applied.
+	// Protection starts as soon as it is in the configuration, and lasts until its removal has been applied.
 	if plan.DeletionProtection.ValueBool() {
 		prior.DeletionProtection = plan.DeletionProtection
 	}
@@ -72,9 +72,9 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 }
 
-// replacements are the changes that need a new volume. A value that is not known
-// yet is not one: it may well turn out the same, and the data would be gone. If it
-// turns out otherwise, Terraform stops the apply.
+// replacements returns the attributes whose change requires a new volume. An unknown value does not
+// count, because it may turn out to be the same and a replacement would lose the data. If it turns out
+// to differ, Terraform stops the apply.
 func replacements(plan, prior model, diags *diag.Diagnostics) (paths path.Paths) {
 	if plan.App.IsUnknown() && prior.DeletionProtection.ValueBool() {
 		// The app may be about to be replaced, which would take the volume with it.

@@ -87,10 +87,10 @@ func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, res
 	case r.ReadFailed(ctx, resp, state.describe(), err):
 		return
 	case !volume.IsReachable() && !importing:
-		diags.AddWarning("A volume's host is unreachable", "Fly cannot reach the host of "+state.describe()+", so the plan rests on its last known state.")
+		diags.AddWarning("A volume's host is unreachable", "Fly cannot reach the host of "+state.describe()+", so the plan uses its last known state.")
 		return
 	case volume.ID != id:
-		diags.AddWarning("Fly moved a volume", fmt.Sprintf("Fly moved %s to another host, along with its machine. Its ID is now %s, and state follows that.", state.describe(), volume.ID))
+		diags.AddWarning("Fly moved a volume", fmt.Sprintf("Fly moved %s to another host, along with its machine. Its ID is now %s, and state has been updated.", state.describe(), volume.ID))
 	}
 	state.fromAPI(volume)
 	diags.Append(resp.State.Set(ctx, state)...)

@@ -14,48 +14,48 @@ import (
 )
 
 func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	const replaces, createOnly = " A change replaces the volume, and its data is lost.", " It counts only at create, and a later change does nothing."
+	const replaces, createOnly = " Changing it replaces the volume, and its data is lost.", " It is used only when the volume is created, and changing it later has no effect."
 	required := func(doc string) schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: doc + replaces, Required: true, Validators: framework.NotEmpty()}
 	}
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
 		MarkdownDescription: "A disk on one host, for one machine to mount. It is replaced only when you change `app`, `name`, `region` or `encrypted`, " +
-			"and the plan then warns of it.",
+			"and the plan then shows a warning.",
 		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app":  required("The app's name."),
 			"name": required("Up to 30 lower-case letters, digits and underscores. Several volumes may share a name."),
 			"region": schema.StringAttribute{
-				MarkdownDescription: "The region's code. A change to anything but `current_region` replaces the volume, and its data is lost.",
+				MarkdownDescription: "The region's code. Changing it to anything but `current_region` replaces the volume, and its data is lost.",
 				Required:            true, Validators: framework.NotEmpty(),
 			},
 			"size": schema.Int64Attribute{
-				MarkdownDescription: "The least size in GB, from 1 to 500. Raising it extends the volume in place, and it cannot be lowered. Growth outside Terraform is no drift.",
+				MarkdownDescription: "The minimum size in GB, from 1 to 500. Raising it extends the volume in place, and it cannot be lowered. If the volume grows outside Terraform, the plan shows no change.",
 				Required:            true,
 			},
 			"encrypted": schema.BoolAttribute{MarkdownDescription: "Encrypts the disk. Default `true`." + replaces, Optional: true, Computed: true},
 			"snapshot_retention": schema.Int64Attribute{
-				MarkdownDescription: "Days for which snapshots are kept, from 1 to 60. Default 5; when omitted later, it keeps its value.",
+				MarkdownDescription: "Days for which snapshots are kept, from 1 to 60. Default 5. If you remove it later, the current value is kept.",
 				Optional:            true, Computed: true,
 			},
 			"auto_backup_enabled": schema.BoolAttribute{
-				MarkdownDescription: "Takes a snapshot every day. Default `true`; when omitted later, it keeps its value.", Optional: true, Computed: true,
+				MarkdownDescription: "Takes a snapshot every day. Default `true`. If you remove it later, the current value is kept.", Optional: true, Computed: true,
 			},
 			"require_unique_zone": schema.BoolAttribute{
-				MarkdownDescription: "Puts it on another host than the volumes of the same name. Default `true`." + createOnly, Optional: true,
+				MarkdownDescription: "Places the volume on a different host from other volumes with the same name. Default `true`." + createOnly, Optional: true,
 			},
 			"snapshot_id": schema.StringAttribute{
 				MarkdownDescription: "A snapshot to restore, which must fit in `size`." + createOnly, Optional: true,
 				Validators: append(framework.NotEmpty(), stringvalidator.ConflictsWith(path.MatchRoot("source_volume_id"))),
 			},
 			"source_volume_id": schema.StringAttribute{MarkdownDescription: "A volume to fork." + createOnly, Optional: true, Validators: framework.NotEmpty()},
-			"compute":          computeAttribute("The machine that will mount it, so that Fly picks a host with room for that." + createOnly),
+			"compute":          computeAttribute("The size of the machine that will mount the volume, so that Fly picks a host with room for it." + createOnly),
 			"deletion_protection": schema.BoolAttribute{
-				MarkdownDescription: "Makes Terraform refuse to destroy or replace the volume. To lift it, apply `false` first. Fly knows nothing of it. Default `false`.",
+				MarkdownDescription: "Makes Terraform refuse to destroy or replace the volume. To remove the protection, apply `false` first. Only Terraform enforces it, not Fly. Default `false`.",
 				Optional:            true,
 			},
-			"id":             framework.StableString("The volume's ID. It changes when Fly moves the volume to another host, and a refresh follows that."),
+			"id":             framework.StableString("The volume's ID. It changes when Fly moves the volume to another host, and a refresh records the new ID."),
 			"zone":           framework.StableString("The hardware zone that it is in."),
 			"current_region": framework.StableString("The region that it is in."),
 			"current_size":   schema.Int64Attribute{MarkdownDescription: "Its size in GB.", Computed: true},
