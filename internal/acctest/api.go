@@ -64,7 +64,7 @@ func sendLive(variables map[string]string, method, path, body string) (int, []by
 			return 0, nil, fmt.Errorf("%s %s: %w", method, path, err)
 		}
 		reply, err := io.ReadAll(response.Body)
-		response.Body.Close()
+		_ = response.Body.Close() // The body has been read.
 		if response.StatusCode != http.StatusTooManyRequests || fly.Sleep(ctx, time.Second) != nil {
 			return response.StatusCode, reply, err
 		}

@@ -20,7 +20,11 @@ func (e *Env) Steps(steps ...resource.TestStep) {
 			steps[i].Config = e.Config(step.Config)
 		}
 	}
-	resource.Test(e.t.(*testing.T), resource.TestCase{
+	t, ok := e.t.(*testing.T)
+	if !ok {
+		e.t.Fatalf("Steps needs a *testing.T, not a %T", e.t)
+	}
+	resource.Test(t, resource.TestCase{
 		Steps: steps,
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"fly": func() (tfprotov6.ProviderServer, error) { //nolint:unparam // The library sets the signature.
 			server, closeProvider := e.NewProvider()

@@ -96,7 +96,7 @@ func exerciseMachines(t *testing.T, c *Client, server *emulator.Server) {
 	succeed(t, c.WaitMachine(ctx, "app", ref.ID, updated.InstanceID, StateStarted))
 	actual = server.Machines("app")[0]
 	equal(t, "env", actual.Env["V"], "2")
-	equal(t, "secrets version", int64(actual.MinSecretsVersion), version)
+	equal(t, "secrets version", int64(actual.MinSecretsVersion), version) //nolint:gosec // G115: the version is a small count of writes.
 	equal(t, "unknown field kept", strings.Contains(string(actual.Config), "9007199254740993"), true)
 	equal(t, "stale version", IsWrongState(errorOf(c.UpdateMachine(ctx, ref, update))), true)
 	history := must(c.MachineHistory(ctx, "app", ref.ID))(t)

@@ -21,6 +21,9 @@ func newConnections(dial DialFunc, proxy func(*http.Request) (*url.URL, error)) 
 	return connections{repeatable: newHTTPClient(dial, proxy, true), atMostOnce: newHTTPClient(dial, proxy, false)}
 }
 
+// send sends the request with the client that suits the call.
+//
+//nolint:gosec // G704: the host is an endpoint that the user configured, and path arguments are escaped.
 func (c connections) send(call call, request *http.Request) (*http.Response, error) {
 	if call.atMostOnce {
 		return c.atMostOnce.Do(request)

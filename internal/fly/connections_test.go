@@ -66,7 +66,11 @@ func TestNetHTTPDoesNotReplayACallMarkedOnce(t *testing.T) {
 			roots := x509.NewCertPool()
 			roots.AddCert(server.Certificate())
 			for _, pool := range []*http.Client{client.machinesAPI.connections.atMostOnce, client.machinesAPI.connections.repeatable} {
-				pool.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
+				transport, ok := pool.Transport.(*http.Transport)
+				if !ok {
+					t.Fatalf("the transport is a %T", pool.Transport)
+				}
+				transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 			}
 			err := c.send(client)
 			equal(t, "requests taken", taken.Load(), c.taken)

@@ -116,7 +116,7 @@ type arrival struct {
 func stubbed(t *testing.T, handlers ...http.HandlerFunc) (*Client, *stub) {
 	t.Helper()
 	s := &stub{accepted: make(chan net.Conn), closed: make(chan struct{})}
-	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := &http.Server{ReadHeaderTimeout: time.Hour, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		s.mu.Lock()
 		handler := handlers[min(len(s.arrivals), len(handlers)-1)]
@@ -131,7 +131,7 @@ func stubbed(t *testing.T, handlers ...http.HandlerFunc) (*Client, *stub) {
 	client.graphQLAPI.connections = client.machinesAPI.connections
 	t.Cleanup(func() {
 		client.Close()
-		server.Close()
+		_ = server.Close()
 	})
 	return client, s
 }
@@ -208,7 +208,7 @@ func raw(text string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
 			_, _ = io.WriteString(conn, text)
-			conn.Close()
+			_ = conn.Close()
 		}
 	}
 }

@@ -30,7 +30,7 @@ func TestPacingKeeps429sFew(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const machines, parallelism, burst = 30, 10, 3
 		limit := rate.NewLimiter(1, burst)
-		client, server := stubbed(t, after(80*time.Millisecond, func(w http.ResponseWriter, r *http.Request) {
+		client, server := stubbed(t, after(80*time.Millisecond, func(w http.ResponseWriter, _ *http.Request) {
 			if !limit.Allow() {
 				w.WriteHeader(http.StatusTooManyRequests)
 			}

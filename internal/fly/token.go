@@ -72,5 +72,8 @@ func (t Token) graphQLHeader() string {
 	return t.restHeader()
 }
 
-func (Token) String() string   { return redacted }
+// String hides the token from %s and %v.
+func (Token) String() string { return redacted }
+
+// GoString hides the token from %#v.
 func (Token) GoString() string { return redacted }

@@ -26,7 +26,10 @@ func tracked(addresses []string, attr func(address, path string) string) []strin
 		case "fly_app":
 			add("ip", "shared_ip_address")
 		case "fly_machine_group":
-			for i := 0; add("machine", fmt.Sprintf("machines.%d.id", i)); i++ {
+			for i := 0; ; i++ {
+				if !add("machine", fmt.Sprintf("machines.%d.id", i)) {
+					break
+				}
 			}
 		case "fly_machine", "fly_volume", "fly_ip", "fly_cert":
 			add(strings.TrimPrefix(typeName, "fly_"), "id")

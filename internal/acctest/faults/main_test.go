@@ -101,7 +101,7 @@ func awaitIdleCore() {
 	runnable := []metrics.Sample{{Name: "/sched/goroutines/runnable:goroutines"}}
 	for {
 		time.Sleep(time.Millisecond)
-		if metrics.Read(runnable); runnable[0].Value.Uint64() <= uint64(runtime.GOMAXPROCS(0)) {
+		if metrics.Read(runnable); runnable[0].Value.Uint64() <= uint64(runtime.GOMAXPROCS(0)) { //nolint:gosec // G115: GOMAXPROCS is positive.
 			return
 		}
 	}

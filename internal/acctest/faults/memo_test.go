@@ -46,8 +46,9 @@ func cachedCall[Request, Response any](ctx context.Context, env *acctest.Env, an
 		return nil, err
 	}
 	key := sha256.Sum256(encoded)
-	if answer, known := answers.Load(key); known {
-		return answer.(*Response), nil
+	cached, _ := answers.Load(key)
+	if answer, known := cached.(*Response); known {
+		return answer, nil
 	}
 	sent := len(env.Fly.Requests())
 	answer, err := call(ctx, req)

@@ -22,6 +22,9 @@ type List struct {
 // ListOf describes an array. It takes its description from the object.
 func ListOf(of Object, rules ...Rule[types.List]) List { return List{of: of, rules: rules} }
 
+// ElementType returns the type of the list's elements.
+func (l List) ElementType() types.ObjectType { return l.of.objectType() }
+
 func (l List) Attribute() schema.Attribute {
 	return schema.ListNestedAttribute{MarkdownDescription: l.of.doc, Optional: true, NestedObject: l.of.nested()}
 }

@@ -23,11 +23,11 @@ type details struct {
 	status
 }
 
-func (*certData) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+func (*certData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	attributes := data.Attributes{
 		"app": data.App(), "hostname": data.RequiredString("The hostname."),
 		"check": data.Bool(checkDoc), "status": data.String(statusDoc),
-		"dns_requirements": schema.ObjectAttribute{MarkdownDescription: requirementsDoc, Computed: true, AttributeTypes: requirementsTypes(ctx)},
+		"dns_requirements": schema.ObjectAttribute{MarkdownDescription: requirementsDoc, Computed: true, AttributeTypes: requirementsType.AttrTypes},
 	}
 	for name, doc := range validationDocs() {
 		attributes[name] = data.String(doc)

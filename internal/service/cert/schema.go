@@ -69,7 +69,7 @@ func (*certResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		},
 		"check":            schema.BoolAttribute{MarkdownDescription: checkDoc, Computed: true},
 		"status":           schema.StringAttribute{MarkdownDescription: statusDoc, Computed: true},
-		"dns_requirements": schema.ObjectAttribute{MarkdownDescription: requirementsDoc, Computed: true, AttributeTypes: requirementsTypes(ctx)},
+		"dns_requirements": schema.ObjectAttribute{MarkdownDescription: requirementsDoc, Computed: true, AttributeTypes: requirementsType.AttrTypes},
 	}
 	for name, doc := range validationDocs() {
 		attributes[name] = framework.StableString(doc)

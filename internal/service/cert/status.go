@@ -1,7 +1,6 @@
 package cert
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -66,28 +65,28 @@ func (s *status) fromAPI(certificate fly.Certificate) {
 
 func withoutDot(name string) string { return strings.TrimSuffix(name, ".") }
 
+// The types of dns_requirements and of the objects in it.
+var (
+	challengeType = types.ObjectType{AttrTypes: map[string]attr.Type{"name": types.StringType, "target": types.StringType}}
+	ownershipType = types.ObjectType{AttrTypes: map[string]attr.Type{
+		"name": types.StringType, "app_value": types.StringType, "org_value": types.StringType,
+	}}
+	requirementsType = types.ObjectType{AttrTypes: map[string]attr.Type{
+		"a": types.ListType{ElemType: types.StringType}, "aaaa": types.ListType{ElemType: types.StringType},
+		"cname": types.StringType, "acme_challenge": challengeType, "ownership": ownershipType,
+	}}
+)
+
 func requirementsOf(certificate fly.Certificate) types.Object {
 	needs := certificate.DNSRequirements
-	return object(map[string]attr.Value{
+	return types.ObjectValueMust(requirementsType.AttrTypes, map[string]attr.Value{
 		"a": framework.StringList(needs.A), "aaaa": framework.StringList(needs.AAAA), "cname": types.StringValue(withoutDot(needs.CNAME)),
-		"acme_challenge": object(map[string]attr.Value{
+		"acme_challenge": types.ObjectValueMust(challengeType.AttrTypes, map[string]attr.Value{
 			"name": types.StringValue(withoutDot(needs.ACMEChallenge.Name)), "target": types.StringValue(withoutDot(needs.ACMEChallenge.Target)),
 		}),
-		"ownership": object(map[string]attr.Value{
+		"ownership": types.ObjectValueMust(ownershipType.AttrTypes, map[string]attr.Value{
 			"name":      types.StringValue(withoutDot(needs.Ownership.Name)),
 			"app_value": types.StringValue(needs.Ownership.AppValue), "org_value": types.StringValue(needs.Ownership.OrgValue),
 		}),
 	})
-}
-
-func requirementsTypes(ctx context.Context) map[string]attr.Type {
-	return requirementsOf(fly.Certificate{}).AttributeTypes(ctx)
-}
-
-func object(values map[string]attr.Value) types.Object {
-	attributeTypes := make(map[string]attr.Type, len(values))
-	for name, value := range values {
-		attributeTypes[name] = value.Type(context.Background())
-	}
-	return types.ObjectValueMust(attributeTypes, values)
 }

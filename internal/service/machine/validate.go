@@ -48,5 +48,7 @@ func checkDesiredState(desired fly.State, values machineconfig.Values, diags *di
 		rejectWith(values.SwapSizeMB().ValueInt64() > 0, "swap_size_mb", why)
 	case fly.StateStopped:
 		rejectWith(values.AutoDestroy(), "auto_destroy", "since stopping such a machine destroys it")
+	default:
+		// desired_state is omitted or unknown, so nothing conflicts with it.
 	}
 }

@@ -1,7 +1,6 @@
 package machineconfig
 
 import (
-	"context"
 	"fmt"
 	"strings"
 
@@ -22,7 +21,10 @@ const (
 	addSizeKey   = "add_size_gb"
 )
 
-func mounts() field.Field {
+// mountType is the type of one element of mounts.
+var mountType = mounts().ElementType()
+
+func mounts() field.List {
 	return field.ListOf(field.NewObject("The volume to mount. Fly allows only one. The machine is replaced if you mount a different volume, remove the mount, or mount a volume that is not known until apply.", field.Fields{
 		volumeKey: field.String("The volume's ID, or its name. If several volumes in the machine's region have that name, an unattached one is used.",
 			field.NotEmpty).Required(),
@@ -100,7 +102,7 @@ func editMount(values Values, edit func(mount map[string]attr.Value)) {
 	if len(elements) != 1 {
 		return
 	}
-	attributes, mountType := elements[0].Attributes(), types.ObjectType{AttrTypes: elements[0].AttributeTypes(context.Background())}
+	attributes := elements[0].Attributes()
 	edit(attributes)
 	values[mountsAttribute] = types.ListValueMust(mountType, []attr.Value{types.ObjectValueMust(mountType.AttrTypes, attributes)})
 }

@@ -12,7 +12,7 @@ import (
 // The attributes that code refers to by name. The schema uses the same constants.
 const (
 	ImageAttribute          = "image"
-	SecretsVersionAttribute = "min_secrets_version"
+	SecretsVersionAttribute = "min_secrets_version" //nolint:gosec // G101: this is an attribute's name, not a credential.
 
 	autoDestroyAttribute    = "auto_destroy"
 	cpuTypeAttribute        = "cpu_type"
