@@ -8,19 +8,23 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
-func machineChecks() field.Field {
+func waitsForChecksDoc(o owner) string {
+	return o.doc("An apply waits for them to pass, unless `wait_for` says otherwise.", "A deploy waits for them to pass on each member that it boots.")
+}
+
+func machineChecks(o owner) field.Field {
 	fields := checkFields(field.Duration)
 	fields["port"] = port("The port to check.").Required()
 	fields["kind"] = field.String("`informational`, or `readiness` to keep traffic away while it fails. Default `informational`.",
 		field.OneOf("informational", "readiness")).Default(types.StringValue("informational"))
-	return field.MapOf(field.NewObject("Health checks by name. By default an apply ends only when they pass.", fields))
+	return field.MapOf(field.NewObject("Health checks by name. "+waitsForChecksDoc(o), fields))
 }
 
-func serviceChecks() field.Field {
+func serviceChecks(o owner) field.Field {
 	fields := checkFields(clampedDuration)
 	fields["port"] = port("The port to check. Default: the service's `internal_port`.")
-	return field.ListOf(field.NewObject("Health checks. The proxy sends no traffic while one fails, and by default an apply ends only when they pass. "+
-		"Fly may clamp their durations to between `1s` and `1m`.", fields))
+	return field.ListOf(field.NewObject("Health checks. The proxy sends no traffic to a machine while one of them fails. "+waitsForChecksDoc(o)+
+		" Fly may clamp their durations to between `1s` and `1m`.", fields))
 }
 
 // clampedDuration also accepts the value that Fly clamps a service check's duration to.

@@ -19,9 +19,9 @@ const (
 	imageConfigKey   = "image_config"
 )
 
-func files() field.Field {
-	return field.ListOf(field.NewObject("Files to write into the machine before it starts. Each has exactly one source. "+
-		"Anyone who can read the machine can read `content` and `content_base64`.", field.Fields{
+func files(o owner) field.Field {
+	return field.ListOf(field.NewObject("Files to write into "+o.doc("the machine", "each member")+" before it starts. Each has exactly one source. "+
+		"Anyone who can read a machine's config can read `content` and `content_base64`.", field.Fields{
 		"guest_path":     field.String("The file's absolute path.", field.AbsolutePath).Required(),
 		"mode":           field.Int64("Its permission bits as a number, such as `parseint(\"644\", 8)`. Default: Fly's choice.", field.Between(0, 0o7777)),
 		contentKey:       field.String("Its content, as text.", field.NotEmpty),

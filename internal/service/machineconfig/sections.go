@@ -9,44 +9,68 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
-// ForMachine is the whole config.
+// owner is the kind of resource that has the config. Some attributes behave differently in each.
+type owner int
+
+const (
+	machineOwner owner = iota
+	groupOwner
+)
+
+// doc returns the description that is true for the owner.
+func (o owner) doc(forMachine, forGroup string) string {
+	if o == groupOwner {
+		return forGroup
+	}
+	return forMachine
+}
+
+// ForMachine returns the config attributes of fly_machine.
 func ForMachine() *Set {
-	return newSet(append(common(),
+	return newSet(machineOwner, append(common(machineOwner),
 		at(mountsAttribute, mounts(), "mounts"),
 		at(standbysAttribute, field.StringList("IDs of the machines that this one stands in for. It stays stopped until one of their hosts fails, and may have no `services`.", field.NotEmpty), "standbys"),
 	))
 }
 
-// ForGroup leaves out what ties a config to one particular machine.
-func ForGroup() *Set { return newSet(slices.Clip(common())) }
+// ForGroup returns the config attributes of fly_machine_group. It has no mounts or standbys, which
+// belong to one particular machine.
+func ForGroup() *Set { return newSet(groupOwner, slices.Clip(common(groupOwner))) }
 
-// common lists each attribute with its place in Fly's JSON. A new one is one more line here.
-func common() []section {
+// common returns the attributes that both resources have, each with its path in Fly's JSON. To add an
+// attribute, add a line here.
+func common(o owner) []section {
 	return []section{
 		imageSection{at(ImageAttribute, image(), "image")},
 		sizeSection{},
 		at(gpuKindAttribute, field.String("The kind of GPU, such as `a10` or `l40s`.", field.NotEmpty), "guest", "gpu_kind"),
 		at("gpus", field.Int64("How many GPUs.", field.AtLeast(0)), "guest", "gpus"),
-		at(hostDedicationAttribute, field.String("The dedicated hosts to run on. Changing it replaces the machine."), "guest", "host_dedication_id"),
+		at(hostDedicationAttribute, field.String("The dedicated hosts to run on. "+o.doc(
+			"Changing it replaces the machine.",
+			"Changing it replaces every member with a new machine, whatever the `strategy`. The old members are destroyed after the new ones are healthy.",
+		)), "guest", "host_dedication_id"),
 		at("kernel_args", field.StringList("Extra arguments for the guest's kernel."), "guest", "kernel_args"),
 		at(swapAttribute, field.Int64("Swap space in MB. Default: none.", field.AtLeast(0)), "init", "swap_size_mb"),
 		at("cmd", field.StringList("Replaces the image's `CMD`."), "init", "cmd"),
 		at("entrypoint", field.StringList("Replaces the image's `ENTRYPOINT`."), "init", "entrypoint"),
 		at("exec", field.StringList("The whole command to run. It overrides `entrypoint` and `cmd`."), "init", "exec"),
 		envSection(),
-		metadataSection(),
-		at(servicesAttribute, services(), "services"),
-		at("checks", machineChecks(), "checks"),
-		at("files", files(), "files"),
+		metadataSection(o),
+		at(servicesAttribute, services(o), "services"),
+		at("checks", machineChecks(o), "checks"),
+		at("files", files(o), "files"),
 		at("restart", restart(), "restart"),
 		at("stop_config", stopConfig(), "stop_config"),
 		at("metrics", metrics(), "metrics"),
 		at("statics", statics(), "statics"),
-		at("dns", dns(), "dns"),
-		at(scheduleAttribute, field.String("Starts the machine about `hourly`, `daily`, `weekly` or `monthly`. It also runs once when it is created.",
+		at("dns", dns(o), "dns"),
+		at(scheduleAttribute, field.String("Starts "+o.doc("the machine", "each member")+" about `hourly`, `daily`, `weekly` or `monthly`. It also runs once when it is created.",
 			field.OneOf("hourly", "daily", "weekly", "monthly")), "schedule"),
-		at(autoDestroyAttribute, field.Bool("Destroys the machine when its process ends. It then stays in state as `destroyed`, and runs again, "+
-			"as a new machine, only when its configuration changes. Default `false`.").Computed(), "auto_destroy"),
+		at(autoDestroyAttribute, field.Bool(o.doc(
+			"Destroys the machine when its process ends. It then stays in state as `destroyed`, and runs again, "+
+				"as a new machine, only when its configuration changes.",
+			"Destroys a member when its process ends. The next plan then shows that a member is missing, and the apply creates a new one.",
+		)+" Default `false`.").Computed(), "auto_destroy"),
 	}
 }
 
@@ -85,12 +109,12 @@ func statics() field.Field {
 	}))
 }
 
-func dns() field.Field {
-	return field.NewObject("The machine's name and resolver.", field.Fields{
-		"skip_registration": field.Bool("Keeps the machine out of the `.internal` names. Default `false`."),
+func dns(o owner) field.Field {
+	return field.NewObject("The host name and resolver of "+o.doc("the machine", "each member")+".", field.Fields{
+		"skip_registration": field.Bool("Keeps " + o.doc("the machine", "the members") + " out of the `.internal` names. Default `false`."),
 		"nameservers":       field.StringList("The name servers to use."),
 		"searches":          field.StringList("The search domains."),
-		"hostname":          field.String("The host name inside the machine. Default: its ID."),
+		"hostname":          field.String("The host name inside " + o.doc("the machine", "each member") + ". Default: its ID."),
 		"hostname_fqdn":     field.String("The fully qualified host name."),
 		"options": field.ListOf(field.NewObject("Options for `resolv.conf`.", field.Fields{
 			"name":  field.String("The option, such as `ndots`.", field.NotEmpty).Required(),

@@ -20,18 +20,18 @@ const (
 	endPortKey   = "end_port"
 )
 
-func services() field.Field {
-	return field.ListOf(field.NewObject("What Fly's proxy routes to the machine. `[]` means no services.", field.Fields{
+func services(o owner) field.Field {
+	return field.ListOf(field.NewObject("The services that Fly's proxy routes to "+o.doc("the machine", "the members")+". `[]` means no services.", field.Fields{
 		"protocol":      field.String("`tcp` or `udp`. Default `tcp`.", field.OneOf("tcp", "udp")).SentDefault(types.StringValue("tcp")),
 		"internal_port": port("The port on which the process listens.").Required(),
 		"ports":         ports(),
-		"checks":        serviceChecks(),
+		"checks":        serviceChecks(o),
 		"concurrency":   concurrency(),
-		"autostart":     field.Bool("Lets the proxy start the machine for a request. Default `false`."),
+		"autostart":     field.Bool("Lets the proxy start a stopped machine for a request. Default `false`."),
 		autostopKey:     autostop(),
 		"min_machines_running": field.Int64("How many machines autostop leaves running in the app's primary region. Default 0.",
 			field.AtLeast(0)),
-		"force_instance_key":         field.String("A key by which Fly routes to this particular machine. Rarely needed."),
+		"force_instance_key":         field.String("A key by which Fly routes to a particular machine. Rarely needed."),
 		"force_instance_description": field.String("A description of `force_instance_key`."),
 	}))
 }

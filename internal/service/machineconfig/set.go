@@ -23,9 +23,12 @@ type Set struct {
 	fields field.Fields
 }
 
-func newSet(typed []section) *Set {
+func newSet(o owner, typed []section) *Set {
 	set := &Set{typed: typed, fields: field.Fields{
-		SecretsVersionAttribute: field.Int64("The `version` of a `fly_secrets`. When it changes, the machine restarts with the new secrets."),
+		SecretsVersionAttribute: field.Int64("The `version` of a `fly_secrets`. " + o.doc(
+			"When it changes, the machine restarts with the new secrets.",
+			"When it changes, the new secrets are deployed to the members according to `strategy`. Stopped members get them at their next start.",
+		)),
 	}}
 	set.extra = extraSection{typedName: set.typedName}
 	for _, s := range set.sections() {
