@@ -11,8 +11,8 @@ import (
 )
 
 func TestBadProviderSettingsSayWhatToDoAndLoseNothing(t *testing.T) {
-	env, w := startInProcess(t)
-	w.Must(withNginx(""))
+	env, w := acctest.StartInProcess(t)
+	w.Must(acctest.AppWithNginx(""))
 	env.Fly.AddToken("fm2_expired", emulator.Grant{Expired: true})
 	good := maps.Clone(env.Variables)
 	for _, test := range []struct{ variable, value, says, advises string }{
@@ -23,54 +23,54 @@ func TestBadProviderSettingsSayWhatToDoAndLoseNothing(t *testing.T) {
 		{"FLY_HTTP_ENDPOINT", "http://api.machines.dev", "unencrypted", "use https://api.machines.dev"},
 	} {
 		env.Variables[test.variable] = test.value
-		_, err := w.Apply(t.Context(), env.Config(withNginx("")))
+		_, err := w.Apply(t.Context(), env.Config(acctest.AppWithNginx("")))
 		if err == nil || strings.Count(err.Error(), test.says) != 1 {
 			t.Fatalf("%s=%s: want one error with %q, got: %v", test.variable, test.value, test.says, err)
 		}
 		acctest.WantText(t, err.Error(), test.advises)
 		maps.Copy(env.Variables, good)
-		w.WantPlan(withNginx(""), nil)
+		w.WantPlan(acctest.AppWithNginx(""), nil)
 	}
 }
 
 func TestArgumentsOutrankVariablesAndConfigureSendsNothing(t *testing.T) {
-	env, w := startInProcess(t)
+	env, w := acctest.StartInProcess(t)
 	env.Variables["FLY_ACCESS_TOKEN"] = "second"
 	authorization := func(provider string) string {
 		env.Fly.ResetRequests()
-		_, err := w.Plan(t.Context(), env.Config(provider+justApp))
+		_, err := w.Plan(t.Context(), env.Config(provider+acctest.AppOnly))
 		env.Must(err)
-		wantSame(t, "requests of a plan with no state", len(env.Fly.Requests()), 0)
-		w.Must(provider + justApp)
+		acctest.WantEqual(t, "requests of a plan with no state", len(env.Fly.Requests()), 0)
+		w.Must(provider + acctest.AppOnly)
 		w.Must(provider)
 		return env.Fly.Requests()[0].Header.Get("Authorization")
 	}
-	wantSame(t, "argument", authorization(`provider "fly" { fly_api_token = " FlyV1 fm2_a,fm2_b\n" }`), "FlyV1 fm2_a,fm2_b")
-	wantSame(t, "first variable", authorization(""), "Bearer emulator-token")
+	acctest.WantEqual(t, "argument", authorization(`provider "fly" { fly_api_token = " FlyV1 fm2_a,fm2_b\n" }`), "FlyV1 fm2_a,fm2_b")
+	acctest.WantEqual(t, "first variable", authorization(""), "Bearer emulator-token")
 	delete(env.Variables, "FLY_API_TOKEN")
-	wantSame(t, "second variable", authorization(""), "Bearer second")
+	acctest.WantEqual(t, "second variable", authorization(""), "Bearer second")
 }
 
 func TestAccMainTokenIsNotNeededUntilApply(t *testing.T) {
 	t.Parallel()
 	env := acctest.Emulated(t, emulator.Options{})
 	delete(env.Variables, "FLY_API_TOKEN")
-	cli := env.CLI().Configure(withNginx(""))
+	cli := env.CLI().Configure(acctest.AppWithNginx(""))
 	cli.Must("validate")
 	acctest.WantText(t, cli.MustFail("plan"), "No Fly API token")
 
 	// timestamp() is unknown in every plan, and known at apply.
-	cli.Configure(withNginx("") + `provider "fly" {
+	cli.Configure(acctest.AppWithNginx("") + `provider "fly" {
   fly_api_token = "token-${substr(timestamp(), 0, 2)}"
   crash_watch   = "0s"
 }`)
 	acctest.WantText(t, cli.Must("plan"), "2 to add")
-	wantSame(t, "requests", len(env.Fly.Requests()), 0)
+	acctest.WantEqual(t, "requests", len(env.Fly.Requests()), 0)
 	cli.Apply()
-	soleMachine(t, env)
+	env.OnlyMachine()
 	acctest.WantText(t, cli.WantEmptyPlan(), "not refreshed")
 	status, _ := env.Send(http.MethodGet, "/apps/$APP", "")
-	wantSame(t, "the app's status", status, http.StatusOK)
+	acctest.WantEqual(t, "the app's status", status, http.StatusOK)
 }
 
 func TestAccImportWaitsForAKnownToken(t *testing.T) {
@@ -89,5 +89,5 @@ resource "fly_volume" "v" {
   size   = 3
 }`)
 	acctest.WantText(t, cli.MustFail("apply", "-auto-approve"), "Cannot import this fly_volume", "not known until apply")
-	wantSame(t, "volume", sole(t, env.Fly.Volumes(env.App)).ID, made.volume.ID)
+	acctest.WantEqual(t, "volume", acctest.Only(t, env.Fly.Volumes(env.App)).ID, made.volume.ID)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -59,7 +60,7 @@ func TestAccMainImportGeneratesAConfigurationWithAnEmptyPlan(t *testing.T) {
 		cli, made := env.CLI().Needs("1.5.0", "1.6.0"), launch(env, env.App)
 		var imports string
 		for address, id := range map[string]string{
-			"fly_app.a": "$APP", machineM: "$APP," + made.machine.ID, volumeV: "$APP/" + made.volume.ID, certC: "$APP,*.$APP.example.com",
+			"fly_app.a": "$APP", acctest.MachineAddress: "$APP," + made.machine.ID, acctest.VolumeAddress: "$APP/" + made.volume.ID, "fly_cert.c": "$APP,*.$APP.example.com",
 			"fly_ip.v6": "$APP," + made.ips[0].Address, "fly_ip.shared": "$APP," + made.ips[1].Address, "fly_ip.flycast": "$APP," + made.ips[2].Address,
 		} {
 			imports += fmt.Sprintf("import {\nto = %s\nid = %q\n}\n", address, id)
@@ -67,7 +68,7 @@ func TestAccMainImportGeneratesAConfigurationWithAnEmptyPlan(t *testing.T) {
 		cli.Configure(imports).Must("plan", "-generate-config-out=generated.tf")
 		acctest.WantText(t, cli.Apply(), "7 imported, 0 added, 0 changed, 0 destroyed")
 		cli.WantEmptyPlan()
-		wantSame(t, "writes", env.Writes(), nil)
+		acctest.WantEqual(t, "writes", env.Writes(), nil)
 
 		generated := cli.Read("generated.tf")
 		acctest.WantText(t, generated, `PORT = "8080"`, `team = "web"`, "max_memory_mb = 2048", `autostop = "stop"`, "memory = 1024")
@@ -90,7 +91,7 @@ func TestAccQueryAdoptsAWholeOrganization(t *testing.T) {
 	env.Must(os.Remove(filepath.Join(cli.Dir, "main.tfquery.hcl")))
 	acctest.WantText(t, cli.Apply(), "14 imported, 0 added, 0 changed, 0 destroyed")
 	cli.WantEmptyPlan()
-	wantSame(t, "writes", env.Writes(), nil)
+	acctest.WantEqual(t, "writes", env.Writes(), nil)
 }
 
 func TestAccMainDataSources(t *testing.T) {
@@ -111,9 +112,9 @@ data "fly_regions" "all" {}
 data "fly_volumes" "all" { app = "$APP" }
 data "fly_machines" "all" { app = "$APP" }
 ` + strings.ReplaceAll(strings.ReplaceAll(
-			inApp("fly_ip", "i", "address = "+quoted(made.ips[2].Address))+inApp("fly_cert", "c", `hostname = "*.$APP.example.com"`)+
-				inApp("fly_machine", "m", `name = "misty-leaf-1234"`)+inApp("fly_machines", "web", `metadata = { team = "web" }`)+
-				inApp("fly_volume", "v", "id = data.fly_machine.m.volume")+inApp("fly_volume_snapshots", "s", "volume_id = data.fly_volume.v.id"),
+			acctest.InApp("fly_ip", "i", "address = "+strconv.Quote(made.ips[2].Address))+acctest.InApp("fly_cert", "c", `hostname = "*.$APP.example.com"`)+
+				acctest.InApp("fly_machine", "m", `name = "misty-leaf-1234"`)+acctest.InApp("fly_machines", "web", `metadata = { team = "web" }`)+
+				acctest.InApp("fly_volume", "v", "id = data.fly_machine.m.volume")+acctest.InApp("fly_volume_snapshots", "s", "volume_id = data.fly_volume.v.id"),
 			"resource ", "data "), "fly_app.a.name", "data.fly_app.a.id") + `
 output "facts" {
   value = join(" ", [
@@ -125,9 +126,9 @@ output "facts" {
   ])
 }`)
 		cli.Apply()
-		wantSame(t, "facts", strings.Fields(cli.Must("output", "-raw", "facts")), []string{
+		acctest.WantEqual(t, "facts", strings.Fields(cli.Must("output", "-raw", "facts")), []string{
 			"default", "release-7", "2", made.ips[1].Address, "a-first", emulator.PersonalRawSlug, "ams", "aardvark,misty-leaf-1234,zebra", "1024",
-			"private_v6", "_acme-challenge." + env.App + ".example.com", made.machine.ID, "3", sole(t, env.Fly.Snapshots(env.App)).ID,
+			"private_v6", "_acme-challenge." + env.App + ".example.com", made.machine.ID, "3", acctest.Only(t, env.Fly.Snapshots(env.App)).ID,
 		})
 		acctest.WantText(t, cli.Configure(`data "fly_app" "a" { name = "nobody" }`).MustFail("plan"), "Cannot read the app nobody", "does not exist")
 	})

@@ -57,9 +57,9 @@ func TestAccMainLife(t *testing.T) {
 		env := acctest.Anywhere(t, options)
 		site := func(image, mode, name, region string) string {
 			rest := fmt.Sprintf("image = %q\nenv = { MODE = %q }\n", image, mode)
-			return justApp + inApp("fly_ip", "v4", `type = "shared_v4"`) + inApp("fly_ip", "v6", `type = "v6"`) +
-				inApp("fly_machine", "named", fmt.Sprintf("name = %q\nregion = \"ams\"\n", name)+rest) +
-				inApp("fly_machine", "unnamed", fmt.Sprintf("region = %q\n", region)+rest)
+			return acctest.AppOnly + acctest.InApp("fly_ip", "v4", `type = "shared_v4"`) + acctest.InApp("fly_ip", "v6", `type = "v6"`) +
+				acctest.InApp("fly_machine", "named", fmt.Sprintf("name = %q\nregion = \"ams\"\n", name)+rest) +
+				acctest.InApp("fly_machine", "unnamed", fmt.Sprintf("region = %q\n", region)+rest)
 		}
 		both := func(action plancheck.ResourceActionType) resource.ConfigPlanChecks {
 			return acctest.Plans(map[string]plancheck.ResourceActionType{"fly_machine.named": action, "fly_machine.unnamed": action})
@@ -68,9 +68,9 @@ func TestAccMainLife(t *testing.T) {
 		flyHas := func(sameIDs bool, want ...string) resource.TestCheckFunc {
 			return acctest.Then(func() {
 				described, now := seenMachines(env)
-				wantSame(t, "machines", described, want)
-				wantSame(t, "the machine in ams kept its ID", now["ams"] == ids["ams"], sameIDs)
-				wantSame(t, "addresses", len(acctest.Get[struct{ IPs []struct{ IP string } }](env, "/apps/$APP/ip_assignments").IPs), 2)
+				acctest.WantEqual(t, "machines", described, want)
+				acctest.WantEqual(t, "the machine in ams kept its ID", now["ams"] == ids["ams"], sameIDs)
+				acctest.WantEqual(t, "addresses", len(acctest.Get[struct{ IPs []struct{ IP string } }](env, "/apps/$APP/ip_assignments").IPs), 2)
 				ids = now
 			})
 		}
@@ -106,11 +106,11 @@ func TestAccMainData(t *testing.T) {
 	t.Parallel()
 	env := acctest.Anywhere(t, emulator.Options{})
 	database := func(size int, password string) string {
-		return withNginx(`mounts = [{ volume = fly_volume.v.id, path = "/data" }]
+		return acctest.AppWithNginx(`mounts = [{ volume = fly_volume.v.id, path = "/data" }]
 min_secrets_version = fly_secrets.s.version`) +
-			inApp("fly_volume", "v", fmt.Sprintf("name = \"data\"\nregion = \"ams\"\nsize = %d", size)) +
-			inApp("fly_secrets", "s", fmt.Sprintf("values = { PASSWORD = %q }", password)) +
-			inApp("fly_cert", "c", `hostname = "$APP.example.com"`)
+			acctest.InApp("fly_volume", "v", fmt.Sprintf("name = \"data\"\nregion = \"ams\"\nsize = %d", size)) +
+			acctest.InApp("fly_secrets", "s", fmt.Sprintf("values = { PASSWORD = %q }", password)) +
+			acctest.InApp("fly_cert", "c", `hostname = "$APP.example.com"`)
 	}
 	type seenVolume struct {
 		SizeGB  int    `json:"size_gb"`
@@ -119,17 +119,17 @@ min_secrets_version = fly_secrets.s.version`) +
 	flyHas := func(size int) resource.TestCheckFunc {
 		return acctest.Then(func() {
 			_, ids := seenMachines(env)
-			wantSame(t, "volumes", acctest.Get[[]seenVolume](env, "/apps/$APP/volumes"), []seenVolume{{size, ids["ams"]}})
-			wantSame(t, "secret", sole(t, acctest.Get[struct{ Secrets []struct{ Name string } }](env, "/apps/$APP/secrets").Secrets).Name, "PASSWORD")
+			acctest.WantEqual(t, "volumes", acctest.Get[[]seenVolume](env, "/apps/$APP/volumes"), []seenVolume{{size, ids["ams"]}})
+			acctest.WantEqual(t, "secret", acctest.Only(t, acctest.Get[struct{ Secrets []struct{ Name string } }](env, "/apps/$APP/secrets").Secrets).Name, "PASSWORD")
 		})
 	}
 	env.Steps(
 		resource.TestStep{Config: database(1, "first"), Check: flyHas(1)},
 		resource.TestStep{
 			Config: database(2, "second"), Check: flyHas(2),
-			ConfigPlanChecks: acctest.Plans(map[string]plancheck.ResourceActionType{volumeV: plancheck.ResourceActionUpdate, machineM: plancheck.ResourceActionUpdate}),
+			ConfigPlanChecks: acctest.Plans(map[string]plancheck.ResourceActionType{acctest.VolumeAddress: plancheck.ResourceActionUpdate, acctest.MachineAddress: plancheck.ResourceActionUpdate}),
 		},
-		importStep(volumeV, "id"),
+		importStep(acctest.VolumeAddress, "id"),
 		importStep("fly_cert.c", "hostname"),
 		resource.TestStep{Config: database(1, "second"), ExpectError: regexp.MustCompile(`cannot be lowered`)},
 		resource.TestStep{Config: database(2, "second"), PlanOnly: true},
@@ -141,26 +141,26 @@ func TestAccMainDeploys(t *testing.T) {
 	env := acctest.Anywhere(t, emulator.Options{})
 	fleet := func(image, strategy string) string {
 		served := fmt.Sprintf("image = %q\nservices = [{ internal_port = 80, ports = [{ port = 80 }], checks = [{ type = \"tcp\", interval = \"2s\" }] }]\n", image)
-		return withMachine(served+`rollout = { group = "solo" }`) +
-			inApp("fly_machine_group", "g", served+fmt.Sprintf("name = \"web\"\nregions = { iad = 2 }\nrelease_command = [\"true\"]\nstrategy = %q", strategy))
+		return acctest.AppWithMachine(served+`rollout = { group = "solo" }`) +
+			acctest.InApp("fly_machine_group", "g", served+fmt.Sprintf("name = \"web\"\nregions = { iad = 2 }\nrelease_command = [\"true\"]\nstrategy = %q", strategy))
 	}
 	var steps []resource.TestStep
 	for _, step := range [][2]string{{"nginx:1.26", "rolling"}, {"nginx:1.27", "canary"}, {"nginx:1.28", "bluegreen"}} {
 		steps = append(steps, resource.TestStep{Config: fleet(step[0], step[1]), Check: acctest.Then(func() {
 			described, _ := seenMachines(env)
-			wantSame(t, fmt.Sprint("machines on ", step[0], " among ", described), [2]int{len(described), strings.Count(fmt.Sprint(described), step[0])}, [2]int{3, 3})
+			acctest.WantEqual(t, fmt.Sprint("machines on ", step[0], " among ", described), [2]int{len(described), strings.Count(fmt.Sprint(described), step[0])}, [2]int{3, 3})
 		})})
 	}
 	env.Steps(steps...)
 }
 
 func TestSweeperDeletesOnlyTestApps(t *testing.T) {
-	env, w := startInProcess(t)
-	w.Must(withNginx("") + `resource "fly_app" "real" { name = "production" }`)
+	env, w := acctest.StartInProcess(t)
+	w.Must(acctest.AppWithNginx("") + `resource "fly_app" "real" { name = "production" }`)
 	env.Variables["FLY_ORG"] = "personal"
 	swept, err := acctest.Sweep(env.Variables)
 	env.Must(err)
 	env.Fly.Settle()
-	wantSame(t, "swept", swept, []string{env.App})
-	wantSame(t, "left", sole(t, env.Fly.Apps()).Name, "production")
+	acctest.WantEqual(t, "swept", swept, []string{env.App})
+	acctest.WantEqual(t, "left", acctest.Only(t, env.Fly.Apps()).Name, "production")
 }

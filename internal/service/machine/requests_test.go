@@ -1,4 +1,4 @@
-package provider_test
+package machine_test
 
 import (
 	"fmt"
@@ -20,7 +20,7 @@ func fleetOf(count int) (config string) {
 
 func TestRequestCountsDoNotGrowWithTheFleet(t *testing.T) {
 	const count = 12
-	env, w := startInProcess(t)
+	env, w := acctest.StartInProcess(t)
 	env.Timing.ListCacheTTL *= 100 // The list must not age out on a slow machine.
 	w.Parallelism = 10
 	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
@@ -37,18 +37,18 @@ func TestRequestCountsDoNotGrowWithTheFleet(t *testing.T) {
 
 	_, err = w.Apply(t.Context(), env.Config(fleetOf(count)))
 	env.Must(err)
-	wantSame(t, "requests of the creates", strings.Count(routes(), "\n"), 3*count)
+	acctest.WantEqual(t, "requests of the creates", strings.Count(routes(), "\n"), 3*count)
 	w.WantPlan(fleetOf(count), nil)
-	wantSame(t, "requests of an empty plan", strings.Count(routes(), "\n"), 3)
+	acctest.WantEqual(t, "requests of an empty plan", strings.Count(routes(), "\n"), 3)
 
 	// The list only confirms: what it lacks, or shows otherwise, gets a read of its own.
 	w.Parallelism = 1
 	env.Change(http.MethodDelete, "/apps/$APP/machines/"+w.Attr("fly_machine.m10", "id")+"?force=true", "")
 	env.Change(http.MethodPost, "/apps/$APP/machines/"+w.Attr("fly_machine.m11", "id"), `{"config": {"image": "redis"}}`)
 	w.WantPlan(fleetOf(count), acctest.Actions{"fly_machine.m10": driver.Create, "fly_machine.m11": driver.Update})
-	wantSame(t, "reads of single machines", strings.Count(routes(), "machines/{id}\n"), 4)
+	acctest.WantEqual(t, "reads of single machines", strings.Count(routes(), "machines/{id}\n"), 4)
 
 	w.State = map[string]driver.Object{"fly_machine.m00": w.State["fly_machine.m00"]}
 	w.WantPlan(fleetOf(1), nil)
-	wantSame(t, "lists for one machine", strings.Count(routes(), list), 0)
+	acctest.WantEqual(t, "lists for one machine", strings.Count(routes(), list), 0)
 }

@@ -1,10 +1,11 @@
-package provider_test
+package secrets_test
 
 import (
 	"archive/zip"
 	"io"
 	"net/http"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,41 +15,43 @@ import (
 )
 
 func withSecrets(arguments string) string {
-	return withNginx("min_secrets_version = fly_secrets.s.version") + inApp("fly_secrets", "s", arguments)
+	return acctest.AppWithNginx("min_secrets_version = fly_secrets.s.version") + acctest.InApp("fly_secrets", "s", arguments)
 }
 
 func TestSecretsRestartTheirMachineWhenAndOnlyWhenTheyChange(t *testing.T) {
-	underBothAnswers(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
-		other := func(value string) string { return inApp("fly_secrets", "other", `values = { OTHER = "`+value+`" }`) }
-		rolls := acctest.Actions{"fly_secrets.s": driver.Update, machineM: driver.Update}
+	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		other := func(value string) string {
+			return acctest.InApp("fly_secrets", "other", `values = { OTHER = "`+value+`" }`)
+		}
+		rolls := acctest.Actions{"fly_secrets.s": driver.Update, acctest.MachineAddress: driver.Update}
 		w.Must(withSecrets(`values = { A = "1", B = "two\nlines" }`) + other("x"))
-		wantSame(t, "B at boot", soleMachine(t, env).Secrets["B"], "two\nlines")
+		acctest.WantEqual(t, "B at boot", env.OnlyMachine().Secrets["B"], "two\nlines")
 
 		env.Change(http.MethodPost, "/apps/$APP/secrets", `{"values": {"FLYCTL": "z"}}`)
 		w.MustDo(withSecrets(`values = { A = "1", B = "two\nlines" }`)+other("y"), acctest.Actions{"fly_secrets.other": driver.Update})
-		wantNoWrite(t, env, func() {
+		env.WantNoWrites(func() {
 			w.Must(withSecrets("values = { A = \"1\", B = \"two\\nlines\" }\ntimeouts {\nupdate = \"1h\"\n}") + other("y"))
 		})
-		wantSame(t, "boots", soleMachine(t, env).Boots, 1)
+		acctest.WantEqual(t, "boots", env.OnlyMachine().Boots, 1)
 
 		config := withSecrets(`values = { A = "2" }`) + other("y")
 		env.Fly.ResetRequests()
 		w.MustDo(config, rolls)
-		wantSame(t, "bulk calls", strings.Count(strings.Join(env.Writes(), "\n"), "secrets"), 1)
-		wantSame(t, "secrets at boot", soleMachine(t, env).Secrets, map[string]string{"A": "2", "OTHER": "y", "FLYCTL": "z"})
+		acctest.WantEqual(t, "bulk calls", strings.Count(strings.Join(env.Writes(), "\n"), "secrets"), 1)
+		acctest.WantEqual(t, "secrets at boot", env.OnlyMachine().Secrets, map[string]string{"A": "2", "OTHER": "y", "FLYCTL": "z"})
 
 		for _, outside := range []string{`{"values": {"A": "outside"}}`, `{"values": {"A": null}}`} {
 			env.Change(http.MethodPost, "/apps/$APP/secrets", outside)
 			acctest.WantText(t, strings.Join(w.MustDo(config, rolls).Warnings, "\n"), `["A"] changed or went away`)
-			wantSame(t, "A", env.Fly.Secrets(env.App)["A"], "2")
+			acctest.WantEqual(t, "A", env.Fly.Secrets(env.App)["A"], "2")
 		}
-		w.Must(justApp)
-		wantSame(t, "what is left", env.Fly.Secrets(env.App), map[string]string{"FLYCTL": "z"})
+		w.Must(acctest.AppOnly)
+		acctest.WantEqual(t, "what is left", env.Fly.Secrets(env.App), map[string]string{"FLYCTL": "z"})
 	})
 }
 
 func TestWriteOnlySecretsFollowTheirVersionAndNames(t *testing.T) {
-	env, w := startInProcess(t)
+	env, w := acctest.StartInProcess(t)
 	writeOnly := func(values, version string) string {
 		return withSecrets("values_wo = " + values + "\nvalues_wo_version = " + version)
 	}
@@ -56,9 +59,9 @@ func TestWriteOnlySecretsFollowTheirVersionAndNames(t *testing.T) {
 	w.Must(writeOnly(`{ A = "1" }`, "1"))
 	w.MustDo(writeOnly(`{ A = "unseen" }`, "1"), nil)
 	w.Must(writeOnly(`{ A = "1" }`, "2"))
-	wantSame(t, "boots while no value changed", soleMachine(t, env).Boots, 1)
+	acctest.WantEqual(t, "boots while no value changed", env.OnlyMachine().Boots, 1)
 	w.Must(writeOnly(`{ B = "2" }`, "2"))
-	wantSame(t, "secrets at boot", soleMachine(t, env).Secrets, map[string]string{"B": "2"})
+	acctest.WantEqual(t, "secrets at boot", env.OnlyMachine().Secrets, map[string]string{"B": "2"})
 
 	w.MustRefuse(withSecrets(`values_wo = { A = "1" }`), "values_wo_version")
 	w.MustRefuse(withSecrets(""), "values_wo")
@@ -67,15 +70,15 @@ func TestWriteOnlySecretsFollowTheirVersionAndNames(t *testing.T) {
 
 func TestAccMainWriteOnlyValuesAreInNoPlanStateOrLog(t *testing.T) {
 	t.Parallel()
-	const secret, token = "s3cr3t-4f9a1c", "fm2_t0k3n9d8e7f"
+	const secret, token = "s3cr3t-4f9a1c", "fm2_t0k3n9d8e7f" //nolint:gosec // The test makes them up, and then searches for them.
 	env := acctest.Emulated(t, emulator.Options{})
-	fullchain, key := keyPair(t, "example.com", 1)
+	fullchain, key := acctest.SelfSignedCertificate(t, "example.com", 1)
 	env.Variables["FLY_API_TOKEN"] = token
-	cli := env.CLI().Needs("1.11.0", "1.11.0").Configure(justApp + `
+	cli := env.CLI().Needs("1.11.0", "1.11.0").Configure(acctest.AppOnly + `
 variable "secret" { ephemeral = true }
 variable "key" { ephemeral = true }
-` + inApp("fly_secrets", "s", "values_wo = { A = \"${var.secret}\\né\" }\nvalues_wo_version = 1") +
-		inApp("fly_cert", "c", "hostname = \"example.com\"\nprivate_key_wo = var.key\nfullchain = "+quoted(fullchain)))
+` + acctest.InApp("fly_secrets", "s", "values_wo = { A = \"${var.secret}\\né\" }\nvalues_wo_version = 1") +
+		acctest.InApp("fly_cert", "c", "hostname = \"example.com\"\nprivate_key_wo = var.key\nfullchain = "+strconv.Quote(fullchain)))
 	cli.Env = append(cli.Env, "TF_VAR_secret="+secret, "TF_VAR_key="+key, "TF_LOG=TRACE", "TF_LOG_PATH="+filepath.Join(cli.Dir, "log"))
 
 	places := map[string]string{"plan output": cli.Must("plan", "-out=plan"), "plan JSON": cli.Must("show", "-json", "plan"), "apply output": cli.Apply("plan")}
@@ -98,25 +101,25 @@ variable "key" { ephemeral = true }
 			}
 		}
 	}
-	wantSame(t, "the secret", env.Fly.Secrets(env.App)["A"], secret+"\né")
-	wantSame(t, "the key", sole(t, env.Fly.Certificates(env.App)).PrivateKey, key)
+	acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["A"], secret+"\né")
+	acctest.WantEqual(t, "the key", acctest.Only(t, env.Fly.Certificates(env.App)).PrivateKey, key)
 }
 
 func TestSecretThatPassesToAnotherResourceIsKept(t *testing.T) {
-	env, w := startInProcess(t)
+	env, w := acctest.StartInProcess(t)
 	holding := func(first, second string) string {
-		return justApp + inApp("fly_secrets", "first", "values = "+first) + inApp("fly_secrets", "second", "values = "+second)
+		return acctest.AppOnly + acctest.InApp("fly_secrets", "first", "values = "+first) + acctest.InApp("fly_secrets", "second", "values = "+second)
 	}
 	w.Must(holding(`{ A = "1" }`, `{ B = "2", C = "3" }`))
 	w.Must(holding(`{ A = "1", B = "2" }`, `{ C = "3" }`))
-	wantSame(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1", "B": "2", "C": "3"})
+	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1", "B": "2", "C": "3"})
 }
 
 func TestAccSecretsSurviveCreateBeforeDestroy(t *testing.T) {
 	t.Parallel()
 	env := acctest.Emulated(t, emulator.Options{})
-	cli := env.CLI().Configure(justApp + inApp("fly_secrets", "s", "values = { A = \"1\" }\nlifecycle {\ncreate_before_destroy = true\n}"))
+	cli := env.CLI().Configure(acctest.AppOnly + acctest.InApp("fly_secrets", "s", "values = { A = \"1\" }\nlifecycle {\ncreate_before_destroy = true\n}"))
 	cli.Apply()
 	cli.Apply("-replace=fly_secrets.s")
-	wantSame(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1"})
+	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1"})
 }

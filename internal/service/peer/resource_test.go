@@ -1,4 +1,4 @@
-package provider_test
+package peer_test
 
 import (
 	"fmt"
@@ -23,23 +23,14 @@ func peerNamed(name, key string, arguments ...string) string {
 
 func peerWith(arguments ...string) string { return peerNamed("laptop", peerKey, arguments...) }
 
-func onlyPeer(t *testing.T, env *acctest.Env) emulator.Peer {
-	t.Helper()
-	peers := env.Fly.Peers()
-	if len(peers) != 1 {
-		t.Fatalf("want one peer, got %+v", peers)
-	}
-	return peers[0]
-}
-
 func TestPeerExampleGivesAWireGuardConfiguration(t *testing.T) {
 	t.Parallel()
 	env := acctest.Emulated(t, emulator.Options{})
-	example, err := os.ReadFile("../../examples/resources/fly_wireguard_peer/resource.tf")
+	example, err := os.ReadFile("../../../examples/resources/fly_wireguard_peer/resource.tf")
 	env.Must(err)
 	cli := env.CLI().Configure(string(example))
 	output := cli.Apply()
-	peer := onlyPeer(t, env)
+	peer := acctest.Only(t, env.Fly.Peers())
 	network, _, _ := strings.Cut(peer.IP, ":a7b:")
 	acctest.WantText(t, output, "Address = "+peer.IP+"/120", "DNS = "+network+"::3", "AllowedIPs = "+network+"::/48", "= AllowedIPs", "Endpoint = 127.0.0.1:")
 	if peer.Ephemeral || peer.Region != "ams" {
@@ -72,7 +63,7 @@ func TestPeerIsReplacedOnlyForARealChange(t *testing.T) {
 			arguments = append(arguments, change)
 			workspace.MustDo(peerWith(arguments...), acctest.Actions{peerAddress: driver.Replace})
 		}
-		if peer := onlyPeer(t, env); peer.Region != "ams" || peer.Network != "staging" || peer.Org != "acme" || peer.PublicKey != peerKey {
+		if peer := acctest.Only(t, env.Fly.Peers()); peer.Region != "ams" || peer.Network != "staging" || peer.Org != "acme" || peer.PublicKey != peerKey {
 			t.Errorf("got %+v", peer)
 		}
 		workspace.Must("")
@@ -105,7 +96,7 @@ func TestPeerLeavesSomebodyElsesAlone(t *testing.T) {
 
 	workspace.MustFail(peerWith(), "already exists", "fly wireguard remove personal laptop")
 	workspace.Must("")
-	if peer := onlyPeer(t, env); peer != theirs {
+	if peer := acctest.Only(t, env.Fly.Peers()); peer != theirs {
 		t.Errorf("got %+v, want %+v", peer, theirs)
 	}
 }
@@ -123,7 +114,7 @@ func TestPeerSurvivesLostReplies(t *testing.T) {
 			})
 			workspace := env.InProcess()
 			workspace.Must(peerWith())
-			if ip := workspace.Attr(peerAddress, "peer_ip"); ip != onlyPeer(t, env).IP || workspace.Attr(peerAddress, "gateway_public_key") == "" {
+			if ip := workspace.Attr(peerAddress, "peer_ip"); ip != acctest.Only(t, env.Fly.Peers()).IP || workspace.Attr(peerAddress, "gateway_public_key") == "" {
 				t.Errorf("state holds %#v", workspace.State[peerAddress].Value)
 			}
 			workspace.Must("")
@@ -145,7 +136,7 @@ func TestPeerWithoutAnyReplyStaysInState(t *testing.T) {
 	workspace.MustFail(peerWith(), "was lost", "the next apply replaces it")
 	env.Fly.SetFaults(nil)
 	workspace.MustDo(peerWith(), acctest.Actions{peerAddress: driver.Replace})
-	onlyPeer(t, env)
+	acctest.Only(t, env.Fly.Peers())
 }
 
 func TestPeerRefusesBadInput(t *testing.T) {
