@@ -46,7 +46,13 @@ func property(t *testing.T, holds func(*trial)) {
 	})
 }
 
-func (t *trial) draw() object { return machineConfig()(t.T).(object) }
+func (t *trial) draw() object {
+	config, ok := machineConfig()(t.T).(object)
+	if !ok {
+		t.Fatal("the generated config is not an object")
+	}
+	return config
+}
 
 func (t *trial) apply(config object) {
 	if _, err := t.workspace.Apply(t.Context(), t.env.Config(asHCL(config))); err != nil {
@@ -128,7 +134,7 @@ func tamperings(live, want object) (changes []func()) {
 			items, _ := live[key].([]any)
 			for i, item := range items {
 				if child, ok := item.(object); ok {
-					changes = append(changes, tamperings(child, wanted[i].(object))...)
+					changes = append(changes, tamperings(child, wanted[i].(object))...) //nolint:forcetypeassert // The live list was made from the wanted one.
 				}
 			}
 			if len(items) > 0 {
