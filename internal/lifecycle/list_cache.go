@@ -22,9 +22,11 @@ type cachedList[T any] struct {
 	fetching Lock
 	mu       sync.Mutex
 	reads    int
-	expires  time.Time
-	objects  []T
-	ok       bool
+	// writes counts the calls of Invalidate.
+	writes  int
+	expires time.Time
+	objects []T
+	ok      bool
 }
 
 // Get returns a recent list of an app's objects, which the caller must not change. A
@@ -46,7 +48,7 @@ func (c *ListCache[T]) Get(ctx context.Context, app string) ([]T, bool) {
 	}
 	defer release()
 	cached.mu.Lock()
-	objects, ok, fresh := cached.objects, cached.ok, time.Now().Before(cached.expires)
+	objects, ok, fresh, writes := cached.objects, cached.ok, time.Now().Before(cached.expires), cached.writes
 	cached.mu.Unlock()
 	if fresh {
 		return objects, ok
@@ -54,6 +56,10 @@ func (c *ListCache[T]) Get(ctx context.Context, app string) ([]T, bool) {
 	objects, err = c.List(ctx, app)
 	cached.mu.Lock()
 	defer cached.mu.Unlock()
+	if cached.writes != writes {
+		// The list may be from before a write.
+		return nil, false
+	}
 	cached.objects, cached.ok, cached.expires = objects, err == nil, time.Now().Add(c.TTL)
 	return objects, err == nil
 }
@@ -63,5 +69,6 @@ func (c *ListCache[T]) Invalidate(app string) {
 	cached := c.apps.Get(app)
 	cached.mu.Lock()
 	defer cached.mu.Unlock()
+	cached.writes++
 	cached.reads, cached.objects, cached.expires = 0, nil, time.Time{}
 }

@@ -78,3 +78,20 @@ func TestFailedListIsNeitherUsedNorRepeated(t *testing.T) {
 		}
 	})
 }
+
+func TestAListThatOverlapsAWriteIsNotUsed(t *testing.T) {
+	lists := 0
+	cache := &lifecycle.ListCache[int]{TTL: time.Hour}
+	cache.List = func(context.Context, string) ([]int, error) {
+		if lists++; lists == 1 {
+			cache.Invalidate("shop")
+		}
+		return []int{lists}, nil
+	}
+	if objects, ok := cache.Get(t.Context(), "shop"); ok {
+		t.Errorf("got %v from before the write", objects)
+	}
+	if objects, _ := cache.Get(t.Context(), "shop"); len(objects) != 1 || objects[0] != 2 {
+		t.Errorf("got %v, want the second list", objects)
+	}
+}

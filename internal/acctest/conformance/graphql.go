@@ -15,7 +15,7 @@ import (
 )
 
 func loadGraphQL(path string) (*ast.Schema, error) {
-	text, err := os.ReadFile(path) //nolint:gosec // The developer who runs the tests chooses the folder.
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

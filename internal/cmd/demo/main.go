@@ -70,7 +70,7 @@ func prepare(ctx context.Context, dir string, fly *emulator.Server) (*workbench.
 		return nil, err
 	}
 	// Only the configuration is copied: the example's folder may hold the state of a real app.
-	config, err := os.ReadFile(filepath.Join(root, "examples", "quickstart", "main.tf")) //nolint:gosec // This is a fixed path in the checkout.
+	config, err := os.ReadFile(filepath.Join(root, "examples", "quickstart", "main.tf"))
 	if err != nil {
 		return nil, err
 	}
