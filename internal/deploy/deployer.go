@@ -1,23 +1,35 @@
-// Package deploy updates fleets of machines: machine groups, and the machines of a rollout.
+// Package deploy updates fleets of machines. A deploy has three parts: Lock leases
+// and observes the fleet, NewPlan decides what to do, and Run.Deploy does it and
+// rolls it back if it fails. MachineRun updates one machine, alone or in a rollout.
 package deploy
 
 import (
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"context"
+	"fmt"
+
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // Deployer is safe for concurrent use.
 type Deployer struct {
 	machines *machine.Manager
-	timing   fly.Timing
+	volumes  *volume.Manager
+	policy   retry.Policy
+	log      func(ctx context.Context, message string)
 
-	// deploying lets one deploy of a group run at a time.
-	deploying lifecycle.PerKey[lifecycle.Lock]
-	rollouts  lifecycle.PerKey[rolloutSemaphore]
+	// fleets lets one resource of this process lock a fleet at a time. Of two that create one fleet, the second then finds the first's.
+	fleets   lifecycle.PerKey[lifecycle.Lock]
+	rollouts lifecycle.PerKey[rolloutState]
 }
 
-// New returns a Deployer.
-func New(machines *machine.Manager, timing fly.Timing) *Deployer {
-	return &Deployer{machines: machines, timing: timing}
+// New returns a Deployer that passes each step that it takes to log.
+func New(machines *machine.Manager, volumes *volume.Manager, policy retry.Policy, log func(ctx context.Context, message string)) *Deployer {
+	return &Deployer{machines: machines, volumes: volumes, policy: policy, log: log}
+}
+
+func (d *Deployer) logf(ctx context.Context, format string, args ...any) {
+	d.log(ctx, fmt.Sprintf(format, args...))
 }

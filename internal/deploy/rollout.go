@@ -6,94 +6,100 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
-// Rollout names the machines of an app that take turns to update.
+// Rollout names the machines of an app that are separate resources, and share one budget.
 type Rollout struct {
 	Group          string
 	MaxUnavailable int
 }
 
-// UpdateInTurn is Update for a member of a rollout. The change's timeout starts
-// when the machine's turn comes. A failure is rolled back, and turns away every
-// member that has not begun.
-func (d *Deployer) UpdateInTurn(ctx context.Context, app, id string, rollout Rollout, change machine.Change) (machine.Outcome, error) {
-	semaphore := d.rollouts.Get(app, rollout.Group)
-	if err := semaphore.enter(ctx, rollout); err != nil {
-		return machine.Outcome{AwaitingHealth: change.AwaitingHealth}, err
-	}
-	defer semaphore.leave(rollout)
-	change.RollBack, change.MarkUntilHealthy, change.Goal.WaitFor = true, true, machine.WaitHealthy
-	change.OnFailure = func() { semaphore.fail(id) }
-	outcome, err := d.machines.Update(ctx, app, id, change)
-	if err != nil {
-		semaphore.fail(id)
-	}
-	return outcome, err
-}
+// rolloutState is what the resources of one rollout share in this process.
+type rolloutState struct {
+	budget budget
 
-// rolloutSemaphore admits machines while all that are inside allow one more to be unavailable.
-type rolloutSemaphore struct {
 	mu sync.Mutex
-	// inside holds the limit of each machine that is updating.
-	inside  []int
-	failed  string
-	changed chan struct{}
+	// known holds the machines whose update has been asked for. Those that an older release created lack RolloutKey.
+	known []string
+	// failed is the first machine whose update failed. halted ends then.
+	failed string
+	halted context.Context
+	halt   context.CancelFunc
+	// proved holds the configs that a machine has been seen healthy with.
+	proved []fly.Config
 }
 
-func (g *rolloutSemaphore) enter(ctx context.Context, rollout Rollout) error {
-	for {
-		admitted, changed, err := g.tryEnter(rollout)
-		if admitted || err != nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return &retry.WaitError{For: "its turn in the rollout " + rollout.Group, Cause: ctx.Err()}
-		}
+// join adds a machine to the rollout, and returns the context that ends when the rollout fails.
+func (s *rolloutState) join(ctx context.Context, id string) context.Context {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.halted == nil {
+		s.halted, s.halt = context.WithCancel(context.WithoutCancel(ctx))
+	}
+	if !slices.Contains(s.known, id) {
+		s.known = append(s.known, id)
+	}
+	return s.halted
+}
+
+func (s *rolloutState) fail(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failed == "" {
+		s.failed = id
+		s.halt()
 	}
 }
 
-func (g *rolloutSemaphore) tryEnter(rollout Rollout) (admitted bool, changed <-chan struct{}, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.failed != "" {
-		return false, nil, fmt.Errorf("it was left untouched, because the rollout %s stopped when machine %s failed", rollout.Group, g.failed)
+// haltError returns nil unless a machine of the rollout has failed.
+func (s *rolloutState) haltError(rollout Rollout) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failed == "" {
+		return nil
 	}
-	if withOneMore := append(slices.Clone(g.inside), rollout.MaxUnavailable); len(withOneMore) <= slices.Min(withOneMore) {
-		g.inside = withOneMore
-		return true, nil, nil
-	}
-	if g.changed == nil {
-		g.changed = make(chan struct{})
-	}
-	return false, g.changed, nil
+	return fmt.Errorf("it was left untouched, because the rollout %s stopped when machine %s failed", rollout.Group, s.failed)
 }
 
-func (g *rolloutSemaphore) leave(rollout Rollout) {
-	g.update(func() {
-		i := slices.Index(g.inside, rollout.MaxUnavailable)
-		g.inside = slices.Delete(g.inside, i, i+1)
+func (s *rolloutState) recordProof(config fly.Config) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.proved = append(s.proved, config)
+}
+
+func (s *rolloutState) isProved(config fly.Config) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.proved, config.EqualExceptMetadata)
+}
+
+// awaitTurn waits until the budget admits a machine. The caller must release it.
+func (d *Deployer) awaitTurn(ctx context.Context, app, id string, rollout Rollout) (admission, error) {
+	state := d.rollouts.Get(app, rollout.Group)
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	defer context.AfterFunc(state.join(ctx, id), stopWaiting)()
+	admitted, err := state.budget.admit(waiting, d.policy, budgetRequest{
+		candidates: []candidate{{id: id}}, limit: rollout.MaxUnavailable, patience: d.policy.Windows.DownSibling,
+		read: func(ctx context.Context) ([]fly.Machine, error) {
+			// The wait for a turn has no deadline, but a read must.
+			ctx, cancel := context.WithTimeout(ctx, d.policy.Windows.Prepare)
+			defer cancel()
+			machines, err := d.machines.List(ctx, app, fly.MachineFilter{})
+			state.mu.Lock()
+			defer state.mu.Unlock()
+			return slices.DeleteFunc(machines, func(live fly.Machine) bool {
+				return live.Metadata(machine.RolloutKey) != rollout.Group && !slices.Contains(state.known, live.ID)
+			}), err
+		},
 	})
-}
-
-func (g *rolloutSemaphore) fail(id string) {
-	g.update(func() {
-		if g.failed == "" {
-			g.failed = id
+	if haltErr := state.haltError(rollout); haltErr != nil {
+		if err == nil {
+			state.budget.release(id)
 		}
-	})
-}
-
-func (g *rolloutSemaphore) update(change func()) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	change()
-	if g.changed != nil {
-		close(g.changed)
-		g.changed = nil
+		return admitted, haltErr
 	}
+	return admitted, err
 }

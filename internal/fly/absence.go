@@ -27,6 +27,8 @@ func (c *Client) ConfirmGone(ctx context.Context, app string, err error) error {
 		return ErrAppGone
 	case IsDenied(err):
 		return err
+	case appErr == nil && IsAppNotFound(err):
+		return err // The app is new, and this route has not heard of it yet.
 	case appErr != nil:
 		return appErr
 	}

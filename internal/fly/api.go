@@ -2,6 +2,7 @@ package fly
 
 import (
 	"cmp"
+	"net/http/cookiejar"
 	"net/url"
 )
 
@@ -29,6 +30,9 @@ func newMachinesAPI(options Options, direct connections) *api {
 	if options.Route != nil {
 		machines.connections = newConnections(options.Route.DialContext, nil)
 	}
+	// Fly's affinity cookie sends an app's requests to an instance that has seen its latest writes.
+	jar, _ := cookiejar.New(nil) // It cannot fail without options.
+	machines.connections = machines.connections.withJar(jar)
 	return machines
 }
 

@@ -54,7 +54,7 @@ func (c *Client) CreateApp(ctx context.Context, name, org, network string) error
 		OrgSlug string `json:"org_slug"`
 		Network string `json:"network,omitempty"`
 	}{name, name, org, network}
-	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: "/apps", body: body, atMostOnce: true})
+	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: "/apps", query: url.Values{"wait": {"true"}}, body: body, atMostOnce: true})
 }
 
 // GetApp reads an app. Fly answers 404 only if the name is free, and 403 if the app is somebody else's.

@@ -41,7 +41,9 @@ type Options struct {
 	Timing          Timing
 	// Route, if set, carries the Machines API calls. GraphQL calls never use it.
 	Route Route
-	Log   func(context.Context, Attempt)
+	// Transport, if set, takes the place of the network. Simulations use it.
+	Transport http.RoundTripper
+	Log       func(context.Context, Attempt)
 	// Unusable, when set, is the error that every call returns.
 	Unusable error
 }
@@ -60,6 +62,9 @@ func New(options Options) *Client {
 	options.RequestTimeout = cmp.Or(options.RequestTimeout, DefaultRequestTimeout)
 	dialer := &net.Dialer{KeepAlive: 30 * time.Second}
 	direct := newConnections(dialer.DialContext, http.ProxyFromEnvironment)
+	if options.Transport != nil {
+		direct.repeatable.Transport, direct.atMostOnce.Transport = options.Transport, options.Transport
+	}
 	return &Client{
 		options: options, machinesAPI: newMachinesAPI(options, direct), graphQLAPI: newGraphQLAPI(options, direct),
 		pacer: newPacer(options.Timing.RateLimitGap),

@@ -1,9 +1,17 @@
 package fly
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 )
+
+// standbyVariable tells a standby's process which machines it stands in for.
+const standbyVariable = "FLY_STANDBY_FOR"
 
 // Config is a machine's config. It is raw JSON with typed accessors, because Fly
 // replaces the whole config on update: a struct would erase the fields that it lacks.
@@ -24,7 +32,7 @@ func (c Config) Equal(other Config) bool { return reflect.DeepEqual(c, other) }
 
 // EqualExceptMetadata reports whether two configs differ at most in metadata, which can change without a reboot.
 func (c Config) EqualExceptMetadata(other Config) bool {
-	a, b := c.Clone(), other.Clone()
+	a, b := maps.Clone(c), maps.Clone(other)
 	delete(a, "metadata")
 	delete(b, "metadata")
 	return a.Equal(b)
@@ -62,6 +70,12 @@ func (c Config) MetadataValue(key string) string { return c.JSON().String("metad
 
 // SetMetadata sets one metadata value.
 func (c Config) SetMetadata(key, value string) { c.JSON().Set(value, "metadata", key) }
+
+// DeleteMetadata removes one metadata key.
+func (c Config) DeleteMetadata(key string) { c.JSON().Set(nil, "metadata", key) }
+
+// PrimaryRegion returns the app's primary region as the environment names it, or "".
+func (c Config) PrimaryRegion() string { return c.JSON().String("env", "PRIMARY_REGION") }
 
 // Guest returns the machine's size and placement. A field that the config omits is zero.
 func (c Config) Guest() Guest {
@@ -115,6 +129,34 @@ func (c Config) mount() Object {
 // HasServices reports whether Fly's proxy routes anything to the machine.
 func (c Config) HasServices() bool { return len(c.JSON().List("services")) > 0 }
 
+// Autostarts reports whether Fly's proxy starts the machine for a request.
+func (c Config) Autostarts() bool {
+	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool { return service.Bool("autostart") })
+}
+
+// Autostops reports whether Fly's proxy stops or suspends the machine when it is idle.
+func (c Config) Autostops() bool {
+	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool {
+		return service.Bool("autostop") || service.String("autostop") == "stop" || service.String("autostop") == "suspend"
+	})
+}
+
+// checks returns the machine's own checks and those of its services, by the names that Fly gives their results.
+func (c Config) checks() map[string]Object {
+	checks := map[string]Object{}
+	for name := range c.JSON().Object("checks") {
+		checks[name] = c.JSON().Object("checks", name)
+	}
+	named := len(checks)
+	for _, service := range c.JSON().Objects("services") {
+		for _, check := range service.Objects("checks") {
+			port := cmp.Or(check.Int64("port"), service.Int64("internal_port"))
+			checks[fmt.Sprintf("servicecheck-%02d-%s-%d", len(checks)-named, cmp.Or(check.String("type"), "tcp"), port)] = check
+		}
+	}
+	return checks
+}
+
 // CheckCount counts the machine's own checks and those of its services.
 func (c Config) CheckCount() int {
 	count := len(c.JSON().Object("checks"))
@@ -124,6 +166,44 @@ func (c Config) CheckCount() int {
 	return count
 }
 
+// CheckNames returns the names under which Fly reports the results of the checks, sorted.
+func (c Config) CheckNames() []string { return slices.Sorted(maps.Keys(c.checks())) }
+
+// LongestCheckCycle returns how long after a boot every check has run, as far as the config says.
+func (c Config) LongestCheckCycle() (longest time.Duration) {
+	for _, check := range c.checks() {
+		longest = max(longest, check.Duration("grace_period")+check.Duration("interval")+check.Duration("timeout"))
+	}
+	return longest
+}
+
+// IsScheduled reports whether Fly starts the machine at intervals.
+func (c Config) IsScheduled() bool { return c.JSON().String("schedule") != "" }
+
+// NeverRestarts reports whether the restart policy is "no".
+func (c Config) NeverRestarts() bool { return c.JSON().String("restart", "policy") == "no" }
+
+// Standbys returns the IDs of the machines that this one stands in for.
+func (c Config) Standbys() []string {
+	var ids []string
+	for _, id := range c.JSON().List("standbys") {
+		text, _ := id.(string)
+		ids = append(ids, text)
+	}
+	return ids
+}
+
+// SetStandbys makes the machine a standby for others, as flyctl does. With no IDs, it makes it an ordinary machine.
+func (c Config) SetStandbys(ids ...string) {
+	if len(ids) == 0 {
+		delete(c, "standbys")
+		c.JSON().Set(nil, "env", standbyVariable)
+		return
+	}
+	c["standbys"] = stringList(ids)
+	c.SetEnv(standbyVariable, strings.Join(ids, ","))
+}
+
 // IsStandby reports whether the machine stays stopped until another one's host fails.
 func (c Config) IsStandby() bool { return len(c.JSON().List("standbys")) > 0 }
 
@@ -131,17 +211,14 @@ func (c Config) IsStandby() bool { return len(c.JSON().List("standbys")) > 0 }
 func (c Config) AutoDestroy() bool { return c.JSON().Bool("auto_destroy") }
 
 // StopTimeout returns how long the process may take to stop, or 0 if the config does not say.
-func (c Config) StopTimeout() time.Duration {
-	timeout, _ := time.ParseDuration(c.JSON().String("stop_config", "timeout"))
-	return timeout
-}
+func (c Config) StopTimeout() time.Duration { return c.JSON().Duration("stop_config", "timeout") }
 
 // SkipDNSRegistration keeps the machine out of the app's .internal names.
 func (c Config) SkipDNSRegistration() { c.JSON().Set(true, "dns", "skip_registration") }
 
 // RunOnce turns the config into that of a machine that runs one command, serves nothing and is never restarted.
 func (c Config) RunOnce(command []string) {
-	for _, key := range []string{"services", "checks", "schedule", "auto_destroy", "containers", "processes", "metrics", "statics"} {
+	for _, key := range []string{"services", "checks", "schedule", "auto_destroy", "containers", "processes", "metrics", "statics", "mounts", "standbys"} {
 		delete(c, key)
 	}
 	c.JSON().Set(stringList(command), "init", "cmd")

@@ -21,6 +21,13 @@ func newConnections(dial DialFunc, proxy func(*http.Request) (*url.URL, error)) 
 	return connections{repeatable: newHTTPClient(dial, proxy, true), atMostOnce: newHTTPClient(dial, proxy, false)}
 }
 
+// withJar returns connections that share these pools, and keep cookies.
+func (c connections) withJar(jar http.CookieJar) connections {
+	repeatable, atMostOnce := *c.repeatable, *c.atMostOnce
+	repeatable.Jar, atMostOnce.Jar = jar, jar
+	return connections{repeatable: &repeatable, atMostOnce: &atMostOnce}
+}
+
 // send sends the request with the client that suits the call.
 //
 //nolint:gosec // G704: the host is an endpoint that the user configured, and path arguments are escaped.

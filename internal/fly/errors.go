@@ -168,6 +168,14 @@ func IsImageUnknown(err error) bool {
 	return MessageContains(err, "manifest_unknown", "failed to get manifest")
 }
 
+// IsAppNotFound reports a 404 that is about the app, and not about the object inside it that the call named.
+func IsAppNotFound(err error) bool { return IsNotFound(err) && MessageContains(err, "app not found") }
+
+// isMachineIDRejected reports a refusal that Fly has been seen to give, in passing, for a machine that exists.
+func isMachineIDRejected(err error) bool {
+	return HasStatus(err, http.StatusBadRequest) && MessageContains(err, "invalid machine id")
+}
+
 // IsLeaseHeld reports whether err means that the machine's lease is already held.
 func IsLeaseHeld(err error) bool { return MessageContains(err, "lease currently held") }
 
@@ -198,7 +206,7 @@ func IsTransient(err error) bool {
 }
 
 func isServerFault(err error) bool {
-	return !IsRegionFull(err) && matches(err, func(e *APIError) bool {
+	return !IsRegionFull(err) && !IsHostFull(err) && matches(err, func(e *APIError) bool {
 		switch e.Code {
 		case "MAINTENANCE", "SERVER_ERROR", "INTERNAL_SERVER_ERROR", "SERVICE_UNAVAILABLE":
 			return true

@@ -12,7 +12,9 @@ type Lease struct {
 	Nonce       string `json:"nonce"`
 	Owner       string `json:"owner"`
 	Description string `json:"description"`
-	ExpiresAt   int64  `json:"expires_at"`
+	// Version is the machine's InstanceID.
+	Version   string `json:"version"`
+	ExpiresAt int64  `json:"expires_at"`
 }
 
 // leaseReply accepts both the envelope that Fly sends and the bare lease that its API description shows.
@@ -33,7 +35,7 @@ func (r leaseReply) valid() bool { return r.lease() != Lease{} }
 // AcquireLease acquires a machine's lease, or renews it if ref has its nonce.
 func (c *Client) AcquireLease(ctx context.Context, ref MachineRef, description string) (Lease, error) {
 	var answer leaseReply
-	ttl := wholeSeconds(c.options.Timing.LeaseTTL)
+	ttl := WholeSeconds(c.options.Timing.LeaseTTL)
 	acquire := c.machineCall(ref, http.MethodPost, "/lease")
 	// Fly's own client sends the TTL in the query, but its documentation puts it in the body, so it is in both.
 	acquire.query = url.Values{"ttl": {strconv.Itoa(ttl)}}

@@ -15,6 +15,8 @@ const (
 	StateStarting     State = "starting"
 	StateStarted      State = "started"
 	StateStopped      State = "stopped"
+	StateStopping     State = "stopping"
+	StateSuspending   State = "suspending"
 	StateSuspended    State = "suspended"
 	StateFailed       State = "failed"
 	StateLaunchFailed State = "launch_failed"
@@ -32,6 +34,9 @@ func (s State) IsStopped() bool {
 
 // IsResting reports whether a machine can stay in this state, as opposed to passing through it.
 func (s State) IsResting() bool { return s.IsStopped() || s == StateStarted || s == StateSuspended }
+
+// IsUpdating reports whether a new version is taking the place of the former one.
+func (s State) IsUpdating() bool { return s == "replacing" || s == "updating" }
 
 // HostStatus tells whether the host of a machine or a volume answers.
 type HostStatus string
@@ -57,6 +62,8 @@ type Machine struct {
 	Checks     []Check    `json:"checks"`
 	HostStatus HostStatus `json:"host_status"`
 	Cordoned   bool       `json:"cordoned"`
+	// Nonce is that of the lease that a create took. Only the reply to that create has it.
+	Nonce string `json:"nonce"`
 }
 
 func (m Machine) valid() bool { return m.ID != "" }
@@ -72,6 +79,21 @@ func (m Machine) IsReachable() bool {
 // Metadata returns one metadata value, also for a machine whose host is unreachable.
 func (m Machine) Metadata(key string) string {
 	return cmp.Or(m.Config.MetadataValue(key), m.IncompleteConfig.MetadataValue(key))
+}
+
+// HasMetadata reports whether the machine has all of some metadata.
+func (m Machine) HasMetadata(metadata map[string]string) bool {
+	for key, value := range metadata {
+		if m.Metadata(key) != value {
+			return false
+		}
+	}
+	return true
+}
+
+// MountedVolumeName returns the name of the machine's volume, even if its host is unreachable.
+func (m Machine) MountedVolumeName() string {
+	return cmp.Or(m.Config.Mount().Name, m.IncompleteConfig.Mount().Name)
 }
 
 // PinnedConfig returns a copy of the config, with the image pinned to the digest that is running.

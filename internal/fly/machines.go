@@ -32,6 +32,8 @@ type MachineRequest struct {
 	SkipLaunch        bool   `json:"skip_launch,omitempty"`
 	Cordoned          bool   `json:"skip_service_registration,omitempty"`
 	MinSecretsVersion int64  `json:"min_secrets_version,omitempty"`
+	// LeaseTTL, in seconds, makes a create also take the machine's lease.
+	LeaseTTL int `json:"lease_ttl,omitempty"`
 	// CurrentVersion makes an update fail unless it is still the machine's instance ID.
 	CurrentVersion string `json:"current_version,omitempty"`
 }
@@ -75,12 +77,7 @@ func (c *Client) ListMachines(ctx context.Context, app string, filter MachineFil
 	machines, err := listAll[Machine, bareList[Machine]](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: machinesRoute, args: []string{app}, query: query})
 	// Fly's API description does not list the metadata filter, so the results are filtered here too.
 	return slices.DeleteFunc(machines, func(machine Machine) bool {
-		for key, value := range filter.Metadata {
-			if machine.Metadata(key) != value {
-				return true
-			}
-		}
-		return machine.IsGone() && !filter.IncludeDeleted
+		return !machine.HasMetadata(filter.Metadata) || machine.IsGone() && !filter.IncludeDeleted
 	}), err
 }
 
@@ -149,9 +146,26 @@ func (c *Client) DeleteMetadata(ctx context.Context, ref MachineRef, key string)
 // WaitMachine makes one long poll for a version of a machine to reach a state. Fly answers 408 if it
 // has not reached that state yet.
 func (c *Client) WaitMachine(ctx context.Context, app, id, version string, state State) error {
+	return c.waitMachine(ctx, app, id, version, state, c.options.Timing.LongPoll)
+}
+
+// HasVersionFailed reports whether a version of a machine has ended in the state failed,
+// as that of an update does when Fly takes it back. It may take a second.
+func (c *Client) HasVersionFailed(ctx context.Context, app, id, version string) (bool, error) {
+	err := c.waitMachine(ctx, app, id, version, StateFailed, time.Second)
+	switch {
+	case err == nil || MessageContains(err, "terminal state failed"):
+		return true, nil
+	case IsTransient(err) && !HasStatus(err, http.StatusRequestTimeout):
+		return false, err
+	}
+	return false, nil
+}
+
+func (c *Client) waitMachine(ctx context.Context, app, id, version string, state State, timeout time.Duration) error {
 	wait := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/wait")
-	wait.holdOpen = c.options.Timing.LongPoll
-	wait.query = url.Values{"state": {string(state)}, "timeout": {strconv.Itoa(wholeSeconds(wait.holdOpen))}}
+	wait.holdOpen = timeout
+	wait.query = url.Values{"state": {string(state)}, "timeout": {strconv.Itoa(WholeSeconds(wait.holdOpen))}}
 	if version != "" {
 		// Fly's own client sends version, but its documentation says instance_id, so both are sent.
 		wait.query.Set("version", version)
@@ -175,12 +189,13 @@ func (c *Client) Exec(ctx context.Context, ref MachineRef, command []string, tim
 	exec.body = struct {
 		Command []string `json:"command"`
 		Timeout int      `json:"timeout"`
-	}{command, wholeSeconds(timeout)}
+	}{command, WholeSeconds(timeout)}
 	err = c.do(ctx, exec)
 	return result, err
 }
 
-func wholeSeconds(d time.Duration) int { return max(1, int((d+time.Second-1)/time.Second)) }
+// WholeSeconds rounds a duration up to the seconds that Fly takes, and returns at least 1.
+func WholeSeconds(d time.Duration) int { return max(1, int((d+time.Second-1)/time.Second)) }
 
 // MachineHistory returns the configs that a machine has had, newest first.
 func (c *Client) MachineHistory(ctx context.Context, app, id string) ([]Config, error) {

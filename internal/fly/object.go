@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"strconv"
+	"time"
 )
 
 // Object is a JSON object that keeps every key, known or not. Its numbers are
@@ -67,6 +68,14 @@ func (o Object) Bool(path ...string) bool { return o.Get(path...) == true }
 func (o Object) Int64(path ...string) int64 {
 	number, _ := Int64Of(o.Get(path...))
 	return number
+}
+
+// Duration returns the duration at a path, or 0. Fly writes one as text or as nanoseconds.
+func (o Object) Duration(path ...string) time.Duration {
+	if duration, err := time.ParseDuration(o.String(path...)); err == nil {
+		return duration
+	}
+	return time.Duration(o.Int64(path...))
 }
 
 // List returns the array at a path, or nil.

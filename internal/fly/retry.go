@@ -6,12 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 )
 
-const maxRetryAfter = time.Minute
+const (
+	maxRetryAfter = time.Minute
+	// maxRejectedIDRetries is low because the ID may really be invalid.
+	maxRejectedIDRetries = 2
+)
 
 type decision int
 
@@ -55,7 +60,7 @@ func (c *Client) do(ctx context.Context, call call) error {
 	}
 	pauses := c.options.Timing.NewBackoff()
 	var last error
-	for retries := 0; ; {
+	for started, retries := time.Now(), 0; ; {
 		if err := c.prepare(ctx, call); err != nil {
 			return stoppedAfter(err, last)
 		}
@@ -65,7 +70,13 @@ func (c *Client) do(ctx context.Context, call call) error {
 		pause := retryAfter(last)
 		switch retryDecision(call, last) {
 		case giveUp:
-			return last
+			passes := isMachineIDRejected(last) && retries < min(c.options.MaxRetries, maxRejectedIDRetries) ||
+				time.Since(started) < c.options.Timing.Windows.NewApp && c.isRouteLagging(ctx, call, last)
+			if !passes {
+				return last
+			}
+			retries++
+			pause = min(pauses.NextBackOff(), c.options.Timing.RefusalBackoffMax)
 		case slowDown:
 			c.pacer.slowDown(call)
 		case tryAgain:
@@ -78,6 +89,15 @@ func (c *Client) do(ctx context.Context, call call) error {
 			return stoppedAfter(err, last)
 		}
 	}
+}
+
+// isRouteLagging reports whether a route inside an app has not heard of an app that exists. A new app reaches each route at its own time.
+func (c *Client) isRouteLagging(ctx context.Context, call call, err error) bool {
+	if !IsAppNotFound(err) || !strings.HasPrefix(call.route, appRoute+"/") {
+		return false
+	}
+	_, err = c.GetApp(ctx, call.args[0])
+	return err == nil
 }
 
 func (c *Client) prepare(ctx context.Context, call call) error {

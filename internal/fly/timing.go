@@ -68,6 +68,10 @@ type Windows struct {
 	Stop time.Duration
 	// StaleChecks is for check results that may be those of the previous version.
 	StaleChecks time.Duration
+	// Prepare is for a new version of a fleet's member to boot, which includes the pull of its image.
+	Prepare time.Duration
+	// DownSibling is for a machine of a rollout that is down, and whose own update may be about to begin.
+	DownSibling time.Duration
 	// Cleanup is for the removal of a temporary machine.
 	Cleanup time.Duration
 }
@@ -90,7 +94,7 @@ func DefaultTiming() Timing {
 		Lag: Lag{
 			Write:     3 * time.Second,
 			List:      9 * time.Second,
-			AppRoutes: 3 * time.Second,
+			AppRoutes: 5 * time.Second,
 			Volume:    3 * time.Second,
 		},
 		Windows: Windows{
@@ -105,6 +109,8 @@ func DefaultTiming() Timing {
 			DetachingVolume: 2 * time.Minute,
 			Stop:            time.Minute,
 			StaleChecks:     30 * time.Second,
+			Prepare:         15 * time.Minute,
+			DownSibling:     30 * time.Second,
 			Cleanup:         30 * time.Second,
 		},
 	}

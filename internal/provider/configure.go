@@ -29,6 +29,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		RequestTimeout: cmp.Or(field.DurationOf(config.RequestTimeout), fly.DefaultRequestTimeout),
 		MaxRetries:     fly.DefaultMaxRetries,
 		Timing:         p.Timing,
+		Transport:      p.Transport,
 		Log:            logAttempt,
 	}
 	if framework.IsSet(config.MaxRetries) {

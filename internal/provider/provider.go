@@ -3,6 +3,7 @@ package provider
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -38,6 +39,8 @@ type Provider struct {
 	// Tests replace Timing to shorten the pauses, and Getenv to run several providers in one process.
 	Timing fly.Timing
 	Getenv func(string) string
+	// Transport takes the place of the network in simulations.
+	Transport http.RoundTripper
 
 	// dependencies is nil until Configure.
 	dependencies atomic.Pointer[service.Dependencies]

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
@@ -63,7 +65,7 @@ func NewDependencies(client *fly.Client, crashWatch time.Duration) *Dependencies
 	return &Dependencies{
 		Client: client, Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
 		Machines: machines, Peers: peer.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
-		Deployer: deploy.New(machines, client.Timing()),
+		Deployer: deploy.New(machines, volumes, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
 	}
 }
 

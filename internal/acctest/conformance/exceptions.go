@@ -36,6 +36,8 @@ func (s *restSpec) allowParameters() error {
 	}{
 		// Documented: it stops the app's machines first.
 		{http.MethodDelete, "/apps/*", "force", boolSchema},
+		// Fly's client asks the create of an app to wait until the app has spread.
+		{http.MethodPost, "/apps", "wait", boolSchema},
 		// Fly's client spells force as kill, gives a lease's TTL in the query, and spells min_version as version.
 		{http.MethodDelete, "/apps/*/machines/*", "kill", boolSchema},
 		{http.MethodPost, "/apps/*/machines/*/lease", "ttl", intSchema},

@@ -92,11 +92,16 @@ func (m *Manager) deleteCustom(ctx context.Context, app, hostname string) error 
 // add requests or uploads a certificate. After a lost reply, wasAdded tells from a read whether that worked.
 func (m *Manager) add(ctx context.Context, app, hostname string, own KeyPair, wasAdded func(fly.Certificate) bool) (fly.Certificate, error) {
 	certificate, _, err := retry.AtMostOnce(ctx, m.policy, retry.Write[fly.Certificate]{
-		Send: func() (fly.Certificate, error) {
-			if own == (KeyPair{}) {
-				return m.api.RequestCertificate(ctx, app, hostname)
-			}
-			return m.api.UploadCertificate(ctx, app, hostname, own.Fullchain, own.PrivateKey)
+		Send: func() (certificate fly.Certificate, err error) {
+			err = m.policy.For(ctx, m.policy.WhileAppIsNew, func() error {
+				if own == (KeyPair{}) {
+					certificate, err = m.api.RequestCertificate(ctx, app, hostname)
+				} else {
+					certificate, err = m.api.UploadCertificate(ctx, app, hostname, own.Fullchain, own.PrivateKey)
+				}
+				return err
+			})
+			return certificate, err
 		},
 		Find: func(ctx context.Context) (fly.Certificate, bool, error) {
 			certificate, err := m.Get(ctx, app, hostname)

@@ -94,27 +94,51 @@ func (m *Manager) explainTakenName(ctx context.Context, spec Spec, refusal error
 	}
 }
 
-// Goal says where a machine should end up, and how far to wait for that.
-type Goal struct {
-	// State is started, stopped or suspended. Empty starts a new machine and leaves an old one as it is.
-	State   fly.State
-	WaitFor WaitFor
+// CreateLeased is Create for a machine that is leased from its first moment, so
+// that no other run takes it for something that a dead run left behind.
+func (m *Manager) CreateLeased(ctx context.Context, spec Spec) (*Leased, error) {
+	spec.Request.LeaseTTL = fly.WholeSeconds(m.policy.LeaseTTL)
+	sent := time.Now()
+	machine, err := m.Create(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	lease := m.newLease(spec.App, machine.ID)
+	lease.nonce, lease.renewedAt = machine.Nonce, sent
+	if lease.takenByCreate = true; machine.Nonce == "" {
+		_ = lease.renew(ctx) // The reply that held the nonce was lost. If this fails too, the next write tries again.
+	}
+	return m.hold(ctx, m.trackNew(spec.App, machine), lease), nil
 }
 
-// AwaitCreated brings a new machine to its goal. It returns the machine as last read, also with an error.
-func (m *Manager) AwaitCreated(ctx context.Context, app string, machine fly.Machine, goal Goal) (fly.Machine, error) {
+// AwaitCreated brings a new machine to a state, which is started if it is empty.
+// It returns the machine as last read, also with an error.
+func (m *Manager) AwaitCreated(ctx context.Context, app string, machine fly.Machine, state fly.State, health Health) (fly.Machine, error) {
 	t := m.trackNew(app, machine)
-	var err error
-	switch {
-	case goal.State == fly.StateSuspended:
-		if err = t.awaitBoot(ctx, max(goal.WaitFor, WaitStarted)); err == nil {
-			err = t.suspend(ctx)
-		}
-	case goal.WaitFor == WaitNone:
-	case goal.State == fly.StateStopped, machine.Config.IsStandby():
-		err = t.awaitRest(ctx)
-	default:
-		err = t.awaitBoot(ctx, goal.WaitFor)
-	}
+	err := t.awaitCreated(ctx, state, health)
 	return t.machine, err
+}
+
+// AwaitCreated brings a new machine to a state, which is started if it is empty.
+func (l *Leased) AwaitCreated(ctx context.Context, state fly.State, health Health) error {
+	return l.awaitCreated(ctx, state, health)
+}
+
+// AwaitExit waits for the process of a new machine to end, and succeeds if it ends by itself with code 0.
+func (l *Leased) AwaitExit(ctx context.Context) error { return l.awaitExit(ctx) }
+
+func (t *tracker) awaitCreated(ctx context.Context, state fly.State, health Health) error {
+	switch {
+	case state == fly.StateSuspended:
+		health.WaitFor = max(health.WaitFor, WaitStarted)
+		if err := t.awaitBoot(ctx, health); err != nil {
+			return err
+		}
+		return t.suspend(ctx)
+	case health.WaitFor == WaitNone:
+		return nil
+	case state == fly.StateStopped, t.machine.Config.IsStandby():
+		return t.awaitPrepared(ctx, health)
+	}
+	return t.awaitBoot(ctx, health)
 }

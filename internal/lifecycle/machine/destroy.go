@@ -8,32 +8,40 @@ import (
 )
 
 // Destroy stops a machine gracefully, deletes it, and waits until it is destroyed.
-func (m *Manager) Destroy(ctx context.Context, app, id string) error {
-	t, release, err := m.readLeased(ctx, app, id)
+// It returns the machine as it found it, which is zero if that was gone.
+func (m *Manager) Destroy(ctx context.Context, app, id string) (fly.Machine, error) {
+	defer m.list.Invalidate(app)
+	machine, err := m.Get(ctx, app, id)
+	var leased *Leased
+	if err == nil {
+		leased, err = m.awaitLease(ctx, app, machine)
+	}
 	switch {
 	case errors.Is(err, fly.ErrHostUnreachable):
 		// An unreachable host can neither grant a lease nor stop the machine.
-	case errors.Is(err, fly.ErrAppGone):
-		return nil
-	case errors.Is(err, fly.ErrGone):
-		return m.awaitEarlierDestroy(ctx, app, id)
+		return machine, m.track(app, machine).delete(ctx)
+	case errors.Is(err, fly.ErrGone) && machine.ID != "" && machine.State != fly.StateDestroyed:
+		// It is being destroyed already, and its name is free only once that is done.
+		return machine, m.track(app, machine).awaitDestroyed(ctx)
 	case err != nil:
-		return err
-	default:
-		defer release()
-		if err := t.stopBeforeDestroy(ctx); err != nil {
-			return err
-		}
+		return machine, fly.IgnoreGone(err)
 	}
-	return t.destroy(ctx)
+	defer leased.Release(ctx)
+	return machine, leased.Destroy(ctx)
 }
 
-// DestroyTemporary destroys a machine that serves nobody, so it takes no lease and does not stop it first.
-func (m *Manager) DestroyTemporary(ctx context.Context, app string, machine fly.Machine) error {
-	return m.track(app, machine).destroy(ctx)
+// Destroy stops the machine gracefully, deletes it, and waits until it is destroyed.
+func (l *Leased) Destroy(ctx context.Context) error {
+	if err := l.stopBeforeDestroy(ctx); err != nil {
+		return err
+	}
+	return l.delete(ctx)
 }
 
-func (t *tracker) destroy(ctx context.Context) error {
+// Delete destroys a machine that serves nobody, without stopping it first.
+func (l *Leased) Delete(ctx context.Context) error { return l.delete(ctx) }
+
+func (t *tracker) delete(ctx context.Context) error {
 	if err := t.changeState(ctx, t.api.DeleteMachine, func() bool { return t.machine.IsGone() }); err != nil {
 		if err = fly.IgnoreGone(t.api.ConfirmGone(ctx, t.app, err)); err != nil {
 			return err
@@ -50,25 +58,25 @@ func (t *tracker) stopBeforeDestroy(ctx context.Context) error {
 	}
 	stopCtx, cancel := context.WithTimeout(ctx, t.machine.Config.StopTimeout()+t.policy.Windows.Stop)
 	defer cancel()
-	if err := t.stop(stopCtx); ctx.Err() != nil || fly.IsDenied(err) || fly.IsTransient(err) {
+	stopped, err := t.sendStop(stopCtx)
+	// A long poll that succeeds saves a read.
+	if !stopped && err == nil && t.api.WaitMachine(stopCtx, t.app, t.machine.ID, t.machine.InstanceID, fly.StateStopped) != nil {
+		err = t.until(stopCtx, "to stop", fly.StateStopped, func() (bool, error) { return t.machine.State.IsStopped(), nil })
+	}
+	if ctx.Err() != nil || fly.IsDenied(err) || fly.IsTransient(err) || errors.Is(err, ErrLeaseLost) {
 		return err
 	}
 	return nil
 }
 
-// awaitEarlierDestroy waits until a machine that is already being destroyed has freed its name.
-func (m *Manager) awaitEarlierDestroy(ctx context.Context, app, id string) error {
-	t := m.track(app, fly.Machine{ID: id})
-	if _, err := t.read(ctx); err != nil {
-		return err
-	}
-	return t.awaitDestroyed(ctx)
-}
-
 func (t *tracker) awaitDestroyed(ctx context.Context) error {
-	destroyed := func() (bool, error) { return t.machine.State == fly.StateDestroyed, nil }
-	if done, _ := destroyed(); done {
+	if t.machine.State == fly.StateDestroyed {
 		return nil
 	}
-	return t.until(ctx, "to be destroyed", fly.StateDestroyed, destroyed)
+	// A long poll that succeeds saves a read, and so does one that finds the record pruned.
+	if err := t.api.WaitMachine(ctx, t.app, t.machine.ID, t.machine.InstanceID, fly.StateDestroyed); err == nil || fly.IsNotFound(err) && t.hiddenUntil.IsZero() {
+		t.machine.State = fly.StateDestroyed
+		return nil
+	}
+	return t.until(ctx, "to be destroyed", fly.StateDestroyed, func() (bool, error) { return t.machine.State == fly.StateDestroyed, nil })
 }

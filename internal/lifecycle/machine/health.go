@@ -20,6 +20,15 @@ const (
 	WaitHealthy
 )
 
+// Health says what a boot must show before it counts as a success.
+type Health struct {
+	WaitFor WaitFor
+	// Timeout bounds the time from the boot to health. If it is zero, only the context does.
+	Timeout time.Duration
+	// InFleet is set for a member of a group. See IsJob.
+	InFleet bool
+}
+
 // BootError reports a machine that failed to run.
 type BootError struct {
 	App, ID string
@@ -30,61 +39,98 @@ func (e *BootError) Error() string {
 	return fmt.Sprintf("machine %s %s; `fly logs -a %s -i %s` shows its output", e.ID, e.Reason, e.App, e.ID)
 }
 
-// awaitBoot follows a boot that has been asked for. A process that exits with
-// code 0, or that Fly's proxy stops for being idle, has not failed.
-func (t *tracker) awaitBoot(ctx context.Context, waitFor WaitFor) error {
-	if waitFor == WaitNone {
+// awaitBoot follows a boot that has been asked for, as far as health says.
+func (t *tracker) awaitBoot(ctx context.Context, health Health) error {
+	if health.WaitFor == WaitNone {
 		return nil
 	}
+	if err := t.awaitStart(ctx, health); err != nil || health.WaitFor == WaitStarted {
+		return err
+	}
+	return t.awaitHealthy(ctx, health)
+}
+
+// whilePreparing bounds the wait for Fly to pull the image, which does not count against the health timeout.
+func (t *tracker) whilePreparing(ctx context.Context, health Health) (context.Context, context.CancelFunc) {
+	if health.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, max(health.Timeout, t.policy.Windows.Prepare))
+}
+
+// awaitStart waits until the machine has booted, even if it has ended since.
+func (t *tracker) awaitStart(ctx context.Context, health Health) error {
+	ctx, cancel := t.whilePreparing(ctx, health)
+	defer cancel()
 	startSent := false
-	err := t.until(ctx, "to start", fly.StateSettled, func() (bool, error) {
+	return t.until(ctx, "to start", fly.StateSettled, func() (bool, error) {
 		if err := t.bootFailure(); err != nil || t.machine.State == fly.StateStarted || t.hasFinished() {
 			return true, err
 		}
-		if t.machine.State != fly.StateStopped || startSent {
+		if !t.isAtRest() || startSent {
 			return false, nil
 		}
 		// An update can leave a machine stopped without having run the new version.
 		startSent = true
 		return false, t.sendStart(ctx)
 	})
-	if err != nil || waitFor == WaitStarted {
-		return err
-	}
-	return t.awaitHealth(ctx)
 }
 
-func (t *tracker) awaitHealth(ctx context.Context) error {
-	since := time.Now()
-	what, healthy := "to stay up", func() bool { return time.Since(since) >= t.crashWatch }
-	if t.machine.Config.CheckCount() > 0 {
-		what, healthy = "to pass its checks", func() bool { return t.checksPass(time.Since(since) >= t.policy.Windows.StaleChecks) }
+// awaitHealthy waits until a machine that has booted passes its checks or, if it has
+// none, has stayed up for crashWatch. A job may also end with code 0. A server fails if
+// its process ends in any way, and is started again if Fly's proxy stops it.
+func (t *tracker) awaitHealthy(ctx context.Context, health Health) error {
+	if health.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, health.Timeout)
+		defer cancel()
 	}
-	done := func() (bool, error) {
-		return t.hasFinished() || t.machine.State == fly.StateStarted && healthy(), t.bootFailure()
+	isJob, hasChecks := IsJob(t.machine.Config, health.InFleet), t.machine.Config.CheckCount() > 0
+	what := "to stay up"
+	if hasChecks {
+		what = "to pass its checks"
 	}
-	if finished, err := done(); finished || err != nil {
-		return err
-	}
-	return t.until(ctx, what, "", done)
+	// upSince is when this loop first saw the boot that began with the event boot.
+	var upSince time.Time
+	var boot fly.Event
+	return t.untilFromNow(ctx, what, func() (bool, error) {
+		switch err := t.bootFailure(); {
+		case err != nil:
+			return false, err
+		case isJob && t.hasFinished():
+			return true, nil
+		case t.hasExited():
+			return false, t.failure("exited with code 0 before it was healthy, and a server must keep running")
+		case t.machine.State == fly.StateDestroyed:
+			return false, t.failure("was destroyed before it was healthy")
+		case t.machine.State == fly.StateStopped || t.machine.State == fly.StateSuspended:
+			upSince = time.Time{}
+			t.ignorePastEvents()
+			return false, t.sendStart(ctx)
+		case t.machine.State != fly.StateStarted:
+			upSince = time.Time{}
+			return false, nil
+		}
+		if start, _ := latestStart(t.machine.Events); upSince.IsZero() || start.Timestamp != boot.Timestamp {
+			upSince, boot = time.Now(), start
+		}
+		if hasChecks {
+			return t.checksPassThisBoot(time.Since(upSince)), nil
+		}
+		return time.Since(upSince) >= t.crashWatch, nil
+	})
 }
 
-// checksPass wants a passing result of this boot for every check. Fly may show
-// the results of the version before, and may not date a result that has not
-// changed; so once lenient, any full set of passes will do.
-func (t *tracker) checksPass(lenient bool) bool {
+// checksPassThisBoot reports whether every check has a passing result from the present
+// boot. Fly may still show the previous version's results, and it dates a result only
+// when the status changes. So a result with an older date counts only once the machine
+// has been up for long enough that the check must have run again.
+func (t *tracker) checksPassThisBoot(upFor time.Duration) bool {
 	if !ChecksPass(t.machine) {
 		return false
 	}
-	results := t.machine.CheckResults()
-	return lenient || len(results) >= t.machine.Config.CheckCount() && !slices.ContainsFunc(results, t.predatesBoot)
-}
-
-// ChecksPass reports whether a machine has no checks, or only passing results.
-func ChecksPass(machine fly.Machine) bool {
-	results := machine.CheckResults()
-	return machine.Config.CheckCount() == 0 ||
-		len(results) > 0 && !slices.ContainsFunc(results, func(check fly.Check) bool { return !check.Passing() })
+	return upFor >= max(t.policy.Windows.StaleChecks, t.machine.Config.LongestCheckCycle()) ||
+		!slices.ContainsFunc(t.machine.CheckResults(), t.predatesBoot)
 }
 
 // predatesBoot reports whether a result is older than the latest start, which may be that of an earlier run.
@@ -100,7 +146,41 @@ func (t *tracker) predatesBoot(check fly.Check) bool {
 	return updated.Before(start.Time())
 }
 
-func (t *tracker) startEvent() (fly.Event, bool) { return latestStart(t.newEvents()) }
+// awaitChecksAgain follows a metadata write to a machine that passed its checks. Fly may
+// reset the results then, and send the machine no traffic until they pass again.
+func (t *tracker) awaitChecksAgain(ctx context.Context, health Health) error {
+	if t.machine.Config.CheckCount() == 0 || t.machine.State != fly.StateStarted {
+		return nil
+	}
+	if health.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, health.Timeout)
+		defer cancel()
+	}
+	return t.until(ctx, "to pass its checks again", "", func() (bool, error) {
+		// It has been seen healthy, so the proxy may put it to sleep now.
+		asleep := t.machine.State == fly.StateStopped || t.machine.State == fly.StateSuspended
+		return asleep || t.machine.State == fly.StateStarted && ChecksPass(t.machine), t.bootFailure()
+	})
+}
+
+// awaitExit succeeds only on an exit with code 0 that nobody asked for.
+func (t *tracker) awaitExit(ctx context.Context) error {
+	if err := t.awaitStart(ctx, Health{}); err != nil || t.hasExited() {
+		return err
+	}
+	return t.until(ctx, "to finish its command", fly.StateStopped, func() (bool, error) {
+		if err := t.bootFailure(); err != nil || t.hasExited() || !t.machine.State.IsStopped() {
+			return t.hasExited(), err
+		}
+		return false, t.failure("was stopped before its command had finished")
+	})
+}
+
+func (t *tracker) hasStarted() bool {
+	_, started := latestStart(t.newEvents())
+	return started
+}
 
 func latestStart(events []fly.Event) (fly.Event, bool) {
 	if i := slices.IndexFunc(events, func(event fly.Event) bool { return event.Type == fly.EventStart }); i >= 0 {
@@ -109,27 +189,26 @@ func latestStart(events []fly.Event) (fly.Event, bool) {
 	return fly.Event{}, false
 }
 
-// hasExited reports a process that ended without being asked to.
+// hasExited reports whether the process ended without being asked to.
 func (t *tracker) hasExited() bool {
 	return slices.ContainsFunc(t.newEvents(), fly.Event.IsOwnExit)
 }
 
-// hasFinished reports a machine that has run and has come to an orderly end.
+// hasFinished reports whether the machine has run, and has ended or been stopped.
 func (t *tracker) hasFinished() bool {
-	if t.hasExited() {
+	switch {
+	case t.hasExited():
 		return true
+	case t.machine.State == fly.StateStopped || t.machine.State == fly.StateSuspended:
+		return t.hasStarted()
+	case t.machine.State == fly.StateDestroyed:
+		// Once Fly has pruned the record, nothing tells how the job ended.
+		return t.machine.Config.AutoDestroy() && (t.pruned || t.hasStarted())
 	}
-	_, ran := t.startEvent()
-	switch t.machine.State {
-	case fly.StateStopped, fly.StateSuspended:
-		return ran
-	case fly.StateDestroyed:
-		return t.machine.Config.AutoDestroy()
-	default:
-		return false
-	}
+	return false
 }
 
+// bootFailure returns an error for what is a failure in a job and in a server alike.
 func (t *tracker) bootFailure() error {
 	for _, event := range t.newEvents() {
 		switch exit := event.Exit(); {
@@ -160,22 +239,4 @@ func (t *tracker) launchFailure() error {
 
 func (t *tracker) failure(reason string) error {
 	return &BootError{App: t.app, ID: t.machine.ID, Reason: reason}
-}
-
-// AwaitExit waits for the process of a new machine to end, and succeeds if it ends by itself with code 0.
-func (m *Manager) AwaitExit(ctx context.Context, app string, machine fly.Machine) error {
-	return m.trackNew(app, machine).awaitExit(ctx)
-}
-
-// awaitExit succeeds only on an exit with code 0 that nobody asked for.
-func (t *tracker) awaitExit(ctx context.Context) error {
-	if err := t.awaitBoot(ctx, WaitStarted); err != nil || t.hasExited() {
-		return err
-	}
-	return t.until(ctx, "to finish its command", fly.StateStopped, func() (bool, error) {
-		if err := t.bootFailure(); err != nil || t.hasExited() || !t.machine.State.IsStopped() {
-			return t.hasExited(), err
-		}
-		return false, t.failure("was stopped before its command had finished")
-	})
 }

@@ -27,6 +27,7 @@ type API interface {
 	GetMachine(ctx context.Context, app, id string) (fly.Machine, error)
 	ListMachines(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error)
 	WaitMachine(ctx context.Context, app, id, version string, state fly.State) error
+	HasVersionFailed(ctx context.Context, app, id, version string) (bool, error)
 	StartMachine(ctx context.Context, ref fly.MachineRef) error
 	StopMachine(ctx context.Context, ref fly.MachineRef) error
 	SuspendMachine(ctx context.Context, ref fly.MachineRef) error

@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -14,12 +15,16 @@ const (
 	CreateIDKey = "terraform_create_id"
 	// GroupKey holds the name of the machine group that a machine belongs to.
 	GroupKey = "terraform_group"
+	// RolloutKey holds the name of the rollout that a machine belongs to.
+	RolloutKey = "terraform_rollout"
 	// RoleKey holds the Role of a machine that is in the middle of a deploy.
 	RoleKey = "terraform_group_role"
 )
 
 // IsOwnMetadata reports whether the provider writes a metadata key for itself.
-func IsOwnMetadata(key string) bool { return key == CreateIDKey || key == GroupKey || key == RoleKey }
+func IsOwnMetadata(key string) bool {
+	return key == CreateIDKey || key == GroupKey || key == RolloutKey || key == RoleKey
+}
 
 // Role is a machine's part in a deploy. It is stored on the machine, so that the
 // run after one that was killed can finish the deploy. The values never change.
@@ -47,43 +52,57 @@ func RoleOf(machine fly.Machine) Role { return Role(machine.Metadata(RoleKey)) }
 // SetRole puts a role into a config.
 func SetRole(config fly.Config, role Role) { config.SetMetadata(RoleKey, string(role)) }
 
-// IsMidRollout reports whether a machine outside any group was left awaiting health by a rollout that did not finish.
-func IsMidRollout(machine fly.Machine) bool {
+// IsAwaitingHealthAlone reports whether a machine outside any group was taken down by an update, and has not been seen healthy since.
+func IsAwaitingHealthAlone(machine fly.Machine) bool {
 	return RoleOf(machine) == RoleAwaitingHealth && machine.Metadata(GroupKey) == ""
 }
 
 // NewID returns a random word that is fit for a name or a metadata value.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 
-// ClearRole removes a machine's role.
-func (m *Manager) ClearRole(ctx context.Context, app, id string) error {
-	return m.removeMetadata(ctx, fly.MachineRef{App: app, ID: id}, RoleKey)
+// ClearRole removes the role of a machine that has been seen healthy.
+func (l *Leased) ClearRole(ctx context.Context, health Health) error {
+	if l.machine.IsGone() {
+		return nil // It was a job with auto_destroy.
+	}
+	if err := l.removeMetadata(ctx, RoleKey); err != nil {
+		return err
+	}
+	return l.awaitChecksAgain(ctx, health)
+}
+
+func (t *tracker) setMetadata(ctx context.Context, key, value string) error {
+	err := t.write(ctx, func(ctx context.Context, ref fly.MachineRef) error { return t.api.SetMetadata(ctx, ref, key, value) })
+	if err == nil {
+		t.machine.Config = t.machine.Config.Clone()
+		t.machine.Config.SetMetadata(key, value)
+	}
+	return err
 }
 
 // removeMetadata succeeds for a key that is gone already, as it is after a repeated call.
-func (m *Manager) removeMetadata(ctx context.Context, ref fly.MachineRef, key string) error {
-	if err := m.api.DeleteMetadata(ctx, ref, key); !fly.IsNotFound(err) {
+func (t *tracker) removeMetadata(ctx context.Context, key string) error {
+	err := t.write(ctx, func(ctx context.Context, ref fly.MachineRef) error { return t.api.DeleteMetadata(ctx, ref, key) })
+	if err != nil && !fly.IsNotFound(err) {
 		return err
 	}
+	t.machine.Config = t.machine.Config.Clone()
+	t.machine.Config.DeleteMetadata(key)
 	return nil
 }
 
-// writeMetadata gives the machine the metadata of config, key by key and without a reboot.
-func (t *tracker) writeMetadata(ctx context.Context, config fly.Config) error {
+// writeMetadata gives the machine the metadata of config, key by key and without a reboot. It reports whether any differed.
+func (t *tracker) writeMetadata(ctx context.Context, config fly.Config) (differed bool, err error) {
 	have, want := t.machine.Config.Metadata(), config.Metadata()
 	for key, value := range want {
-		if old, ok := have[key]; !ok || old != value {
-			if err := t.api.SetMetadata(ctx, t.ref(), key, value); err != nil {
-				return err
-			}
+		if old, ok := have[key]; (!ok || old != value) && err == nil {
+			err = t.setMetadata(ctx, key, value)
 		}
 	}
 	for key := range have {
-		if _, keep := want[key]; !keep {
-			if err := t.removeMetadata(ctx, t.ref(), key); err != nil {
-				return err
-			}
+		if _, keep := want[key]; !keep && err == nil {
+			err = t.removeMetadata(ctx, key)
 		}
 	}
-	return nil
+	return !maps.Equal(have, want), err
 }

@@ -29,7 +29,7 @@ func TestMetadataOnExistingMachinesKeepsItsMeaning(t *testing.T) {
 	}
 }
 
-func TestOnlyALoneMachineAwaitingHealthIsMidRollout(t *testing.T) {
+func TestOnlyALoneMachineAwaitingHealthIsAwaitingHealthAlone(t *testing.T) {
 	for _, test := range []struct {
 		role  Role
 		group string
@@ -37,7 +37,7 @@ func TestOnlyALoneMachineAwaitingHealthIsMidRollout(t *testing.T) {
 	}{{RoleAwaitingHealth, "", true}, {RoleAwaitingHealth, "web", false}, {RoleCanary, "", false}, {RoleNone, "", false}} {
 		config := withMetadata(map[string]any{GroupKey: test.group})
 		SetRole(config, test.role)
-		if got := IsMidRollout(fly.Machine{Config: config}); got != test.want {
+		if got := IsAwaitingHealthAlone(fly.Machine{Config: config}); got != test.want {
 			t.Errorf("with the role %q in the group %q: got %t", test.role, test.group, got)
 		}
 	}
@@ -49,14 +49,14 @@ func TestClearRole(t *testing.T) {
 		"a role that is gone counts as cleared": {Script: fake.Script{"DeleteMetadata": {fake.ErrNotFound}}, Writes: once},
 		"a refusal is reported":                 {Script: fake.Script{"DeleteMetadata": {fake.ErrForbidden}}, Err: fake.ErrForbidden, Writes: once},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
-		return nil, newManager(api).ClearRole(ctx, "shop", "m1")
+		return nil, (&Leased{tracker: newManager(api).track("shop", fly.Machine{ID: "m1"})}).ClearRole(ctx, Health{})
 	})
 }
 
 func TestWriteMetadataSendsOnlyTheDifference(t *testing.T) {
 	api := fake.New(t, fake.Script{"SetMetadata": {nil}, "DeleteMetadata": {nil}})
 	machine := fly.Machine{ID: "m1", Config: withMetadata(map[string]any{"same": "1", "changed": "1", "removed": "1"})}
-	err := newManager(api).track("shop", machine).writeMetadata(t.Context(), withMetadata(map[string]any{"same": "1", "changed": "2", "empty": ""}))
+	_, err := newManager(api).track("shop", machine).writeMetadata(t.Context(), withMetadata(map[string]any{"same": "1", "changed": "2", "empty": ""}))
 	got, want := slices.Sorted(slices.Values(api.Writes())), []string{"DeleteMetadata removed", "SetMetadata changed 2", "SetMetadata empty"}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got the writes %q and the error %v, want %q", got, err, want)

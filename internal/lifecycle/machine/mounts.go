@@ -26,10 +26,9 @@ type predecessor struct {
 	region string
 }
 
-// RecordPredecessor notes the volume of a machine that is about to be destroyed, so
-// that the machine that replaces it takes the same volume, in whatever region that now is.
-func (m *Manager) RecordPredecessor(ctx context.Context, app, id, configuredRegion string) error {
-	machine, err := m.Get(ctx, app, id)
+// RecordPredecessor notes the volume of a machine that this run has destroyed, so that
+// the machine that replaces it takes the same volume, in whatever region that now is.
+func (m *Manager) RecordPredecessor(machine fly.Machine, configuredRegion string) {
 	if volume := machine.Config.Mount().Volume; volume != "" {
 		m.predecessors.mu.Lock()
 		defer m.predecessors.mu.Unlock()
@@ -38,7 +37,6 @@ func (m *Manager) RecordPredecessor(ctx context.Context, app, id, configuredRegi
 		}
 		m.predecessors.byVolume[volume] = predecessor{name: machine.Name, region: configuredRegion}
 	}
-	return fly.IgnoreGone(err)
 }
 
 // How closely a volume's last machine matches a new one. The closest sorts first.

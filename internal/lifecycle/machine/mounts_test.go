@@ -2,7 +2,6 @@ package machine
 
 import (
 	"context"
-	"errors"
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/fake"
@@ -86,22 +85,25 @@ func TestReplacementTakesItsPredecessorsVolume(t *testing.T) {
 	volumes := []fly.Volume{data("vol_free", "ams", ""), data("vol_other", "ams", ""), data("vol_moved", "fra", "m0")}
 	web, other := fly.Machine{Name: "web", Config: mounting("vol_moved")}, fly.Machine{Name: "other", Config: mounting("vol_other")}
 	gone := fly.Machine{State: fly.StateDestroyed}
-	fake.Cases{
-		"that of the same name comes first, wherever it is": {
-			Script: fake.Script{"Get m0": {web, gone}, "Get m1": {other}, "ListVolumes": {volumes}, "Create": {nil}}, Writes: []string{"Create c1 fra vol_moved"},
-		},
-		"that of another name comes before a free one": {
-			Script: fake.Script{"Get m0": {gone}, "Get m1": {other}, "ListVolumes": {volumes}, "Create": {nil}}, Writes: []string{"Create c1 ams vol_other"},
-		},
-		"no other volume is taken during an outage": {
-			Script: fake.Script{"Get m0": {web, fake.ErrNotSent}, "Get m1": {other}, "ListVolumes": {volumes}}, Err: fake.ErrNotSent,
-		},
-	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
-		manager := newManager(api)
-		if err := errors.Join(manager.RecordPredecessor(ctx, "shop", "m0", "ams"), manager.RecordPredecessor(ctx, "shop", "m1", "ams")); err != nil {
+	createAfter := func(destroyed ...fly.Machine) func(context.Context, *fake.API) (any, error) {
+		return func(ctx context.Context, api *fake.API) (any, error) {
+			manager := newManager(api)
+			for _, machine := range destroyed {
+				manager.RecordPredecessor(machine, "ams")
+			}
+			_, err := manager.Create(ctx, webSpec(mounting("data")))
 			return nil, err
 		}
-		_, err := manager.Create(ctx, webSpec(mounting("data")))
-		return nil, err
-	})
+	}
+	fake.Cases{
+		"that of the same name comes first, wherever it is": {
+			Script: fake.Script{"Get m0": {gone}, "ListVolumes": {volumes}, "Create": {nil}}, Writes: []string{"Create c1 fra vol_moved"},
+		},
+		"no other volume is taken during an outage": {
+			Script: fake.Script{"Get m0": {fake.ErrNotSent}, "ListVolumes": {volumes}}, Err: fake.ErrNotSent,
+		},
+	}.Run(t, createAfter(web, other))
+	fake.Cases{"that of another name comes before a free one": {
+		Script: fake.Script{"ListVolumes": {volumes}, "Create": {nil}}, Writes: []string{"Create c1 ams vol_other"},
+	}}.Run(t, createAfter(other))
 }

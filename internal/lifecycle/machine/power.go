@@ -11,7 +11,7 @@ import (
 // machine is in the wanted state, as it is when an earlier try did arrive.
 func (t *tracker) changeState(ctx context.Context, send func(context.Context, fly.MachineRef) error, inState func() bool) error {
 	return t.policy.For(ctx, t.policy.WhileBusy, func() error {
-		err := send(ctx, t.ref())
+		err := t.write(ctx, send)
 		if fly.IsWrongState(err) {
 			if current, _ := t.read(ctx); current && inState() {
 				return nil
@@ -23,8 +23,7 @@ func (t *tracker) changeState(ctx context.Context, send func(context.Context, fl
 
 func (t *tracker) sendStart(ctx context.Context) error {
 	began := func() bool {
-		_, ran := t.startEvent()
-		return ran || t.hasFinished() || t.machine.State == fly.StateStarting || t.machine.State == fly.StateStarted
+		return t.hasStarted() || t.hasFinished() || t.machine.State == fly.StateStarting || t.machine.State == fly.StateStarted
 	}
 	return t.policy.DoAtMostOnce(ctx, func() error { return t.changeState(ctx, t.api.StartMachine, began) }, func(ctx context.Context) (bool, error) {
 		current, err := t.read(ctx)
@@ -32,7 +31,7 @@ func (t *tracker) sendStart(ctx context.Context) error {
 	})
 }
 
-func (t *tracker) start(ctx context.Context, waitFor WaitFor) error {
+func (t *tracker) start(ctx context.Context, health Health) error {
 	if t.machine.State == fly.StateStarted {
 		return nil
 	}
@@ -40,18 +39,23 @@ func (t *tracker) start(ctx context.Context, waitFor WaitFor) error {
 	if err := t.sendStart(ctx); err != nil {
 		return err
 	}
-	return t.awaitBoot(ctx, waitFor)
+	return t.awaitBoot(ctx, health)
+}
+
+// sendStop asks the machine to stop, and reports whether it was stopped already.
+func (t *tracker) sendStop(ctx context.Context) (stopped bool, err error) {
+	isStopped := func() bool { return t.machine.State.IsStopped() }
+	if !isStopped() {
+		err = t.changeState(ctx, t.api.StopMachine, isStopped)
+	}
+	return isStopped(), err
 }
 
 func (t *tracker) stop(ctx context.Context) error {
-	stopped := func() bool { return t.machine.State.IsStopped() }
-	if stopped() {
-		return nil
-	}
-	if err := t.changeState(ctx, t.api.StopMachine, stopped); err != nil {
+	if stopped, err := t.sendStop(ctx); stopped || err != nil {
 		return err
 	}
-	return t.until(ctx, "to stop", fly.StateStopped, func() (bool, error) { return stopped(), nil })
+	return t.until(ctx, "to stop", fly.StateStopped, func() (bool, error) { return t.machine.State.IsStopped(), nil })
 }
 
 func (t *tracker) suspend(ctx context.Context) error {
@@ -68,82 +72,75 @@ func (t *tracker) suspend(ctx context.Context) error {
 	return t.until(ctx, "to suspend", fly.StateSuspended, func() (bool, error) { return suspended(), t.bootFailure() })
 }
 
-// moveTo takes a settled machine to the goal's state, if it has one.
-func (t *tracker) moveTo(ctx context.Context, goal Goal) error {
-	switch goal.State {
+// MoveTo starts, stops or suspends a settled machine. It leaves one that is in that state alone, as it does for no state.
+func (l *Leased) MoveTo(ctx context.Context, state fly.State, health Health) error {
+	switch state {
 	case fly.StateStarted:
-		return t.start(ctx, goal.WaitFor)
+		return l.start(ctx, health)
 	case fly.StateStopped:
-		return t.stop(ctx)
+		return l.stop(ctx)
 	case fly.StateSuspended:
-		if t.machine.State != fly.StateSuspended {
-			if err := t.start(ctx, max(goal.WaitFor, WaitStarted)); err != nil {
+		if l.machine.State != fly.StateSuspended {
+			health.WaitFor = max(health.WaitFor, WaitStarted)
+			if err := l.start(ctx, health); err != nil {
 				return err
 			}
 		}
-		return t.suspend(ctx)
+		return l.suspend(ctx)
 	default:
 		return nil
 	}
 }
 
 // withLease runs work on a machine that is leased and not in the middle of a change.
-func (m *Manager) withLease(ctx context.Context, app, id string, work func(*tracker) error) (fly.Machine, error) {
-	t, release, err := m.readLeased(ctx, app, id)
+func (m *Manager) withLease(ctx context.Context, app, id string, work func(*Leased, Health) error) (fly.Machine, error) {
+	leased, err := m.Lease(ctx, app, id)
 	if err != nil {
 		return fly.Machine{}, err
 	}
-	defer release()
-	if err = t.awaitSettled(ctx); err == nil {
-		err = work(t)
+	defer leased.Release(ctx)
+	if err = leased.awaitSettled(ctx); err == nil {
+		err = work(leased, Health{WaitFor: WaitHealthy, InFleet: leased.machine.Metadata(GroupKey) != ""})
 	}
-	return t.machine, err
+	return leased.machine, err
 }
 
-// MoveTo starts, stops or suspends a machine. One that is already there is left alone.
-func (m *Manager) MoveTo(ctx context.Context, app, id string, goal Goal) (fly.Machine, error) {
-	return m.withLease(ctx, app, id, func(t *tracker) error { return t.moveTo(ctx, goal) })
+// MoveTo starts, stops or suspends a machine, and waits until one that it starts is healthy.
+func (m *Manager) MoveTo(ctx context.Context, app, id string, state fly.State) (fly.Machine, error) {
+	return m.withLease(ctx, app, id, func(l *Leased, health Health) error { return l.MoveTo(ctx, state, health) })
 }
 
 // Restart reboots a machine once, or starts it if it is not running, and waits until it is healthy.
 func (m *Manager) Restart(ctx context.Context, app, id string) (fly.Machine, error) {
-	return m.withLease(ctx, app, id, func(t *tracker) error {
-		if t.machine.State != fly.StateStarted {
-			return t.start(ctx, WaitHealthy)
+	return m.withLease(ctx, app, id, func(l *Leased, health Health) error {
+		if l.machine.State != fly.StateStarted {
+			return l.start(ctx, health)
 		}
-		t.ignorePastEvents()
-		err := m.policy.DoAtMostOnce(ctx, func() error { return m.api.RestartMachine(ctx, t.ref()) }, func(ctx context.Context) (bool, error) {
-			_, err := t.read(ctx)
-			return len(t.newEvents()) > 0, err
+		l.ignorePastEvents()
+		err := m.policy.DoAtMostOnce(ctx, func() error { return l.write(ctx, m.api.RestartMachine) }, func(ctx context.Context) (bool, error) {
+			_, err := l.read(ctx)
+			return len(l.newEvents()) > 0, err
 		})
 		if err != nil {
 			return err
 		}
 		// The version stays the same, so only a new start event tells this boot from the last.
-		err = t.until(ctx, "to restart", fly.StateSettled, func() (bool, error) {
-			_, restarted := t.startEvent()
-			return restarted, t.bootFailure()
-		})
-		if err != nil {
+		if err := l.until(ctx, "to restart", fly.StateSettled, func() (bool, error) { return l.hasStarted(), l.bootFailure() }); err != nil {
 			return err
 		}
-		return t.awaitHealth(ctx)
+		return l.awaitHealthy(ctx, health)
 	})
 }
 
-// Uncordon puts a machine into the proxy's rotation.
-func (m *Manager) Uncordon(ctx context.Context, app, id string) error {
-	return m.api.UncordonMachine(ctx, fly.MachineRef{App: app, ID: id})
-}
+// Uncordon puts the machine into the proxy's rotation.
+func (l *Leased) Uncordon(ctx context.Context) error { return l.write(ctx, l.api.UncordonMachine) }
 
-// Retire gives a machine the role RoleLeaving, and takes it out of the proxy's rotation.
-func (m *Manager) Retire(ctx context.Context, app, id string) error {
-	_, err := m.withLease(ctx, app, id, func(t *tracker) error {
-		// The role comes first, so that a cordoned machine is never taken for a member.
-		if err := m.api.SetMetadata(ctx, t.ref(), RoleKey, string(RoleLeaving)); err != nil {
-			return err
-		}
-		return m.api.CordonMachine(ctx, t.ref())
-	})
-	return fly.IgnoreGone(err)
+// Retire gives the machine the role RoleLeaving, and takes it out of the proxy's rotation.
+func (l *Leased) Retire(ctx context.Context) error {
+	// The role comes first, so that a cordoned machine is never taken for a member.
+	err := l.setMetadata(ctx, RoleKey, string(RoleLeaving))
+	if err == nil {
+		err = l.policy.For(ctx, l.policy.WhileBusy, func() error { return l.write(ctx, l.api.CordonMachine) })
+	}
+	return fly.IgnoreGone(l.api.ConfirmGone(ctx, l.app, err))
 }

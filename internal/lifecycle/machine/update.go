@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -12,185 +13,151 @@ import (
 
 // Change describes an update of a machine.
 type Change struct {
-	// Edit changes the live config, in which the image is pinned to the running digest.
-	Edit func(config fly.Config)
+	// Config is the whole config that the machine should have. Its role is ignored.
+	Config fly.Config
 	// Reboot makes a new version even if the config stays the same, as new secrets need.
 	Reboot            bool
 	MinSecretsVersion int64
-	Goal              Goal
-	// AwaitingHealth tells that an earlier update did not get the machine running. It
-	// is then not taken for one that was stopped on purpose.
+	// Run is set if the machine must be running afterwards. Otherwise a new version is not booted.
+	Run bool
+	// AwaitingHealth is set if an earlier update was not seen to work, even if the machine has no role that says so.
 	AwaitingHealth bool
-	// RollBack puts the former config back if the new version fails.
-	RollBack bool
-	// Timeout bounds the update, and a rollback after it.
-	Timeout time.Duration
-
-	// MarkUntilHealthy leaves RoleKey on the machine until it is healthy, for the run after a killed one to find.
-	MarkUntilHealthy bool
-	// Deadline, if set, ends the update sooner. It does not bound the rollback.
-	Deadline time.Time
-	// OnSent is told of the new version as soon as Fly has taken it.
-	OnSent func(fly.Machine)
-	// OnFailure is told of a failure before the rollback begins.
-	OnFailure func()
+	Health         Health
 }
 
-// Outcome tells what an update did, whether or not it failed.
-type Outcome struct {
-	// Machine is what was last seen. Its ID is empty if that is nothing.
-	Machine fly.Machine
-	// Former is the machine as it was found.
-	Former fly.Machine
-	// Applied tells that Fly holds the new config.
-	Applied bool
-	// AwaitingHealth tells that the machine should be running well, and was not seen to.
-	AwaitingHealth bool
-}
+// changeKind is what Send did, which decides what Verify waits for.
+type changeKind int
 
-// Update changes a machine under its lease, and reboots it only if it must.
-func (m *Manager) Update(ctx context.Context, app, id string, change Change) (Outcome, error) {
-	limit := change.Timeout
-	if !change.Deadline.IsZero() {
-		limit = min(limit, time.Until(change.Deadline))
-	}
-	bounded, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	outcome := Outcome{AwaitingHealth: change.AwaitingHealth}
-	machine, err := m.withLease(bounded, app, id, func(t *tracker) error {
-		outcome.Former = t.machine
-		err := t.update(bounded, change, &outcome)
-		if err == nil {
-			if !IsMidRollout(t.machine) {
-				return nil
-			}
-			return m.ClearRole(bounded, app, id)
-		}
-		if !change.RollBack || !outcome.Applied || ctx.Err() != nil {
-			return err
-		}
-		if change.OnFailure != nil {
-			change.OnFailure()
-		}
-		return errors.Join(err, t.rollBack(ctx, change, &outcome))
-	})
-	outcome.Machine = machine
-	return outcome, err
-}
+const (
+	changedNothing changeKind = iota
+	changedMetadata
+	changedVersion
+)
 
-func (t *tracker) update(ctx context.Context, change Change, outcome *Outcome) error {
-	live := t.machine.PinnedConfig()
-	config := live.Clone()
-	change.Edit(config)
-	run := shouldRun(t.machine, config, change)
-
-	if change.Reboot || !live.EqualExceptMetadata(config) || run && needsNewVersion(t.machine, change) {
-		if change.MarkUntilHealthy && run {
-			SetRole(config, RoleAwaitingHealth)
-		}
-		err := t.sendVersion(ctx, config, run, change.MinSecretsVersion)
-		if err != nil {
-			outcome.AwaitingHealth = outcome.AwaitingHealth || run && errors.Is(err, retry.ErrOutcomeUnknown)
-			return err
-		}
-		outcome.Applied, outcome.AwaitingHealth = true, run
-		if change.OnSent != nil {
-			change.OnSent(t.machine)
-		}
-		if err := t.awaitVersion(ctx, run, change.Goal.WaitFor); err != nil {
-			return err
-		}
-		outcome.AwaitingHealth = false
-		if run {
-			return nil
-		}
-		return t.moveTo(ctx, change.Goal)
+// NeedsNewVersion reports whether a change takes an update call, which reboots a
+// running machine. Otherwise at most its metadata changes.
+func (c Change) NeedsNewVersion(machine fly.Machine, now time.Time) bool {
+	if c.Reboot || !machine.PinnedConfig().EqualExceptMetadata(c.Config) {
+		return true
 	}
-
-	if err := t.writeMetadata(ctx, config); err != nil {
-		return err
-	}
-	outcome.Applied = true
-	if run && change.AwaitingHealth && change.Goal.WaitFor == WaitHealthy {
-		t.ignorePastEvents()
-		if err := t.awaitHealth(ctx); err != nil {
-			return err
-		}
-	}
-	outcome.AwaitingHealth = false
-	return t.moveTo(ctx, change.Goal)
-}
-
-func shouldRun(machine fly.Machine, config fly.Config, change Change) bool {
-	if change.Goal.State != "" {
-		return change.Goal.State == fly.StateStarted
-	}
-	if config.IsStandby() && !machine.Config.IsStandby() {
+	if !c.Run || ConditionOf(machine, now) != Down && !c.AwaitingHealth {
 		return false
 	}
-	return change.AwaitingHealth || machine.State == fly.StateStarted || machine.State == fly.StateFailed
+	if machine.State != fly.StateStarted {
+		// Unlike a start, an update also revives a failed machine, and loads the latest secrets.
+		return true
+	}
+	start, _ := latestStart(machine.Events)
+	return c.Health.Timeout > 0 && !ChecksPass(machine) && now.Sub(start.Time()) > c.Health.Timeout
 }
 
-// needsNewVersion reports a machine that a mere start would not bring up.
-func needsNewVersion(machine fly.Machine, change Change) bool {
-	return machine.State == fly.StateFailed || change.AwaitingHealth && machine.State != fly.StateStarted
+// Update is Send and then Verify.
+func (l *Leased) Update(ctx context.Context, change Change) error {
+	if err := l.Send(ctx, change); err != nil {
+		return err
+	}
+	return l.Verify(ctx, change)
 }
 
-// sendVersion gives the machine a new version exactly once. Under our lease,
-// any new version is the one that we sent.
-func (t *tracker) sendVersion(ctx context.Context, config fly.Config, run bool, minSecretsVersion int64) error {
-	t.ignorePastEvents()
+// Send gives a settled machine the config, and reboots it only if it must. A machine
+// that is to become healthy has the role RoleAwaitingHealth from the same call that
+// takes it down, so that no later run can take it for one that was stopped on purpose.
+func (l *Leased) Send(ctx context.Context, change Change) error {
+	l.changed = changedNothing
+	l.ignorePastEvents()
+	config := change.Config.Clone()
+	config.DeleteMetadata(RoleKey)
+	config.SetMountVolume(l.machine.Config.Mount().Volume) // Its ID changes when Fly moves the machine.
+	change.Config = config
+	newVersion := change.NeedsNewVersion(l.machine, time.Now())
+	if change.Run && change.Health.WaitFor == WaitHealthy && (newVersion || RoleOf(l.machine) == RoleAwaitingHealth) {
+		SetRole(config, RoleAwaitingHealth)
+	}
+	if newVersion {
+		l.changed = changedVersion
+		err := l.sendVersion(ctx, config, change)
+		l.wasChanged = l.wasChanged || err == nil || errors.Is(err, retry.ErrOutcomeUnknown)
+		return err
+	}
+	written, err := l.writeMetadata(ctx, config)
+	if written {
+		l.changed, l.wasChanged = changedMetadata, true
+	}
+	return err
+}
+
+// WasChanged reports whether any Send may have changed the machine.
+func (l *Leased) WasChanged() bool { return l.wasChanged }
+
+// Verify waits until the change that Send made has worked, and then clears the machine's role.
+// It returns an ErrReverted if Fly takes the update back.
+func (l *Leased) Verify(ctx context.Context, change Change) error {
+	var err error
+	switch unverified := change.AwaitingHealth || RoleOf(l.machine) == RoleAwaitingHealth; {
+	case l.changed == changedVersion && !change.Run:
+		return l.awaitPrepared(ctx, change.Health)
+	case l.changed == changedVersion:
+		err = l.awaitBoot(ctx, change.Health)
+	case change.Run && l.machine.State != fly.StateStarted:
+		err = l.start(ctx, change.Health)
+	case change.Run && unverified && change.Health.WaitFor == WaitHealthy:
+		if err = l.Refresh(ctx); err == nil {
+			err = l.awaitHealthy(ctx, change.Health)
+		}
+	case l.changed == changedMetadata && ChecksPass(l.machine) && change.Health.WaitFor == WaitHealthy:
+		return l.awaitChecksAgain(ctx, change.Health)
+	}
+	if err != nil || RoleOf(l.machine) != RoleAwaitingHealth {
+		return err
+	}
+	return l.ClearRole(ctx, change.Health)
+}
+
+// sendVersion gives the machine a new version exactly once.
+func (t *tracker) sendVersion(ctx context.Context, config fly.Config, change Change) error {
 	former := t.machine.InstanceID
 	request := fly.MachineRequest{
-		Config: config, Region: t.machine.Region, SkipLaunch: !run,
-		MinSecretsVersion: minSecretsVersion, CurrentVersion: former,
+		Config: config, Region: t.machine.Region, SkipLaunch: !change.Run,
+		MinSecretsVersion: change.MinSecretsVersion, CurrentVersion: former,
+	}
+	// findSent reports whether the machine has a new version, and fails if that is not the one that was sent.
+	findSent := func(ctx context.Context) (fly.Machine, bool, error) {
+		machine, err := t.api.GetMachine(ctx, t.app, t.machine.ID)
+		if err != nil || machine.InstanceID == former || slices.Contains(t.replaced, machine.InstanceID) || !machine.IsReachable() {
+			return machine, false, err
+		}
+		if !hasConfig(machine, config) || RoleOf(machine) != Role(config.MetadataValue(RoleKey)) {
+			return machine, false, fmt.Errorf("%w: somebody else has changed machine %s", ErrLeaseLost, machine.ID)
+		}
+		return machine, true, nil
 	}
 	machine, _, err := retry.AtMostOnce(ctx, t.policy, retry.Write[fly.Machine]{
+		Find: findSent,
 		Send: func() (machine fly.Machine, err error) {
-			err = t.policy.For(ctx, t.policy.WhileImageOrHostLags, func() error {
-				machine, err = t.api.UpdateMachine(ctx, t.ref(), request)
+			err = t.policy.For(ctx, t.policy.WhileBusy, func() error {
+				err := t.write(ctx, func(ctx context.Context, ref fly.MachineRef) (err error) {
+					machine, err = t.api.UpdateMachine(ctx, ref, request)
+					return err
+				})
+				if !fly.IsWrongState(err) || errors.Is(err, ErrLeaseLost) {
+					return err
+				}
+				// The update that is in the way may be an earlier try of this one.
+				var found bool
+				var findErr error
+				if machine, found, findErr = findSent(ctx); found || errors.Is(findErr, ErrLeaseLost) {
+					return findErr
+				}
 				return err
 			})
 			return machine, err
 		},
-		Find: func(ctx context.Context) (fly.Machine, bool, error) {
-			machine, err := t.api.GetMachine(ctx, t.app, t.machine.ID)
-			return machine, err == nil && machine.InstanceID != former, err
-		},
 	})
 	if err != nil {
 		return err
 	}
-	if t.machine = machine; machine.InstanceID != former {
-		t.replaced = former
+	if t.machine, t.settled = machine, false; machine.InstanceID != former {
+		t.replaced = append(t.replaced, former)
 	}
 	return nil
-}
-
-func (t *tracker) awaitVersion(ctx context.Context, run bool, waitFor WaitFor) error {
-	if run {
-		return t.awaitBoot(ctx, waitFor)
-	}
-	return t.awaitRest(ctx)
-}
-
-// rollBack restores the former config, pinned to its digest. Its error says how that went.
-func (t *tracker) rollBack(ctx context.Context, change Change, outcome *Outcome) error {
-	ctx, cancel := context.WithTimeout(ctx, change.Timeout)
-	defer cancel()
-	former := outcome.Former.PinnedConfig()
-	run := shouldRun(outcome.Former, former, Change{AwaitingHealth: change.AwaitingHealth})
-	_, err := t.read(ctx)
-	if err == nil {
-		err = t.policy.For(ctx, t.policy.WhileBusy, func() error { return t.sendVersion(ctx, former, run, change.MinSecretsVersion) })
-	}
-	if err != nil {
-		return fmt.Errorf("its former config could not be put back: %w", err)
-	}
-	outcome.Applied = false
-	if err := t.awaitVersion(ctx, run, WaitHealthy); err != nil {
-		return fmt.Errorf("its former config is back, but: %w", err)
-	}
-	outcome.AwaitingHealth = false
-	return fmt.Errorf("machine %s is back on its former config", t.machine.ID)
 }

@@ -1,8 +1,6 @@
 package group
 
 import (
-	"cmp"
-
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -10,8 +8,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // model holds the attributes that are not part of the machines' config.
@@ -101,20 +98,10 @@ func (m *model) countMembers(machines []fly.Machine) {
 	m.Regions = types.MapValueMust(types.Int64Type, elements)
 }
 
-// group describes the deploy that takes the group from the prior values to the planned ones.
-func (m model) group(operation framework.Operation, prior, planned machineconfig.Values) deploy.Group {
-	return deploy.Group{
-		App: m.App.ValueString(), Name: m.Name.ValueString(), Regions: m.counts(),
-		Edit:              func(live fly.Config) { layout().Enforce(live, prior, planned) },
-		Edited:            layout().Changed(prior, planned),
-		Reboot:            machineconfig.NeedsNewSecrets(prior, planned),
-		MinSecretsVersion: planned.SecretsVersion(),
-		Strategy:          cmp.Or(deploy.Strategy(m.Strategy.ValueString()), deploy.Rolling),
-		MaxUnavailable:    max(1, int(m.MaxUnavailable.ValueInt64())),
-		ReleaseCommand:    framework.ToStrings(m.ReleaseCommand),
-		NewImage:          layout().ImageChanged(prior, planned),
-		RollBack:          m.Rollback.IsNull() || m.Rollback.ValueBool(),
-		Timeout:           operation.Timeout(m.Timeouts, deployTimeout),
-		HealthTimeout:     cmp.Or(field.DurationOf(m.HealthTimeout), defaultHealthTimeout),
+func (m model) fleet() deploy.Fleet {
+	name := m.Name.ValueString()
+	return deploy.Fleet{
+		App: m.App.ValueString(), Name: name, Known: m.memberIDs(),
+		Selector: map[string]string{lifecycle.GroupKey: name}, GroupKey: lifecycle.GroupKey,
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -29,14 +30,19 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	defer cancel()
 
 	importing := state.Regions.IsNull()
-	fleet, err := r.Deployer.FindFleet(ctx, state.App.ValueString(), state.Name.ValueString(), state.memberIDs())
+	fleet, err := r.Deployer.Observe(ctx, state.fleet())
 	if err == nil && importing && fleet.IsEmpty() {
 		err = fly.ErrGone
 	}
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
-	readable := slices.DeleteFunc(slices.Clone(fleet.Members), func(machine fly.Machine) bool { return !machine.IsReachable() })
+	if importing && r.Failed(diags, "import "+state.describe(), checkImportable(fleet.Members)) {
+		return
+	}
+	// A standby that somebody has added to the group is left alone, and is not counted.
+	members := slices.DeleteFunc(slices.Clone(fleet.Members), func(machine fly.Machine) bool { return machine.Config.IsStandby() })
+	readable := slices.DeleteFunc(slices.Clone(members), func(machine fly.Machine) bool { return !machine.IsReachable() })
 	if importing && len(readable) > 0 {
 		values = fromAPI(readable)
 	}
@@ -48,7 +54,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 		diags.AddWarning("A deploy did not finish", "A deploy of "+state.describe()+" was interrupted or failed, and an apply completes it.")
 	}
 	private.NeedsDeploy = len(drifted) > 0 || fleet.IsMidDeploy()
-	state.countMembers(fleet.Members)
+	state.countMembers(members)
 	state.setMembers(fleet.Members)
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
@@ -89,4 +95,22 @@ func refresh(prior machineconfig.Values, members []fly.Machine) (values machinec
 		return values, nil
 	}
 	return prior, drifted
+}
+
+// checkImportable refuses machines that one shared config would damage.
+func checkImportable(members []fly.Machine) error {
+	for _, member := range members {
+		kind := ""
+		switch {
+		case member.Config.IsStandby():
+			kind = "is a standby"
+		case member.MountedVolumeName() != "":
+			kind = "mounts a volume"
+		default:
+			continue
+		}
+		return fmt.Errorf("machine %s (%s) %s, and a group has only stateless machines with one config; remove its %s metadata, and import it as a fly_machine",
+			member.Name, member.ID, kind, lifecycle.GroupKey)
+	}
+	return nil
 }

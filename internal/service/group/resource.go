@@ -2,7 +2,6 @@ package group
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -43,17 +42,18 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	if diags.HasError() {
 		return
 	}
-	group := plan.group(framework.Create, layout().Nulls(), values)
-	group.New = true
-	members, err := r.Deployer.DeployGroup(ctx, group)
-	if isUnfinished(err) {
-		r.Failed(diags, "create "+plan.describe(), err,
+	fleet, timeout := plan.fleet(), framework.Create.Timeout(plan.Timeouts, deployTimeout)
+	fleet.MustBeEmpty = true
+	result, err := r.deploy(ctx, plan, fleet, change{prior: layout().Nulls(), planned: values}, timeout)
+	members := result.Members
+	if result.Outcome == deploy.Unfinished {
+		r.report(diags, "create "+plan.describe(), result, err,
 			"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead.")
-		if members = r.remainingMembers(ctx, group); len(members) == 0 {
+		if members = r.remainingMembers(ctx, fleet, timeout); len(members) == 0 {
 			// No member shows that release_command has run. Clear the image, so that the next apply runs it.
 			values.SetImage(types.StringNull())
 		}
-	} else if r.CreateFailed(diags, plan.describe(), err) {
+	} else if r.report(diags, "create "+plan.describe(), result, err, framework.CreateNotes(r.TypeName, err)...) {
 		return
 	}
 	plan.setMembers(members)
@@ -62,20 +62,15 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues), NeedsDeploy: err != nil}, diags)
 }
 
-func isUnfinished(err error) bool {
-	var unfinished *deploy.UnfinishedError
-	return errors.As(err, &unfinished)
-}
-
 // remainingMembers returns the members that a failed create left. It may miss some, but a refresh or a
 // destroy finds those by their metadata.
-func (r *groupResource) remainingMembers(ctx context.Context, group deploy.Group) []fly.Machine {
+func (r *groupResource) remainingMembers(ctx context.Context, fleet deploy.Fleet, timeout time.Duration) []fly.Machine {
 	graceCtx, stop := retry.WithGrace(ctx, listGracePeriod)
 	defer stop()
-	bounded, cancel := context.WithTimeout(graceCtx, min(group.Timeout, framework.ReadTimeout))
+	bounded, cancel := context.WithTimeout(graceCtx, min(timeout, framework.ReadTimeout))
 	defer cancel()
-	fleet, _ := r.Deployer.FindFleet(bounded, group.App, group.Name, nil)
-	return fleet.Members
+	observed, _ := r.Deployer.Observe(bounded, fleet)
+	return observed.Members
 }
 
 // Update deploys the change. After a failure it keeps the prior state, so that the next plan shows the change again.
@@ -89,19 +84,19 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		return
 	}
 	if plan.Machines.IsUnknown() {
-		group := plan.group(framework.Update, priorValues, values)
-		group.Known = prior.memberIDs()
-		members, err := r.Deployer.DeployGroup(ctx, group)
-		if isUnfinished(err) {
-			managed := slices.Concat(framework.GetPrivate[privateState](ctx, req.Private, diags).Managed, machineconfig.Managed(configValues))
+		private := framework.GetPrivate[privateState](ctx, req.Private, diags)
+		c := change{prior: priorValues, planned: values, enforceAll: private.NeedsDeploy}
+		result, err := r.deploy(ctx, plan, prior.fleet(), c, framework.Update.Timeout(plan.Timeouts, deployTimeout))
+		if result.Outcome == deploy.Unfinished {
+			managed := slices.Concat(private.Managed, machineconfig.Managed(configValues))
 			slices.Sort(managed)
 			layout().Join(ctx, prior, withAttempted(priorValues, values), &resp.State.Raw, diags)
 			framework.SetPrivate(ctx, resp.Private, privateState{Managed: slices.Compact(managed), NeedsDeploy: true}, diags)
 		}
-		if r.Failed(diags, "deploy "+plan.describe(), err) {
+		if r.report(diags, "deploy "+plan.describe(), result, err) {
 			return
 		}
-		plan.setMembers(members)
+		plan.setMembers(result.Members)
 	}
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues)}, diags)
@@ -126,9 +121,7 @@ func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, framework.Delete.Timeout(state.Timeouts, deployTimeout))
-	defer cancel()
-	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.DestroyGroup(ctx, state.App.ValueString(), state.Name.ValueString(), state.memberIDs()))
+	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.Destroy(ctx, state.fleet(), framework.Delete.Timeout(state.Timeouts, deployTimeout)))
 }
 
 func (r *groupResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

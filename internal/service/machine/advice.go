@@ -3,6 +3,7 @@ package machine
 import (
 	"errors"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
@@ -13,6 +14,8 @@ func advice(err error) string {
 	case errors.Is(err, fly.ErrHostUnreachable):
 		return "Apply again when https://status.flyio.net shows the host is back. A machine without a volume moves to another host " +
 			"with `terraform apply -replace`; a volume's data can be restored to a new one with snapshot_id."
+	case errors.Is(err, deploy.ErrOverBudget):
+		return "This machine was left untouched. Apply again once the others are healthy, or raise max_unavailable."
 	case fly.IsRegionFull(err):
 		return `The region has no room for this machine now. Try again later, or choose a smaller size, another region, or a list of regions such as "iad,ord".`
 	case fly.IsHostFull(err):

@@ -62,26 +62,28 @@ func (m model) describe() string {
 	return "the machine " + label + " of the app " + m.App.ValueString()
 }
 
-func (m model) goal() lifecycle.Goal {
-	goal := lifecycle.Goal{State: fly.State(m.DesiredState.ValueString()), WaitFor: lifecycle.WaitHealthy}
+func (m model) desiredState() fly.State { return fly.State(m.DesiredState.ValueString()) }
+
+func (m model) waitFor() lifecycle.WaitFor {
 	switch m.WaitFor.ValueString() {
 	case "started":
-		goal.WaitFor = lifecycle.WaitStarted
+		return lifecycle.WaitStarted
 	case "none":
-		goal.WaitFor = lifecycle.WaitNone
+		return lifecycle.WaitNone
 	}
-	return goal
+	return lifecycle.WaitHealthy
 }
 
-func (m model) rollout() (deploy.Rollout, bool) {
+// rollout returns nil for a machine outside any rollout.
+func (m model) rollout() *deploy.Rollout {
 	if !framework.IsSet(m.Rollout) {
-		return deploy.Rollout{}, false
+		return nil
 	}
 	attributes := m.Rollout.Attributes()
-	return deploy.Rollout{
+	return &deploy.Rollout{
 		Group:          framework.Attribute[types.String](attributes, rolloutGroup).ValueString(),
 		MaxUnavailable: max(1, int(framework.Attribute[types.Int64](attributes, rolloutMaxUnavailable).ValueInt64())),
-	}, true
+	}
 }
 
 // privateState is the resource's private state.

@@ -39,7 +39,7 @@ func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		return
 	}
 	resp.RequiresReplace = replace
-	if rollout, hasRollout := c.plan.rollout(); hasRollout && len(replace) > 0 {
+	if rollout := c.plan.rollout(); rollout != nil && len(replace) > 0 {
 		diags.AddWarning("A replacement is not gated by rollout", fmt.Sprintf(
 			"The plan replaces %s. The rollout %s applies only to updates in place, so several of its machines may be down at once. "+
 				"Apply with -target to replace them one at a time.", c.prior.describe(), rollout.Group))
@@ -151,7 +151,7 @@ func (c *change) needsAPICall() bool {
 	if c.isFinishedJob() {
 		return false
 	}
-	desired, state := c.plan.goal().State, fly.State(c.prior.State.ValueString())
+	desired, state := c.plan.desiredState(), fly.State(c.prior.State.ValueString())
 	inDesiredState := desired == "" || desired == state || desired == fly.StateStopped && state.IsStopped()
 	return c.editsConfig() || !inDesiredState || c.plan.DesiredState.IsUnknown() || c.private.AwaitingHealth
 }

@@ -39,7 +39,7 @@ func newPowerAction(verb, doing, doc string, state fly.State) *powerAction {
 	return &powerAction{
 		Action: service.Action{TypeName: "fly_machine_" + verb, Advisor: advice}, verb: verb, doing: doing, doc: doc,
 		run: func(machines *lifecycle.Manager, ctx context.Context, app, id string) (fly.Machine, error) {
-			return machines.MoveTo(ctx, app, id, lifecycle.Goal{State: state, WaitFor: lifecycle.WaitHealthy})
+			return machines.MoveTo(ctx, app, id, state)
 		},
 	}
 }

@@ -62,7 +62,7 @@ func refreshed(state model, values machineconfig.Values, private privateState, m
 		private.noteVolume(machineconfig.MountedVolume(values).ValueString())
 	}
 	private.noteMount(machine.Config)
-	private.AwaitingHealth = private.AwaitingHealth && !isHealthy(machine) || lifecycle.IsMidRollout(machine)
+	private.AwaitingHealth = private.AwaitingHealth && !isHealthy(machine) || lifecycle.IsAwaitingHealthAlone(machine)
 	state.computed = computedFromAPI(machine)
 	return state, layout().Refresh(values, machine.Config), private
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -53,12 +54,15 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 
-	app, goal, createID := plan.App.ValueString(), plan.goal(), lifecycle.NewID()
+	app, createID := plan.App.ValueString(), lifecycle.NewID()
 	framework.SetIfUnknown(&plan.Name, types.StringValue("tf-"+createID))
 	config := layout().ToAPI(values)
+	if rollout := plan.rollout(); rollout != nil {
+		config.SetMetadata(lifecycle.RolloutKey, rollout.Group)
+	}
 	machine, err := r.Machines.Create(ctx, lifecycle.Spec{App: app, CreateID: createID, Request: fly.MachineRequest{
 		Name: plan.Name.ValueString(), Region: plan.Region.ValueString(), Config: config,
-		SkipLaunch: goal.State == fly.StateStopped || config.IsStandby(), MinSecretsVersion: values.SecretsVersion(),
+		SkipLaunch: plan.desiredState() == fly.StateStopped || config.IsStandby(), MinSecretsVersion: values.SecretsVersion(),
 	}})
 
 	private := privateState{Managed: machineconfig.Managed(configValues)}
@@ -69,7 +73,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	case r.CreateFailed(diags, plan.describe(), err):
 		return
 	default:
-		machine, err = r.Machines.AwaitCreated(ctx, app, machine, goal)
+		machine, err = r.Machines.AwaitCreated(ctx, app, machine, plan.desiredState(), lifecycle.Health{WaitFor: plan.waitFor()})
 		r.Failed(diags, "bring up "+plan.describe(), err, taintNote(err))
 		framework.Identity{App: app, ID: machine.ID}.Store(ctx, resp.Identity, diags)
 	}
@@ -99,19 +103,19 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 		return
 	}
 
-	outcome := lifecycle.Outcome{Applied: true}
+	result := deploy.MachineResult{Applied: true}
 	var err error
 	if c.needsAPICall() {
-		outcome, err = r.update(ctx, c)
+		result, err = r.update(ctx, c)
 	}
 	state, values := c.prior, c.priorValues
-	if outcome.Applied {
+	if result.Applied {
 		state, values = c.plan, c.planValues
 		c.private.Managed = machineconfig.Managed(configValues)
 	}
 	now := c.prior.computed
-	if outcome.Machine.ID != "" {
-		now = computedFromAPI(outcome.Machine)
+	if result.Machine.ID != "" {
+		now = computedFromAPI(result.Machine)
 	}
 	if err != nil {
 		state.computed = now
@@ -119,37 +123,40 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 	framework.SetIfUnknown(&state.State, now.State)
 	framework.SetIfUnknown(&state.InstanceID, now.InstanceID)
 	framework.SetIfUnknown(&state.ImageDigest, now.ImageDigest)
-	machineconfig.FillMount(values, outcome.Machine.Config)
-	c.private.AwaitingHealth = outcome.AwaitingHealth
+	machineconfig.FillMount(values, result.Machine.Config)
+	c.private.AwaitingHealth = result.AwaitingHealth
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, c.private, diags)
 
+	framework.Warn(diags, "The new config was not tried", result.Warning)
 	var notes []string
-	if outcome.Applied && outcome.AwaitingHealth {
+	if result.Aftermath != "" {
+		notes = append(notes, result.Aftermath)
+	}
+	if result.Applied && result.AwaitingHealth {
 		notes = append(notes, "The machine has the new config, and state records it. Until it is seen to be healthy, each apply tries it again.")
 	}
 	r.Failed(diags, "update "+c.prior.describe(), err, notes...)
 }
 
-func (r *machineResource) update(ctx context.Context, c change) (lifecycle.Outcome, error) {
-	app, id := c.prior.App.ValueString(), c.prior.ID.ValueString()
-	update := lifecycle.Change{
-		Edit:              func(live fly.Config) { layout().Apply(live, c.priorValues, c.planValues) },
-		Reboot:            machineconfig.NeedsNewSecrets(c.priorValues, c.planValues),
-		MinSecretsVersion: c.planValues.SecretsVersion(),
-		Goal:              c.plan.goal(),
-		AwaitingHealth:    c.private.AwaitingHealth,
-		Timeout:           framework.Update.Timeout(c.plan.Timeouts, framework.WriteTimeout),
+func (r *machineResource) update(ctx context.Context, c change) (deploy.MachineResult, error) {
+	timeout := framework.Update.Timeout(c.plan.Timeouts, framework.WriteTimeout)
+	run, err := r.Deployer.LockMachine(ctx, c.prior.App.ValueString(), c.prior.ID.ValueString(), c.plan.rollout(), timeout)
+	if err != nil {
+		return deploy.MachineResult{AwaitingHealth: c.private.AwaitingHealth}, err
 	}
-	if rollout, hasRollout := c.plan.rollout(); hasRollout {
-		return r.Deployer.UpdateInTurn(ctx, app, id, rollout, update)
-	}
-	return r.Machines.Update(ctx, app, id, update)
+	defer run.Unlock(ctx)
+	config := run.Machine().PinnedConfig()
+	layout().Apply(config, c.priorValues, c.planValues)
+	return run.Update(ctx, deploy.MachineSpec{
+		Config: config, State: c.plan.desiredState(), WaitFor: c.plan.waitFor(), AwaitingHealth: c.private.AwaitingHealth,
+		Reboot: machineconfig.NeedsNewSecrets(c.priorValues, c.planValues), MinSecretsVersion: c.planValues.SecretsVersion(),
+	})
 }
 
 func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	state, values := layout().Split(ctx, req.State.Raw, diags)
+	state, _ := layout().Split(ctx, req.State.Raw, diags)
 	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
 	if diags.HasError() {
 		return
@@ -158,11 +165,10 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 	defer cancel()
 
 	id, err := r.idOf(ctx, state, private)
-	if err == nil && values.HasMounts() {
-		err = r.Machines.RecordPredecessor(ctx, state.App.ValueString(), id, state.Region.ValueString())
-	}
 	if err == nil {
-		err = r.Machines.Destroy(ctx, state.App.ValueString(), id)
+		var destroyed fly.Machine
+		destroyed, err = r.Machines.Destroy(ctx, state.App.ValueString(), id)
+		r.Machines.RecordPredecessor(destroyed, state.Region.ValueString())
 	}
 	r.Failed(diags, "destroy "+state.describe(), fly.IgnoreGone(err))
 }

@@ -23,8 +23,8 @@ func (*machineResource) ValidateConfig(ctx context.Context, req resource.Validat
 		return
 	}
 	machineconfig.CheckSpellings(values, diags)
-	checkDesiredState(config.goal().State, values, diags)
-	if framework.IsSet(config.Rollout) && config.goal().WaitFor != lifecycle.WaitHealthy {
+	checkDesiredState(config.desiredState(), values, diags)
+	if framework.IsSet(config.Rollout) && config.waitFor() != lifecycle.WaitHealthy {
 		field.Refuse(diags, path.Root("wait_for"), `must be "healthy" or omitted beside rollout, which is gated on health`)
 	}
 }

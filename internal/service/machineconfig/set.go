@@ -133,10 +133,6 @@ func (s *Set) Apply(live fly.Config, prior, planned Values) {
 // Enforce edits a live config to match every planned value, whatever the prior state says, because the
 // members of a group can differ from state. It does not modify a config that already matches.
 func (s *Set) Enforce(live fly.Config, prior, planned Values) {
-	if len(live) == 0 {
-		s.Apply(live, s.Nulls(), planned)
-		return
-	}
 	managed := maps.Clone(planned)
 	for name, value := range planned {
 		if value.IsNull() {
@@ -151,6 +147,22 @@ func (s *Set) Enforce(live fly.Config, prior, planned Values) {
 		keyed[name] = prior[name]
 	}
 	s.Apply(live, keyed, planned)
+}
+
+// EnforceChanges is Enforce for only the attributes that the plan changes. The others
+// keep their live values, even if somebody has changed those since the plan was made.
+func (s *Set) EnforceChanges(live fly.Config, prior, planned Values) {
+	now := s.Refresh(prior, live)
+	prior, planned = maps.Clone(prior), maps.Clone(planned)
+	for _, section := range s.sections() {
+		if section.changed(prior, planned) {
+			continue
+		}
+		for name := range section.fields() {
+			prior[name], planned[name] = now[name], now[name]
+		}
+	}
+	s.Enforce(live, prior, planned)
 }
 
 // Refresh returns the prior values, with the managed attributes updated from the live config.

@@ -73,9 +73,6 @@ func (v Values) SecretsVersion() int64 {
 	return framework.Attribute[types.Int64](v, SecretsVersionAttribute).ValueInt64()
 }
 
-// HasMounts reports whether mounts is known to have an entry.
-func (v Values) HasMounts() bool { return v.hasItems(mountsAttribute) }
-
 // HasServices reports whether services is known to have an entry.
 func (v Values) HasServices() bool { return v.hasItems(servicesAttribute) }
 

@@ -1,0 +1,195 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
+)
+
+// ErrOverBudget marks a deploy that could not go on without taking down more members than it may.
+var ErrOverBudget = errors.New("taking another machine down would exceed max_unavailable")
+
+// budget decides when a member may be taken down. It counts the members that are being
+// updated and those that Fly reports as down. Its zero value is ready, and is safe for concurrent use.
+type budget struct {
+	// deciding is held from a read of the members until the decision that rests on it.
+	deciding lifecycle.Lock
+
+	mu sync.Mutex
+	// updating holds the limit of each machine that has been admitted and not released, by ID.
+	updating map[string]int
+	// released is closed, and replaced, when a machine is released.
+	released chan struct{}
+	// members is the latest read. readAt is zero once a release has outdated it.
+	members []fly.Machine
+	readAt  time.Time
+}
+
+// budgetRequest asks for one of some machines to be admitted.
+type budgetRequest struct {
+	// candidates holds the machines that wait for their update, in order of preference.
+	candidates []candidate
+	limit      int
+	// read returns the members that count. One that is missing is returned with the state destroyed.
+	read func(context.Context) ([]fly.Machine, error)
+	// patience is how long to wait while only machines that nobody is updating use up the budget.
+	patience time.Duration
+}
+
+type candidate struct {
+	id string
+	// staysIdle is set if the update boots the machine only if it is running by then.
+	staysIdle bool
+}
+
+// admission is the leave to update one machine. The holder must release it.
+type admission struct {
+	// index is the machine's place among the candidates.
+	index int
+	// reserved is false if the machine was let through because it was not serving.
+	// If it turns out to be serving after all, it must ask again.
+	reserved bool
+}
+
+// mustAskAgain reports whether a machine that was admitted may not be taken down after all.
+func (a admission) mustAskAgain(live fly.Machine) bool {
+	condition := machine.ConditionOf(live, time.Now())
+	return !a.reserved && (condition == machine.Serving || condition == machine.Unverified)
+}
+
+// admit waits until one of the candidates may be updated.
+func (b *budget) admit(ctx context.Context, policy retry.Policy, request budgetRequest) (admission, error) {
+	var blockedSince time.Time
+	for {
+		admitted, blockers, released, err := b.tryAdmit(ctx, policy, request)
+		if admitted != nil {
+			return *admitted, nil
+		}
+		var again <-chan time.Time
+		switch {
+		case err != nil && !fly.IsTransient(err) && ctx.Err() == nil:
+			return admission{}, err
+		case err != nil:
+			blockers, again = err.Error(), time.After(policy.Poll)
+		case blockers == "":
+			blockedSince = time.Time{}
+		case blockedSince.IsZero():
+			blockedSince, again = time.Now(), time.After(policy.Poll)
+		case time.Since(blockedSince) >= request.patience:
+			return admission{}, fmt.Errorf("%w (%d), because %s", ErrOverBudget, request.limit, blockers)
+		default:
+			again = time.After(policy.Poll)
+		}
+		select {
+		case <-released:
+		case <-again:
+		case <-ctx.Done():
+			return admission{}, &retry.WaitError{For: "room under max_unavailable", LastSeen: blockers, Cause: ctx.Err()}
+		}
+	}
+}
+
+// tryAdmit admits a candidate if it can. Otherwise it returns a channel that closes at the next
+// release and, if no update is under way that could end the wait, the machines that are in the way.
+func (b *budget) tryAdmit(ctx context.Context, policy retry.Policy, request budgetRequest) (admitted *admission, blockers string, released <-chan struct{}, err error) {
+	unlock, err := b.deciding.Acquire(ctx)
+	if err != nil {
+		return nil, "", nil, err
+	}
+	defer unlock()
+	b.mu.Lock()
+	if b.released == nil {
+		b.updating, b.released = map[string]int{}, make(chan struct{})
+	}
+	members, readAt, released := b.members, b.readAt, b.released
+	// A machine that is released during the read may still show as it was before its update.
+	updating := maps.Clone(b.updating)
+	b.mu.Unlock()
+	if time.Since(readAt) >= policy.Poll {
+		readAt = time.Now()
+		if members, err = request.read(ctx); err != nil {
+			return nil, "", released, err
+		}
+	}
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if released == b.released {
+		b.members, b.readAt = members, readAt
+	}
+	if admitted = choose(request, members, updating, readAt); admitted == nil {
+		if len(updating) == 0 {
+			blockers = describeUnavailable(members, readAt)
+		}
+		return nil, blockers, released, nil
+	}
+	// A machine that stays stopped is not down.
+	chosen := request.candidates[admitted.index]
+	if live, _ := find(members, chosen.id); !chosen.staysIdle || admitted.reserved || machine.ConditionOf(live, readAt) != machine.Idle {
+		b.updating[chosen.id] = request.limit
+	}
+	return admitted, "", nil, nil
+}
+
+// choose returns the candidate that goes next, or nil if none may.
+func choose(request budgetRequest, members []fly.Machine, updating map[string]int, now time.Time) *admission {
+	conditions := make(map[string]machine.Condition, len(members))
+	limit, down, unverified := request.limit, len(updating), 0
+	for _, other := range updating {
+		limit = min(limit, other)
+	}
+	for _, live := range members {
+		condition := machine.ConditionOf(live, now)
+		conditions[live.ID] = condition
+		switch _, counted := updating[live.ID]; {
+		case counted:
+		case condition == machine.Down:
+			down++
+		case condition == machine.Unverified:
+			unverified++
+		}
+	}
+	first := func(test func(candidate) bool) int { return slices.IndexFunc(request.candidates, test) }
+	if i := first(func(c candidate) bool {
+		return conditions[c.id] == machine.Down || conditions[c.id] == machine.Idle && c.staysIdle
+	}); i >= 0 {
+		return &admission{index: i}
+	}
+	// A machine that may be serving needs room too, but it goes before those that surely are.
+	if i := first(func(c candidate) bool { return conditions[c.id] == machine.Unverified }); i >= 0 && down < limit {
+		return &admission{index: i, reserved: true}
+	}
+	if down+unverified < limit {
+		return &admission{reserved: true}
+	}
+	return nil
+}
+
+func describeUnavailable(members []fly.Machine, now time.Time) string {
+	var facts []string
+	for _, live := range members {
+		if condition := machine.ConditionOf(live, now); condition == machine.Down || condition == machine.Unverified {
+			facts = append(facts, fmt.Sprintf("%s is not healthy (%s)", nameOf(live), machine.Describe(live)))
+		}
+	}
+	return strings.Join(facts, ", and ")
+}
+
+// release ends a machine's admission.
+func (b *budget) release(id string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	delete(b.updating, id)
+	close(b.released)
+	b.released, b.readAt = make(chan struct{}), time.Time{}
+}

@@ -1,0 +1,373 @@
+package deploy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+)
+
+// Slot is the place of one member.
+type Slot struct {
+	Group, Region string
+	// Volume is the ID of the member's volume. It is empty if the member has none, or needs a new one.
+	Volume string
+}
+
+// Addition is a machine to create.
+type Addition struct {
+	Slot
+	Config fly.Config
+	// Role is the one that the machine has until it is healthy. A machine with none is not booted.
+	Role machine.Role
+}
+
+// Update is a change of a member in place.
+type Update struct {
+	Slot
+	Machine fly.Machine
+	Config  fly.Config
+	// Reboot makes a new version even if the config stays the same.
+	Reboot bool
+	// Run is set if the machine must be healthy afterwards.
+	Run bool
+	// Disrupts is set if the update would take the machine out of service, were it serving.
+	Disrupts bool
+	// PutBackToSleep is set for a sleeping member that is booted only to prove the config.
+	PutBackToSleep bool
+}
+
+// GroupPlan is what a deploy does to one process group, in the order of its fields.
+type GroupPlan struct {
+	Group Group
+	// Canary is a temporary machine that proves the config.
+	Canary *Addition
+	Add    []Addition
+	// Update holds the members that must be healthy afterwards. Those that are down come first.
+	Update []Update
+	// UpdateIdle holds the members that stay stopped. They change only once the config has been proved.
+	UpdateIdle []Update
+	// Standbys holds the standbys that stay, each with the config that it should have.
+	Standbys []Update
+	// AddStandby is set if the first new member gets a standby.
+	AddStandby bool
+	Remove     []fly.Machine
+
+	// Keep holds the members that do not change.
+	Keep []fly.Machine
+	// Unproved is set if the group gets a new config that no machine boots.
+	Unproved bool
+}
+
+// Plan is the steps that take a fleet from what was observed to what a Spec wants.
+type Plan struct {
+	// Leftovers holds the temporary machines of a dead run that serve nobody. They go first.
+	Leftovers []fly.Machine
+	Release   *Addition
+	Groups    []GroupPlan
+	// ServingLeftovers holds the other temporary machines. They go last, with the members that leave.
+	ServingLeftovers []fly.Machine
+}
+
+// NewPlan decides what a deploy does. It is a pure function, and changes none of its arguments.
+func NewPlan(fleet Fleet, spec Spec, observed Observed) (Plan, error) {
+	var plan Plan
+	for _, live := range observed.Temporary {
+		if role := machine.RoleOf(live); (role == machine.RoleJoining || role == machine.RoleLeaving) && live.State == fly.StateStarted && !live.Cordoned {
+			plan.ServingLeftovers = append(plan.ServingLeftovers, live)
+		} else {
+			plan.Leftovers = append(plan.Leftovers, live)
+		}
+	}
+	if spec.Release != nil {
+		region := cmp.Or(spec.PrimaryRegion, largestRegion(spec.Groups...))
+		if region == "" {
+			return plan, errors.New("there is no region to run the release command in")
+		}
+		plan.Release = &Addition{Slot: Slot{Group: fleet.Name, Region: region}, Config: spec.Release.Config, Role: machine.RoleRelease}
+	}
+
+	byGroup := map[string][]fly.Machine{}
+	for _, live := range observed.Members {
+		// A machine whose host hides its metadata is known to be a member, and is taken for one of the first group.
+		name := live.Metadata(fleet.GroupKey)
+		if name == "" && len(spec.Groups) > 0 {
+			name = spec.Groups[0].Name
+		}
+		byGroup[name] = append(byGroup[name], live)
+	}
+	p := planner{spec: spec, now: observed.Time, freeVolumes: slices.Clone(observed.FreeVolumes)}
+	for _, group := range spec.Groups {
+		groupPlan, err := p.planGroup(group, byGroup[group.Name])
+		if err != nil {
+			return plan, err
+		}
+		plan.Groups = append(plan.Groups, groupPlan)
+		delete(byGroup, group.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(byGroup)) {
+		plan.Groups = append(plan.Groups, GroupPlan{Group: Group{Name: name}, Remove: byGroup[name]})
+	}
+	return plan, nil
+}
+
+// largestRegion returns the region in which the groups have the most members. Of equals it returns the first by name.
+func largestRegion(groups ...Group) (largest string) {
+	totals := map[string]int{}
+	for _, group := range groups {
+		for region, members := range group.Regions {
+			totals[region] += members
+		}
+	}
+	for _, region := range slices.Sorted(maps.Keys(totals)) {
+		if largest == "" || totals[region] > totals[largest] {
+			largest = region
+		}
+	}
+	return largest
+}
+
+// Template returns the config of a new machine of the group. It copies a member, so that
+// the machine gets what flyctl has added, and prefers one that runs the wanted image,
+// for its digest. imageIsOut reports whether there is such a member.
+func (g Group) Template(members []fly.Machine) (config fly.Config, imageIsOut bool) {
+	for _, live := range members {
+		wanted := g.Configs[live.ID]
+		if wanted == nil || live.Config.IsStandby() || imageIsOut {
+			continue
+		}
+		if imageIsOut = wanted.Image() == live.PinnedConfig().Image(); imageIsOut || config == nil {
+			config = wanted
+		}
+	}
+	if config == nil {
+		config = g.Base
+	}
+	config = config.Clone()
+	config.DeleteMetadata(machine.RoleKey)
+	return config, imageIsOut
+}
+
+type planner struct {
+	spec Spec
+	now  time.Time
+	// freeVolumes holds those that no slot has taken yet.
+	freeVolumes []fly.Volume
+}
+
+// member is a machine, with what it lacks.
+type member struct {
+	fly.Machine
+	condition machine.Condition
+	// wanted is nil for a machine whose config cannot be read.
+	wanted fly.Config
+	// shouldRun is false for a machine that is stopped on purpose, or asleep.
+	shouldRun bool
+	// outdated needs a write of some kind, reboots needs a new version, and replaced needs a new machine.
+	outdated, reboots, replaced bool
+}
+
+func (p *planner) assess(group Group, live fly.Machine) member {
+	m := member{Machine: live, condition: machine.ConditionOf(live, p.now), wanted: group.Configs[live.ID], shouldRun: machine.ShouldRun(live, p.now)}
+	if m.wanted == nil {
+		changed := group.Changed || p.spec.Reboot
+		m.outdated, m.reboots, m.replaced = changed, changed, changed
+		return m
+	}
+	current := live.PinnedConfig()
+	m.reboots = p.spec.Reboot || !current.EqualExceptMetadata(m.wanted)
+	m.outdated = m.reboots || !maps.Equal(current.Metadata(), m.wanted.Metadata()) || isAwaitingHealth(live)
+	// Fly can change neither a machine's dedicated hosts nor its volume.
+	m.replaced = current.Guest().HostDedicationID != m.wanted.Guest().HostDedicationID || !keepsVolume(group, current) ||
+		p.spec.Strategy == BlueGreen && m.reboots && m.shouldRun && !current.IsStandby()
+	return m
+}
+
+func keepsVolume(group Group, current fly.Config) bool {
+	if group.Volume == nil {
+		return !current.HasMount()
+	}
+	return current.Mount().Name == group.Volume.Name
+}
+
+// rank is lowest for the members that are most worth keeping.
+func (m member) rank() int {
+	rank := 0
+	for _, flaw := range []bool{!m.IsReachable(), m.condition == machine.Down, m.condition != machine.Serving, m.outdated} {
+		if rank *= 2; flaw {
+			rank++
+		}
+	}
+	return rank
+}
+
+func (m member) update(group Group) Update {
+	return Update{
+		Slot: Slot{Group: group.Name, Region: m.Region, Volume: m.Config.Mount().Volume}, Machine: m.Machine, Config: m.wanted,
+		// A metadata write may reset the results of checks, and with them the routing.
+		Disrupts: m.reboots || m.Config.CheckCount() > 0,
+	}
+}
+
+func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, error) {
+	plan := GroupPlan{Group: group}
+	if group.Volume != nil && (p.spec.Strategy == Canary || p.spec.Strategy == BlueGreen) {
+		return plan, fmt.Errorf("the group %s has volumes, which the strategy %s cannot give to a second machine; use rolling or immediate", group.Name, p.spec.Strategy)
+	}
+	var members, standbys []member
+	for _, live := range machines {
+		if m := p.assess(group, live); live.Config.IsStandby() {
+			standbys = append(standbys, m)
+		} else {
+			members = append(members, m)
+		}
+	}
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.CreatedAt, b.CreatedAt)) })
+	ranked := make([]fly.Machine, len(members))
+	for i, m := range members {
+		ranked[i] = m.Machine
+	}
+	template, _ := group.Template(ranked)
+
+	staying, err := p.fillSlots(&plan, members, template)
+	if err != nil {
+		return plan, err
+	}
+	p.planUpdates(&plan, staying)
+	p.planProof(&plan, staying, template)
+
+	hasMembers := len(staying)+len(plan.Add) > 0
+	plan.AddStandby = group.Standby && len(machines) == 0 && hasMembers
+	for _, m := range standbys {
+		switch {
+		case !hasMembers || m.replaced || m.wanted.HasServices():
+			// Fly allows no standby with services.
+			plan.Remove = append(plan.Remove, m.Machine)
+			plan.AddStandby = group.Standby && hasMembers && len(plan.Standbys) == 0
+		default:
+			update := m.update(group)
+			update.Reboot, update.Run = p.spec.Reboot, m.State == fly.StateStarted
+			plan.Standbys, plan.AddStandby = append(plan.Standbys, update), false
+		}
+	}
+	return plan, nil
+}
+
+// fillSlots gives each slot of the group a member that stays, or a new machine. It returns those that stay.
+func (p *planner) fillSlots(plan *GroupPlan, members []member, template fly.Config) (staying []member, err error) {
+	group := plan.Group
+	// The slot of a running member that is replaced goes to its successor, so stopped members get only the others.
+	free, freeForStopped := maps.Clone(group.Regions), maps.Clone(group.Regions)
+	for _, m := range members {
+		if m.replaced && m.shouldRun && freeForStopped[m.Region] > 0 {
+			freeForStopped[m.Region]--
+		}
+	}
+	replacesRunning := false
+	var stranded []member
+	for _, m := range members {
+		if m.replaced || free[m.Region] == 0 || !m.shouldRun && freeForStopped[m.Region] == 0 {
+			plan.Remove = append(plan.Remove, m.Machine)
+			replacesRunning = replacesRunning || m.replaced
+			if m.replaced && group.Volume != nil && m.MountedVolumeName() == group.Volume.Name {
+				stranded = append(stranded, m)
+			}
+			continue
+		}
+		if free[m.Region]--; !m.shouldRun {
+			freeForStopped[m.Region]--
+		}
+		staying = append(staying, m)
+	}
+	for _, m := range stranded {
+		if free[m.Region] == 0 {
+			continue
+		}
+		// Its successor would have the same slot and an empty volume.
+		if !m.IsReachable() {
+			return nil, fmt.Errorf("%s cannot be updated, and its volume cannot move: %w", nameOf(m.Machine), fly.ErrHostUnreachable)
+		}
+		return nil, fmt.Errorf("%s needs a new machine on another host, which its volume cannot move to", nameOf(m.Machine))
+	}
+
+	role := machine.RoleAwaitingHealth
+	if p.spec.Strategy == BlueGreen && replacesRunning {
+		role = machine.RoleJoining
+	}
+	for _, region := range slices.Sorted(maps.Keys(free)) {
+		for range free[region] {
+			plan.Add = append(plan.Add, Addition{Slot: p.newSlot(group, region), Config: template, Role: role})
+		}
+	}
+	return staying, nil
+}
+
+// newSlot returns a slot with a free volume, if the group needs one and the region has one.
+func (p *planner) newSlot(group Group, region string) Slot {
+	slot := Slot{Group: group.Name, Region: region}
+	if group.Volume == nil {
+		return slot
+	}
+	if i := slices.IndexFunc(p.freeVolumes, func(v fly.Volume) bool { return v.Name == group.Volume.Name && v.Region == region }); i >= 0 {
+		slot.Volume = p.freeVolumes[i].ID
+		p.freeVolumes = slices.Delete(p.freeVolumes, i, i+1)
+	}
+	return slot
+}
+
+func (p *planner) planUpdates(plan *GroupPlan, staying []member) {
+	// A member that is down would use up the budget of the others, so it is revived even if it is up to date.
+	revive := slices.ContainsFunc(staying, func(m member) bool {
+		return m.outdated && m.condition != machine.Down && m.shouldRun && m.update(plan.Group).Disrupts
+	})
+	for _, m := range slices.Backward(staying) {
+		update := m.update(plan.Group)
+		update.Reboot = p.spec.Reboot
+		switch isDown := m.condition == machine.Down; {
+		case m.wanted == nil || !m.outdated && (!isDown || !revive):
+			plan.Keep = append(plan.Keep, m.Machine)
+		case m.shouldRun && (!isDown || revive || m.reboots || isAwaitingHealth(m.Machine)):
+			update.Run = true
+			plan.Update = append(plan.Update, update)
+		default:
+			plan.UpdateIdle = append(plan.UpdateIdle, update)
+		}
+	}
+}
+
+// planProof makes sure that a new config boots somewhere before sleeping members get it.
+func (p *planner) planProof(plan *GroupPlan, staying []member, template fly.Config) {
+	rebooted := slices.DeleteFunc(slices.Clone(staying), func(m member) bool { return !m.reboots })
+	switch {
+	case len(rebooted) == 0:
+	case p.spec.Strategy == Canary:
+		region := p.spec.PrimaryRegion
+		if plan.Group.Regions[region] == 0 {
+			region = largestRegion(plan.Group)
+		}
+		plan.Canary = &Addition{Slot: Slot{Group: plan.Group.Name, Region: region}, Config: template, Role: machine.RoleCanary}
+	case len(plan.Add) > 0 || slices.ContainsFunc(rebooted, func(m member) bool { return m.shouldRun }):
+	default:
+		i := slices.IndexFunc(plan.UpdateIdle, func(update Update) bool {
+			return slices.ContainsFunc(rebooted, func(m member) bool { return m.ID == update.Machine.ID }) && proxyWouldWake(update.Machine, update.Config)
+		})
+		if i < 0 {
+			// A job that has ended is meant to be stopped, and is not run just to prove it.
+			plan.Unproved = !machine.IsJob(template, true)
+			return
+		}
+		proof := plan.UpdateIdle[i]
+		proof.Run, proof.PutBackToSleep = true, true
+		plan.Update, plan.UpdateIdle = append(plan.Update, proof), slices.Delete(plan.UpdateIdle, i, i+1)
+	}
+}
+
+// proxyWouldWake reports whether a request would start a stopped machine once it has the wanted config.
+func proxyWouldWake(live fly.Machine, wanted fly.Config) bool {
+	return wanted.Autostarts() && !live.Cordoned
+}

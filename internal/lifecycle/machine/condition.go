@@ -1,0 +1,100 @@
+package machine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// recentExit is how long after its process ended a machine without checks still counts as unverified.
+const recentExit = 10 * time.Second
+
+// Condition is what one read of a machine says about its availability.
+type Condition int
+
+// The conditions.
+const (
+	// Serving is a started machine that passes its checks, if it has any.
+	Serving Condition = iota
+	// Unverified looks like Serving, but it is awaiting health, or its process ended a moment ago.
+	Unverified
+	// Idle is out of service on purpose: it is asleep, a finished job, or was stopped or cordoned by somebody.
+	Idle
+	// Down should be serving, and is not.
+	Down
+)
+
+// ConditionOf classifies a machine that was read at the time now.
+func ConditionOf(machine fly.Machine, now time.Time) Condition {
+	awaitingHealth := RoleOf(machine) == RoleAwaitingHealth
+	if !machine.IsReachable() {
+		return Down
+	}
+	switch machine.State {
+	case fly.StateStarted:
+		exit, exited := lastExit(machine)
+		switch {
+		case machine.Cordoned:
+			return Idle
+		case !ChecksPass(machine):
+			return Down
+		case awaitingHealth, exited && exit.IsOwnExit() && machine.Config.CheckCount() == 0 && now.Sub(exit.Time()) < recentExit:
+			return Unverified
+		}
+		return Serving
+	case fly.StateStopped, fly.StateStopping, fly.StateSuspended, fly.StateSuspending, fly.StateCreated:
+		if awaitingHealth || hasDied(machine) {
+			return Down
+		}
+		return Idle
+	default:
+		return Down
+	}
+}
+
+// ShouldRun reports whether a machine is running, or would be if nothing had gone wrong.
+func ShouldRun(machine fly.Machine, now time.Time) bool {
+	return machine.State == fly.StateStarted || ConditionOf(machine, now) != Idle
+}
+
+// hasDied reports whether a stopped machine's process ended when it should have gone on.
+func hasDied(machine fly.Machine) bool {
+	exit, exited := lastExit(machine)
+	if !exited || !exit.IsOwnExit() || IsJob(machine.Config, true) {
+		return false
+	}
+	if exit.Exit().IsCrash() {
+		return true
+	}
+	// A server may exit with 0 when it is idle, and leave it to the proxy to start it again.
+	return !IsJob(machine.Config, false) && !machine.Config.Autostarts()
+}
+
+// lastExit returns the latest exit of the machine's present version.
+func lastExit(machine fly.Machine) (fly.Event, bool) {
+	for _, event := range machine.Events {
+		if event.Type == fly.EventLaunch {
+			break
+		}
+		if event.Exit() != nil {
+			return event, true
+		}
+	}
+	return fly.Event{}, false
+}
+
+// IsJob reports whether a machine's process may end with code 0. Any other machine is
+// a server. A fleet's member is a job only if its config shows that it is meant to end.
+func IsJob(config fly.Config, inFleet bool) bool {
+	if config.HasServices() || config.CheckCount() > 0 {
+		return false
+	}
+	return !inFleet || config.IsScheduled() || config.AutoDestroy() || config.NeverRestarts()
+}
+
+// ChecksPass reports whether every check in a machine's config has a passing result.
+func ChecksPass(machine fly.Machine) bool {
+	count, results := machine.Config.CheckCount(), machine.CheckResults()
+	return count == 0 || len(results) >= count && !slices.ContainsFunc(results, func(check fly.Check) bool { return !check.Passing() })
+}
