@@ -1,5 +1,5 @@
 // Package lifecycle holds the locks and the list cache that its subpackages share.
-// Each subpackage takes one kind of Fly object through its life, and knows nothing of Terraform.
+// Each subpackage creates, reads, updates and deletes one kind of Fly object, and does not import Terraform.
 package lifecycle
 
 import (
@@ -27,13 +27,13 @@ func (l *Lock) Acquire(ctx context.Context) (release func(), err error) {
 	}
 }
 
-// PerKey holds one T for each key, made on first use. It is safe for concurrent use.
+// PerKey holds one T for each key, such as one Lock for each app. It is safe for concurrent use.
 type PerKey[T any] struct {
 	mu     sync.Mutex
 	values map[string]*T
 }
 
-// Get returns the T of the key that the parts make up.
+// Get returns the T for a key, and creates a zero one on first use. The parts together are the key.
 func (p *PerKey[T]) Get(parts ...string) *T {
 	p.mu.Lock()
 	defer p.mu.Unlock()

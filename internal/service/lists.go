@@ -16,7 +16,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// ListSchema returns the schema of a list resource for objects that belong to apps.
+// ListSchema returns the schema of a list resource, which `terraform query` runs, for objects that
+// belong to apps. Its arguments are org and app.
 func ListSchema(description string) schema.Schema {
 	listSchema := OrgListSchema(description)
 	listSchema.Attributes["app"] = schema.StringAttribute{
@@ -25,23 +26,25 @@ func ListSchema(description string) schema.Schema {
 	return listSchema
 }
 
-// OrgListSchema returns the schema of a list resource for an organization's apps.
+// OrgListSchema returns the schema of a list resource for an organization's apps. Its only argument is org.
 func OrgListSchema(description string) schema.Schema {
 	return schema.Schema{MarkdownDescription: description, Attributes: map[string]schema.Attribute{
 		"org": schema.StringAttribute{MarkdownDescription: "The organization's slug. Default: the provider's.", Optional: true, Validators: framework.NotEmpty()},
 	}}
 }
 
-// ListItem is one result of a list. Describe fills in its identity and its resource.
+// ListItem is one object that a list resource found.
 type ListItem struct {
-	Name     string
-	Describe func(context.Context, *list.ListResult)
+	// Name is what `terraform query` displays for the object.
+	Name string
+	// Fill sets the result's identity and its resource's attributes.
+	Fill func(context.Context, *list.ListResult)
 }
 
-// ListItemInApp returns a result for an object in an app. fill sets the resource's model, whose
-// attributes start as null.
+// ListItemInApp returns the ListItem of an object in an app. fill sets the resource's model, whose
+// attributes start as null, and returns the object's identity.
 func ListItemInApp[Model any](name string, fill func(*Model) framework.Identity) ListItem {
-	return ListItem{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
+	return ListItem{Name: name, Fill: func(ctx context.Context, result *list.ListResult) {
 		state := framework.Decode[Model](ctx, result.Resource, &result.Diagnostics)
 		fill(&state).Store(ctx, result.Identity, &result.Diagnostics)
 		result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
@@ -52,12 +55,12 @@ func ListItemInApp[Model any](name string, fill func(*Model) framework.Identity)
 func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream, find func(ctx context.Context, app string) ([]ListItem, error)) {
 	stream.Results = func(push func(list.ListResult) bool) {
 		var diags diag.Diagnostics
-		apps, named := r.appsToList(ctx, req, &diags)
-		left := req.Limit
+		apps, explicit := r.appsToList(ctx, req, &diags)
+		remaining := req.Limit
 		for _, app := range apps {
 			appCtx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
 			results, err := find(appCtx, app)
-			if err = r.Apps.ConfirmGone(appCtx, app, err); !named && errors.Is(err, fly.ErrAppGone) {
+			if err = r.Apps.ConfirmAppGone(appCtx, app, err); !explicit && errors.Is(err, fly.ErrAppGone) {
 				err = nil // The app was deleted after the apps were listed.
 			}
 			cancel()
@@ -65,7 +68,7 @@ func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream 
 				break
 			}
 			for _, item := range results {
-				if left--; !push(describe(ctx, req, item)) || left == 0 {
+				if remaining--; !push(newListResult(ctx, req, item)) || remaining == 0 {
 					return
 				}
 			}
@@ -76,23 +79,25 @@ func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream 
 	}
 }
 
-func describe(ctx context.Context, req list.ListRequest, item ListItem) list.ListResult {
+func newListResult(ctx context.Context, req list.ListRequest, item ListItem) list.ListResult {
 	ctx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
 	defer cancel()
 	result := req.NewListResult(ctx)
 	result.DisplayName = item.Name
-	// Every attribute starts null, as at an import, so that Describe can load the resource's model.
+	// Every attribute starts null, as at an import, so that Fill can load the resource's model.
 	objectType, _ := result.Resource.Raw.Type().(tftypes.Object)
 	nulls := make(map[string]tftypes.Value, len(objectType.AttributeTypes))
 	for name, attributeType := range objectType.AttributeTypes {
 		nulls[name] = tftypes.NewValue(attributeType, nil)
 	}
 	result.Resource.Raw = tftypes.NewValue(objectType, nulls)
-	item.Describe(ctx, &result)
+	item.Fill(ctx, &result)
 	return result
 }
 
-func (r *Resource) appsToList(ctx context.Context, req list.ListRequest, diags *diag.Diagnostics) (names []string, named bool) {
+// appsToList returns the app that the query's app argument names, with explicit set, or else every
+// app of the organization.
+func (r *Resource) appsToList(ctx context.Context, req list.ListRequest, diags *diag.Diagnostics) (names []string, explicit bool) {
 	var app, org types.String
 	diags.Append(req.Config.GetAttribute(ctx, path.Root("org"), &org)...)
 	if _, hasApp := req.Config.Schema.GetAttributes()["app"]; hasApp {

@@ -32,7 +32,7 @@ func loadREST(path string) (*restSpec, error) {
 	if document.Components == nil || document.Components.Schemas[configSchema] == nil {
 		return nil, errors.New("it does not describe " + configSchema)
 	}
-	spec := &restSpec{document: document, configFields: leaves(document.Components.Schemas[configSchema].Value, nil, false)}
+	spec := &restSpec{document: document, configFields: configFieldsUnder(document.Components.Schemas[configSchema].Value, nil, false)}
 	for path, item := range document.Paths.Map() {
 		for method, operation := range item.Operations() {
 			spec.endpoints = append(spec.endpoints, endpoint{method, path, strings.Split("/v1"+path, "/"), operation})

@@ -132,8 +132,8 @@ func (m *Manager) Get(ctx context.Context, name string, needNetwork bool) (fly.A
 	return app, nil
 }
 
-// ConfirmGone returns fly.ErrAppGone if err, from a list inside an app, is due to the app being gone. Otherwise it returns err.
-func (m *Manager) ConfirmGone(ctx context.Context, name string, err error) error {
+// ConfirmAppGone returns fly.ErrAppGone if err, from a list inside an app, is due to the app being gone. Otherwise it returns err.
+func (m *Manager) ConfirmAppGone(ctx context.Context, name string, err error) error {
 	return m.api.ConfirmAppGone(ctx, name, err)
 }
 

@@ -20,7 +20,7 @@ type deployToken struct{ service.Ephemeral }
 
 var _ ephemeral.EphemeralResourceWithConfigure = (*deployToken)(nil)
 
-// NewDeployToken is the ephemeral resource fly_deploy_token.
+// NewDeployToken returns the ephemeral resource fly_deploy_token.
 func NewDeployToken() ephemeral.EphemeralResource {
 	return &deployToken{service.Ephemeral{TypeName: "fly_deploy_token"}}
 }

@@ -19,7 +19,7 @@ func (*appResource) ListResourceConfigSchema(_ context.Context, _ list.ListResou
 
 func (r *appResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	r.StreamList(ctx, req, stream, func(_ context.Context, name string) ([]service.ListItem, error) {
-		return []service.ListItem{{Name: name, Describe: func(ctx context.Context, result *list.ListResult) {
+		return []service.ListItem{{Name: name, Fill: func(ctx context.Context, result *list.ListResult) {
 			state := framework.Decode[model](ctx, result.Resource, &result.Diagnostics)
 			state.Name = types.StringValue(name)
 			state.storeIdentity(ctx, result.Identity, &result.Diagnostics)

@@ -38,7 +38,7 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *appResource {
-	return &appResource{service.Resource{TypeName: typeName}, legacy.Migration{Of: typeName}}
+	return &appResource{service.Resource{TypeName: typeName}, legacy.Migration{TypeName: typeName}}
 }
 
 func (m model) describe() string { return "the app " + m.Name.ValueString() }

@@ -34,7 +34,7 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *certResource {
-	return &certResource{service.Resource{TypeName: typeName}, legacy.Migration{Of: typeName}}
+	return &certResource{service.Resource{TypeName: typeName}, legacy.Migration{TypeName: typeName}}
 }
 
 func (r *certResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

@@ -34,17 +34,19 @@ var (
 	_ resource.ResourceWithMoveState    = (*ipResource)(nil)
 )
 
-// NewResource is fly_ip.
+// NewResource returns the resource fly_ip.
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *ipResource {
-	return &ipResource{service.Resource{TypeName: typeName, Advisor: advice}, legacy.Migration{Of: typeName}}
+	return &ipResource{service.Resource{TypeName: typeName, Advisor: advice}, legacy.Migration{TypeName: typeName}}
 }
 
 func (m model) toAPI() fly.IPRequest {
 	return fly.IPRequest{Type: fly.IPType(m.Type.ValueString()), Region: cmp.Or(m.Region.ValueString(), fly.GlobalRegion), Network: m.Network.ValueString()}
 }
 
+// ModifyPlan keeps the prior region if the configuration omits it. For a new address, it rejects a region
+// or network that the type cannot have. For an existing one, it requires replacement if either changes.
 func (*ipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		return
@@ -73,6 +75,7 @@ func (*ipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReques
 	if plan.Region.IsUnknown() || want.Region != have.Region {
 		resp.RequiresReplace.Append(path.Root("region"))
 	}
+	// If an import could not learn the network, accept the configured one without a replacement.
 	networkUnknown := framework.GetPrivate[privateState](ctx, req.Private, diags).NetworkUnknown && prior.Network.IsNull()
 	if !networkUnknown && (plan.Network.IsUnknown() || !fly.SameNetwork(want.Network, have.Network)) {
 		resp.RequiresReplace.Append(path.Root("network"))
@@ -110,6 +113,7 @@ func (r *ipResource) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	defer cancel()
 
 	ip, err := r.IPs.Get(ctx, state.App.ValueString(), state.Address.ValueString())
+	// An address never changes, so only an import, which leaves type null, has attributes to fill in.
 	if !r.ReadFailed(ctx, resp, state.describe(), err) && state.Type.IsNull() {
 		framework.SetPrivate(ctx, resp.Private, state.fromAPI(ip), diags)
 		diags.Append(resp.State.Set(ctx, state)...)
@@ -117,7 +121,7 @@ func (r *ipResource) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	}
 }
 
-// Update makes no API call. Only the timeouts, or the way that a value is written, can change in place.
+// Update makes no API call. Only the timeouts, or a network that needs no replacement, can change in place.
 func (*ipResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	resp.State.Raw = req.Plan.Raw
 	framework.Decode[model](ctx, req.Plan, &resp.Diagnostics).identity().Store(ctx, resp.Identity, &resp.Diagnostics)

@@ -13,8 +13,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// Migration implements both ways in which Terraform passes old state to a resource. Of is the resource's type name.
-type Migration struct{ Of string }
+// Migration implements both ways in which Terraform passes old state to a resource.
+type Migration struct{ TypeName string }
 
 // UpgradeState converts the state after `terraform state replace-provider`.
 func (m Migration) UpgradeState(context.Context) map[int64]resource.StateUpgrader {
@@ -31,7 +31,7 @@ func (m Migration) MoveState(context.Context) []resource.StateMover {
 		StateMover: func(ctx context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
 			// The host and namespace vary with mirrors, and OpenTofu may send neither.
 			fromFly := req.SourceProviderAddress == "fly" || strings.HasSuffix(req.SourceProviderAddress, "/fly")
-			if fromFly && req.SourceTypeName == m.Of && req.SourceSchemaVersion == 0 {
+			if fromFly && req.SourceTypeName == m.TypeName && req.SourceSchemaVersion == 0 {
 				m.takeOver(ctx, req.SourceRawState, &resp.TargetState, &resp.Diagnostics)
 			}
 		},
@@ -39,8 +39,8 @@ func (m Migration) MoveState(context.Context) []resource.StateMover {
 }
 
 func (m Migration) takeOver(ctx context.Context, old *tfprotov6.RawState, target *tfsdk.State, diags *diag.Diagnostics) {
-	doing := "take over the state of this " + m.Of
-	converted, err := Decode(m.Of, old.JSON)
+	doing := "take over the state of this " + m.TypeName
+	converted, err := Decode(m.TypeName, old.JSON)
 	if framework.Failed(diags, doing, err) {
 		return
 	}

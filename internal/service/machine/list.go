@@ -26,7 +26,7 @@ func (r *machineResource) List(ctx context.Context, req list.ListRequest, stream
 		machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return machine.Metadata(lifecycle.GroupKey) != "" })
 		slices.SortFunc(machines, byName)
 		return framework.MapSlice(machines, func(machine fly.Machine) service.ListItem {
-			return service.ListItem{Name: app + " " + machine.Name, Describe: func(ctx context.Context, result *list.ListResult) {
+			return service.ListItem{Name: app + " " + machine.Name, Fill: func(ctx context.Context, result *list.ListResult) {
 				diags := &result.Diagnostics
 				state := layout().Blank(ctx, diags)
 				state.App = types.StringValue(app)

@@ -40,7 +40,7 @@ func NewResource() resource.Resource { return newResource() }
 
 func newResource() *machineResource {
 	// The identity is mutable because a create whose outcome is unknown has no ID at first.
-	return &machineResource{service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, legacy.Migration{Of: typeName}}
+	return &machineResource{service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, legacy.Migration{TypeName: typeName}}
 }
 
 func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

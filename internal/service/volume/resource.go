@@ -37,7 +37,7 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *volumeResource {
-	return &volumeResource{service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, legacy.Migration{Of: typeName}}
+	return &volumeResource{service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, legacy.Migration{TypeName: typeName}}
 }
 
 func (r *volumeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
