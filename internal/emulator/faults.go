@@ -33,9 +33,17 @@ const (
 	FaultCutOff
 	// FaultMalformed sends a whole body that is not valid JSON.
 	FaultMalformed
+
+	// FaultConcurrentUpdate is a 409 that says that another update of the machine is in
+	// progress. The request never takes effect.
+	FaultConcurrentUpdate
+	// FaultInvalidMachineID is a 400 that calls a good machine ID invalid. The request never
+	// takes effect.
+	FaultInvalidMachineID
 )
 
-// FaultKinds returns every kind of fault.
+// FaultKinds returns every kind of fault that any request can meet. It leaves out
+// [FaultConcurrentUpdate] and [FaultInvalidMachineID], which Fly gives only for machines.
 func FaultKinds() []FaultKind {
 	return []FaultKind{
 		Fault408, Fault429, Fault500, Fault502, Fault503, Fault504,
@@ -45,8 +53,11 @@ func FaultKinds() []FaultKind {
 
 // String returns a short name, suitable for a subtest.
 func (k FaultKind) String() string {
-	names := [...]string{"408", "429", "500", "502-html", "503", "504", "dropped", "no-answer", "cut-off", "malformed"}
-	if k < Fault408 || k > FaultMalformed {
+	names := [...]string{
+		"408", "429", "500", "502-html", "503", "504", "dropped", "no-answer", "cut-off", "malformed",
+		"concurrent-update", "invalid-machine-id",
+	}
+	if k < Fault408 || k > FaultInvalidMachineID {
 		return fmt.Sprintf("FaultKind(%d)", int(k))
 	}
 	return names[k-Fault408]
@@ -68,7 +79,9 @@ func (f Fault) String() string {
 	return f.Kind.String() + "-before"
 }
 
-func (f Fault) takesEffect() bool { return f.AfterEffect && f.Kind != Fault429 }
+func (f Fault) takesEffect() bool {
+	return f.AfterEffect && f.Kind != Fault429 && f.Kind != FaultConcurrentUpdate && f.Kind != FaultInvalidMachineID
+}
 
 // SetFaults installs a function that picks the fault for each request, or nil to
 // let it pass. It is called concurrently. SetFaults(nil) ends all faults.
@@ -79,7 +92,7 @@ func (s *Server) SetFaults(choose func(Request) *Fault) {
 }
 
 // Storm returns a function for [Server.SetFaults] that breaks the given share
-// of requests, from 0 to 1, with faults of every kind, before and after their
+// of requests, from 0 to 1, with faults of all [FaultKinds], before and after their
 // effect. A seed always gives the same sequence.
 func Storm(seed uint64, rate float64) func(Request) *Fault {
 	var mu sync.Mutex
@@ -112,6 +125,10 @@ func (s *Server) faultReply(answer reply, kind FaultKind) reply {
 		return errorReply(newAPIError(http.StatusServiceUnavailable, "unavailable: service unavailable"))
 	case Fault504:
 		return reply{status: http.StatusGatewayTimeout}
+	case FaultConcurrentUpdate:
+		return errorReply(newAPIError(http.StatusConflict, "aborted: machine is replacing: concurrent update in progress"))
+	case FaultInvalidMachineID:
+		return errorReply(newAPIError(http.StatusBadRequest, "invalid machine ID"))
 	case FaultCutOff, FaultMalformed:
 		if len(answer.body) == 0 {
 			answer = okReply()

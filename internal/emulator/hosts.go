@@ -7,16 +7,23 @@ import (
 )
 
 // A host is the server under one machine and its volume.
-type host struct{ full, unreachable bool }
+type host struct{ full, disabled, unreachable bool }
 
 func (h *host) status() string { return either(h.unreachable, "ok", "unreachable") }
 
 func (h *host) checkCapacity() error {
+	if h.disabled {
+		return hostDisabled()
+	}
 	if h.full {
 		return newAPIError(http.StatusConflict,
 			"aborted: could not reserve resource for machine: insufficient memory available to fulfill request")
 	}
 	return nil
+}
+
+func hostDisabled() error {
+	return newAPIError(http.StatusServiceUnavailable, "deploys to this host are temporarily disabled")
 }
 
 func hostTimeout() error {
@@ -41,6 +48,9 @@ func (s *Server) placeMachine(list string, v *volume) (string, error) {
 	if v.host.unreachable {
 		return "", hostTimeout()
 	}
+	if v.host.disabled {
+		return "", hostDisabled()
+	}
 	if v.host.full || s.fullRegions[v.region] {
 		return "", &apiError{http.StatusPreconditionFailed,
 			"insufficient resources to create new machine with existing volume '" + v.id + "'", "volume_placement_capacity"}
@@ -61,6 +71,15 @@ func (s *Server) SetRegionFull(region string, full bool) {
 func (s *Server) SetHostFull(app, id string, full bool) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.host.full = full
+		return nil
+	})
+}
+
+// SetHostDisabled sets whether deploys to a machine's host are disabled. While they are, an
+// update, a start and a new machine that mounts its volume get a 503.
+func (s *Server) SetHostDisabled(app, id string, disabled bool) error {
+	return s.withMachine(app, id, func(m *machine) error {
+		m.host.disabled = disabled
 		return nil
 	})
 }

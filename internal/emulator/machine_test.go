@@ -278,3 +278,14 @@ func TestHostTrouble(t *testing.T) {
 	f.delete(path).is(408)
 	f.delete(path + "?force=true").is(200)
 }
+
+func TestDisabledHost(t *testing.T) {
+	t.Parallel()
+	f := start(t, emulator.Options{})
+	id, path := f.seed("stopped", nginx)
+	f.check(f.SetHostDisabled("web", id, true))
+	f.post(path+"/start", "").is(503, "deploys to this host are temporarily disabled")
+	f.post(path, `{"config":`+nginx+`}`).is(503, "deploys to this host are temporarily disabled")
+	f.check(f.SetHostDisabled("web", id, false))
+	f.post(path+"/start", "").is(200)
+}

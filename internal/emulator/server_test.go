@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -71,6 +72,21 @@ func TestEveryFault(t *testing.T) {
 				f.get(web).is(200)
 			})
 		}
+	}
+}
+
+func TestMachineFaults(t *testing.T) {
+	t.Parallel()
+	f := start(t, emulator.Options{})
+	_, path := f.seed("started", nginx)
+	for kind, want := range map[emulator.FaultKind]answer{
+		emulator.FaultConcurrentUpdate: {status: 409, body: "aborted: machine is replacing: concurrent update in progress"},
+		emulator.FaultInvalidMachineID: {status: 400, body: "invalid machine ID"},
+	} {
+		f.SetFaults(func(emulator.Request) *emulator.Fault { return &emulator.Fault{Kind: kind, AfterEffect: true} })
+		equal(t, f.post(path+"/stop", "").is(want.status).at("error"), want.body)
+		equal(t, f.only().State, "started")
+		equal(t, slices.Contains(emulator.FaultKinds(), kind), false)
 	}
 }
 
