@@ -1,7 +1,6 @@
 package emulator
 
 import (
-	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -133,6 +132,7 @@ func (s *Server) faultReply(answer reply, kind FaultKind) reply {
 		if len(answer.body) == 0 {
 			answer = okReply()
 		}
+		answer.cutOff = kind == FaultCutOff
 		if kind == FaultMalformed {
 			answer.body = append(answer.body[:len(answer.body)/2], "\x00<"...)
 		}
@@ -145,22 +145,4 @@ func (s *Server) faultReply(answer reply, kind FaultKind) reply {
 func badGateway() reply {
 	return textReply(http.StatusBadGateway, "text/html",
 		"<html>\n<head><title>502 Bad Gateway</title></head>\n<body><h1>502 Bad Gateway</h1></body>\n</html>\n")
-}
-
-func (s *Server) writeFault(ctx context.Context, w http.ResponseWriter, answer reply, kind FaultKind) {
-	switch kind {
-	case FaultNoAnswer:
-		select {
-		case <-ctx.Done():
-		case <-s.done:
-		}
-		panic(http.ErrAbortHandler)
-	case FaultCutOff:
-		writeHeader(w, answer)
-		_, _ = w.Write(answer.body[:len(answer.body)/2])
-		_ = http.NewResponseController(w).Flush()
-		panic(http.ErrAbortHandler)
-	default:
-		write(w, answer)
-	}
 }

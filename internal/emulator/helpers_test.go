@@ -1,6 +1,7 @@
 package emulator_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
@@ -35,7 +37,16 @@ func start(t *testing.T, opts emulator.Options) fly {
 	s := must(emulator.Start(opts))
 	t.Cleanup(s.Close)
 	must(s.SeedApp(emulator.App{Name: "web"}))
-	return fly{s, t, s.URL(), &http.Client{Transport: &http.Transport{}}, http.Header{"Authorization": {"Bearer user"}}}
+	transport := pick[http.RoundTripper](opts.InMemory, &http.Transport{}, s.Transport())
+	return fly{s, t, s.URL(), &http.Client{Transport: transport}, http.Header{"Authorization": {"Bearer user"}}}
+}
+
+// simulate runs a test in memory and on a fake clock. Unless the options say otherwise, a boot
+// takes a second.
+func simulate(t *testing.T, opts emulator.Options, test func(f fly)) {
+	t.Helper()
+	opts.InMemory, opts.BootTime = true, cmp.Or(opts.BootTime, time.Second)
+	synctest.Test(t, func(t *testing.T) { test(start(t, opts)) })
 }
 
 // withAndWithoutQuirks runs a test with no quirks, and again with all of them.

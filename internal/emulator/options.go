@@ -10,6 +10,9 @@ const DefaultBootTime = 20 * time.Millisecond
 type Options struct {
 	// Listen is the TCP address to serve on; by default a free loopback port.
 	Listen string
+	// InMemory opens no socket and ignores Listen. Requests reach the server only through
+	// [Server.Transport] or [Server.Handler], and there is no WireGuard gateway.
+	InMemory bool
 	// Latency is added to the round trip of every request.
 	Latency time.Duration
 	// BootTime is how long a machine takes from create or update to "started".

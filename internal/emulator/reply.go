@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
+	"time"
 )
 
 // A reply is an HTTP answer, fully encoded while the lock was held.
@@ -13,9 +15,25 @@ type reply struct {
 	status int
 	header http.Header
 	body   []byte
+	// cutOff is set if the connection breaks halfway through the body.
+	cutOff bool
 	// await is set by a long poll, and returns the real reply. It runs without the lock.
 	await func(context.Context) reply
 }
+
+// fullHeader adds the headers that every reply has to the reply's own, and returns them.
+func (r reply) fullHeader() http.Header {
+	header := r.header
+	if header == nil {
+		header = http.Header{}
+	}
+	header["Fly-Request-Id"] = []string{newULID(time.Now()) + "-" + nearestRegion}
+	header["Content-Length"] = []string{strconv.Itoa(len(r.body))}
+	return header
+}
+
+// sentBody returns the part of the body that reaches the client.
+func (r reply) sentBody() []byte { return either(r.cutOff, r.body, r.body[:len(r.body)/2]) }
 
 func jsonReply[T any](status int, body T) reply {
 	return reply{status: status, header: http.Header{"Content-Type": {"application/json; charset=utf-8"}}, body: encode(body)}

@@ -72,17 +72,6 @@ func (s *Server) ResetRequests() {
 	s.requests = nil
 }
 
-// record logs a request's arrival and returns the current fault hook.
-func (s *Server) record(r *Request) func(Request) *Fault {
-	s.lock()
-	defer s.unlock()
-	r.Time = s.now
-	if !s.opts.DisableLog {
-		s.requests = append(s.requests, r)
-	}
-	return s.faults
-}
-
 func (s *Server) recordAnswer(r *Request, status int, fault *Fault) {
 	s.lock()
 	defer s.unlock()

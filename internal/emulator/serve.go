@@ -6,27 +6,45 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
-	"time"
 )
 
 const maxRequestBytes = 16 << 20
 
-// serve takes a request through the log, the hooks, the faults and its handler.
+// serve answers a request that came over a connection.
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, viaTunnel bool) {
-	if !s.admit() {
-		panic(http.ErrAbortHandler)
-	}
-	defer s.running.Done()
-
-	w.Header().Set("Fly-Request-Id", newULID(time.Now())+"-"+nearestRegion)
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 	if err != nil {
 		write(w, errorReply(invalid("reading the request: %v", err)))
 		return
 	}
 	c := s.newCall(&Request{Method: r.Method, Header: r.Header.Clone(), Body: body, ViaTunnel: viaTunnel}, r.URL)
-	chooseFault := s.record(c.Request)
+	chooseFault, open := s.admit(c.Request)
+	if !open {
+		panic(http.ErrAbortHandler)
+	}
+	defer s.running.Done()
+	write(w, s.answer(r.Context(), c, chooseFault))
+}
+
+// admit logs a request, counts it as running and returns the current fault hook. If the server
+// is closed, it does none of that.
+func (s *Server) admit(r *Request) (chooseFault func(Request) *Fault, open bool) {
+	s.lock()
+	defer s.unlock()
+	if s.closed {
+		return nil, false
+	}
+	s.running.Add(1)
+	r.Time = s.now
+	if !s.opts.DisableLog {
+		s.requests = append(s.requests, r)
+	}
+	return s.faults, true
+}
+
+// answer takes an admitted request through the hooks, the faults and its handler. It returns
+// the zero reply if the connection is to be dropped.
+func (s *Server) answer(ctx context.Context, c *call, chooseFault func(Request) *Fault) reply {
 	if s.opts.OnRequest != nil {
 		s.opts.OnRequest(c.clone())
 	}
@@ -35,39 +53,28 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, viaTunnel bool) {
 		fault = chooseFault(c.clone())
 	}
 
-	s.simulateLatency()
+	if !s.sleep(s.opts.Latency / 2) {
+		return reply{}
+	}
 	var answer reply
 	if fault == nil || fault.takesEffect() {
-		answer = s.execute(r.Context(), c)
+		answer = s.execute(ctx, c)
 	}
 	if fault != nil {
 		answer = s.faultReply(answer, fault.Kind)
 	}
 	s.recordAnswer(c.Request, answer.status, fault)
-	s.simulateLatency()
-
-	if fault != nil {
-		s.writeFault(r.Context(), w, answer, fault.Kind)
-		return
-	}
-	write(w, answer)
-}
-
-// admit counts a request as running, unless the server is closed.
-func (s *Server) admit() bool {
-	s.lock()
-	defer s.unlock()
-	if !s.closed {
-		s.running.Add(1)
-	}
-	return !s.closed
-}
-
-// simulateLatency sleeps for half of the round trip.
-func (s *Server) simulateLatency() {
 	if !s.sleep(s.opts.Latency / 2) {
-		panic(http.ErrAbortHandler)
+		return reply{}
 	}
+
+	if fault != nil && fault.Kind == FaultNoAnswer {
+		select {
+		case <-ctx.Done():
+		case <-s.done:
+		}
+	}
+	return answer
 }
 
 func (s *Server) execute(ctx context.Context, c *call) reply {
@@ -107,14 +114,13 @@ func write(w http.ResponseWriter, answer reply) {
 	if answer.status == 0 {
 		panic(http.ErrAbortHandler)
 	}
-	writeHeader(w, answer)
-	_, _ = w.Write(answer.body)
-}
-
-func writeHeader(w http.ResponseWriter, answer reply) {
-	maps.Copy(w.Header(), answer.header)
-	w.Header().Set("Content-Length", strconv.Itoa(len(answer.body)))
+	maps.Copy(w.Header(), answer.fullHeader())
 	w.WriteHeader(answer.status)
+	_, _ = w.Write(answer.sentBody())
+	if answer.cutOff {
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	}
 }
 
 // Do calls the API as another user with full rights, to set up a test or cause drift. The path

@@ -61,14 +61,10 @@ func Start(opts Options) (*Server, error) {
 			opts.Latency, opts.BootTime, opts.PageSize)
 	}
 	opts.BootTime = cmp.Or(opts.BootTime, DefaultBootTime)
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(opts.Listen, "127.0.0.1:0"))
-	if err != nil {
-		return nil, fmt.Errorf("starting the emulator: %w", err)
-	}
 	s := &Server{
 		opts:        opts,
 		quirks:      opts.Quirks,
-		url:         "http://" + listener.Addr().String(),
+		url:         inMemoryURL,
 		schema:      sync.OnceValue(loadSchema),
 		done:        make(chan struct{}),
 		now:         time.Now(),
@@ -86,13 +82,27 @@ func Start(opts Options) (*Server, error) {
 	for _, slug := range opts.Organizations {
 		s.ensureOrganization(slug).listed = true
 	}
+	if !opts.InMemory {
+		if err := s.listen(); err != nil {
+			return nil, fmt.Errorf("starting the emulator: %w", err)
+		}
+	}
+	return s, nil
+}
+
+func (s *Server) listen() error {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(s.opts.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return err
+	}
+	s.url = "http://" + listener.Addr().String()
 	s.http = &http.Server{
 		Handler:           s.Handler(),
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0),
 	}
 	s.running.Go(func() { _ = s.http.Serve(listener) })
-	return s, nil
+	return nil
 }
 
 // URL returns the Machines API's base URL without /v1: http://127.0.0.1:PORT.
@@ -119,7 +129,9 @@ func (s *Server) Close() {
 		}
 		s.unlock()
 		close(s.done)
-		_ = s.http.Close()
+		if s.http != nil {
+			_ = s.http.Close()
+		}
 		if s.gateway != nil {
 			s.gateway.Close()
 		}

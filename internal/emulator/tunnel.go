@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -41,6 +42,9 @@ func (o GatewayOptions) conditions() gateway.Conditions {
 func (s *Server) connectPeer(p *peer) error {
 	if s.closed {
 		return http.ErrServerClosed
+	}
+	if s.opts.InMemory {
+		return errors.New("an in-memory emulator has no WireGuard gateway")
 	}
 	if s.gateway == nil {
 		api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, true) })
