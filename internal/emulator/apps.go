@@ -89,7 +89,7 @@ func (s *Server) appsOf(org *organization) []*app {
 // onApp resolves the app in the path.
 func (s *Server) onApp(next handler) handler {
 	return func(c *call) (reply, error) {
-		c.app = s.apps[c.params["app"]]
+		c.app = s.apps[c.params.app]
 		switch {
 		case c.app == nil:
 			return reply{}, notFound("app")
@@ -106,7 +106,7 @@ func (s *Server) onApp(next handler) handler {
 func (s *Server) inApp(next handler) handler {
 	next = s.onApp(next)
 	return func(c *call) (reply, error) {
-		switch a := s.apps[c.params["app"]]; {
+		switch a := s.apps[c.params.app]; {
 		case a != nil && !a.deleted:
 			return next(c)
 		case !s.quirks.GoneAppRefusesChildren || c.direct:

@@ -45,7 +45,7 @@ func (a *app) certificate(hostname string) *certificate {
 
 func (s *Server) onCertificate(next handler) handler {
 	return s.inApp(func(c *call) (reply, error) {
-		hostname := c.params["hostname"]
+		hostname := c.params.name
 		c.cert = c.app.certificate(either(s.quirks.CaseSensitiveHostnames, strings.ToLower(hostname), hostname))
 		if c.cert == nil {
 			return reply{}, notFound("certificate")

@@ -52,10 +52,11 @@ func (s *Server) lock() {
 // would run the step that a long poll is waiting for.
 func (s *Server) unlock() {
 	defer s.mu.Unlock()
-	if len(s.stepQueue) == 0 {
+	if len(s.stepQueue) == 0 || s.stepQueue[0].due.Equal(s.timerDue) {
 		return
 	}
-	wait := time.Until(s.stepQueue[0].due)
+	s.timerDue = s.stepQueue[0].due
+	wait := time.Until(s.timerDue)
 	if s.stepTimer != nil {
 		s.stepTimer.Reset(wait)
 		return

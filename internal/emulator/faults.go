@@ -83,7 +83,8 @@ func (f Fault) takesEffect() bool {
 }
 
 // SetFaults installs a function that picks the fault for each request, or nil to
-// let it pass. It is called concurrently. SetFaults(nil) ends all faults.
+// let it pass. It is called concurrently, and must not change the request's query,
+// header or body. SetFaults(nil) ends all faults.
 func (s *Server) SetFaults(choose func(Request) *Fault) {
 	s.lock()
 	defer s.unlock()

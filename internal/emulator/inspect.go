@@ -92,7 +92,7 @@ func (m *machine) export() Machine {
 		Env:               maps.Clone(m.config.Env),
 		Metadata:          maps.Clone(m.config.Metadata),
 		VolumeID:          m.config.mountedVolume(),
-		ImageDigest:       m.image().Digest,
+		ImageDigest:       m.image.Digest,
 		Secrets:           m.bootSecrets.values(),
 		MinSecretsVersion: valueOr(m.minSecretsVersion, 0),
 		Boots:             m.boots,

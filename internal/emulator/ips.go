@@ -185,9 +185,9 @@ func (s *Server) newAddress(ip IP) string {
 }
 
 func (s *Server) releaseIP(c *call) (reply, error) {
-	address, err := netip.ParseAddr(c.params["ip"])
+	address, err := netip.ParseAddr(c.params.name)
 	if err != nil {
-		return reply{}, invalid("invalid ip address %q", c.params["ip"])
+		return reply{}, invalid("invalid ip address %q", c.params.name)
 	}
 	i := slices.IndexFunc(c.app.ips, func(ip *IP) bool { return netip.MustParseAddr(ip.Address) == address })
 	if i < 0 {

@@ -38,9 +38,11 @@ type machine struct {
 	hidden               bool
 
 	// versions holds the machine's versions, newest first.
-	versions          []machineVersion
-	config            *storedConfig
-	images            images
+	versions []machineVersion
+	config   *storedConfig
+	images   images
+	// image is what the first of the config's images resolved to.
+	image             imageRef
 	behaviour         behaviour
 	skipSecrets       bool
 	minSecretsVersion *uint64
@@ -124,8 +126,6 @@ type containerJSON struct {
 
 func (m *machine) instanceID() string { return m.versions[0].ID }
 
-func (m *machine) image() imageRef { return m.images.of(m.config.imageNames()[0]) }
-
 func (m *machine) live() bool { return m.state != stateDestroyed }
 
 func (m *machine) in(states ...string) bool { return slices.Contains(states, m.state) }
@@ -156,7 +156,7 @@ func (m *machine) toJSON() machineJSON {
 		return body
 	}
 	body.Config = m.config.echo
-	body.ImageRef = m.image()
+	body.ImageRef = m.image
 	body.Events = m.events[:min(len(m.events), embeddedEvents)]
 	body.Checks = m.reportedChecks()
 	for _, each := range m.config.Containers {

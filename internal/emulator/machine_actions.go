@@ -196,13 +196,13 @@ func (s *Server) setMetadata(c *call) (reply, error) {
 	}
 	config := c.machine.config
 	config.Metadata = c.machine.metadata()
-	config.Metadata[c.params["key"]] = body.Value
+	config.Metadata[c.params.name] = body.Value
 	config.render()
 	return reply{status: http.StatusNoContent}, nil
 }
 
 func (s *Server) deleteMetadata(c *call) (reply, error) {
-	delete(c.machine.config.Metadata, c.params["key"])
+	delete(c.machine.config.Metadata, c.params.name)
 	c.machine.config.render()
 	return reply{status: http.StatusNoContent}, nil
 }

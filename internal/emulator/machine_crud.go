@@ -28,10 +28,12 @@ type machineSpec struct {
 	secrets secretSet
 }
 
+func (r *machineSpec) image() imageRef { return r.images.of(r.config.imageNames()[0]) }
+
 // onMachine resolves the machine in the path, which may be destroyed.
 func (s *Server) onMachine(next handler) handler {
 	return s.inApp(func(c *call) (reply, error) {
-		c.machine = c.app.machinesByID[c.params["id"]]
+		c.machine = c.app.machinesByID[c.params.id]
 		if c.machine == nil || c.machine.hidden && !c.direct {
 			return reply{}, notFound("machine")
 		}
@@ -71,7 +73,7 @@ func (s *Server) readMachineSpec(c *call, previous images) (*machineSpec, error)
 
 // install makes a spec the machine's current version.
 func (s *Server) install(m *machine, r *machineSpec) {
-	m.config, m.images = r.config, r.images
+	m.config, m.images, m.image = r.config, r.images, r.image()
 	m.skipSecrets, m.minSecretsVersion, m.secrets = r.SkipSecrets, r.MinSecretsVersion, r.secrets
 	m.behaviour = s.behaviourOf(m)
 	m.syncMount()

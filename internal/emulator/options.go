@@ -44,7 +44,8 @@ type Options struct {
 
 	// OnRequest is called with each API request before it is handled, from the
 	// goroutine that serves it. The request takes effect even if the client
-	// goes away meanwhile. It must not call [Server.Close].
+	// goes away meanwhile. It must not call [Server.Close], or change the
+	// request's query, header or body.
 	OnRequest func(Request)
 	// DisableLog turns off the request log and the timelines, which otherwise
 	// grow without bound.

@@ -16,7 +16,7 @@ type orgVolumeJSON struct {
 }
 
 func (s *Server) listOrgMachines(c *call) (reply, error) {
-	org, err := s.authorizeOrganization(c, c.params["org"])
+	org, err := s.authorizeOrganization(c, c.params.org)
 	if err != nil {
 		return reply{}, err
 	}
@@ -44,7 +44,7 @@ func (s *Server) listOrgMachines(c *call) (reply, error) {
 }
 
 func (s *Server) listOrgVolumes(c *call) (reply, error) {
-	org, err := s.authorizeOrganization(c, c.params["org"])
+	org, err := s.authorizeOrganization(c, c.params.org)
 	if err != nil {
 		return reply{}, err
 	}

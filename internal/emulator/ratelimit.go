@@ -23,8 +23,8 @@ func (s *Server) withinRateLimit(c *call) bool {
 	if s.quirks.RateLimitMachinesOnly && isAppChild(c.Route) && !isMachineRoute(c.Route) {
 		return true
 	}
-	key := limitKey{c.Route, c.params["app"]}
-	if id := c.params["id"]; id != "" && isMachineRoute(c.Route) {
+	key := limitKey{c.Route, c.params.app}
+	if id := c.params.id; id != "" && isMachineRoute(c.Route) {
 		key.subject = id
 	}
 	limit, burst := rate.Limit(1), 3

@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"net/url"
 	"strconv"
-	"strings"
 )
 
 // A call is a request that is being handled, with the objects that its path names.
 type call struct {
 	*Request
 	handle handler
-	params map[string]string
+	params pathParams
 	// direct marks a call from Server.Do, which bypasses tokens, leases and propagation
 	// delays.
 	direct  bool
@@ -111,32 +110,10 @@ func (s *Server) newCall(r *Request, target *url.URL) *call {
 		s.routeGraphQL(c)
 		return c
 	}
-	line := c.Method + " " + target.EscapedPath()
-	for _, r := range s.routes {
-		if params, ok := matchPattern(r.pattern, line); ok {
-			c.Route, c.handle, c.params = r.pattern, r.handle, params
-			break
-		}
+	if found := s.router.match(c.Method, target.EscapedPath(), &c.params); found != nil {
+		c.Route, c.handle = found.pattern, found.handle
 	}
 	return c
-}
-
-func matchPattern(pattern, line string) (map[string]string, bool) {
-	if strings.Count(pattern, "/") != strings.Count(line, "/") {
-		return nil, false
-	}
-	params := map[string]string{}
-	for want := range strings.SplitSeq(pattern, "/") {
-		var got string
-		got, line, _ = strings.Cut(line, "/")
-		if strings.HasPrefix(want, "{") && got != "" {
-			// An escaped path from net/url always unescapes.
-			params[strings.Trim(want, "{}")], _ = url.PathUnescape(got)
-		} else if got != want {
-			return nil, false
-		}
-	}
-	return params, true
 }
 
 // decodeBody reads a JSON body; an empty one gives the zero value.

@@ -136,10 +136,10 @@ func (s *Server) getSecret(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if _, ok := set.byName[c.params["name"]]; !ok {
+	if _, ok := set.byName[c.params.name]; !ok {
 		return reply{}, notFound("secret")
 	}
-	return jsonReply(http.StatusOK, set.toJSON(c.params["name"], s.showsSecrets(c))), nil
+	return jsonReply(http.StatusOK, set.toJSON(c.params.name, s.showsSecrets(c))), nil
 }
 
 func (s *Server) updateSecrets(c *call) (reply, error) {
@@ -165,7 +165,7 @@ func (s *Server) setSecret(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	name := c.params["name"]
+	name := c.params.name
 	if err := s.writeSecrets(c, map[string]*string{name: &body.Value}); err != nil {
 		return reply{}, err
 	}
@@ -175,7 +175,7 @@ func (s *Server) setSecret(c *call) (reply, error) {
 }
 
 func (s *Server) deleteSecret(c *call) (reply, error) {
-	name := c.params["name"]
+	name := c.params.name
 	if _, ok := c.app.secrets.byName[name]; !ok {
 		return reply{}, notFound("secret")
 	}

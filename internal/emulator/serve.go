@@ -46,11 +46,11 @@ func (s *Server) admit(r *Request) (chooseFault func(Request) *Fault, open bool)
 // the zero reply if the connection is to be dropped.
 func (s *Server) answer(ctx context.Context, c *call, chooseFault func(Request) *Fault) reply {
 	if s.opts.OnRequest != nil {
-		s.opts.OnRequest(c.clone())
+		s.opts.OnRequest(*c.Request)
 	}
 	var fault *Fault
 	if chooseFault != nil {
-		fault = chooseFault(c.clone())
+		fault = chooseFault(*c.Request)
 	}
 
 	if !s.sleep(s.opts.Latency / 2) {

@@ -23,11 +23,13 @@ type Server struct {
 	quirks  Quirks
 	url     string
 	http    *http.Server
-	routes  []route
+	router  *router
 	schema  func() *ast.Schema
 	done    chan struct{}
 	running sync.WaitGroup
 	closing sync.Once
+	// idleWorkers hands an in-memory request to a goroutine that has finished its last one.
+	idleWorkers chan func()
 
 	// mu guards everything below. Take it with lock, which also moves the clock.
 	mu        sync.Mutex
@@ -35,7 +37,9 @@ type Server struct {
 	now       time.Time
 	stepQueue stepQueue
 	stepTimer *time.Timer
-	serial    int
+	// timerDue is when stepTimer fires.
+	timerDue time.Time
+	serial   int
 
 	orgs        []*organization
 	apps        map[string]*app
@@ -67,6 +71,7 @@ func Start(opts Options) (*Server, error) {
 		url:         inMemoryURL,
 		schema:      sync.OnceValue(loadSchema),
 		done:        make(chan struct{}),
+		idleWorkers: make(chan func()),
 		now:         time.Now(),
 		apps:        map[string]*app{},
 		grants:      map[string]Grant{},
@@ -77,7 +82,7 @@ func Start(opts Options) (*Server, error) {
 
 		gatewayOptions: opts.Gateway,
 	}
-	s.routes = s.routeTable()
+	s.router = newRouter(s.routeTable())
 	s.ensureOrganization(PersonalRawSlug).listed = true
 	for _, slug := range opts.Organizations {
 		s.ensureOrganization(slug).listed = true

@@ -38,6 +38,16 @@ func TestRequestLog(t *testing.T) {
 	equal(t, len(quiet.Requests()), 0)
 }
 
+func TestRouting(t *testing.T) {
+	t.Parallel()
+	f := start(t, emulator.Options{})
+	// Only a POST takes "acme" as a word of the route.
+	f.get(web + "/certificates/acme").is(404).lacks("page not found")
+	f.get(machines+"/").is(404, "page not found")
+	f.get("/v1/apps//machines").is(404, "page not found")
+	f.put(machines, "").is(404, "page not found")
+}
+
 func TestEveryFault(t *testing.T) {
 	t.Parallel()
 	statuses := map[string]int{"408": 408, "429": 429, "500": 500, "502-html": 502, "503": 503, "504": 504, "malformed": 200}

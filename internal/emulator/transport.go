@@ -54,12 +54,12 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 
 	answered := make(chan reply, 1)
-	go func() {
+	s.runOnWorker(func() {
 		defer s.running.Done()
 		// If a hook ends the goroutine, the client sees a dropped connection.
 		defer close(answered)
 		answered <- s.answer(ctx, c, chooseFault)
-	}()
+	})
 	var answer reply
 	select {
 	case answer = <-answered:
@@ -72,6 +72,25 @@ func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, errConnectionDropped
 	default:
 		return newResponse(r, answer), nil
+	}
+}
+
+// runOnWorker runs an admitted request on another goroutine. Goroutines are kept until the
+// server closes, because growing a new one's stack costs as much as answering a request.
+func (s *Server) runOnWorker(request func()) {
+	select {
+	case s.idleWorkers <- request:
+	default:
+		s.running.Go(func() {
+			for {
+				request()
+				select {
+				case request = <-s.idleWorkers:
+				case <-s.done:
+					return
+				}
+			}
+		})
 	}
 }
 

@@ -98,7 +98,7 @@ func (a *app) volume(id string) *volume {
 
 func (s *Server) onVolume(next handler) handler {
 	return s.inApp(func(c *call) (reply, error) {
-		c.volume = c.app.volume(c.params["id"])
+		c.volume = c.app.volume(c.params.id)
 		if c.volume == nil || !c.volume.live() && s.quirks.DeletedVolumeIs404 {
 			return reply{}, notFound("volume")
 		}
