@@ -10,14 +10,13 @@ import (
 
 type app struct {
 	ordinal
-	id        string
-	name      string
-	org       *organization
-	network   string
-	createdAt time.Time
-	release   Release
-	// hiddenErr is the error that requests for a new app get until the app has propagated.
-	hiddenErr error
+	id          string
+	name        string
+	org         *organization
+	network     string
+	createdAt   time.Time
+	release     Release
+	propagation propagation
 	// deleted is set during the short time in which a deleted app still returns 200 and its
 	// name is still taken.
 	deleted bool
@@ -90,12 +89,13 @@ func (s *Server) appsOf(org *organization) []*app {
 func (s *Server) onApp(next handler) handler {
 	return func(c *call) (reply, error) {
 		c.app = s.apps[c.params.app]
-		switch {
-		case c.app == nil:
+		if c.app == nil {
 			return reply{}, notFound("app")
-		case c.app.hiddenErr != nil && !c.direct:
-			return reply{}, c.app.hiddenErr
-		case !s.canAccessApp(c.grant, c.app):
+		}
+		if err := c.app.propagation.check(c); err != nil {
+			return reply{}, err
+		}
+		if !s.canAccessApp(c.grant, c.app) {
 			return reply{}, forbidden()
 		}
 		return next(c)
@@ -119,6 +119,7 @@ func (s *Server) inApp(next handler) handler {
 	}
 }
 
+// createApp accepts wait=true and ignores it: Fly's own clients send it and still meet 404s.
 func (s *Server) createApp(c *call) (reply, error) {
 	body, err := decodeBody[struct {
 		Name    string `json:"name"`
@@ -141,15 +142,14 @@ func (s *Server) createApp(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if !c.direct {
-		a.hiddenErr = notFound("app")
-		s.after(s.lag(1), func() { a.hiddenErr = unauthenticated() })
-		s.after(s.lag(1.5), func() { a.hiddenErr = nil })
-	}
-	return jsonReply(http.StatusCreated, struct {
+	created := jsonReply(http.StatusCreated, struct {
 		ID        string `json:"id"`
 		CreatedAt int64  `json:"created_at"`
-	}{a.id, a.createdAt.UnixMilli()}), nil
+	}{a.id, a.createdAt.UnixMilli()})
+	if !c.direct {
+		s.propagate(a, created)
+	}
+	return created, nil
 }
 
 func (s *Server) addApp(name string, org *organization, network string) (*app, error) {

@@ -2,8 +2,10 @@ package emulator_test
 
 import (
 	"net/http"
+	"net/http/cookiejar"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
@@ -43,6 +45,42 @@ func TestNewAppIsHiddenAtFirst(t *testing.T) {
 		return status == http.StatusOK
 	})
 	equal(t, seen[404] || seen[401], true)
+}
+
+var appRoutes = []string{"machines", "volumes", "ip_assignments", "secrets", "certificates"}
+
+func TestNewAppReachesEachRouteAtItsOwnTime(t *testing.T) {
+	t.Parallel()
+	for _, bootTime := range []time.Duration{emulator.DefaultBootTime, time.Second, frozen} {
+		simulate(t, emulator.Options{BootTime: bootTime}, func(f fly) {
+			f.post("/v1/apps?wait=true", `{"name":"api","org_slug":"personal"}`).is(201)
+			created := time.Now()
+			for _, route := range appRoutes {
+				f.get("/v1/apps/api/"+route).is(404, "app not found")
+				for f.get("/v1/apps/api/"+route).status == http.StatusNotFound {
+					time.Sleep(5 * time.Millisecond)
+				}
+				f.get("/v1/apps/api/" + route).is(200)
+			}
+			equal(f.t, time.Since(created) < min(2*time.Second, 5*bootTime), true)
+		})
+	}
+}
+
+func TestAffinityCookie(t *testing.T) {
+	t.Parallel()
+	for _, off := range []bool{false, true} {
+		simulate(t, emulator.Options{Quirks: emulator.Quirks{NoAffinityCookie: off}}, func(f fly) {
+			f.client.Jar = must(cookiejar.New(nil))
+			cookie := f.post("/v1/apps", `{"name":"api","org_slug":"personal"}`).is(201).header.Get("Set-Cookie")
+			equal(f.t, strings.HasSuffix(cookie, "; Path=/v1/apps/api"), !off)
+			for _, route := range appRoutes {
+				f.get("/v1/apps/api/" + route).is(pick(off, 200, 404))
+			}
+			f.client.Jar = nil
+			f.with("Cookie", "fly_flaps_affinity=other").get("/v1/apps/api/machines").is(404)
+		})
+	}
 }
 
 func TestRefusedApps(t *testing.T) {

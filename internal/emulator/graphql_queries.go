@@ -62,7 +62,7 @@ func (r resolvers) listOrganizations(args struct {
 
 func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
 	a := r.s.apps[args.Name]
-	if a == nil || a.deleted || a.hiddenErr != nil && !r.call.direct || !r.s.canAccessApp(r.call.grant, a) {
+	if a == nil || a.deleted || a.propagation.appErr != nil && !r.call.direct || !r.s.canAccessApp(r.call.grant, a) {
 		return nil, r.missing("App " + strconv.Quote(args.Name))
 	}
 	var current gql.Value

@@ -100,7 +100,7 @@ type answer struct {
 
 func (f fly) try(ctx context.Context, method, path, body string) (answer, error) {
 	request := must(http.NewRequestWithContext(ctx, method, f.base+path, strings.NewReader(body)))
-	request.Header = f.header
+	request.Header = f.header.Clone()
 	response, err := f.client.Do(request)
 	if err != nil {
 		return answer{}, err

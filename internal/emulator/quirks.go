@@ -28,6 +28,9 @@ type Quirks struct {
 	// GoneAppRefusesChildren answers 403 for a missing app's machines, and 401 for anything
 	// else inside it, in place of 404.
 	GoneAppRefusesChildren bool
+	// NoAffinityCookie sets no cookie when an app is created, so every client has to wait
+	// until the app has reached each route.
+	NoAffinityCookie bool
 
 	// UpdateStartsStopped starts a stopped machine on update, unless skip_launch.
 	UpdateStartsStopped bool
