@@ -9,19 +9,6 @@ import (
 
 const dockerHubMirror = "docker-hub-mirror.fly.io"
 
-// behaviour is what an image does when it is run: the name of one of the
-// misbehaving repositories, or empty for an image that stays up and is healthy.
-type behaviour string
-
-const (
-	runsNormally behaviour = ""
-	unpullable   behaviour = "emulator/unpullable"
-	crashes      behaviour = "emulator/crash"
-	outOfMemory  behaviour = "emulator/oom"
-	unhealthy    behaviour = "emulator/unhealthy"
-	exitsZero    behaviour = "emulator/exit-0"
-)
-
 type imageRef struct {
 	Registry   string `json:"registry,omitempty"`
 	Repository string `json:"repository,omitempty"`
@@ -163,6 +150,16 @@ func (s *Server) PushImageLike(ref, repository string) string {
 	digest := s.registry.digest(parsed)
 	s.registry.broken[digest] = behaviour(repository)
 	return digest
+}
+
+// BreakImage makes every later boot of a digest behave like the named repository, such as
+// "emulator/crash". The digest is the one that ref names or resolves to now. An empty name mends
+// the image. Machines that are running go on, and the misbehaving repositories cannot be changed.
+func (s *Server) BreakImage(ref, like string) {
+	parsed := mustParseImage(ref)
+	s.lock()
+	defer s.unlock()
+	s.registry.broken[s.registry.digest(parsed)] = behaviour(like)
 }
 
 // Forever is the number of tries that hides an image permanently.

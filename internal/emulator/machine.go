@@ -43,11 +43,13 @@ type machine struct {
 	images   images
 	// image is what the first of the config's images resolved to.
 	image             imageRef
-	behaviour         behaviour
 	skipSecrets       bool
 	minSecretsVersion *uint64
 	// secrets are those of the next boot; bootSecrets those of the last one.
 	secrets, bootSecrets secretSet
+
+	// behaviour is what the last boot did.
+	behaviour behaviour
 
 	state string
 	// prepared is set if the machine stays in "created" because its launch was skipped. It is
@@ -125,6 +127,9 @@ type containerJSON struct {
 }
 
 func (m *machine) instanceID() string { return m.versions[0].ID }
+
+// nextSecrets returns the secrets that the machine's next boot gets.
+func (m *machine) nextSecrets() secretSet { return either(m.skipSecrets, m.secrets, secretSet{}) }
 
 func (m *machine) live() bool { return m.state != stateDestroyed }
 

@@ -75,7 +75,6 @@ func (s *Server) readMachineSpec(c *call, previous images) (*machineSpec, error)
 func (s *Server) install(m *machine, r *machineSpec) {
 	m.config, m.images, m.image = r.config, r.images, r.image()
 	m.skipSecrets, m.minSecretsVersion, m.secrets = r.SkipSecrets, r.MinSecretsVersion, r.secrets
-	m.behaviour = s.behaviourOf(m)
 	m.syncMount()
 	s.newVersion(m)
 }

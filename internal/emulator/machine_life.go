@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -49,41 +48,12 @@ func (s *Server) setState(m *machine, state string) {
 	m.wakeWaiters()
 }
 
-// behaviourOf decides what the machine's current version does when it boots.
-func (s *Server) behaviourOf(m *machine) behaviour {
-	names := m.config.imageNames()
-	if len(m.config.Containers) > 0 {
-		// If there are containers, the machine's own image is not run.
-		names = names[len(names)-len(m.config.Containers):]
-	}
-	for _, name := range names {
-		if b := s.registry.behaviourOf(m.images.of(name)); b != runsNormally {
-			return b
-		}
-	}
-	if m.config.Restart.Policy == "no" {
-		return commandBehaviour(m.config.Init.line())
-	}
-	return runsNormally
-}
-
-func commandBehaviour(words []string) behaviour {
-	switch line := strings.TrimSpace(strings.Join(words, " ")); {
-	case strings.HasSuffix(line, "false"):
-		return crashes
-	case strings.HasSuffix(line, "true"):
-		return exitsZero
-	default:
-		return runsNormally
-	}
-}
-
 // launch takes a new machine through pulling its image to its first boot.
 func (s *Server) launch(m *machine, skipBoot bool) {
 	s.enterState(m, stateCreated, "launch", "user")
 	s.scheduleStep(m, 0.75, func() {
 		switch {
-		case m.behaviour == unpullable:
+		case s.behaviourOf(m) == unpullable:
 			s.enterState(m, stateFailed, "launch", "flyd")
 		case skipBoot && s.quirks.SkipLaunchRestsCreated:
 			m.prepared = true
@@ -111,7 +81,7 @@ func (s *Server) replace(m *machine, boot bool) {
 		s.scheduleStep(m, 0.5, func() {
 			s.logEvent(m, event{Type: "launch", Status: stateCreated, Source: "user"})
 			switch {
-			case m.behaviour == unpullable:
+			case s.behaviourOf(m) == unpullable:
 				s.enterState(m, stateFailed, "launch", "flyd")
 			case boot:
 				s.start(m, "flyd", 0.25)
@@ -129,6 +99,10 @@ func (s *Server) start(m *machine, source string, bootTimes float64) {
 
 // boot runs the machine's image.
 func (s *Server) boot(m *machine) {
+	if m.behaviour = s.behaviourOf(m); m.behaviour == unpullable {
+		s.enterState(m, stateFailed, "start", "flyd")
+		return
+	}
 	s.powerOn(m)
 	switch m.behaviour {
 	case crashes:
@@ -144,7 +118,7 @@ func (s *Server) boot(m *machine) {
 
 func (s *Server) powerOn(m *machine) {
 	m.boots++
-	m.bootSecrets = either(m.skipSecrets, m.secrets, secretSet{})
+	m.bootSecrets = m.nextSecrets()
 	m.healthy = m.behaviour == runsNormally && len(m.config.checkNames()) == 0
 	s.enterState(m, stateStarted, "start", "flyd")
 }

@@ -63,7 +63,7 @@ func (s *Server) SeedMachine(appName string, seed Machine) (Machine, error) {
 		switch {
 		case state != stateStarted:
 			s.enterState(m, state, "update", "flyd")
-		case m.behaviour == runsNormally:
+		case s.behaviourOf(m) == runsNormally:
 			s.powerOn(m)
 			s.passChecks(m)
 		default:
