@@ -27,34 +27,114 @@ func (c *machineConfig) checkNames() []string {
 	return names
 }
 
-// runChecks schedules the health check results after a boot. As on Fly, there are no results
-// at first, and then the checks fail until the program listens.
+// runChecks starts all of a started machine's checks afresh. The machine is not healthy until
+// each has passed.
 func (s *Server) runChecks(m *machine) {
-	if len(m.config.checkNames()) == 0 {
-		m.checks = nil
-		return
-	}
-	stale := s.quirks.StaleChecks && len(m.checks) > 0
-	s.scheduleStep(m, either(stale, 0.25, 2), func() {
-		if m.behaviour == unhealthy {
-			s.reportChecks(m, "critical", "503 Service Unavailable: this image never becomes healthy")
-			return
-		}
-		s.reportChecks(m, "critical", connectionRefused)
-		s.scheduleStep(m, 0.25, func() { s.passChecks(m) })
-	})
+	m.awaitedChecks = m.config.checkNames()
+	s.keepResults(m, m.awaitedChecks)
+	s.updateHealth(m)
+	s.scheduleChecks(m, m.awaitedChecks)
 }
 
+// scheduleChecks schedules the results of the named checks. As on Fly, there are no results at
+// first, then the checks fail until the program listens, and each reports at its own time.
+func (s *Server) scheduleChecks(m *machine, names []string) {
+	stale := s.quirks.StaleChecks && len(m.checks) > 0
+	output := either(m.behaviour == unhealthy, connectionRefused, "503 Service Unavailable: this image never becomes healthy")
+	due := s.delay(either(stale, 0.25, 2))
+	reportEach := func(report func(name string)) {
+		for _, name := range names {
+			s.scheduleStepAfter(m, due, func() {
+				if slices.Contains(m.awaitedChecks, name) {
+					report(name)
+				}
+			})
+			due += s.delay(0.1)
+		}
+	}
+	reportEach(func(name string) { s.reportCheck(m, name, "critical", output) })
+	if m.behaviour == runsNormally {
+		due += s.delay(0.15)
+		reportEach(func(name string) { s.passCheck(m, name) })
+	}
+}
+
+func (s *Server) passCheck(m *machine, name string) {
+	if !s.silentChecks[name] {
+		s.reportCheck(m, name, "passing", "Success")
+		m.awaitedChecks = filter(m.awaitedChecks, func(other string) bool { return other != name })
+		s.updateHealth(m)
+	}
+}
+
+// passChecks makes a started machine's checks pass at once, except for silent ones.
 func (s *Server) passChecks(m *machine) {
 	s.reportChecks(m, "passing", "Success")
-	m.healthy = true
+	m.awaitedChecks = filter(m.config.checkNames(), func(name string) bool { return s.silentChecks[name] })
+	s.updateHealth(m)
+}
+
+func (s *Server) updateHealth(m *machine) {
+	m.healthy = m.behaviour == runsNormally && len(m.awaitedChecks) == 0
 	s.recordServing(m)
 }
 
+// reportCheck stores one result. As on Fly, its time is that of the last change of status.
+func (s *Server) reportCheck(m *machine, name, status, output string) {
+	if s.silentChecks[name] {
+		return
+	}
+	result := checkResult{name, status, output, formatMilliseconds(s.now)}
+	switch i := slices.IndexFunc(m.checks, func(r checkResult) bool { return r.Name == name }); {
+	case i < 0:
+		m.checks = append(m.checks, result)
+	case m.checks[i].Status == status:
+		m.checks[i].Output = output
+	default:
+		m.checks[i] = result
+	}
+}
+
+// reportChecks gives all of a machine's checks the same result, and drops any other results.
 func (s *Server) reportChecks(m *machine, status, output string) {
-	m.checks = convert(m.config.checkNames(), func(name string) checkResult {
-		return checkResult{name, status, output, formatMilliseconds(s.now)}
-	})
+	names := m.config.checkNames()
+	s.keepResults(m, names)
+	for _, name := range names {
+		s.reportCheck(m, name, status, output)
+	}
+}
+
+// keepResults drops the results of silent checks and of those that are not named.
+func (s *Server) keepResults(m *machine, names []string) {
+	m.checks = filter(m.checks, func(r checkResult) bool { return slices.Contains(names, r.Name) && !s.silentChecks[r.Name] })
+}
+
+// resetChecks empties a started machine's results, so that its checks have to pass again.
+func (s *Server) resetChecks(m *machine) {
+	m.checks = nil
+	if m.behaviour.staysUp() {
+		s.runChecks(m)
+	}
+}
+
+// SilenceCheck sets whether checks of the given name, on any machine, never report. A machine
+// that boots with such a check shows no result for it, and is not healthy until the check
+// reports again and passes. A machine on which it has already passed stays healthy.
+func (s *Server) SilenceCheck(name string, silent bool) {
+	s.lock()
+	defer s.unlock()
+	resumed := s.silentChecks[name] && !silent
+	s.silentChecks[name] = silent
+	if !resumed {
+		return
+	}
+	for _, a := range s.liveApps() {
+		for _, m := range a.machines {
+			if slices.Contains(m.awaitedChecks, name) {
+				s.scheduleChecks(m, []string{name})
+			}
+		}
+	}
 }
 
 func (m *machine) reportedChecks() []checkResult {

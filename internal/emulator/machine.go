@@ -67,9 +67,11 @@ type machine struct {
 	// healthy is the machine's real health, which the reported checks may lag behind.
 	healthy, serving bool
 	checks           []checkResult
-	events           []event
-	lease            *Lease
-	waiters          []*waiter
+	// awaitedChecks names the checks that have yet to pass for the machine to be healthy.
+	awaitedChecks []string
+	events        []event
+	lease         *Lease
+	waiters       []*waiter
 }
 
 type machineVersion struct {

@@ -1,7 +1,6 @@
 package emulator
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -175,34 +174,4 @@ func (s *Server) listEvents(c *call) (reply, error) {
 
 func (s *Server) listVersions(c *call) (reply, error) {
 	return jsonReply(http.StatusOK, c.machine.versions), nil
-}
-
-func (m *machine) metadata() map[string]string {
-	metadata := map[string]string{}
-	maps.Copy(metadata, m.config.Metadata)
-	return metadata
-}
-
-func (s *Server) getMetadata(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, c.machine.metadata()), nil
-}
-
-func (s *Server) setMetadata(c *call) (reply, error) {
-	body, err := decodeBody[struct {
-		Value string `json:"value"`
-	}](c)
-	if err != nil {
-		return reply{}, err
-	}
-	config := c.machine.config
-	config.Metadata = c.machine.metadata()
-	config.Metadata[c.params.name] = body.Value
-	config.render()
-	return reply{status: http.StatusNoContent}, nil
-}
-
-func (s *Server) deleteMetadata(c *call) (reply, error) {
-	delete(c.machine.config.Metadata, c.params.name)
-	c.machine.config.render()
-	return reply{status: http.StatusNoContent}, nil
 }

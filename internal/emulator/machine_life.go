@@ -14,11 +14,15 @@ func (m *machine) interrupt() {
 	m.restarts = 0
 }
 
-// scheduleStep schedules the machine's next step, after a multiple of the boot time. The step
-// is skipped if the machine's epoch has changed by then.
+// scheduleStep schedules the machine's next step, after a multiple of the boot time.
 func (s *Server) scheduleStep(m *machine, bootTimes float64, run func()) {
+	s.scheduleStepAfter(m, s.delay(bootTimes), run)
+}
+
+// scheduleStepAfter schedules a step that is skipped if the machine's epoch has changed by then.
+func (s *Server) scheduleStepAfter(m *machine, delay time.Duration, run func()) {
 	epoch := m.epoch
-	s.schedule(s.delay(bootTimes), m.restarts <= defaultMaxRetries, func() {
+	s.schedule(delay, m.restarts <= defaultMaxRetries, func() {
 		if m.epoch == epoch {
 			run()
 		}
@@ -39,7 +43,7 @@ func (s *Server) logEvent(m *machine, e event) {
 func (s *Server) setState(m *machine, state string) {
 	m.state, m.updatedAt = state, s.now
 	if state != stateStarted {
-		m.healthy = false
+		m.healthy, m.awaitedChecks = false, nil
 	}
 	if m.in(stateStopped, stateSuspended, stateFailed) && len(m.checks) > 0 {
 		s.reportChecks(m, "warning", "the machine hasn't started")

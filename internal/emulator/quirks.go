@@ -59,6 +59,9 @@ type Quirks struct {
 	ReresolveTag bool
 	// StaleChecks shows the previous version's check results after an update.
 	StaleChecks bool
+	// MetadataResetsChecks empties a started machine's check results when its metadata is
+	// written or deleted, and takes it out of service until they pass again.
+	MetadataResetsChecks bool
 
 	// DocumentedSpellingsOnly reads only app_name, force, instance_id and a ttl
 	// in the body, ignoring name, kill, version and a ttl in the query.

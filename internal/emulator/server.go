@@ -41,16 +41,17 @@ type Server struct {
 	timerDue time.Time
 	serial   int
 
-	orgs        []*organization
-	apps        map[string]*app
-	grants      map[string]Grant
-	registry    registry
-	fullRegions map[string]bool
-	validDNS    map[string]bool
-	limiters    map[limitKey]*rate.Limiter
-	requests    []*Request
-	faults      func(Request) *Fault
-	graphQLDown bool
+	orgs         []*organization
+	apps         map[string]*app
+	grants       map[string]Grant
+	registry     registry
+	fullRegions  map[string]bool
+	validDNS     map[string]bool
+	silentChecks map[string]bool
+	limiters     map[limitKey]*rate.Limiter
+	requests     []*Request
+	faults       func(Request) *Fault
+	graphQLDown  bool
 
 	peers []*peer
 	// gateway is nil until the first peer is added.
@@ -66,19 +67,20 @@ func Start(opts Options) (*Server, error) {
 	}
 	opts.BootTime = cmp.Or(opts.BootTime, DefaultBootTime)
 	s := &Server{
-		opts:        opts,
-		quirks:      opts.Quirks,
-		url:         inMemoryURL,
-		schema:      sync.OnceValue(loadSchema),
-		done:        make(chan struct{}),
-		idleWorkers: make(chan func()),
-		now:         time.Now(),
-		apps:        map[string]*app{},
-		grants:      map[string]Grant{},
-		registry:    newRegistry(),
-		fullRegions: map[string]bool{},
-		validDNS:    map[string]bool{},
-		limiters:    map[limitKey]*rate.Limiter{},
+		opts:         opts,
+		quirks:       opts.Quirks,
+		url:          inMemoryURL,
+		schema:       sync.OnceValue(loadSchema),
+		done:         make(chan struct{}),
+		idleWorkers:  make(chan func()),
+		now:          time.Now(),
+		apps:         map[string]*app{},
+		grants:       map[string]Grant{},
+		registry:     newRegistry(),
+		fullRegions:  map[string]bool{},
+		validDNS:     map[string]bool{},
+		silentChecks: map[string]bool{},
+		limiters:     map[limitKey]*rate.Limiter{},
 
 		gatewayOptions: opts.Gateway,
 	}

@@ -45,6 +45,8 @@ func (s *Server) EditMachineConfig(app, id string, edit func(config map[string]j
 		s.install(m, r)
 		if m.healthy {
 			s.passChecks(m)
+		} else if m.state == stateStarted && m.behaviour.staysUp() {
+			s.runChecks(m)
 		}
 		m.wakeWaiters()
 		return nil

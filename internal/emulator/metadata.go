@@ -1,0 +1,44 @@
+package emulator
+
+import (
+	"maps"
+	"net/http"
+)
+
+// metadata returns a copy of the machine's metadata that is never nil.
+func (m *machine) metadata() map[string]string {
+	metadata := map[string]string{}
+	maps.Copy(metadata, m.config.Metadata)
+	return metadata
+}
+
+func (s *Server) getMetadata(c *call) (reply, error) {
+	return jsonReply(http.StatusOK, c.machine.metadata()), nil
+}
+
+func (s *Server) setMetadata(c *call) (reply, error) {
+	body, err := decodeBody[struct {
+		Value string `json:"value"`
+	}](c)
+	if err != nil {
+		return reply{}, err
+	}
+	metadata := c.machine.metadata()
+	metadata[c.params.name] = body.Value
+	return s.replaceMetadata(c.machine, metadata), nil
+}
+
+func (s *Server) deleteMetadata(c *call) (reply, error) {
+	metadata := c.machine.metadata()
+	delete(metadata, c.params.name)
+	return s.replaceMetadata(c.machine, metadata), nil
+}
+
+func (s *Server) replaceMetadata(m *machine, metadata map[string]string) reply {
+	m.config.Metadata = metadata
+	m.config.render()
+	if s.quirks.MetadataResetsChecks && m.state == stateStarted {
+		s.resetChecks(m)
+	}
+	return reply{status: http.StatusNoContent}
+}
