@@ -147,7 +147,7 @@ func (m *machine) reportedChecks() []checkResult {
 
 func (m *machine) containerState(c container) string {
 	switch {
-	case m.state != stateStarted:
+	case m.shownState() != stateStarted:
 		return stateStopped
 	case len(c.Healthchecks) == 0:
 		return stateStarted

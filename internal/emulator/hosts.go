@@ -108,7 +108,7 @@ func (s *Server) MigrateMachine(app, id, region string) error {
 			s.addVolume(m.app, &fork)
 			old.state, old.attachedTo = volumePendingDestroy, nil
 			m.volume, m.host = &fork, fork.host
-			m.syncMount()
+			m.config.syncMount(m.volume)
 		}
 		s.newVersion(m)
 		s.enterState(m, m.state, "migrate", "flyd")

@@ -27,7 +27,8 @@ type Release struct {
 	Version int
 }
 
-// Machine is a copy of a machine.
+// Machine is a copy of a machine. During an update that will be reverted it has the former
+// version, which is the one that runs, although the API shows the new one.
 type Machine struct {
 	ID, Name, Region, State string
 	InstanceID              string

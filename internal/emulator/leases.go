@@ -53,7 +53,7 @@ func leaseReply(status int, m *machine) reply {
 		Owner       string `json:"owner"`
 		Description string `json:"description"`
 		Version     string `json:"version"`
-	}{m.lease.Nonce, m.lease.reportedExpiry().Unix(), m.lease.Owner, m.lease.Description, m.instanceID()})
+	}{m.lease.Nonce, m.lease.reportedExpiry().Unix(), m.lease.Owner, m.lease.Description, m.shown().instanceID})
 }
 
 func (s *Server) leased(m *machine) bool { return m.lease != nil && s.now.Before(m.lease.ExpiresAt) }

@@ -57,6 +57,10 @@ type machine struct {
 	prepared bool
 	// replacedState is the old version's state during an update.
 	replacedState string
+	// failingUpdate is an update whose image cannot be pulled, until it is reverted.
+	failingUpdate *machineView
+	// revertedVersions are the instance IDs of the updates that were reverted.
+	revertedVersions []string
 	// epoch is incremented to cancel the machine's scheduled steps.
 	epoch           int
 	boots, restarts int
@@ -138,35 +142,38 @@ func (m *machine) live() bool { return m.state != stateDestroyed }
 func (m *machine) in(states ...string) bool { return slices.Contains(states, m.state) }
 
 // unlaunched reports whether the machine stays in "created" because its launch was skipped.
-func (m *machine) unlaunched() bool { return m.state == stateCreated && m.prepared }
+func (m *machine) unlaunched() bool {
+	return m.state == stateCreated && m.prepared && m.failingUpdate == nil
+}
 
 func (m *machine) settled() bool {
 	return m.unlaunched() || m.in(stateStarted, stateStopped, stateSuspended, stateFailed, stateDestroyed)
 }
 
 func (m *machine) toJSON() machineJSON {
+	shown := m.shown()
 	body := machineJSON{
 		ID:         m.id,
 		Name:       m.name,
-		State:      m.state,
+		State:      shown.state,
 		Region:     m.region,
-		InstanceID: m.instanceID(),
-		Version:    m.instanceID(),
+		InstanceID: shown.instanceID,
+		Version:    shown.instanceID,
 		PrivateIP:  m.privateIP,
 		CreatedAt:  formatSeconds(m.createdAt),
-		UpdatedAt:  formatSeconds(m.updatedAt),
+		UpdatedAt:  formatSeconds(shown.updatedAt),
 		HostStatus: m.host.status(),
 		Cordoned:   m.cordoned,
 	}
 	if m.host.unreachable {
-		body.IncompleteConfig = &machineConfig{Guest: m.config.Guest, Metadata: m.config.Metadata, Mounts: m.config.Mounts}
+		body.IncompleteConfig = &machineConfig{Guest: shown.config.Guest, Metadata: shown.config.Metadata, Mounts: shown.config.Mounts}
 		return body
 	}
-	body.Config = m.config.echo
-	body.ImageRef = m.image
-	body.Events = m.events[:min(len(m.events), embeddedEvents)]
-	body.Checks = m.reportedChecks()
-	for _, each := range m.config.Containers {
+	body.Config = shown.config.echo
+	body.ImageRef = shown.image
+	body.Events = shown.events[:min(len(shown.events), embeddedEvents)]
+	body.Checks = shown.checks
+	for _, each := range shown.config.Containers {
 		body.Containers = append(body.Containers, containerJSON{each.Name, m.containerState(each)})
 	}
 	return body
@@ -176,12 +183,12 @@ func (m *machine) toJSON() machineJSON {
 func (m *machine) matches(c *call) bool {
 	for name := range c.Query {
 		if key, ok := strings.CutPrefix(name, "metadata."); ok {
-			if value, set := m.config.Metadata[key]; !set || value != c.Query.Get(name) {
+			if value, set := m.shown().config.Metadata[key]; !set || value != c.Query.Get(name) {
 				return false
 			}
 		}
 	}
-	return (m.live() || c.boolParam("include_deleted")) && c.matchesFilter("region", m.region) && c.matchesFilter("state", m.state)
+	return (m.live() || c.boolParam("include_deleted")) && c.matchesFilter("region", m.region) && c.matchesFilter("state", m.shownState())
 }
 
 // matchesFilter reports whether the named query parameter, a comma-separated list, is absent

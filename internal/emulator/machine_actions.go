@@ -8,7 +8,7 @@ import (
 )
 
 func wrongState(action string, m *machine) error {
-	return failedPrecondition("unable to %s machine from current state: '%s'", action, m.state)
+	return failedPrecondition("unable to %s machine from current state: '%s'", action, m.shownState())
 }
 
 func (s *Server) startMachine(c *call) (reply, error) {
@@ -17,15 +17,15 @@ func (s *Server) startMachine(c *call) (reply, error) {
 		PreviousState string `json:"previous_state"`
 		Migrated      bool   `json:"migrated"`
 		NewHost       string `json:"new_host"`
-	}{PreviousState: m.state})
+	}{PreviousState: m.shownState()})
 	switch {
-	case m.state == stateStarted && !s.quirks.StartRefusesStarted:
+	case m.shownState() == stateStarted && !s.quirks.StartRefusesStarted:
 		return started, nil
-	case m.state == stateStopping:
+	case m.shownState() == stateStopping:
 		return reply{}, newAPIError(http.StatusConflict, "aborted: failed to start, currently stopping")
-	case m.state == stateReplacing:
+	case m.shownState() == stateReplacing:
 		return reply{}, failedPrecondition("machine getting replaced, refusing to start")
-	case !m.in(stateStopped, stateSuspended) && !m.unlaunched():
+	case !m.shownIn(stateStopped, stateSuspended) && !m.unlaunched():
 		return reply{}, wrongState("start", m)
 	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.direct:
 		return reply{}, failedPrecondition("a machine with a schedule cannot be started manually")
@@ -33,7 +33,7 @@ func (s *Server) startMachine(c *call) (reply, error) {
 	if err := m.host.checkCapacity(); err != nil {
 		return reply{}, err
 	}
-	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
+	if s.quirks.StartLoadsSecrets && m.shownState() != stateSuspended {
 		m.secrets = m.app.secrets
 	}
 	m.interrupt()
@@ -57,9 +57,9 @@ func (s *Server) stopMachine(c *call) (reply, error) {
 		return reply{}, err
 	}
 	switch m := c.machine; {
-	case m.in(stateStarted, stateSuspended):
+	case m.shownIn(stateStarted, stateSuspended):
 		s.stop(m, "user")
-	case m.state != stateStopped:
+	case m.shownState() != stateStopped:
 		return reply{}, wrongState("stop", m)
 	}
 	return okReply(), nil
@@ -67,7 +67,7 @@ func (s *Server) stopMachine(c *call) (reply, error) {
 
 func (s *Server) suspendMachine(c *call) (reply, error) {
 	m := c.machine
-	if m.state != stateStarted {
+	if m.shownState() != stateStarted {
 		return reply{}, wrongState("suspend", m)
 	}
 	if m.config.Schedule != "" || valueOr(m.config.Init.SwapSizeMB, 0) > 0 {
@@ -89,10 +89,10 @@ func (s *Server) restartMachine(c *call) (reply, error) {
 		return reply{}, err
 	}
 	m := c.machine
-	if !m.in(stateStarted, stateStopped) {
+	if !m.shownIn(stateStarted, stateStopped) {
 		return reply{}, wrongState("restart", m)
 	}
-	wasRunning := m.state == stateStarted
+	wasRunning := m.shownState() == stateStarted
 	m.interrupt()
 	s.enterState(m, stateRestarting, "restart", "user")
 	s.scheduleStep(m, 0.25, func() {
@@ -169,9 +169,14 @@ func (s *Server) listEvents(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return jsonReply(http.StatusOK, c.machine.events[:min(limit, len(c.machine.events))]), nil
+	events := c.machine.shown().events
+	return jsonReply(http.StatusOK, events[:min(limit, len(events))]), nil
 }
 
 func (s *Server) listVersions(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, c.machine.versions), nil
+	versions := c.machine.versions
+	if update := c.machine.failingUpdate; update != nil {
+		versions = append([]machineVersion{{update.instanceID, update.config.echo}}, versions...)
+	}
+	return jsonReply(http.StatusOK, versions), nil
 }

@@ -75,11 +75,12 @@ func (s *Server) readMachineSpec(c *call, previous images) (*machineSpec, error)
 func (s *Server) install(m *machine, r *machineSpec) {
 	m.config, m.images, m.image = r.config, r.images, r.image()
 	m.skipSecrets, m.minSecretsVersion, m.secrets = r.SkipSecrets, r.MinSecretsVersion, r.secrets
-	m.syncMount()
+	m.config.syncMount(m.volume)
 	s.newVersion(m)
 }
 
 func (s *Server) newVersion(m *machine) {
+	s.revertUpdate(m)
 	m.config.render()
 	m.versions = prepend(m.versions, machineVersion{newULID(s.now), m.config.echo})
 	m.updatedAt = s.now
@@ -165,7 +166,7 @@ func (s *Server) updateMachine(c *call) (reply, error) {
 	if m.state == stateDestroying {
 		return reply{}, wrongState("update", m)
 	}
-	if m.state == stateReplacing || m.state == stateCreated && !m.prepared {
+	if m.shownIn(stateReplacing, stateCreated) && !m.unlaunched() {
 		return reply{}, newAPIError(http.StatusConflict, "aborted: machine update failed due to concurrent update")
 	}
 	r, err := s.readMachineSpec(c, either(s.quirks.ReresolveTag, m.images, nil))
@@ -174,6 +175,10 @@ func (s *Server) updateMachine(c *call) (reply, error) {
 	}
 	if err := s.checkUpdate(m, r); err != nil {
 		return reply{}, err
+	}
+	if s.imageBehaviour(r.config, r.images) == unpullable && !s.quirks.UnpullableUpdateFails {
+		s.startFailingUpdate(m, r)
+		return s.machineWriteReply(m, r), nil
 	}
 	running := m.in(stateStarted, stateStarting, stateRestarting, stateFailed)
 	s.install(m, r)
@@ -211,7 +216,7 @@ func (s *Server) deleteMachine(c *call) (reply, error) {
 	} else if !force {
 		return reply{}, hostTimeout()
 	}
-	if !force && !m.in(stateStopped, stateSuspended, stateFailed) {
+	if !force && !m.shownIn(stateStopped, stateSuspended, stateFailed) {
 		return reply{}, failedPrecondition("unable to destroy machine, not currently stopped, suspended or failed")
 	}
 	s.destroy(m, "user")

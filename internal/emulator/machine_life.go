@@ -35,9 +35,12 @@ func (s *Server) enterState(m *machine, state, eventType, source string) {
 	s.setState(m, state)
 }
 
-func (s *Server) logEvent(m *machine, e event) {
+func (s *Server) logEvent(m *machine, e event) { m.events = prepend(m.events, s.stamp(e)) }
+
+// stamp gives an event its ID and time.
+func (s *Server) stamp(e event) event {
 	e.ID, e.Timestamp = newULID(s.now), s.now.UnixMilli()
-	m.events = prepend(m.events, e)
+	return e
 }
 
 func (s *Server) setState(m *machine, state string) {
@@ -50,50 +53,6 @@ func (s *Server) setState(m *machine, state string) {
 	}
 	s.recordServing(m)
 	m.wakeWaiters()
-}
-
-// launch takes a new machine through pulling its image to its first boot.
-func (s *Server) launch(m *machine, skipBoot bool) {
-	s.enterState(m, stateCreated, "launch", "user")
-	s.scheduleStep(m, 0.75, func() {
-		switch {
-		case s.behaviourOf(m) == unpullable:
-			s.enterState(m, stateFailed, "launch", "flyd")
-		case skipBoot && s.quirks.SkipLaunchRestsCreated:
-			m.prepared = true
-			s.setState(m, stateCreated)
-		case skipBoot:
-			s.enterState(m, stateStopped, "update", "flyd")
-		default:
-			s.start(m, "flyd", 0.25)
-		}
-	})
-}
-
-// replace takes the machine from its old version to the one just installed.
-func (s *Server) replace(m *machine, boot bool) {
-	m.interrupt()
-	m.replacedState = m.state
-	if !s.quirks.StaleChecks {
-		m.checks = nil
-	}
-	s.enterState(m, stateReplacing, "update", "user")
-	s.scheduleStep(m, 0.25, func() {
-		if m.replacedState == stateStarted {
-			s.logExit(m, exitEvent{RequestedStop: true})
-		}
-		s.scheduleStep(m, 0.5, func() {
-			s.logEvent(m, event{Type: "launch", Status: stateCreated, Source: "user"})
-			switch {
-			case s.behaviourOf(m) == unpullable:
-				s.enterState(m, stateFailed, "launch", "flyd")
-			case boot:
-				s.start(m, "flyd", 0.25)
-			default:
-				s.enterState(m, stateStopped, "update", "flyd")
-			}
-		})
-	})
 }
 
 func (s *Server) start(m *machine, source string, bootTimes float64) {
@@ -163,6 +122,7 @@ func (s *Server) stop(m *machine, source string) {
 }
 
 func (s *Server) destroy(m *machine, source string) {
+	s.revertUpdate(m)
 	m.interrupt()
 	s.enterState(m, stateDestroying, "destroy", source)
 	s.scheduleStep(m, 0.25, func() { s.finishDestroy(m) })
@@ -172,6 +132,7 @@ func (s *Server) destroy(m *machine, source string) {
 // the API keeps returning the machine until it is pruned.
 func (s *Server) finishDestroy(m *machine) {
 	a := m.app
+	s.revertUpdate(m)
 	m.lease, m.checks = nil, nil
 	if a.machinesByName[m.name] == m {
 		delete(a.machinesByName, m.name)

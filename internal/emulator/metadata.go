@@ -8,7 +8,7 @@ import (
 // metadata returns a copy of the machine's metadata that is never nil.
 func (m *machine) metadata() map[string]string {
 	metadata := map[string]string{}
-	maps.Copy(metadata, m.config.Metadata)
+	maps.Copy(metadata, m.shown().config.Metadata)
 	return metadata
 }
 
@@ -34,10 +34,13 @@ func (s *Server) deleteMetadata(c *call) (reply, error) {
 	return s.replaceMetadata(c.machine, metadata), nil
 }
 
+// replaceMetadata writes to the version that the API shows, so a write during a failing update
+// is lost with that update.
 func (s *Server) replaceMetadata(m *machine, metadata map[string]string) reply {
-	m.config.Metadata = metadata
-	m.config.render()
-	if s.quirks.MetadataResetsChecks && m.state == stateStarted {
+	config := m.shown().config
+	config.Metadata = metadata
+	config.render()
+	if s.quirks.MetadataResetsChecks && m.shownState() == stateStarted {
 		s.resetChecks(m)
 	}
 	return reply{status: http.StatusNoContent}

@@ -35,9 +35,9 @@ func (s *Server) checkSameVolume(m *machine, id string) error {
 }
 
 // syncMount copies the volume's details into the config, overwriting any that were sent.
-func (m *machine) syncMount() {
-	if v := m.volume; v != nil {
-		mounted := &m.config.Mounts[0]
+func (c *storedConfig) syncMount(v *volume) {
+	if v != nil {
+		mounted := &c.Mounts[0]
 		mounted.Volume, mounted.Name, mounted.SizeGB, mounted.Encrypted = v.id, v.name, v.sizeGB, v.encrypted
 	}
 }

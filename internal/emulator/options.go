@@ -1,6 +1,9 @@
 package emulator
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // DefaultBootTime is the boot time when [Options] gives none.
 const DefaultBootTime = 20 * time.Millisecond
@@ -18,6 +21,9 @@ type Options struct {
 	// BootTime is how long a machine takes from create or update to "started".
 	// Every other delay is a fraction or a small multiple of it.
 	BootTime time.Duration
+	// PullTime is added to the time for which each create and update reads "created". See also
+	// [Server.SetPullTime].
+	PullTime time.Duration
 	// RateLimits enforces Fly's documented limits: for each action on each
 	// machine or app 1 request a second with a burst of 3, or 5 and 10 for
 	// reading a machine, and 100 app deletions a minute.
@@ -50,6 +56,14 @@ type Options struct {
 	// DisableLog turns off the request log and the timelines, which otherwise
 	// grow without bound.
 	DisableLog bool
+}
+
+func (o Options) validate() error {
+	if min(o.Latency, o.BootTime, o.PullTime) < 0 || o.PageSize < 0 {
+		return fmt.Errorf("latency (%s), boot time (%s), pull time (%s) and page size (%d) must not be negative",
+			o.Latency, o.BootTime, o.PullTime, o.PageSize)
+	}
+	return nil
 }
 
 // delay returns a multiple of the boot time. It is never so short that two

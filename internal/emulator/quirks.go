@@ -34,6 +34,9 @@ type Quirks struct {
 
 	// UpdateStartsStopped starts a stopped machine on update, unless skip_launch.
 	UpdateStartsStopped bool
+	// UnpullableUpdateFails leaves a machine "failed", with the new version, if an update's image
+	// cannot be pulled. Otherwise the update is reverted and the former version goes on.
+	UnpullableUpdateFails bool
 	// SkipLaunchRestsCreated leaves an unlaunched machine "created", not "stopped".
 	SkipLaunchRestsCreated bool
 	// StartRefusesStarted answers 412 to starting a started machine.

@@ -51,6 +51,7 @@ type Server struct {
 	limiters     map[limitKey]*rate.Limiter
 	requests     []*Request
 	faults       func(Request) *Fault
+	pullTime     time.Duration
 	graphQLDown  bool
 
 	peers []*peer
@@ -61,9 +62,8 @@ type Server struct {
 
 // Start starts an emulator. The caller must [Server.Close] it.
 func Start(opts Options) (*Server, error) {
-	if opts.Latency < 0 || opts.BootTime < 0 || opts.PageSize < 0 {
-		return nil, fmt.Errorf("latency (%s), boot time (%s) and page size (%d) must not be negative",
-			opts.Latency, opts.BootTime, opts.PageSize)
+	if err := opts.validate(); err != nil {
+		return nil, err
 	}
 	opts.BootTime = cmp.Or(opts.BootTime, DefaultBootTime)
 	s := &Server{
@@ -80,6 +80,7 @@ func Start(opts Options) (*Server, error) {
 		fullRegions:  map[string]bool{},
 		validDNS:     map[string]bool{},
 		silentChecks: map[string]bool{},
+		pullTime:     opts.PullTime,
 		limiters:     map[limitKey]*rate.Limiter{},
 
 		gatewayOptions: opts.Gateway,

@@ -214,7 +214,7 @@ func (s *Server) extendVolume(c *call) (reply, error) {
 	}
 	m := v.attachedTo
 	if m != nil {
-		m.syncMount()
+		m.config.syncMount(v)
 		m.config.render()
 	}
 	return jsonReply(http.StatusOK, struct {

@@ -56,22 +56,39 @@ func (s *Server) newWaiter(c *call) (*waiter, error) {
 	if w.version == "" && w.wants(stateStopped) && s.quirks.WaitStoppedNeedsVersion && !c.direct {
 		return nil, invalid("instance_id is required when waiting for the stopped state")
 	}
-	if w.version != "" && !slices.ContainsFunc(c.machine.versions, func(v machineVersion) bool { return v.ID == w.version }) {
+	if w.version != "" && !c.machine.hasVersion(w.version) {
 		return nil, notFound("machine version")
 	}
 	return w, nil
+}
+
+func (m *machine) hasVersion(id string) bool {
+	return m.isFailing(id) || m.wasReverted(id) || slices.ContainsFunc(m.versions, func(v machineVersion) bool { return v.ID == id })
 }
 
 func (w *waiter) wants(state string) bool { return slices.Contains(w.states, state) }
 
 // reachedSince reports whether a wanted state came after the given event.
 func (w *waiter) reachedSince(m *machine, eventID string) bool {
+	if eventID == "" || m.isFailing(w.version) || m.wasReverted(w.version) {
+		return false
+	}
 	newer := slices.IndexFunc(m.events, func(e event) bool { return e.ID == eventID })
+	if newer < 0 {
+		// The event has gone with its version. IDs sort by time, so the later events can still be told.
+		newer = len(filter(m.events, func(e event) bool { return e.ID > eventID }))
+	}
 	return newer > 0 && slices.ContainsFunc(m.events[:newer], func(e event) bool { return w.wants(e.Status) })
 }
 
 func (w *waiter) decide(m *machine) (answer reply, decided bool) {
 	switch {
+	case m.isFailing(w.version):
+		return reply{}, false
+	case m.wasReverted(w.version) && (w.wants(stateFailed) || w.wants(waitSettled)):
+		return okReply(), true
+	case m.wasReverted(w.version):
+		return errorReply(newAPIError(http.StatusConflict, "aborted: machine reached terminal state failed")), true
 	case w.version != "" && w.version != m.instanceID():
 		return w.failure(http.StatusRequestTimeout, "deadline_exceeded", stateReplaced), true
 	case w.wants(m.state), w.wants(waitSettled) && m.settled():
@@ -121,7 +138,7 @@ func (s *Server) await(ctx context.Context, m *machine, w *waiter, timeout time.
 	case len(w.answer) > 0:
 		return <-w.answer
 	case timedOut:
-		return w.failure(http.StatusRequestTimeout, "deadline_exceeded", m.state)
+		return w.failure(http.StatusRequestTimeout, "deadline_exceeded", m.shownState())
 	default:
 		return reply{}
 	}

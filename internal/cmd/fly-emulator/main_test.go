@@ -102,6 +102,7 @@ func TestFailures(t *testing.T) {
 	for args, want := range map[string]int{
 		"-unknown":             2,
 		"-latency -1s":         1,
+		"-pull-time -1s":       1,
 		"-listen nonsense":     1,
 		"-- ./no-such-command": 127,
 	} {
