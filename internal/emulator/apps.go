@@ -32,6 +32,7 @@ type app struct {
 	// secrets is the latest version. propagatedSecrets is the version that every host has.
 	secrets, propagatedSecrets secretSet
 	timeline                   servingLog
+	history                    []MachineEvent
 }
 
 type appJSON struct {

@@ -76,7 +76,7 @@ func (s *Server) passChecks(m *machine) {
 
 func (s *Server) updateHealth(m *machine) {
 	m.healthy = m.behaviour == runsNormally && len(m.awaitedChecks) == 0
-	s.recordServing(m)
+	s.recordChange(m)
 }
 
 // reportCheck stores one result. As on Fly, its time is that of the last change of status.

@@ -42,10 +42,10 @@ func (s *Server) lock() {
 	now := time.Now()
 	for len(s.stepQueue) > 0 && !s.stepQueue[0].due.After(now) {
 		next := heap.Pop(&s.stepQueue).(step) //nolint:forcetypeassert // Only steps are pushed.
-		s.now = next.due
+		s.now, s.cause = next.due, CauseMachine
 		next.run()
 	}
-	s.now = now
+	s.now, s.cause = now, CauseOutside
 }
 
 // unlock releases the lock and sets a timer for the next step. Without the timer, nothing

@@ -90,7 +90,7 @@ func (s *Server) SetHostDisabled(app, id string, disabled bool) error {
 func (s *Server) SetHostUnreachable(app, id string, unreachable bool) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.host.unreachable = unreachable
-		s.recordServing(m)
+		s.recordChange(m)
 		return nil
 	})
 }

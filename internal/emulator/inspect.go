@@ -94,7 +94,7 @@ func (m *machine) export() Machine {
 		Metadata:          maps.Clone(m.config.Metadata),
 		VolumeID:          m.config.mountedVolume(),
 		ImageDigest:       m.image.Digest,
-		Secrets:           m.bootSecrets.values(),
+		Secrets:           copyMap(m.bootSecrets),
 		MinSecretsVersion: valueOr(m.minSecretsVersion, 0),
 		Boots:             m.boots,
 	}
@@ -114,6 +114,13 @@ func (v *volume) export() Volume {
 func (c *certificate) export() Certificate {
 	custom := valueOr(c.custom, customCertificate{})
 	return Certificate{c.hostname, c.validationTarget, c.acmeRequested, c.active(), custom.fullchain, custom.privateKey}
+}
+
+// copyMap returns a copy that is never nil.
+func copyMap(original map[string]string) map[string]string {
+	copied := make(map[string]string, len(original))
+	maps.Copy(copied, original)
+	return copied
 }
 
 func copyOf[T any](original *T) T { return *original }

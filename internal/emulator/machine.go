@@ -46,7 +46,8 @@ type machine struct {
 	skipSecrets       bool
 	minSecretsVersion *uint64
 	// secrets are those of the next boot; bootSecrets those of the last one.
-	secrets, bootSecrets secretSet
+	secrets     secretSet
+	bootSecrets map[string]string
 
 	// behaviour is what the last boot did.
 	behaviour behaviour
@@ -76,6 +77,8 @@ type machine struct {
 	events        []event
 	lease         *Lease
 	waiters       []*waiter
+	// recorded is the machine's latest entry in its app's history.
+	recorded MachineEvent
 }
 
 type machineVersion struct {

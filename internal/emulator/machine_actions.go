@@ -107,7 +107,7 @@ func (s *Server) restartMachine(c *call) (reply, error) {
 func (s *Server) setCordon(cordoned bool) handler {
 	return func(c *call) (reply, error) {
 		c.machine.cordoned = cordoned
-		s.recordServing(c.machine)
+		s.recordChange(c.machine)
 		return okReply(), nil
 	}
 }

@@ -51,7 +51,7 @@ func (s *Server) setState(m *machine, state string) {
 	if m.in(stateStopped, stateSuspended, stateFailed) && len(m.checks) > 0 {
 		s.reportChecks(m, "warning", "the machine hasn't started")
 	}
-	s.recordServing(m)
+	s.recordChange(m)
 	m.wakeWaiters()
 }
 
@@ -81,7 +81,7 @@ func (s *Server) boot(m *machine) {
 
 func (s *Server) powerOn(m *machine) {
 	m.boots++
-	m.bootSecrets = m.nextSecrets()
+	m.bootSecrets = m.nextSecrets().values()
 	m.healthy = m.behaviour == runsNormally && len(m.config.checkNames()) == 0
 	s.enterState(m, stateStarted, "start", "flyd")
 }

@@ -1,16 +1,9 @@
 package emulator
 
-import (
-	"maps"
-	"net/http"
-)
+import "net/http"
 
 // metadata returns a copy of the machine's metadata that is never nil.
-func (m *machine) metadata() map[string]string {
-	metadata := map[string]string{}
-	maps.Copy(metadata, m.shown().config.Metadata)
-	return metadata
-}
+func (m *machine) metadata() map[string]string { return copyMap(m.shown().config.Metadata) }
 
 func (s *Server) getMetadata(c *call) (reply, error) {
 	return jsonReply(http.StatusOK, c.machine.metadata()), nil
@@ -43,5 +36,6 @@ func (s *Server) replaceMetadata(m *machine, metadata map[string]string) reply {
 	if s.quirks.MetadataResetsChecks && m.shownState() == stateStarted {
 		s.resetChecks(m)
 	}
+	s.recordChange(m)
 	return reply{status: http.StatusNoContent}
 }

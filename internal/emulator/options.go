@@ -53,8 +53,8 @@ type Options struct {
 	// goes away meanwhile. It must not call [Server.Close], or change the
 	// request's query, header or body.
 	OnRequest func(Request)
-	// DisableLog turns off the request log and the timelines, which otherwise
-	// grow without bound.
+	// DisableLog turns off the request log, the timelines and the histories, which
+	// otherwise grow without bound.
 	DisableLog bool
 }
 

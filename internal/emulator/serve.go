@@ -95,6 +95,9 @@ func (s *Server) dispatch(c *call) (reply, error) {
 	}
 	s.lock()
 	defer s.unlock()
+	if !c.direct {
+		s.cause, s.authorization = CauseAPI, c.Header.Get("Authorization")
+	}
 	if c.direct || c.IsGraphQL() {
 		return c.handle(c)
 	}

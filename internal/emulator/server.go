@@ -39,7 +39,10 @@ type Server struct {
 	stepTimer *time.Timer
 	// timerDue is when stepTimer fires.
 	timerDue time.Time
-	serial   int
+	// cause is what the lock's holder acts for. With CauseAPI, authorization is the request's header.
+	cause         Cause
+	authorization string
+	serial        int
 
 	orgs         []*organization
 	apps         map[string]*app

@@ -48,6 +48,7 @@ func (s *Server) EditMachineConfig(app, id string, edit func(config map[string]j
 		} else if m.state == stateStarted && m.behaviour.staysUp() {
 			s.runChecks(m)
 		}
+		s.recordChange(m)
 		m.wakeWaiters()
 		return nil
 	})
