@@ -78,7 +78,7 @@ func (s *Server) schedule(delay time.Duration, awaited bool, run func()) {
 
 // Settle blocks until every change in progress has finished: machines are in a stable state
 // with their checks reported, new apps are visible and volumes are released. It does not wait
-// for leases to expire, or for a machine in an endless restart loop.
+// for leases to expire, for autostop, or for a machine in an endless restart loop.
 func (s *Server) Settle() {
 	for {
 		var last time.Time

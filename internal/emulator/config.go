@@ -112,6 +112,10 @@ func (c *machineConfig) mountedVolume() string {
 	return c.Mounts[0].Volume
 }
 
+func (c *machineConfig) suspendable() bool {
+	return c.Schedule == "" && valueOr(c.Init.SwapSizeMB, 0) <= 0
+}
+
 func (c command) line() []string {
 	if len(c.Exec) > 0 {
 		return c.Exec

@@ -299,16 +299,22 @@ func (d *duration) UnmarshalJSON(data []byte) error {
 // "suspend".
 type autostop string
 
+const (
+	autostopOff     autostop = "false"
+	autostopStop    autostop = "true"
+	autostopSuspend autostop = `"suspend"`
+)
+
 func (a autostop) MarshalJSON() ([]byte, error) { return []byte(a), nil }
 
 func (a *autostop) UnmarshalJSON(data []byte) error {
 	switch string(data) {
 	case `"off"`, "false":
-		*a = "false"
+		*a = autostopOff
 	case `"stop"`, "true":
-		*a = "true"
+		*a = autostopStop
 	case `"suspend"`:
-		*a = `"suspend"`
+		*a = autostopSuspend
 	default:
 		return fmt.Errorf("invalid autostop value %s", data)
 	}

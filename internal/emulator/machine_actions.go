@@ -30,15 +30,7 @@ func (s *Server) startMachine(c *call) (reply, error) {
 	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.direct:
 		return reply{}, failedPrecondition("a machine with a schedule cannot be started manually")
 	}
-	if err := m.host.checkCapacity(); err != nil {
-		return reply{}, err
-	}
-	if s.quirks.StartLoadsSecrets && m.shownState() != stateSuspended {
-		m.secrets = m.app.secrets
-	}
-	m.interrupt()
-	s.start(m, "user", 0.5)
-	return started, nil
+	return started, s.wake(m, "user")
 }
 
 func checkStopSignal(name string) error {
@@ -70,12 +62,10 @@ func (s *Server) suspendMachine(c *call) (reply, error) {
 	if m.shownState() != stateStarted {
 		return reply{}, wrongState("suspend", m)
 	}
-	if m.config.Schedule != "" || valueOr(m.config.Init.SwapSizeMB, 0) > 0 {
+	if !m.config.suspendable() {
 		return reply{}, failedPrecondition("a machine with swap or a schedule cannot be suspended")
 	}
-	m.interrupt()
-	s.enterState(m, stateSuspending, "suspension", "user")
-	s.scheduleStep(m, 0.25, func() { s.enterState(m, stateSuspended, "suspension", "flyd") })
+	s.suspend(m, "user")
 	return okReply(), nil
 }
 

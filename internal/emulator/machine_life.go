@@ -55,6 +55,19 @@ func (s *Server) setState(m *machine, state string) {
 	m.wakeWaiters()
 }
 
+// wake starts a machine that is at rest, if its host has room.
+func (s *Server) wake(m *machine, source string) error {
+	if err := m.host.checkCapacity(); err != nil {
+		return err
+	}
+	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
+		m.secrets = m.app.secrets
+	}
+	m.interrupt()
+	s.start(m, source, 0.5)
+	return nil
+}
+
 func (s *Server) start(m *machine, source string, bootTimes float64) {
 	s.enterState(m, stateStarting, "start", source)
 	s.scheduleStep(m, bootTimes, func() { s.boot(m) })
@@ -84,6 +97,7 @@ func (s *Server) powerOn(m *machine) {
 	m.bootSecrets = m.nextSecrets().values()
 	m.healthy = m.behaviour == runsNormally && len(m.config.checkNames()) == 0
 	s.enterState(m, stateStarted, "start", "flyd")
+	s.scheduleAutostop(m)
 }
 
 func (s *Server) logExit(m *machine, exit exitEvent) {
@@ -119,6 +133,12 @@ func (s *Server) stop(m *machine, source string) {
 	m.interrupt()
 	s.enterState(m, stateStopping, "stop", source)
 	s.scheduleStep(m, 0.25, func() { s.exit(m, exitEvent{RequestedStop: true}) })
+}
+
+func (s *Server) suspend(m *machine, source string) {
+	m.interrupt()
+	s.enterState(m, stateSuspending, "suspension", source)
+	s.scheduleStep(m, 0.25, func() { s.enterState(m, stateSuspended, "suspension", "flyd") })
 }
 
 func (s *Server) destroy(m *machine, source string) {

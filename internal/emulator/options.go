@@ -24,6 +24,11 @@ type Options struct {
 	// PullTime is added to the time for which each create and update reads "created". See also
 	// [Server.SetPullTime].
 	PullTime time.Duration
+	// AutostopAfter is how long after its start the proxy stops or suspends a machine whose
+	// service has autostop, whatever its checks say and whoever holds its lease. The proxy keeps
+	// min_machines_running in the region that PRIMARY_REGION names in the machine's env. With 0
+	// no machine is stopped for being idle.
+	AutostopAfter time.Duration
 	// RateLimits enforces Fly's documented limits: for each action on each
 	// machine or app 1 request a second with a burst of 3, or 5 and 10 for
 	// reading a machine, and 100 app deletions a minute.
@@ -59,9 +64,9 @@ type Options struct {
 }
 
 func (o Options) validate() error {
-	if min(o.Latency, o.BootTime, o.PullTime) < 0 || o.PageSize < 0 {
-		return fmt.Errorf("latency (%s), boot time (%s), pull time (%s) and page size (%d) must not be negative",
-			o.Latency, o.BootTime, o.PullTime, o.PageSize)
+	if min(o.Latency, o.BootTime, o.PullTime, o.AutostopAfter) < 0 || o.PageSize < 0 {
+		return fmt.Errorf("latency (%s), boot time (%s), pull time (%s), autostop time (%s) and page size (%d) must not be negative",
+			o.Latency, o.BootTime, o.PullTime, o.AutostopAfter, o.PageSize)
 	}
 	return nil
 }

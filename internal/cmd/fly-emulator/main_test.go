@@ -103,6 +103,7 @@ func TestFailures(t *testing.T) {
 		"-unknown":             2,
 		"-latency -1s":         1,
 		"-pull-time -1s":       1,
+		"-autostop-after -1s":  1,
 		"-listen nonsense":     1,
 		"-- ./no-such-command": 127,
 	} {
