@@ -14,20 +14,31 @@
 // Every well-formed image reference resolves. Five repositories misbehave,
 // under any registry, tag or digest:
 //
-//	emulator/unpullable  ends in the state "failed"
+//	emulator/unpullable  a new machine ends "failed"; an update is reverted
 //	emulator/crash       starts, then exits 1
 //	emulator/oom         starts, then is killed for running out of memory
 //	emulator/unhealthy   starts; its checks stay critical
 //	emulator/exit-0      starts, then exits 0
 //
-// In a machine with the restart policy "no", and in an exec call, a command
-// that ends in "false" exits 1 and one that ends in "true" exits 0.
+// A machine that boots with a secret whose value is one of the last four names behaves like
+// that image. [Server.BreakImage] makes any other image do so. What a machine does is decided
+// at each boot, and resuming from suspension counts as one.
+//
+// A release command or machine check, which has RELEASE_COMMAND or FLY_TEST_COMMAND in its env,
+// exits 0. If its command ends in "false" it exits 1, and if the command is sleep with an
+// argument it runs until it is stopped. An image or secret that crashes makes it crash too.
+//
+// In any other machine with the restart policy "no", and in an exec call, a command that ends
+// in "false" exits 1 and one that ends in "true" exits 0.
 //
 // # Testing with it
 //
 // Inspect what exists with methods such as [Server.Apps], [Server.Machines] and
-// [Server.Leftovers], and what happened with [Server.Requests] and [Server.Timeline]. Simulate
-// changes made outside Terraform with [Server.Do] and the Seed methods, then call
-// [Server.Settle]. Inject faults with [Server.SetFaults]. All methods are safe for concurrent
-// use, also from inside the request and fault hooks.
+// [Server.Leftovers], and what happened with [Server.Requests], [Server.Timeline] and
+// [Server.History]. Simulate changes made outside Terraform with [Server.Do] and the Seed methods,
+// then call [Server.Settle]. Inject faults with [Server.SetFaults]. All methods are safe for
+// concurrent use, also from inside the request and fault hooks.
+//
+// To run on the fake clock of testing/synctest, start the server inside the bubble with
+// [Options.InMemory] and send requests through [Server.Transport].
 package emulator
