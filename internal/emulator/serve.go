@@ -119,7 +119,7 @@ func write(w http.ResponseWriter, answer reply) {
 	}
 	maps.Copy(w.Header(), answer.fullHeader())
 	w.WriteHeader(answer.status)
-	_, _ = w.Write(answer.sentBody())
+	_, _ = w.Write(answer.sentBody()) //nolint:gosec // What echoes a request is JSON, never HTML.
 	if answer.cutOff {
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)

@@ -112,7 +112,7 @@ func BenchmarkInMemory(b *testing.B) {
 				if err != nil || response.StatusCode >= 300 {
 					b.Fatal(response, err)
 				}
-				response.Body.Close()
+				_ = response.Body.Close()
 				s.ResetRequests()
 			}
 		})
