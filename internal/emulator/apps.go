@@ -10,14 +10,13 @@ import (
 
 type app struct {
 	ordinal
-	id        string
-	name      string
-	org       *organization
-	network   string
-	createdAt time.Time
-	release   Release
-	// hiddenErr is the error that requests for a new app get until the app has propagated.
-	hiddenErr error
+	id          string
+	name        string
+	org         *organization
+	network     string
+	createdAt   time.Time
+	release     Release
+	propagation propagation
 	// deleted is set during the short time in which a deleted app still returns 200 and its
 	// name is still taken.
 	deleted bool
@@ -33,6 +32,7 @@ type app struct {
 	// secrets is the latest version. propagatedSecrets is the version that every host has.
 	secrets, propagatedSecrets secretSet
 	timeline                   servingLog
+	history                    []MachineEvent
 }
 
 type appJSON struct {
@@ -89,13 +89,14 @@ func (s *Server) appsOf(org *organization) []*app {
 // onApp resolves the app in the path.
 func (s *Server) onApp(next handler) handler {
 	return func(c *call) (reply, error) {
-		c.app = s.apps[c.params["app"]]
-		switch {
-		case c.app == nil:
+		c.app = s.apps[c.params.app]
+		if c.app == nil {
 			return reply{}, notFound("app")
-		case c.app.hiddenErr != nil && !c.direct:
-			return reply{}, c.app.hiddenErr
-		case !s.canAccessApp(c.grant, c.app):
+		}
+		if err := c.app.propagation.check(c); err != nil {
+			return reply{}, err
+		}
+		if !s.canAccessApp(c.grant, c.app) {
 			return reply{}, forbidden()
 		}
 		return next(c)
@@ -106,7 +107,7 @@ func (s *Server) onApp(next handler) handler {
 func (s *Server) inApp(next handler) handler {
 	next = s.onApp(next)
 	return func(c *call) (reply, error) {
-		switch a := s.apps[c.params["app"]]; {
+		switch a := s.apps[c.params.app]; {
 		case a != nil && !a.deleted:
 			return next(c)
 		case !s.quirks.GoneAppRefusesChildren || c.direct:
@@ -119,6 +120,7 @@ func (s *Server) inApp(next handler) handler {
 	}
 }
 
+// createApp accepts wait=true and ignores it: Fly's own clients send it and still meet 404s.
 func (s *Server) createApp(c *call) (reply, error) {
 	body, err := decodeBody[struct {
 		Name    string `json:"name"`
@@ -141,15 +143,14 @@ func (s *Server) createApp(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if !c.direct {
-		a.hiddenErr = notFound("app")
-		s.after(s.lag(1), func() { a.hiddenErr = unauthenticated() })
-		s.after(s.lag(1.5), func() { a.hiddenErr = nil })
-	}
-	return jsonReply(http.StatusCreated, struct {
+	created := jsonReply(http.StatusCreated, struct {
 		ID        string `json:"id"`
 		CreatedAt int64  `json:"created_at"`
-	}{a.id, a.createdAt.UnixMilli()}), nil
+	}{a.id, a.createdAt.UnixMilli()})
+	if !c.direct {
+		s.propagate(a, created)
+	}
+	return created, nil
 }
 
 func (s *Server) addApp(name string, org *organization, network string) (*app, error) {

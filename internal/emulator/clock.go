@@ -42,20 +42,21 @@ func (s *Server) lock() {
 	now := time.Now()
 	for len(s.stepQueue) > 0 && !s.stepQueue[0].due.After(now) {
 		next := heap.Pop(&s.stepQueue).(step) //nolint:forcetypeassert // Only steps are pushed.
-		s.now = next.due
+		s.now, s.cause = next.due, CauseMachine
 		next.run()
 	}
-	s.now = now
+	s.now, s.cause = now, CauseOutside
 }
 
 // unlock releases the lock and sets a timer for the next step. Without the timer, nothing
 // would run the step that a long poll is waiting for.
 func (s *Server) unlock() {
 	defer s.mu.Unlock()
-	if len(s.stepQueue) == 0 {
+	if len(s.stepQueue) == 0 || s.stepQueue[0].due.Equal(s.timerDue) {
 		return
 	}
-	wait := time.Until(s.stepQueue[0].due)
+	s.timerDue = s.stepQueue[0].due
+	wait := time.Until(s.timerDue)
 	if s.stepTimer != nil {
 		s.stepTimer.Reset(wait)
 		return
@@ -77,7 +78,7 @@ func (s *Server) schedule(delay time.Duration, awaited bool, run func()) {
 
 // Settle blocks until every change in progress has finished: machines are in a stable state
 // with their checks reported, new apps are visible and volumes are released. It does not wait
-// for leases to expire, or for a machine in an endless restart loop.
+// for leases to expire, for autostop, or for a machine in an endless restart loop.
 func (s *Server) Settle() {
 	for {
 		var last time.Time

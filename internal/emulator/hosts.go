@@ -7,16 +7,23 @@ import (
 )
 
 // A host is the server under one machine and its volume.
-type host struct{ full, unreachable bool }
+type host struct{ full, disabled, unreachable bool }
 
 func (h *host) status() string { return either(h.unreachable, "ok", "unreachable") }
 
 func (h *host) checkCapacity() error {
+	if h.disabled {
+		return hostDisabled()
+	}
 	if h.full {
 		return newAPIError(http.StatusConflict,
 			"aborted: could not reserve resource for machine: insufficient memory available to fulfill request")
 	}
 	return nil
+}
+
+func hostDisabled() error {
+	return newAPIError(http.StatusServiceUnavailable, "deploys to this host are temporarily disabled")
 }
 
 func hostTimeout() error {
@@ -40,6 +47,9 @@ func (s *Server) placeMachine(list string, v *volume) (string, error) {
 	}
 	if v.host.unreachable {
 		return "", hostTimeout()
+	}
+	if v.host.disabled {
+		return "", hostDisabled()
 	}
 	if v.host.full || s.fullRegions[v.region] {
 		return "", &apiError{http.StatusPreconditionFailed,
@@ -65,13 +75,22 @@ func (s *Server) SetHostFull(app, id string, full bool) error {
 	})
 }
 
+// SetHostDisabled sets whether deploys to a machine's host are disabled. While they are, an
+// update, a start and a new machine that mounts its volume get a 503.
+func (s *Server) SetHostDisabled(app, id string, disabled bool) error {
+	return s.withMachine(app, id, func(m *machine) error {
+		m.host.disabled = disabled
+		return nil
+	})
+}
+
 // SetHostUnreachable sets whether the host of a machine and its volume is unreachable. While
 // it is, the API returns the machine without its config, and every change except a forced
 // delete gets a 408.
 func (s *Server) SetHostUnreachable(app, id string, unreachable bool) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.host.unreachable = unreachable
-		s.recordServing(m)
+		s.recordChange(m)
 		return nil
 	})
 }
@@ -89,7 +108,7 @@ func (s *Server) MigrateMachine(app, id, region string) error {
 			s.addVolume(m.app, &fork)
 			old.state, old.attachedTo = volumePendingDestroy, nil
 			m.volume, m.host = &fork, fork.host
-			m.syncMount()
+			m.config.syncMount(m.volume)
 		}
 		s.newVersion(m)
 		s.enterState(m, m.state, "migrate", "flyd")

@@ -27,7 +27,8 @@ type Release struct {
 	Version int
 }
 
-// Machine is a copy of a machine.
+// Machine is a copy of a machine. During an update that will be reverted it has the former
+// version, which is the one that runs, although the API shows the new one.
 type Machine struct {
 	ID, Name, Region, State string
 	InstanceID              string
@@ -92,8 +93,8 @@ func (m *machine) export() Machine {
 		Env:               maps.Clone(m.config.Env),
 		Metadata:          maps.Clone(m.config.Metadata),
 		VolumeID:          m.config.mountedVolume(),
-		ImageDigest:       m.image().Digest,
-		Secrets:           m.bootSecrets.values(),
+		ImageDigest:       m.image.Digest,
+		Secrets:           copyMap(m.bootSecrets),
 		MinSecretsVersion: valueOr(m.minSecretsVersion, 0),
 		Boots:             m.boots,
 	}
@@ -113,6 +114,13 @@ func (v *volume) export() Volume {
 func (c *certificate) export() Certificate {
 	custom := valueOr(c.custom, customCertificate{})
 	return Certificate{c.hostname, c.validationTarget, c.acmeRequested, c.active(), custom.fullchain, custom.privateKey}
+}
+
+// copyMap returns a copy that is never nil.
+func copyMap(original map[string]string) map[string]string {
+	copied := make(map[string]string, len(original))
+	maps.Copy(copied, original)
+	return copied
 }
 
 func copyOf[T any](original *T) T { return *original }

@@ -38,14 +38,19 @@ type machine struct {
 	hidden               bool
 
 	// versions holds the machine's versions, newest first.
-	versions          []machineVersion
-	config            *storedConfig
-	images            images
-	behaviour         behaviour
+	versions []machineVersion
+	config   *storedConfig
+	images   images
+	// image is what the first of the config's images resolved to.
+	image             imageRef
 	skipSecrets       bool
 	minSecretsVersion *uint64
 	// secrets are those of the next boot; bootSecrets those of the last one.
-	secrets, bootSecrets secretSet
+	secrets     secretSet
+	bootSecrets map[string]string
+
+	// behaviour is what the last boot did.
+	behaviour behaviour
 
 	state string
 	// prepared is set if the machine stays in "created" because its launch was skipped. It is
@@ -53,6 +58,10 @@ type machine struct {
 	prepared bool
 	// replacedState is the old version's state during an update.
 	replacedState string
+	// failingUpdate is an update whose image cannot be pulled, until it is reverted.
+	failingUpdate *machineView
+	// revertedVersions are the instance IDs of the updates that were reverted.
+	revertedVersions []string
 	// epoch is incremented to cancel the machine's scheduled steps.
 	epoch           int
 	boots, restarts int
@@ -63,9 +72,13 @@ type machine struct {
 	// healthy is the machine's real health, which the reported checks may lag behind.
 	healthy, serving bool
 	checks           []checkResult
-	events           []event
-	lease            *Lease
-	waiters          []*waiter
+	// awaitedChecks names the checks that have yet to pass for the machine to be healthy.
+	awaitedChecks []string
+	events        []event
+	lease         *Lease
+	waiters       []*waiter
+	// recorded is the machine's latest entry in its app's history.
+	recorded MachineEvent
 }
 
 type machineVersion struct {
@@ -124,42 +137,46 @@ type containerJSON struct {
 
 func (m *machine) instanceID() string { return m.versions[0].ID }
 
-func (m *machine) image() imageRef { return m.images.of(m.config.imageNames()[0]) }
+// nextSecrets returns the secrets that the machine's next boot gets.
+func (m *machine) nextSecrets() secretSet { return either(m.skipSecrets, m.secrets, secretSet{}) }
 
 func (m *machine) live() bool { return m.state != stateDestroyed }
 
 func (m *machine) in(states ...string) bool { return slices.Contains(states, m.state) }
 
 // unlaunched reports whether the machine stays in "created" because its launch was skipped.
-func (m *machine) unlaunched() bool { return m.state == stateCreated && m.prepared }
+func (m *machine) unlaunched() bool {
+	return m.state == stateCreated && m.prepared && m.failingUpdate == nil
+}
 
 func (m *machine) settled() bool {
 	return m.unlaunched() || m.in(stateStarted, stateStopped, stateSuspended, stateFailed, stateDestroyed)
 }
 
 func (m *machine) toJSON() machineJSON {
+	shown := m.shown()
 	body := machineJSON{
 		ID:         m.id,
 		Name:       m.name,
-		State:      m.state,
+		State:      shown.state,
 		Region:     m.region,
-		InstanceID: m.instanceID(),
-		Version:    m.instanceID(),
+		InstanceID: shown.instanceID,
+		Version:    shown.instanceID,
 		PrivateIP:  m.privateIP,
 		CreatedAt:  formatSeconds(m.createdAt),
-		UpdatedAt:  formatSeconds(m.updatedAt),
+		UpdatedAt:  formatSeconds(shown.updatedAt),
 		HostStatus: m.host.status(),
 		Cordoned:   m.cordoned,
 	}
 	if m.host.unreachable {
-		body.IncompleteConfig = &machineConfig{Guest: m.config.Guest, Metadata: m.config.Metadata, Mounts: m.config.Mounts}
+		body.IncompleteConfig = &machineConfig{Guest: shown.config.Guest, Metadata: shown.config.Metadata, Mounts: shown.config.Mounts}
 		return body
 	}
-	body.Config = m.config.echo
-	body.ImageRef = m.image()
-	body.Events = m.events[:min(len(m.events), embeddedEvents)]
-	body.Checks = m.reportedChecks()
-	for _, each := range m.config.Containers {
+	body.Config = shown.config.echo
+	body.ImageRef = shown.image
+	body.Events = shown.events[:min(len(shown.events), embeddedEvents)]
+	body.Checks = shown.checks
+	for _, each := range shown.config.Containers {
 		body.Containers = append(body.Containers, containerJSON{each.Name, m.containerState(each)})
 	}
 	return body
@@ -169,12 +186,12 @@ func (m *machine) toJSON() machineJSON {
 func (m *machine) matches(c *call) bool {
 	for name := range c.Query {
 		if key, ok := strings.CutPrefix(name, "metadata."); ok {
-			if value, set := m.config.Metadata[key]; !set || value != c.Query.Get(name) {
+			if value, set := m.shown().config.Metadata[key]; !set || value != c.Query.Get(name) {
 				return false
 			}
 		}
 	}
-	return (m.live() || c.boolParam("include_deleted")) && c.matchesFilter("region", m.region) && c.matchesFilter("state", m.state)
+	return (m.live() || c.boolParam("include_deleted")) && c.matchesFilter("region", m.region) && c.matchesFilter("state", m.shownState())
 }
 
 // matchesFilter reports whether the named query parameter, a comma-separated list, is absent

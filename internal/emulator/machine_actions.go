@@ -1,7 +1,6 @@
 package emulator
 
 import (
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -9,7 +8,7 @@ import (
 )
 
 func wrongState(action string, m *machine) error {
-	return failedPrecondition("unable to %s machine from current state: '%s'", action, m.state)
+	return failedPrecondition("unable to %s machine from current state: '%s'", action, m.shownState())
 }
 
 func (s *Server) startMachine(c *call) (reply, error) {
@@ -18,28 +17,20 @@ func (s *Server) startMachine(c *call) (reply, error) {
 		PreviousState string `json:"previous_state"`
 		Migrated      bool   `json:"migrated"`
 		NewHost       string `json:"new_host"`
-	}{PreviousState: m.state})
+	}{PreviousState: m.shownState()})
 	switch {
-	case m.state == stateStarted && !s.quirks.StartRefusesStarted:
+	case m.shownState() == stateStarted && !s.quirks.StartRefusesStarted:
 		return started, nil
-	case m.state == stateStopping:
+	case m.shownState() == stateStopping:
 		return reply{}, newAPIError(http.StatusConflict, "aborted: failed to start, currently stopping")
-	case m.state == stateReplacing:
+	case m.shownState() == stateReplacing:
 		return reply{}, failedPrecondition("machine getting replaced, refusing to start")
-	case !m.in(stateStopped, stateSuspended) && !m.unlaunched():
+	case !m.shownIn(stateStopped, stateSuspended) && !m.unlaunched():
 		return reply{}, wrongState("start", m)
 	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.direct:
 		return reply{}, failedPrecondition("a machine with a schedule cannot be started manually")
 	}
-	if err := m.host.checkCapacity(); err != nil {
-		return reply{}, err
-	}
-	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
-		m.secrets = m.app.secrets
-	}
-	m.interrupt()
-	s.start(m, "user", 0.5)
-	return started, nil
+	return started, s.wake(m, "user")
 }
 
 func checkStopSignal(name string) error {
@@ -58,9 +49,9 @@ func (s *Server) stopMachine(c *call) (reply, error) {
 		return reply{}, err
 	}
 	switch m := c.machine; {
-	case m.in(stateStarted, stateSuspended):
+	case m.shownIn(stateStarted, stateSuspended):
 		s.stop(m, "user")
-	case m.state != stateStopped:
+	case m.shownState() != stateStopped:
 		return reply{}, wrongState("stop", m)
 	}
 	return okReply(), nil
@@ -68,15 +59,13 @@ func (s *Server) stopMachine(c *call) (reply, error) {
 
 func (s *Server) suspendMachine(c *call) (reply, error) {
 	m := c.machine
-	if m.state != stateStarted {
+	if m.shownState() != stateStarted {
 		return reply{}, wrongState("suspend", m)
 	}
-	if m.config.Schedule != "" || valueOr(m.config.Init.SwapSizeMB, 0) > 0 {
+	if !m.config.suspendable() {
 		return reply{}, failedPrecondition("a machine with swap or a schedule cannot be suspended")
 	}
-	m.interrupt()
-	s.enterState(m, stateSuspending, "suspension", "user")
-	s.scheduleStep(m, 0.25, func() { s.enterState(m, stateSuspended, "suspension", "flyd") })
+	s.suspend(m, "user")
 	return okReply(), nil
 }
 
@@ -90,10 +79,10 @@ func (s *Server) restartMachine(c *call) (reply, error) {
 		return reply{}, err
 	}
 	m := c.machine
-	if !m.in(stateStarted, stateStopped) {
+	if !m.shownIn(stateStarted, stateStopped) {
 		return reply{}, wrongState("restart", m)
 	}
-	wasRunning := m.state == stateStarted
+	wasRunning := m.shownState() == stateStarted
 	m.interrupt()
 	s.enterState(m, stateRestarting, "restart", "user")
 	s.scheduleStep(m, 0.25, func() {
@@ -108,7 +97,7 @@ func (s *Server) restartMachine(c *call) (reply, error) {
 func (s *Server) setCordon(cordoned bool) handler {
 	return func(c *call) (reply, error) {
 		c.machine.cordoned = cordoned
-		s.recordServing(c.machine)
+		s.recordChange(c.machine)
 		return okReply(), nil
 	}
 }
@@ -170,39 +159,14 @@ func (s *Server) listEvents(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return jsonReply(http.StatusOK, c.machine.events[:min(limit, len(c.machine.events))]), nil
+	events := c.machine.shown().events
+	return jsonReply(http.StatusOK, events[:min(limit, len(events))]), nil
 }
 
 func (s *Server) listVersions(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, c.machine.versions), nil
-}
-
-func (m *machine) metadata() map[string]string {
-	metadata := map[string]string{}
-	maps.Copy(metadata, m.config.Metadata)
-	return metadata
-}
-
-func (s *Server) getMetadata(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, c.machine.metadata()), nil
-}
-
-func (s *Server) setMetadata(c *call) (reply, error) {
-	body, err := decodeBody[struct {
-		Value string `json:"value"`
-	}](c)
-	if err != nil {
-		return reply{}, err
+	versions := c.machine.versions
+	if update := c.machine.failingUpdate; update != nil {
+		versions = append([]machineVersion{{update.instanceID, update.config.echo}}, versions...)
 	}
-	config := c.machine.config
-	config.Metadata = c.machine.metadata()
-	config.Metadata[c.params["key"]] = body.Value
-	config.render()
-	return reply{status: http.StatusNoContent}, nil
-}
-
-func (s *Server) deleteMetadata(c *call) (reply, error) {
-	delete(c.machine.config.Metadata, c.params["key"])
-	c.machine.config.render()
-	return reply{status: http.StatusNoContent}, nil
+	return jsonReply(http.StatusOK, versions), nil
 }

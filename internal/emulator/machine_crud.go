@@ -28,10 +28,12 @@ type machineSpec struct {
 	secrets secretSet
 }
 
+func (r *machineSpec) image() imageRef { return r.images.of(r.config.imageNames()[0]) }
+
 // onMachine resolves the machine in the path, which may be destroyed.
 func (s *Server) onMachine(next handler) handler {
 	return s.inApp(func(c *call) (reply, error) {
-		c.machine = c.app.machinesByID[c.params["id"]]
+		c.machine = c.app.machinesByID[c.params.id]
 		if c.machine == nil || c.machine.hidden && !c.direct {
 			return reply{}, notFound("machine")
 		}
@@ -71,14 +73,14 @@ func (s *Server) readMachineSpec(c *call, previous images) (*machineSpec, error)
 
 // install makes a spec the machine's current version.
 func (s *Server) install(m *machine, r *machineSpec) {
-	m.config, m.images = r.config, r.images
+	m.config, m.images, m.image = r.config, r.images, r.image()
 	m.skipSecrets, m.minSecretsVersion, m.secrets = r.SkipSecrets, r.MinSecretsVersion, r.secrets
-	m.behaviour = s.behaviourOf(m)
-	m.syncMount()
+	m.config.syncMount(m.volume)
 	s.newVersion(m)
 }
 
 func (s *Server) newVersion(m *machine) {
+	s.revertUpdate(m)
 	m.config.render()
 	m.versions = prepend(m.versions, machineVersion{newULID(s.now), m.config.echo})
 	m.updatedAt = s.now
@@ -164,7 +166,7 @@ func (s *Server) updateMachine(c *call) (reply, error) {
 	if m.state == stateDestroying {
 		return reply{}, wrongState("update", m)
 	}
-	if m.state == stateReplacing || m.state == stateCreated && !m.prepared {
+	if m.shownIn(stateReplacing, stateCreated) && !m.unlaunched() {
 		return reply{}, newAPIError(http.StatusConflict, "aborted: machine update failed due to concurrent update")
 	}
 	r, err := s.readMachineSpec(c, either(s.quirks.ReresolveTag, m.images, nil))
@@ -173,6 +175,10 @@ func (s *Server) updateMachine(c *call) (reply, error) {
 	}
 	if err := s.checkUpdate(m, r); err != nil {
 		return reply{}, err
+	}
+	if s.imageBehaviour(r.config, r.images) == unpullable && !s.quirks.UnpullableUpdateFails {
+		s.startFailingUpdate(m, r)
+		return s.machineWriteReply(m, r), nil
 	}
 	running := m.in(stateStarted, stateStarting, stateRestarting, stateFailed)
 	s.install(m, r)
@@ -210,7 +216,7 @@ func (s *Server) deleteMachine(c *call) (reply, error) {
 	} else if !force {
 		return reply{}, hostTimeout()
 	}
-	if !force && !m.in(stateStopped, stateSuspended, stateFailed) {
+	if !force && !m.shownIn(stateStopped, stateSuspended, stateFailed) {
 		return reply{}, failedPrecondition("unable to destroy machine, not currently stopped, suspended or failed")
 	}
 	s.destroy(m, "user")

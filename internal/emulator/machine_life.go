@@ -2,7 +2,6 @@ package emulator
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -15,11 +14,15 @@ func (m *machine) interrupt() {
 	m.restarts = 0
 }
 
-// scheduleStep schedules the machine's next step, after a multiple of the boot time. The step
-// is skipped if the machine's epoch has changed by then.
+// scheduleStep schedules the machine's next step, after a multiple of the boot time.
 func (s *Server) scheduleStep(m *machine, bootTimes float64, run func()) {
+	s.scheduleStepAfter(m, s.delay(bootTimes), run)
+}
+
+// scheduleStepAfter schedules a step that is skipped if the machine's epoch has changed by then.
+func (s *Server) scheduleStepAfter(m *machine, delay time.Duration, run func()) {
 	epoch := m.epoch
-	s.schedule(s.delay(bootTimes), m.restarts <= defaultMaxRetries, func() {
+	s.schedule(delay, m.restarts <= defaultMaxRetries, func() {
 		if m.epoch == epoch {
 			run()
 		}
@@ -32,94 +35,37 @@ func (s *Server) enterState(m *machine, state, eventType, source string) {
 	s.setState(m, state)
 }
 
-func (s *Server) logEvent(m *machine, e event) {
+func (s *Server) logEvent(m *machine, e event) { m.events = prepend(m.events, s.stamp(e)) }
+
+// stamp gives an event its ID and time.
+func (s *Server) stamp(e event) event {
 	e.ID, e.Timestamp = newULID(s.now), s.now.UnixMilli()
-	m.events = prepend(m.events, e)
+	return e
 }
 
 func (s *Server) setState(m *machine, state string) {
 	m.state, m.updatedAt = state, s.now
 	if state != stateStarted {
-		m.healthy = false
+		m.healthy, m.awaitedChecks = false, nil
 	}
 	if m.in(stateStopped, stateSuspended, stateFailed) && len(m.checks) > 0 {
 		s.reportChecks(m, "warning", "the machine hasn't started")
 	}
-	s.recordServing(m)
+	s.recordChange(m)
 	m.wakeWaiters()
 }
 
-// behaviourOf decides what the machine's current version does when it boots.
-func (s *Server) behaviourOf(m *machine) behaviour {
-	names := m.config.imageNames()
-	if len(m.config.Containers) > 0 {
-		// If there are containers, the machine's own image is not run.
-		names = names[len(names)-len(m.config.Containers):]
+// wake starts a machine that is at rest, if its host has room.
+func (s *Server) wake(m *machine, source string) error {
+	if err := m.host.checkCapacity(); err != nil {
+		return err
 	}
-	for _, name := range names {
-		if b := s.registry.behaviourOf(m.images.of(name)); b != runsNormally {
-			return b
-		}
+	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
+		m.secrets = m.app.secrets
 	}
-	if m.config.Restart.Policy == "no" {
-		return commandBehaviour(m.config.Init.line())
-	}
-	return runsNormally
-}
-
-func commandBehaviour(words []string) behaviour {
-	switch line := strings.TrimSpace(strings.Join(words, " ")); {
-	case strings.HasSuffix(line, "false"):
-		return crashes
-	case strings.HasSuffix(line, "true"):
-		return exitsZero
-	default:
-		return runsNormally
-	}
-}
-
-// launch takes a new machine through pulling its image to its first boot.
-func (s *Server) launch(m *machine, skipBoot bool) {
-	s.enterState(m, stateCreated, "launch", "user")
-	s.scheduleStep(m, 0.75, func() {
-		switch {
-		case m.behaviour == unpullable:
-			s.enterState(m, stateFailed, "launch", "flyd")
-		case skipBoot && s.quirks.SkipLaunchRestsCreated:
-			m.prepared = true
-			s.setState(m, stateCreated)
-		case skipBoot:
-			s.enterState(m, stateStopped, "update", "flyd")
-		default:
-			s.start(m, "flyd", 0.25)
-		}
-	})
-}
-
-// replace takes the machine from its old version to the one just installed.
-func (s *Server) replace(m *machine, boot bool) {
 	m.interrupt()
-	m.replacedState = m.state
-	if !s.quirks.StaleChecks {
-		m.checks = nil
-	}
-	s.enterState(m, stateReplacing, "update", "user")
-	s.scheduleStep(m, 0.25, func() {
-		if m.replacedState == stateStarted {
-			s.logExit(m, exitEvent{RequestedStop: true})
-		}
-		s.scheduleStep(m, 0.5, func() {
-			s.logEvent(m, event{Type: "launch", Status: stateCreated, Source: "user"})
-			switch {
-			case m.behaviour == unpullable:
-				s.enterState(m, stateFailed, "launch", "flyd")
-			case boot:
-				s.start(m, "flyd", 0.25)
-			default:
-				s.enterState(m, stateStopped, "update", "flyd")
-			}
-		})
-	})
+	s.start(m, source, 0.5)
+	return nil
 }
 
 func (s *Server) start(m *machine, source string, bootTimes float64) {
@@ -129,6 +75,10 @@ func (s *Server) start(m *machine, source string, bootTimes float64) {
 
 // boot runs the machine's image.
 func (s *Server) boot(m *machine) {
+	if m.behaviour = s.behaviourOf(m); m.behaviour == unpullable {
+		s.enterState(m, stateFailed, "start", "flyd")
+		return
+	}
 	s.powerOn(m)
 	switch m.behaviour {
 	case crashes:
@@ -144,9 +94,10 @@ func (s *Server) boot(m *machine) {
 
 func (s *Server) powerOn(m *machine) {
 	m.boots++
-	m.bootSecrets = either(m.skipSecrets, m.secrets, secretSet{})
+	m.bootSecrets = m.nextSecrets().values()
 	m.healthy = m.behaviour == runsNormally && len(m.config.checkNames()) == 0
 	s.enterState(m, stateStarted, "start", "flyd")
+	s.scheduleAutostop(m)
 }
 
 func (s *Server) logExit(m *machine, exit exitEvent) {
@@ -184,7 +135,14 @@ func (s *Server) stop(m *machine, source string) {
 	s.scheduleStep(m, 0.25, func() { s.exit(m, exitEvent{RequestedStop: true}) })
 }
 
+func (s *Server) suspend(m *machine, source string) {
+	m.interrupt()
+	s.enterState(m, stateSuspending, "suspension", source)
+	s.scheduleStep(m, 0.25, func() { s.enterState(m, stateSuspended, "suspension", "flyd") })
+}
+
 func (s *Server) destroy(m *machine, source string) {
+	s.revertUpdate(m)
 	m.interrupt()
 	s.enterState(m, stateDestroying, "destroy", source)
 	s.scheduleStep(m, 0.25, func() { s.finishDestroy(m) })
@@ -194,6 +152,7 @@ func (s *Server) destroy(m *machine, source string) {
 // the API keeps returning the machine until it is pruned.
 func (s *Server) finishDestroy(m *machine) {
 	a := m.app
+	s.revertUpdate(m)
 	m.lease, m.checks = nil, nil
 	if a.machinesByName[m.name] == m {
 		delete(a.machinesByName, m.name)

@@ -1,6 +1,9 @@
 package emulator
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // DefaultBootTime is the boot time when [Options] gives none.
 const DefaultBootTime = 20 * time.Millisecond
@@ -10,11 +13,22 @@ const DefaultBootTime = 20 * time.Millisecond
 type Options struct {
 	// Listen is the TCP address to serve on; by default a free loopback port.
 	Listen string
+	// InMemory opens no socket and ignores Listen. Requests reach the server only through
+	// [Server.Transport] or [Server.Handler], and there is no WireGuard gateway.
+	InMemory bool
 	// Latency is added to the round trip of every request.
 	Latency time.Duration
 	// BootTime is how long a machine takes from create or update to "started".
 	// Every other delay is a fraction or a small multiple of it.
 	BootTime time.Duration
+	// PullTime is added to the time for which each create and update reads "created". See also
+	// [Server.SetPullTime].
+	PullTime time.Duration
+	// AutostopAfter is how long after its start the proxy stops or suspends a machine whose
+	// service has autostop, whatever its checks say and whoever holds its lease. The proxy keeps
+	// min_machines_running in the region that PRIMARY_REGION names in the machine's env. With 0
+	// no machine is stopped for being idle.
+	AutostopAfter time.Duration
 	// RateLimits enforces Fly's documented limits: for each action on each
 	// machine or app 1 request a second with a burst of 3, or 5 and 10 for
 	// reading a machine, and 100 app deletions a minute.
@@ -41,11 +55,20 @@ type Options struct {
 
 	// OnRequest is called with each API request before it is handled, from the
 	// goroutine that serves it. The request takes effect even if the client
-	// goes away meanwhile. It must not call [Server.Close].
+	// goes away meanwhile. It must not call [Server.Close], or change the
+	// request's query, header or body.
 	OnRequest func(Request)
-	// DisableLog turns off the request log and the timelines, which otherwise
-	// grow without bound.
+	// DisableLog turns off the request log, the timelines and the histories, which
+	// otherwise grow without bound.
 	DisableLog bool
+}
+
+func (o Options) validate() error {
+	if min(o.Latency, o.BootTime, o.PullTime, o.AutostopAfter) < 0 || o.PageSize < 0 {
+		return fmt.Errorf("latency (%s), boot time (%s), pull time (%s), autostop time (%s) and page size (%d) must not be negative",
+			o.Latency, o.BootTime, o.PullTime, o.AutostopAfter, o.PageSize)
+	}
+	return nil
 }
 
 // delay returns a multiple of the boot time. It is never so short that two

@@ -28,9 +28,15 @@ type Quirks struct {
 	// GoneAppRefusesChildren answers 403 for a missing app's machines, and 401 for anything
 	// else inside it, in place of 404.
 	GoneAppRefusesChildren bool
+	// NoAffinityCookie sets no cookie when an app is created, so every client has to wait
+	// until the app has reached each route.
+	NoAffinityCookie bool
 
 	// UpdateStartsStopped starts a stopped machine on update, unless skip_launch.
 	UpdateStartsStopped bool
+	// UnpullableUpdateFails leaves a machine "failed", with the new version, if an update's image
+	// cannot be pulled. Otherwise the update is reverted and the former version goes on.
+	UnpullableUpdateFails bool
 	// SkipLaunchRestsCreated leaves an unlaunched machine "created", not "stopped".
 	SkipLaunchRestsCreated bool
 	// StartRefusesStarted answers 412 to starting a started machine.
@@ -56,6 +62,9 @@ type Quirks struct {
 	ReresolveTag bool
 	// StaleChecks shows the previous version's check results after an update.
 	StaleChecks bool
+	// MetadataResetsChecks empties a started machine's check results when its metadata is
+	// written or deleted, and takes it out of service until they pass again.
+	MetadataResetsChecks bool
 
 	// DocumentedSpellingsOnly reads only app_name, force, instance_id and a ttl
 	// in the body, ignoring name, kill, version and a ttl in the query.

@@ -23,11 +23,13 @@ type Server struct {
 	quirks  Quirks
 	url     string
 	http    *http.Server
-	routes  []route
+	router  *router
 	schema  func() *ast.Schema
 	done    chan struct{}
 	running sync.WaitGroup
 	closing sync.Once
+	// idleWorkers hands an in-memory request to a goroutine that has finished its last one.
+	idleWorkers chan func()
 
 	// mu guards everything below. Take it with lock, which also moves the clock.
 	mu        sync.Mutex
@@ -35,18 +37,25 @@ type Server struct {
 	now       time.Time
 	stepQueue stepQueue
 	stepTimer *time.Timer
-	serial    int
+	// timerDue is when stepTimer fires.
+	timerDue time.Time
+	// cause is what the lock's holder acts for. With CauseAPI, authorization is the request's header.
+	cause         Cause
+	authorization string
+	serial        int
 
-	orgs        []*organization
-	apps        map[string]*app
-	grants      map[string]Grant
-	registry    registry
-	fullRegions map[string]bool
-	validDNS    map[string]bool
-	limiters    map[limitKey]*rate.Limiter
-	requests    []*Request
-	faults      func(Request) *Fault
-	graphQLDown bool
+	orgs         []*organization
+	apps         map[string]*app
+	grants       map[string]Grant
+	registry     registry
+	fullRegions  map[string]bool
+	validDNS     map[string]bool
+	silentChecks map[string]bool
+	limiters     map[limitKey]*rate.Limiter
+	requests     []*Request
+	faults       func(Request) *Fault
+	pullTime     time.Duration
+	graphQLDown  bool
 
 	peers []*peer
 	// gateway is nil until the first peer is added.
@@ -56,43 +65,55 @@ type Server struct {
 
 // Start starts an emulator. The caller must [Server.Close] it.
 func Start(opts Options) (*Server, error) {
-	if opts.Latency < 0 || opts.BootTime < 0 || opts.PageSize < 0 {
-		return nil, fmt.Errorf("latency (%s), boot time (%s) and page size (%d) must not be negative",
-			opts.Latency, opts.BootTime, opts.PageSize)
+	if err := opts.validate(); err != nil {
+		return nil, err
 	}
 	opts.BootTime = cmp.Or(opts.BootTime, DefaultBootTime)
-	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(opts.Listen, "127.0.0.1:0"))
-	if err != nil {
-		return nil, fmt.Errorf("starting the emulator: %w", err)
-	}
 	s := &Server{
-		opts:        opts,
-		quirks:      opts.Quirks,
-		url:         "http://" + listener.Addr().String(),
-		schema:      sync.OnceValue(loadSchema),
-		done:        make(chan struct{}),
-		now:         time.Now(),
-		apps:        map[string]*app{},
-		grants:      map[string]Grant{},
-		registry:    newRegistry(),
-		fullRegions: map[string]bool{},
-		validDNS:    map[string]bool{},
-		limiters:    map[limitKey]*rate.Limiter{},
+		opts:         opts,
+		quirks:       opts.Quirks,
+		url:          inMemoryURL,
+		schema:       sync.OnceValue(loadSchema),
+		done:         make(chan struct{}),
+		idleWorkers:  make(chan func()),
+		now:          time.Now(),
+		apps:         map[string]*app{},
+		grants:       map[string]Grant{},
+		registry:     newRegistry(),
+		fullRegions:  map[string]bool{},
+		validDNS:     map[string]bool{},
+		silentChecks: map[string]bool{},
+		pullTime:     opts.PullTime,
+		limiters:     map[limitKey]*rate.Limiter{},
 
 		gatewayOptions: opts.Gateway,
 	}
-	s.routes = s.routeTable()
+	s.router = newRouter(s.routeTable())
 	s.ensureOrganization(PersonalRawSlug).listed = true
 	for _, slug := range opts.Organizations {
 		s.ensureOrganization(slug).listed = true
 	}
+	if !opts.InMemory {
+		if err := s.listen(); err != nil {
+			return nil, fmt.Errorf("starting the emulator: %w", err)
+		}
+	}
+	return s, nil
+}
+
+func (s *Server) listen() error {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", cmp.Or(s.opts.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return err
+	}
+	s.url = "http://" + listener.Addr().String()
 	s.http = &http.Server{
 		Handler:           s.Handler(),
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0),
 	}
 	s.running.Go(func() { _ = s.http.Serve(listener) })
-	return s, nil
+	return nil
 }
 
 // URL returns the Machines API's base URL without /v1: http://127.0.0.1:PORT.
@@ -119,7 +140,9 @@ func (s *Server) Close() {
 		}
 		s.unlock()
 		close(s.done)
-		_ = s.http.Close()
+		if s.http != nil {
+			_ = s.http.Close()
+		}
 		if s.gateway != nil {
 			s.gateway.Close()
 		}

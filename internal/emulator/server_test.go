@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -35,6 +36,16 @@ func TestRequestLog(t *testing.T) {
 	quiet := start(t, emulator.Options{DisableLog: true})
 	quiet.launch(nginx)
 	equal(t, len(quiet.Requests()), 0)
+}
+
+func TestRouting(t *testing.T) {
+	t.Parallel()
+	f := start(t, emulator.Options{})
+	// Only a POST takes "acme" as a word of the route.
+	f.get(web + "/certificates/acme").is(404).lacks("page not found")
+	f.get(machines+"/").is(404, "page not found")
+	f.get("/v1/apps//machines").is(404, "page not found")
+	f.put(machines, "").is(404, "page not found")
 }
 
 func TestEveryFault(t *testing.T) {
@@ -71,6 +82,21 @@ func TestEveryFault(t *testing.T) {
 				f.get(web).is(200)
 			})
 		}
+	}
+}
+
+func TestMachineFaults(t *testing.T) {
+	t.Parallel()
+	f := start(t, emulator.Options{})
+	_, path := f.seed("started", nginx)
+	for kind, want := range map[emulator.FaultKind]answer{
+		emulator.FaultConcurrentUpdate: {status: 409, body: "aborted: machine is replacing: concurrent update in progress"},
+		emulator.FaultInvalidMachineID: {status: 400, body: "invalid machine ID"},
+	} {
+		f.SetFaults(func(emulator.Request) *emulator.Fault { return &emulator.Fault{Kind: kind, AfterEffect: true} })
+		equal(t, f.post(path+"/stop", "").is(want.status).at("error"), want.body)
+		equal(t, f.only().State, "started")
+		equal(t, slices.Contains(emulator.FaultKinds(), kind), false)
 	}
 }
 
