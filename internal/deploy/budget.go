@@ -189,7 +189,9 @@ func describeUnavailable(members []fly.Machine, now time.Time) string {
 func (b *budget) release(id string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	delete(b.updating, id)
-	close(b.released)
-	b.released, b.readAt = make(chan struct{}), time.Time{}
+	if _, admitted := b.updating[id]; admitted {
+		delete(b.updating, id)
+		close(b.released)
+		b.released, b.readAt = make(chan struct{}), time.Time{}
+	}
 }

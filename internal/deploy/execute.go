@@ -43,6 +43,9 @@ func (r *Run) Deploy(ctx context.Context, spec Spec) (Result, error) {
 	if e.plan, err = NewPlan(r.fleet, spec, r.observed); err != nil {
 		return Result{}, err
 	}
+	for image, digest := range e.plan.Digests {
+		e.images.byImage.Get(image).digest = digest
+	}
 	e.halted, e.halt = context.WithCancel(context.WithoutCancel(ctx))
 	defer e.halt()
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -66,6 +67,8 @@ type GroupPlan struct {
 
 // Plan is the steps that take a fleet from what was observed to what a Spec wants.
 type Plan struct {
+	// Digests holds the digest of each wanted tag that a member runs already. The other members get the same.
+	Digests map[string]string
 	// Leftovers holds the temporary machines of a dead run that serve nobody. They go first.
 	Leftovers []fly.Machine
 	Release   *Addition
@@ -76,7 +79,7 @@ type Plan struct {
 
 // NewPlan decides what a deploy does. It is a pure function, and changes none of its arguments.
 func NewPlan(fleet Fleet, spec Spec, observed Observed) (Plan, error) {
-	var plan Plan
+	plan := Plan{Digests: knownDigests(spec, observed)}
 	for _, live := range observed.Temporary {
 		if role := machine.RoleOf(live); (role == machine.RoleJoining || role == machine.RoleLeaving) && live.State == fly.StateStarted && !live.Cordoned {
 			plan.ServingLeftovers = append(plan.ServingLeftovers, live)
@@ -114,6 +117,22 @@ func NewPlan(fleet Fleet, spec Spec, observed Observed) (Plan, error) {
 		plan.Groups = append(plan.Groups, GroupPlan{Group: Group{Name: name}, Remove: byGroup[name]})
 	}
 	return plan, nil
+}
+
+func knownDigests(spec Spec, observed Observed) map[string]string {
+	digests := map[string]string{}
+	for _, group := range spec.Groups {
+		template, _ := group.Template(observed.Members)
+		_, digest, pinned := strings.Cut(template.Image(), "@")
+		for _, other := range spec.Groups {
+			for _, config := range append(slices.Collect(maps.Values(other.Configs)), other.Base) {
+				if image := config.Image(); pinned && digests[image] == "" && !strings.Contains(image, "@") && fly.ImageSatisfies(template.Image(), image) {
+					digests[image] = digest
+				}
+			}
+		}
+	}
+	return digests
 }
 
 // largestRegion returns the region in which the groups have the most members. Of equals it returns the first by name.

@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -28,31 +29,40 @@ func (e *executor) updateMembers(ctx context.Context, group *GroupPlan) error {
 
 // withinBudget runs updates so that no more than the group's MaxUnavailable members are down at once.
 func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates []Update, run updater) error {
-	var running sync.WaitGroup
+	var running errgroup.Group
 	var failed failures
-	var again struct {
-		sync.Mutex
-		updates []Update
-	}
+	var budget budget
 	limit := max(1, group.Group.MaxUnavailable)
-	if e.spec.Strategy == Immediate {
-		limit = len(updates)
+	if e.spec.Strategy != Immediate {
+		running.SetLimit(max(limit, parallelism))
 	}
-	slots := make(chan struct{}, max(limit, parallelism))
-	begin := func(update Update, admitted admission, release func()) {
-		running.Go(func() {
-			// The deploy halts before the release, so that a failure lets no other machine in.
-			defer func() { release(); <-slots }()
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	defer context.AfterFunc(e.halted, stopWaiting)()
+	admit := func(updates ...Update) (admission, error) {
+		request := budgetRequest{limit: limit, patience: e.spec.HealthTimeout, read: func(ctx context.Context) ([]fly.Machine, error) { return e.readMembers(ctx, group) }}
+		for _, update := range updates {
+			request.candidates = append(request.candidates, candidate{id: update.Machine.ID, staysIdle: !update.Run})
+		}
+		return budget.admit(waiting, e.policy, request)
+	}
+	begin := func(update Update, admitted admission) {
+		running.Go(func() error {
+			// This comes after the step has halted the deploy, so that a failure lets no other machine in.
+			defer budget.release(update.Machine.ID)
 			failed.add(e.step(func() error {
-				err := run(ctx, group, update, admitted)
-				if !errors.Is(err, errMustAskAgain) {
-					return err
+				for {
+					err := run(ctx, group, update, admitted)
+					if !errors.Is(err, errMustAskAgain) {
+						return err
+					}
+					budget.release(update.Machine.ID)
+					if admitted, err = admit(update); err != nil {
+						return e.step(func() error { return err })
+					}
 				}
-				again.Lock()
-				defer again.Unlock()
-				again.updates = append(again.updates, update)
-				return nil
 			}))
+			return nil
 		})
 	}
 
@@ -60,37 +70,20 @@ func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates [
 	for _, update := range updates {
 		if update.Disrupts && e.spec.Strategy != Immediate {
 			pending = append(pending, update)
-			continue
+		} else {
+			begin(update, admission{reserved: true})
 		}
-		slots <- struct{}{}
-		begin(update, admission{reserved: true}, func() {})
 	}
-	waiting, stopWaiting := context.WithCancel(ctx)
-	defer stopWaiting()
-	defer context.AfterFunc(e.halted, stopWaiting)()
-	var budget budget
-	for e.halted.Err() == nil {
-		if len(pending) == 0 {
-			running.Wait()
-			if pending, again.updates = again.updates, nil; len(pending) == 0 {
-				break
-			}
-		}
-		request := budgetRequest{limit: limit, patience: e.spec.HealthTimeout, read: func(ctx context.Context) ([]fly.Machine, error) { return e.readMembers(ctx, group) }}
-		for _, update := range pending {
-			request.candidates = append(request.candidates, candidate{id: update.Machine.ID, staysIdle: !update.Run})
-		}
-		slots <- struct{}{}
-		admitted, err := budget.admit(waiting, e.policy, request)
+	for len(pending) > 0 && e.halted.Err() == nil {
+		admitted, err := admit(pending...)
 		if err != nil {
 			failed.add(e.step(func() error { return err }))
 			break
 		}
-		update := pending[admitted.index]
+		begin(pending[admitted.index], admitted)
 		pending = slices.Delete(pending, admitted.index, admitted.index+1)
-		begin(update, admitted, func() { budget.release(update.Machine.ID) })
 	}
-	running.Wait()
+	_ = running.Wait() // The errors are in failed.
 	return failed.err()
 }
 

@@ -30,10 +30,15 @@ func newMachinesAPI(options Options, direct connections) *api {
 	if options.Route != nil {
 		machines.connections = newConnections(options.Route.DialContext, nil)
 	}
-	// Fly's affinity cookie sends an app's requests to an instance that has seen its latest writes.
-	jar, _ := cookiejar.New(nil) // It cannot fail without options.
-	machines.connections = machines.connections.withJar(jar)
 	return machines
+}
+
+// withAffinity returns the API with a cookie jar. Fly's affinity cookie sends an
+// app's requests to an instance that has seen its latest writes.
+func (a api) withAffinity() *api {
+	jar, _ := cookiejar.New(nil) // It cannot fail without options.
+	a.connections = a.connections.withJar(jar)
+	return &a
 }
 
 func newGraphQLAPI(options Options, direct connections) *api {

@@ -63,6 +63,11 @@ func (c *Client) GetApp(ctx context.Context, name string) (app App, err error) {
 	return app, err
 }
 
+// ProbeApp is GetApp without the affinity cookie, so it tells whether the next run would see the app.
+func (c *Client) ProbeApp(ctx context.Context, name string) error {
+	return c.do(ctx, call{api: c.machinesAPIWithoutAffinity, method: http.MethodGet, route: appRoute, args: []string{name}, read: into(new(App))})
+}
+
 // ListApps lists an organization's apps.
 func (c *Client) ListApps(ctx context.Context, org string) ([]App, error) {
 	return listAll[App, appPage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: "/apps", query: url.Values{"org_slug": {org}}})

@@ -52,9 +52,11 @@ type Options struct {
 type Client struct {
 	options     Options
 	machinesAPI *api
-	graphQLAPI  *api
-	pacer       *pacer
-	orgs        orgCache
+	// machinesAPIWithoutAffinity answers as it would for another process.
+	machinesAPIWithoutAffinity *api
+	graphQLAPI                 *api
+	pacer                      *pacer
+	orgs                       orgCache
 }
 
 // New builds a client. It makes no request.
@@ -65,8 +67,9 @@ func New(options Options) *Client {
 	if options.Transport != nil {
 		direct.repeatable.Transport, direct.atMostOnce.Transport = options.Transport, options.Transport
 	}
+	machines := newMachinesAPI(options, direct)
 	return &Client{
-		options: options, machinesAPI: newMachinesAPI(options, direct), graphQLAPI: newGraphQLAPI(options, direct),
+		options: options, machinesAPI: machines.withAffinity(), machinesAPIWithoutAffinity: machines, graphQLAPI: newGraphQLAPI(options, direct),
 		pacer: newPacer(options.Timing.RateLimitGap),
 	}
 }

@@ -17,6 +17,7 @@ import (
 type API interface {
 	CreateApp(ctx context.Context, name, org, network string) error
 	GetApp(ctx context.Context, name string) (fly.App, error)
+	ProbeApp(ctx context.Context, name string) error
 	ListApps(ctx context.Context, org string) ([]fly.App, error)
 	DeleteApp(ctx context.Context, name string) error
 	CreateDeployToken(ctx context.Context, app, expiry string) (string, error)
@@ -92,7 +93,8 @@ func (m *Manager) explainRefusal(ctx context.Context, name, org string, err erro
 	return err
 }
 
-// AwaitVisible waits until a new app can be read. Fly answers 404 or 401 for it at first.
+// AwaitVisible waits until any client can read a new app. Fly answers 404 or 401 for it
+// at first, and a plan that followed at once would take it for deleted.
 func (m *Manager) AwaitVisible(ctx context.Context, name string) error {
 	return m.awaitVisible(ctx, name, m.policy.Windows.NewApp)
 }
@@ -103,10 +105,7 @@ func (m *Manager) awaitVisible(ctx context.Context, name string, window time.Dur
 			return window
 		}
 		return 0
-	}, func() error {
-		_, err := m.api.GetApp(ctx, name)
-		return err
-	})
+	}, func() error { return m.api.ProbeApp(ctx, name) })
 }
 
 // Get reads an app, or returns fly.ErrGone. Fly may name an app's network only in

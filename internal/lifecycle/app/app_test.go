@@ -24,6 +24,11 @@ func (f fakeAPI) GetApp(context.Context, string) (fly.App, error) {
 	return fake.Read[fly.App](f.API, "GetApp")
 }
 
+func (f fakeAPI) ProbeApp(ctx context.Context, name string) error {
+	_, err := f.GetApp(ctx, name)
+	return err
+}
+
 func (f fakeAPI) ListApps(_ context.Context, org string) ([]fly.App, error) {
 	return fake.List[fly.App](f.API, "ListApps", org)
 }

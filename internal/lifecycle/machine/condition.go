@@ -7,8 +7,12 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// recentExit is how long after its process ended a machine without checks still counts as unverified.
-const recentExit = 10 * time.Second
+const (
+	// recentExit is how long after its process ended a machine without checks counts as unverified.
+	recentExit = 10 * time.Second
+	// staleChecksAfterBoot is how long after a boot a machine whose results are from before it counts as unverified.
+	staleChecksAfterBoot = 30 * time.Second
+)
 
 // Condition is what one read of a machine says about its availability.
 type Condition int
@@ -17,7 +21,7 @@ type Condition int
 const (
 	// Serving is a started machine that passes its checks, if it has any.
 	Serving Condition = iota
-	// Unverified looks like Serving, but it is awaiting health, or its process ended a moment ago.
+	// Unverified looks like Serving, but it is awaiting health, or has only just crashed or booted.
 	Unverified
 	// Idle is out of service on purpose: it is asleep, a finished job, or was stopped or cordoned by somebody.
 	Idle
@@ -34,12 +38,15 @@ func ConditionOf(machine fly.Machine, now time.Time) Condition {
 	switch machine.State {
 	case fly.StateStarted:
 		exit, exited := lastExit(machine)
+		start, _ := latestStart(machine.Events)
 		switch {
 		case machine.Cordoned:
 			return Idle
 		case !ChecksPass(machine):
 			return Down
-		case awaitingHealth, exited && exit.IsOwnExit() && machine.Config.CheckCount() == 0 && now.Sub(exit.Time()) < recentExit:
+		case awaitingHealth, hasStaleChecks(machine) && now.Sub(start.Time()) < staleChecksAfterBoot:
+			return Unverified
+		case exited && exit.IsOwnExit() && machine.Config.CheckCount() == 0 && now.Sub(exit.Time()) < recentExit:
 			return Unverified
 		}
 		return Serving
@@ -97,4 +104,16 @@ func IsJob(config fly.Config, inFleet bool) bool {
 func ChecksPass(machine fly.Machine) bool {
 	count, results := machine.Config.CheckCount(), machine.CheckResults()
 	return count == 0 || len(results) >= count && !slices.ContainsFunc(results, func(check fly.Check) bool { return !check.Passing() })
+}
+
+// hasStaleChecks reports whether any result is dated before the machine's latest start.
+func hasStaleChecks(machine fly.Machine) bool {
+	start, started := latestStart(machine.Events)
+	return started && slices.ContainsFunc(machine.CheckResults(), func(check fly.Check) bool {
+		updated, err := time.Parse(time.RFC3339, check.UpdatedAt)
+		if updated.Nanosecond() == 0 {
+			return err == nil && updated.Before(start.Time().Truncate(time.Second))
+		}
+		return updated.Before(start.Time())
+	})
 }

@@ -129,21 +129,7 @@ func (t *tracker) checksPassThisBoot(upFor time.Duration) bool {
 	if !ChecksPass(t.machine) {
 		return false
 	}
-	return upFor >= max(t.policy.Windows.StaleChecks, t.machine.Config.LongestCheckCycle()) ||
-		!slices.ContainsFunc(t.machine.CheckResults(), t.predatesBoot)
-}
-
-// predatesBoot reports whether a result is older than the latest start, which may be that of an earlier run.
-func (t *tracker) predatesBoot(check fly.Check) bool {
-	start, started := latestStart(t.machine.Events)
-	updated, err := time.Parse(time.RFC3339, check.UpdatedAt)
-	if !started || err != nil {
-		return false
-	}
-	if updated.Nanosecond() == 0 {
-		return updated.Before(start.Time().Truncate(time.Second))
-	}
-	return updated.Before(start.Time())
+	return upFor >= max(t.policy.Windows.StaleChecks, t.machine.Config.LongestCheckCycle()) || !hasStaleChecks(t.machine)
 }
 
 // awaitChecksAgain follows a metadata write to a machine that passed its checks. Fly may

@@ -15,7 +15,7 @@ import (
 )
 
 // ErrReverted marks an update that Fly accepted and then took back. The machine has its former version.
-var ErrReverted = errors.New("the update was taken back by Fly, and the machine has its former config")
+var ErrReverted = errors.New("the update was taken back by Fly, and the machine is back on its former config")
 
 // tracker follows one machine through an operation. It is not safe for concurrent use.
 type tracker struct {

@@ -14,7 +14,7 @@ import (
 func TestAdviceNeverSuggestsReplace(t *testing.T) {
 	acctest.WantAdvice(t, group.NewResource(), map[string]acctest.Advice{
 		"an unreachable host":   {Err: fly.ErrHostUnreachable, Has: "another host"},
-		"a full host":           {Err: fake.ErrHostFull, Has: "bluegreen"},
+		"a full host":           {Err: fake.ErrHostFull, Has: "smaller size"},
 		"a full region":         {Err: fake.ErrRegionFull, Has: "another region"},
 		"an unknown region":     {Err: fake.ErrRegionUnknown, Has: platform.RegionAdvice},
 		"an unknown image":      {Err: fake.ErrImageUnknown, Has: "registry.fly.io"},

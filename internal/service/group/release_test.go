@@ -11,12 +11,13 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 const (
 	migrates        = `release_command = ["migrate", "true"]`
 	failsToMigrate  = `release_command = ["migrate", "false"]`
-	migratesForever = `release_command = ["migrate", "forever"]`
+	migratesForever = `release_command = ["sleep", "3600"]`
 )
 
 func (s *site) wantReleases(count int) []emulator.Machine {
@@ -83,12 +84,10 @@ func TestReleaseMachineGoesEvenIfItsFirstRemovalFails(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, emulator.Options{})
 	s.start(web(v1, "ams = 1"))
-	var leased atomic.Bool
+	var deletes atomic.Int64
 	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
-		if strings.HasSuffix(request.Route, "/lease") {
-			leased.Store(true) // which only the second removal does
-		}
-		if request.Method == http.MethodDelete && !leased.Load() {
+		// Every try of the first removal fails.
+		if request.Method == http.MethodDelete && !strings.HasSuffix(request.Route, "/lease") && deletes.Add(1) <= fly.DefaultMaxRetries+1 {
 			return &emulator.Fault{Kind: emulator.Fault500}
 		}
 		return nil

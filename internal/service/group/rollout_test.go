@@ -79,8 +79,12 @@ func TestRolloutStopsAtItsFirstFailure(t *testing.T) {
 			s.wantServing(3, former)
 			s.wantFloor(2)
 			s.wantTruthfulState()
-			if untouched := slices.DeleteFunc(before, func(was emulator.Machine) bool { return s.machine(was.ID).InstanceID != was.InstanceID }); len(untouched) != 2 {
-				t.Errorf("%d machines are untouched, want 2", len(untouched))
+			want := 2
+			if image == "emulator/unpullable" && !options.Quirks.UnpullableUpdateFails {
+				want = 3 // Fly takes the update back.
+			}
+			if untouched := slices.DeleteFunc(before, func(was emulator.Machine) bool { return s.machine(was.ID).InstanceID != was.InstanceID }); len(untouched) != want {
+				t.Errorf("%d machines are untouched, want %d", len(untouched), want)
 			}
 			s.tf.WantPlan(good, nil)
 			s.tf.WantPlan(bad, all(driver.Update, 3))
