@@ -38,6 +38,7 @@ faults:
 	$(EMULATED) FLY_ACC_FAULTS=all go test $(TESTFLAGS) -count=1 -timeout 30m -run SingleFault -v ./internal/acctest/faults
 
 soak:
+	go test -count=1 -timeout 90m -v ./internal/acctest/simulation -sequences 20000
 	$(EMULATED) FLY_ACC_SOAK=1000 go test $(TESTFLAGS) -count=1 -timeout 60m -run '^TestSoak$$' -v ./internal/acctest/faults
 
 bench:
