@@ -1,0 +1,55 @@
+package deploy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestChoose(t *testing.T) {
+	for name, c := range map[string]struct {
+		machines []string
+		// candidates and updating hold one letter for each machine.
+		candidates, updating string
+		limit                int
+		want                 string
+	}{
+		"the first goes while there is room":     {[]string{"a", "b"}, "ab", "", 1, "a"},
+		"an update under way uses the room":      {[]string{"a", "b"}, "b", "a", 1, ""},
+		"and so does a member that is down":      {[]string{"a", "b crashed"}, "a", "", 1, ""},
+		"but it is not counted twice":            {[]string{"a", "b failing"}, "a", "b", 2, "a"},
+		"one that is down goes first":            {[]string{"a", "b failing"}, "ab", "", 2, "b"},
+		"and needs no room":                      {[]string{"a", "b crashed"}, "b", "a", 1, "b"},
+		"a sleeping member uses no room":         {[]string{"a", "b stopped"}, "a", "", 1, "a"},
+		"one that we took down does":             {[]string{"a", "b stopped unproven"}, "a", "", 1, ""},
+		"unverified members go first":            {[]string{"a", "b unproven", "c unproven"}, "abc", "", 1, "b"},
+		"but they take turns, as they may serve": {[]string{"b unproven", "c unproven"}, "c", "b", 1, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			request, updating := budgetRequest{limit: c.limit}, map[string]int{}
+			for id := range strings.SplitSeq(c.candidates, "") {
+				request.candidates = append(request.candidates, candidate{id: id})
+			}
+			for id := range strings.SplitSeq(c.updating, "") {
+				updating[id] = c.limit
+			}
+			got := ""
+			if admitted := choose(request, machinesOf([]string{checked}, c.machines...), updating, time.Now()); admitted != nil {
+				got = request.candidates[admitted.index].id
+			}
+			if got != c.want {
+				t.Errorf("admitted %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
+func TestFailuresBeyondTheFirstFewAreCounted(t *testing.T) {
+	cause := errors.New("crashed")
+	err := forAll([]int{1, 2, 3, 4, 5}, func(n int) error { return fmt.Errorf("machine %d %w", n, cause) })
+	if text := err.Error(); strings.Count(text, "crashed") != 3 || !strings.HasSuffix(text, "2 more machines failed too") || !errors.Is(err, cause) {
+		t.Errorf("got %q", text)
+	}
+}
