@@ -95,6 +95,21 @@ func (s *Server) SetHostUnreachable(app, id string, unreachable bool) error {
 	})
 }
 
+// RepairHosts makes every host of an app reachable, enabled and not full, even one that has only a volume left.
+func (s *Server) RepairHosts(appName string) {
+	s.lock()
+	defer s.unlock()
+	if a := s.apps[appName]; a != nil {
+		for _, v := range a.volumes {
+			*v.host = host{}
+		}
+		for _, m := range a.liveMachines() {
+			*m.host = host{}
+			s.recordChange(m)
+		}
+	}
+}
+
 // MigrateMachine moves a machine to another host, as Fly may do at any time. If region is not
 // empty, the machine moves to that region. It keeps its ID and state, and gets a new version
 // and private IP. Its volume is forked to a new ID with the same name, and the old one is left

@@ -279,6 +279,16 @@ func TestHostTrouble(t *testing.T) {
 	f.delete(path + "?force=true").is(200)
 }
 
+func TestRepairHosts(t *testing.T) {
+	t.Parallel()
+	f := start(t, emulator.Options{})
+	id, path := f.seed("stopped", nginx)
+	f.check(f.SetHostFull("web", id, true))
+	f.check(f.SetHostUnreachable("web", id, true))
+	f.RepairHosts("web")
+	f.post(path+"/start", "").is(200)
+}
+
 func TestDisabledHost(t *testing.T) {
 	t.Parallel()
 	f := start(t, emulator.Options{})

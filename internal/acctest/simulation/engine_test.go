@@ -96,9 +96,6 @@ func (s *engineSubject) plan(ctx context.Context, r *run) (string, error) {
 func (s *engineSubject) spec(w wanted, members []fly.Machine) deploy.Spec {
 	shape := s.world.Shape
 	webJSON, workerJSON := fmt.Sprintf(`"services": [{"protocol": "tcp", "internal_port": 80, "autostart": %t, "autostop": %[1]t}]`, shape.Autostop), `"metadata": {}`
-	if shape.Checks {
-		webJSON += `, "checks": {"a": {"type": "tcp", "port": 80}, "b": {"type": "tcp", "port": 81}}`
-	}
 	spec := deploy.Spec{
 		Strategy: w.Strategy, RollBack: w.RollBack, HealthTimeout: healthTimeout, Reboot: s.version != s.deployedVersion, MinSecretsVersion: s.version,
 		Groups: []deploy.Group{{Name: web, Regions: w.Regions}, {Name: worker, Regions: map[string]int{"ams": w.Workers}, Standby: shape.Standby}},
@@ -116,6 +113,9 @@ func (s *engineSubject) spec(w wanted, members []fly.Machine) deploy.Spec {
 	}
 	for i, base := range []string{webJSON, workerJSON} {
 		group := &spec.Groups[i]
+		if shape.Checks {
+			base += `, "checks": {"a": {"type": "tcp", "port": 80}, "b": {"type": "tcp", "port": 81}}`
+		}
 		must(json.Unmarshal([]byte("{"+base+"}"), &group.Base))
 		group.Base, group.Configs, group.MaxUnavailable = edit(group.Base), map[string]fly.Config{}, w.MaxUnavailable
 		group.Changed = w.Image != s.deployed.Image || w.Env != s.deployed.Env || w.Label != s.deployed.Label

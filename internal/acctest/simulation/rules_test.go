@@ -223,7 +223,7 @@ func (w *world) judgeBudget(by *run, was machineState, fleet, before fleetState)
 		}
 	}
 	listed = listed.Add(-time.Second)
-	if !w.Shape.Checks || was.group() == worker {
+	if !w.Shape.Checks {
 		listed = listed.Add(-bootTime)
 	}
 	inGroup := func(m machineState) bool { return m.group() == was.group() && m.exists() && !m.Standby }

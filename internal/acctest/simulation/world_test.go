@@ -34,11 +34,10 @@ type world struct {
 	subject subject
 	began   time.Time
 
-	mu   sync.Mutex
-	runs []*run
-	log  []string
-	// repairs undoes the faults that last.
-	repairs []func()
+	mu           sync.Mutex
+	runs         []*run
+	log          []string
+	brokenImages []string
 	// outageEnds is when the API answers again.
 	outageEnds time.Time
 }
@@ -224,20 +223,15 @@ func (w *world) happen(e event) {
 	// People and flyctl cannot change a machine that is leased.
 	leased := slices.ContainsFunc(w.fly.Leases(), func(lease emulator.Lease) bool { return lease.MachineID == m.ID })
 	w.logf("%s: %s", e.Kind, m.ID)
-	lasting := func(set func(on bool) error) {
-		_ = set(true)
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.repairs = append(w.repairs, func() { _ = set(false) })
-	}
 	switch e.Kind {
 	case crash:
 		_ = w.fly.ExitMachine(app, m.ID, 1)
 	case breakImage:
-		lasting(func(on bool) error {
-			w.fly.BreakImage(strings.Split(m.Image, "@")[0]+"@"+m.ImageDigest, map[bool]string{true: "emulator/crash"}[on])
-			return nil
-		})
+		image := strings.Split(m.Image, "@")[0] + "@" + m.ImageDigest
+		w.fly.BreakImage(image, "emulator/crash")
+		w.mu.Lock()
+		w.brokenImages = append(w.brokenImages, image)
+		w.mu.Unlock()
 		if e.Machine%2 == 0 {
 			_ = w.fly.ExitMachine(app, m.ID, 1)
 		}
@@ -254,11 +248,11 @@ func (w *world) happen(e event) {
 	case autostart:
 		_ = w.fly.Autostart(app, m.ID)
 	case fillHost:
-		lasting(func(on bool) error { return w.fly.SetHostFull(app, m.ID, on) })
+		_ = w.fly.SetHostFull(app, m.ID, true)
 	case disableHost:
-		lasting(func(on bool) error { return w.fly.SetHostDisabled(app, m.ID, on) })
+		_ = w.fly.SetHostDisabled(app, m.ID, true)
 	case loseHost:
-		lasting(func(on bool) error { return w.fly.SetHostUnreachable(app, m.ID, on) })
+		_ = w.fly.SetHostUnreachable(app, m.ID, true)
 	case migrate:
 		if m.State == "started" || m.State == "stopped" {
 			_ = w.fly.MigrateMachine(app, m.ID, "")
@@ -283,9 +277,10 @@ func (w *world) happen(e event) {
 func (w *world) endFaults() {
 	w.logf("the faults end")
 	time.Sleep(time.Until(w.outageEnds))
-	for _, repair := range w.repairs {
-		repair()
+	for _, image := range w.brokenImages {
+		w.fly.BreakImage(image, "")
 	}
+	w.fly.RepairHosts(app)
 	w.fly.Settle()
 	if w.Shape.Subject != rollout {
 		return
