@@ -75,7 +75,7 @@ func hasDied(machine fly.Machine) bool {
 		return true
 	}
 	// A server may exit with 0 when it is idle, and leave it to the proxy to start it again.
-	return !IsJob(machine.Config, false) && !machine.Config.Autostarts()
+	return !IsJob(machine.Config, isInFleet(machine)) && !machine.Config.Autostarts()
 }
 
 // lastExit returns the latest exit of the machine's present version.

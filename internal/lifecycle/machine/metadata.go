@@ -54,7 +54,7 @@ func SetRole(config fly.Config, role Role) { config.SetMetadata(RoleKey, string(
 
 // IsAwaitingHealthAlone reports whether a machine outside any group was taken down by an update, and has not been seen healthy since.
 func IsAwaitingHealthAlone(machine fly.Machine) bool {
-	return RoleOf(machine) == RoleAwaitingHealth && machine.Metadata(GroupKey) == ""
+	return RoleOf(machine) == RoleAwaitingHealth && !isInFleet(machine)
 }
 
 // NewID returns a random word that is fit for a name or a metadata value.
@@ -106,3 +106,5 @@ func (t *tracker) writeMetadata(ctx context.Context, config fly.Config) (differe
 	}
 	return !maps.Equal(have, want), err
 }
+
+func isInFleet(machine fly.Machine) bool { return machine.Metadata(GroupKey) != "" }

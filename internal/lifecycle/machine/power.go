@@ -100,7 +100,7 @@ func (m *Manager) withLease(ctx context.Context, app, id string, work func(*Leas
 	}
 	defer leased.Release(ctx)
 	if err = leased.awaitSettled(ctx); err == nil {
-		err = work(leased, Health{WaitFor: WaitHealthy, InFleet: leased.machine.Metadata(GroupKey) != ""})
+		err = work(leased, Health{WaitFor: WaitHealthy, InFleet: isInFleet(leased.machine)})
 	}
 	return leased.machine, err
 }
