@@ -68,16 +68,16 @@ func ownSchema() schema.Schema {
 					string(deploy.Rolling), string(deploy.Canary), string(deploy.BlueGreen), string(deploy.Immediate))},
 			},
 			"max_unavailable": schema.Int64Attribute{
-				MarkdownDescription: "How many machines a `rolling` or `canary` deploy updates at once. Default 1." + noRestart,
+				MarkdownDescription: "How many members may be down at once during a deploy or a rollback, counting those that were down already. The `immediate` strategy ignores it. Default 1." + noRestart,
 				Optional:            true, Validators: []validator.Int64{int64validator.AtLeast(1)},
 			},
 			"health_timeout": schema.StringAttribute{
-				MarkdownDescription: "How long each machine has to become healthy before the deploy fails, as a duration. Default `5m`." + noRestart,
+				MarkdownDescription: "How long each machine has from its boot to become healthy before the deploy fails, as a duration. Default `5m`." + noRestart,
 				Optional:            true, Validators: []validator.String{framework.Duration{AtLeast: time.Millisecond}},
 			},
 			"release_command": schema.ListAttribute{
 				MarkdownDescription: "A command that runs once in a temporary machine, before any member changes, at create and whenever `image` changes. " +
-					"It takes the place of `cmd`, and a non-zero exit stops the deploy." + noRestart,
+					"It runs in the `PRIMARY_REGION` of `env`, or else in the region with the most members. It takes the place of `cmd`, and a non-zero exit stops the deploy." + noRestart,
 				Optional: true, ElementType: types.StringType, Validators: []validator.List{listvalidator.NoNullValues()},
 			},
 			"rollback": schema.BoolAttribute{

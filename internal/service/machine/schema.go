@@ -53,6 +53,7 @@ func ownSchema() schema.Schema {
 			},
 			"wait_for": schema.StringAttribute{
 				MarkdownDescription: "What an apply waits for after a boot. `healthy`: the checks pass or, without checks, the machine stays up for the provider's `crash_watch`. " +
+					"A machine with neither services nor checks may also exit with 0. " +
 					"`started`: it has booted. `none`: nothing. Default `healthy`. Changing it does not restart any machine.",
 				Optional: true, Validators: []validator.String{stringvalidator.OneOf("healthy", "started", "none")},
 			},
@@ -63,7 +64,7 @@ func ownSchema() schema.Schema {
 				Attributes: map[string]schema.Attribute{
 					rolloutGroup: schema.StringAttribute{MarkdownDescription: "A name that the machines of one rollout share.", Required: true, Validators: framework.NotEmpty()},
 					rolloutMaxUnavailable: schema.Int64Attribute{
-						MarkdownDescription: "How many machines may update at once. Default 1.",
+						MarkdownDescription: "How many of the rollout's machines may be down at once, counting those that were down already. Default 1.",
 						Optional:            true, Validators: []validator.Int64{int64validator.AtLeast(1)},
 					},
 				},
