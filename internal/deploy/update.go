@@ -38,7 +38,7 @@ func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates [
 	}
 	waiting, stopWaiting := context.WithCancel(ctx)
 	defer stopWaiting()
-	defer context.AfterFunc(e.halted, stopWaiting)()
+	defer context.AfterFunc(e.halted, stopWaiting)() //nolint:contextcheck // halted only signals a failure.
 	admit := func(updates ...Update) (admission, error) {
 		request := budgetRequest{limit: limit, patience: e.spec.HealthTimeout, read: func(ctx context.Context) ([]fly.Machine, error) { return e.readMembers(ctx, group) }}
 		for _, update := range updates {
@@ -150,7 +150,7 @@ func (e *executor) updateInPlace(ctx context.Context, update Update, admitted ad
 	}
 	live := leased.Machine()
 	if e.halted.Err() != nil {
-		return nil //nolint:nilerr // The step that failed reports the error.
+		return nil // The step that failed reports the error.
 	}
 	if admitted.mustAskAgain(live) {
 		return errMustAskAgain

@@ -230,7 +230,7 @@ func (w *world) judgeBudget(by *run, was machineState, fleet, before fleetState)
 	isDown := func(m machineState) bool { return inGroup(m) && m.isMember() && !m.Serving && !m.idle }
 	byThisRun := func(m machineState) bool { return m.owedBy == by || m.MachineID == now.MachineID }
 	available := fleet.count(func(m machineState) bool {
-		return inGroup(m) && (m.Serving || m.isMember() && m.idle && !(removed && m.MachineID == now.MachineID) || isDown(m) && !byThisRun(m) && m.changedAt.After(listed))
+		return inGroup(m) && (m.Serving || m.isMember() && m.idle && (!removed || m.MachineID != now.MachineID) || isDown(m) && !byThisRun(m) && m.changedAt.After(listed))
 	})
 	allowed := by.wanted.MaxUnavailable
 	if removed {
@@ -238,7 +238,7 @@ func (w *world) judgeBudget(by *run, was machineState, fleet, before fleetState)
 		allowed = max(allowed, fleet.count(func(m machineState) bool { return isDown(m) && !byThisRun(m) }))
 	}
 	size := min(total(w.wantedRegions(by.wanted, was.group())), before.count(func(m machineState) bool { return inGroup(m) && m.isMember() }))
-	if available < size-allowed && !(removed && by.wanted.Strategy == deploy.Immediate) {
+	if available < size-allowed && (!removed || by.wanted.Strategy != deploy.Immediate) {
 		return breaks(2, "%s took down %s at %s, which left %d of %d available with max_unavailable %d", by.token, now.MachineID, w.stamp(now.Time), available, size, by.wanted.MaxUnavailable)
 	}
 	return nil

@@ -17,7 +17,7 @@ func TestConditionOf(t *testing.T) {
 		checked  = `"checks": {"up": {"type": "tcp", "port": 80}}`
 		service  = `"services": [{"internal_port": 80}]`
 		wakes    = `"services": [{"internal_port": 80, "autostart": true}]`
-		passing  = `"checks": [{"name": "up", "status": "passing"}]`
+		reported = `"checks": [{"name": "up", "status": "passing"}]`
 	)
 	now := time.UnixMilli(1_000_000)
 	exit := func(secondsAgo int, how string) string {
@@ -28,7 +28,7 @@ func TestConditionOf(t *testing.T) {
 		want                Condition
 	}{
 		"started":                        {"started", "", "", Serving},
-		"passing":                        {"started", checked, passing, Serving},
+		"passing":                        {"started", checked, reported, Serving},
 		"a check that has not reported":  {"started", checked, "", Down},
 		"cordoned":                       {"started", "", `"cordoned": true`, Idle},
 		"awaiting health":                {"started", awaiting, "", Unverified},

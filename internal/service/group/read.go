@@ -100,7 +100,7 @@ func refresh(prior machineconfig.Values, members []fly.Machine) (values machinec
 // checkImportable refuses machines that one shared config would damage.
 func checkImportable(members []fly.Machine) error {
 	for _, member := range members {
-		kind := ""
+		var kind string
 		switch {
 		case member.Config.IsStandby():
 			kind = "is a standby"
