@@ -221,15 +221,17 @@ func (e *executor) members() []fly.Machine {
 	return members
 }
 
-func (e *executor) warnings() []string {
-	warnings := e.journal.warnings
+func (e *executor) warnings() (warnings []Warning) {
+	for _, warning := range e.journal.warnings {
+		warnings = append(warnings, Warning{"Check the new volume", warning})
+	}
 	for _, group := range e.plan.Groups {
 		if group.Unproved {
-			warnings = append(warnings, fmt.Sprintf("Every member of %s is stopped, and Fly's proxy would not start one, so the new config has not been seen to work. "+
-				"Start a member to try it.", group.Group.Name))
+			warnings = append(warnings, Warning{NotTried, fmt.Sprintf("Every member of %s is stopped, and Fly's proxy would not start one, "+
+				"so the new config has not been seen to work. Start a member to try it.", group.Group.Name)})
 		}
 		if down := describeUnavailable(group.Keep, e.observed.Time); down != "" {
-			warnings = append(warnings, fmt.Sprintf("In %s, %s. It needed no change, so the deploy left it alone.", group.Group.Name, down))
+			warnings = append(warnings, Warning{"A member is not healthy", fmt.Sprintf("In %s, %s. It needed no change, so the deploy left it alone.", group.Group.Name, down)})
 		}
 	}
 	var volumes []string
@@ -239,7 +241,7 @@ func (e *executor) warnings() []string {
 		}
 	}
 	if len(volumes) > 0 {
-		warnings = append(warnings, "The machines that were removed have left their volumes, which Fly goes on billing: "+strings.Join(volumes, ", ")+".")
+		warnings = append(warnings, Warning{"Volumes were kept", "The machines that were removed have left their volumes, which Fly goes on billing: " + strings.Join(volumes, ", ") + "."})
 	}
 	return warnings
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -98,9 +99,9 @@ func (r *MachineRun) unlock(ctx context.Context, id string) {
 
 func (r *MachineRun) rolloutState() *rolloutState { return r.rollouts.Get(r.app, r.rollout.Group) }
 
-func (r *MachineRun) failRollout(id string) {
+func (r *MachineRun) failRollout(name string) {
 	if r.rollout != nil {
-		r.rolloutState().fail(id)
+		r.rolloutState().fail(name)
 	}
 }
 
@@ -127,17 +128,20 @@ func (r *MachineRun) Update(ctx context.Context, spec MachineSpec) (MachineResul
 		}
 		if proof {
 			err = putBackToSleep(bounded, r.leased)
-		} else if !change.Run {
+		} else if spec.State != fly.StateStarted {
 			err = r.leased.MoveTo(bounded, spec.State, change.Health)
 		}
-	} else if reboots && change.Run && (result.Applied || errors.Is(err, retry.ErrOutcomeUnknown)) {
+	} else if (reboots || before.State != fly.StateStarted) && change.Run && (result.Applied || errors.Is(err, retry.ErrOutcomeUnknown)) {
 		result.AwaitingHealth = true
 	}
 	if err != nil {
-		r.failRollout(before.ID)
+		r.failRollout(nameOf(before))
 	}
 	if err != nil && r.rollout != nil && result.Applied && ctx.Err() == nil && !errors.Is(err, machine.ErrLeaseLost) {
 		r.rollBack(ctx, before, change, proof, &result)
+	}
+	if err != nil && spec.Reboot && ctx.Err() == nil && r.leased.WasChanged() {
+		result.Aftermath = strings.TrimSpace(result.Aftermath + " " + secretsNote)
 	}
 	result.Machine = r.Machine()
 	return result, err
@@ -154,6 +158,10 @@ func (r *MachineRun) planChange(live fly.Machine, spec MachineSpec) (change mach
 	}
 	reboots := change.NeedsNewVersion(live, time.Now())
 	switch {
+	case spec.State == fly.StateSuspended:
+		// Only a running machine can be suspended.
+		change.Run = reboots || spec.AwaitingHealth || live.State != fly.StateSuspended
+		change.Health.WaitFor = max(spec.WaitFor, machine.WaitStarted)
 	case spec.State != "":
 		change.Run = spec.State == fly.StateStarted
 	case spec.Config.IsStandby() && !live.Config.IsStandby():
@@ -162,7 +170,7 @@ func (r *MachineRun) planChange(live fly.Machine, spec MachineSpec) (change mach
 	case !reboots:
 	case machine.ShouldRun(live, time.Now()):
 		change.Run = true
-	case spec.WaitFor != machine.WaitHealthy || machine.IsJob(spec.Config, false), r.rollout != nil && r.rolloutState().isProved(spec.Config):
+	case spec.WaitFor != machine.WaitHealthy, r.rollout != nil && r.rolloutState().isProved(spec.Config):
 	case proxyWouldWake(live, spec.Config):
 		change.Run, proof = true, true
 	default:
@@ -175,6 +183,10 @@ func (r *MachineRun) planChange(live fly.Machine, spec MachineSpec) (change mach
 func (r *MachineRun) rollBack(ctx context.Context, before fly.Machine, failed machine.Change, proof bool, result *MachineResult) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
+	if hadAlready(before, failed.Config) {
+		result.Aftermath = interruptedNote
+		return
+	}
 	r.logf(ctx, "rolling back %s", nameOf(before))
 	restore := machine.Change{Config: before.PinnedConfig(), MinSecretsVersion: failed.MinSecretsVersion, Health: machine.Health{WaitFor: machine.WaitHealthy}}
 	restore.Config.SetMetadata(machine.RolloutKey, r.rollout.Group)
@@ -190,7 +202,10 @@ func (r *MachineRun) rollBack(ctx context.Context, before fly.Machine, failed ma
 		return
 	}
 	result.Applied = false
-	if err := r.leased.Verify(ctx, restore); err != nil {
+	if err = r.leased.Verify(ctx, restore); err == nil && !restore.Run && r.Machine().State == fly.StateStarted && before.State != fly.StateStarted {
+		err = r.leased.MoveTo(ctx, fly.StateStopped, machine.Health{})
+	}
+	if err != nil {
 		result.Applied = errors.Is(err, machine.ErrReverted)
 		result.Aftermath = fmt.Sprintf("The rollback failed too: %v. The next apply boots the machine again.", err)
 		return

@@ -1,9 +1,9 @@
 package deploy
 
 import (
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -45,9 +45,13 @@ func (f *failures) err() error {
 type manyErrors struct{ all []error }
 
 func (e *manyErrors) Error() string {
-	shown := errors.Join(e.all[:min(len(e.all), maxErrorsShown)]...).Error()
+	var lines []string
+	for _, err := range e.all[:min(len(e.all), maxErrorsShown)] {
+		lines = append(lines, err.Error())
+	}
+	shown := strings.Join(lines, ".\n\nAlso: ")
 	if rest := len(e.all) - maxErrorsShown; rest > 0 {
-		return fmt.Sprintf("%s\n%s failed too", shown, count(rest, "more machine"))
+		return fmt.Sprintf("%s.\n\n%s failed too", shown, count(rest, "more machine"))
 	}
 	return shown
 }

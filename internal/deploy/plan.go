@@ -376,8 +376,7 @@ func (p *planner) planProof(plan *GroupPlan, staying []member, template fly.Conf
 			return slices.ContainsFunc(rebooted, func(m member) bool { return m.ID == update.Machine.ID }) && proxyWouldWake(update.Machine, update.Config)
 		})
 		if i < 0 {
-			// A job that has ended is meant to be stopped, and is not run just to prove it.
-			plan.Unproved = !machine.IsJob(template, true)
+			plan.Unproved = true
 			return
 		}
 		proof := plan.UpdateIdle[i]

@@ -16,8 +16,28 @@ import (
 // maxMachinesNamed bounds a list of machines in a message.
 const maxMachinesNamed = 20
 
-// rollBack undoes a failed deploy, as far as the spec asks for. It gets the deploy's timeout afresh.
+// These say why a rollback cannot help.
+const (
+	secretsNote     = "Secrets belong to the app, and do not roll back. If a new value is the cause, put the old one back and apply." //nolint:gosec // G101: it is a message.
+	interruptedNote = "An earlier apply had already set this config, so there is no other to roll back to. Fix or revert the configuration, and apply."
+)
+
+// hadAlready reports whether an earlier run gave a machine this config, and did not see it healthy.
+func hadAlready(before fly.Machine, config fly.Config) bool {
+	return isAwaitingHealth(before) && before.PinnedConfig().EqualExceptMetadata(config)
+}
+
+// rollBack undoes a failed deploy, as far as the spec asks for, and says what is left.
 func (e *executor) rollBack(ctx context.Context, cause error) Result {
+	result := e.undo(ctx, cause)
+	if e.spec.Reboot && ctx.Err() == nil && (result.Outcome != Unchanged || errors.As(cause, new(*machine.BootError))) {
+		result.Aftermath = strings.TrimSpace(result.Aftermath + " " + secretsNote)
+	}
+	return result
+}
+
+// undo gets the deploy's timeout afresh.
+func (e *executor) undo(ctx context.Context, cause error) Result {
 	switch {
 	case ctx.Err() != nil:
 		return Result{Outcome: Unfinished, Aftermath: "The deploy was interrupted, and the next apply completes it."}
@@ -41,10 +61,19 @@ func (e *executor) rollBack(ctx context.Context, cause error) Result {
 		return Result{Outcome: Unfinished, Aftermath: fmt.Sprintf("The rollback failed too, and stopped there: %v.\n\n%sThe next apply takes up from here.", err, e.describeMembers(ctx))}
 	case !e.spec.RollBack && len(e.journal.updated)+kept > 0:
 		return Result{Outcome: Unfinished, Aftermath: "Since rollback is off, the machines stay as they are."}
+	case slices.ContainsFunc(e.journal.updated, e.isStillUnhealthy):
+		return Result{Outcome: Unfinished, Aftermath: interruptedNote}
+	case len(e.journal.added) > 0 && len(e.observed.Members) == 0:
+		return Result{Outcome: RolledBack, Aftermath: "The deploy was rolled back, and the machines that it had created are gone."}
 	case len(e.journal.updated)+len(e.journal.added) > 0:
-		return Result{Outcome: RolledBack, Aftermath: "The deploy was rolled back, so the group is back as it was."}
+		return Result{Outcome: RolledBack, Aftermath: "The deploy was rolled back, so the machines are back on their former config."}
 	}
 	return Result{Outcome: Unchanged}
+}
+
+// isStillUnhealthy reports whether a member failed on a config that an earlier run gave it.
+func (e *executor) isStillUnhealthy(updated updatedMachine) bool {
+	return hadAlready(updated.before, updated.Config) && isAwaitingHealth(e.leased(updated.before.ID).Machine())
 }
 
 // restoreMembers gives a group's updated members their former config and digest, within the same budget.
@@ -58,7 +87,7 @@ func (e *executor) restoreMembers(ctx context.Context, group *GroupPlan) error {
 		restore := Update{Slot: updated.Slot, Machine: before, Config: before.PinnedConfig(), Run: machine.ShouldRun(before, now), Disrupts: updated.Disrupts}
 		restore.Run = restore.Run && (updated.Run || before.State == fly.StateStarted) || updated.Run && !updated.PutBackToSleep
 		restore.PutBackToSleep = !restore.Run && updated.PutBackToSleep
-		if leased := e.leased(before.ID); !leased.WasChanged() {
+		if leased := e.leased(before.ID); !leased.WasChanged() || hadAlready(before, updated.Config) {
 			continue
 		}
 		// One that was down on its former config is the likeliest to fail, and would then stop the rollback.

@@ -23,7 +23,7 @@ type rolloutState struct {
 	mu sync.Mutex
 	// known holds the machines whose update has been asked for. Those that an older release created lack RolloutKey.
 	known []string
-	// failed is the first machine whose update failed. halted ends then.
+	// failed names the first machine whose update failed. halted ends then.
 	failed string
 	halted context.Context
 	halt   context.CancelFunc
@@ -44,11 +44,11 @@ func (s *rolloutState) join(ctx context.Context, id string) context.Context {
 	return s.halted
 }
 
-func (s *rolloutState) fail(id string) {
+func (s *rolloutState) fail(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.failed == "" {
-		s.failed = id
+		s.failed = name
 		s.halt()
 	}
 }

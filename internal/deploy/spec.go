@@ -99,5 +99,11 @@ type Result struct {
 	Members []fly.Machine
 	// Aftermath says in words what a failed deploy has left, if there is anything to say.
 	Aftermath string
-	Warnings  []string
+	Warnings  []Warning
 }
+
+// Warning is something that the user should know of a deploy that worked.
+type Warning struct{ Summary, Detail string }
+
+// NotTried is the summary of the warning for a config that no machine has booted.
+const NotTried = "The new config was not tried"

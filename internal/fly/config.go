@@ -180,6 +180,9 @@ func (c Config) LongestCheckCycle() (longest time.Duration) {
 // IsScheduled reports whether Fly starts the machine at intervals.
 func (c Config) IsScheduled() bool { return c.JSON().String("schedule") != "" }
 
+// AlwaysRestarts reports whether Fly starts the process again even after it exits with 0.
+func (c Config) AlwaysRestarts() bool { return c.JSON().String("restart", "policy") == "always" }
+
 // NeverRestarts reports whether the restart policy is "no".
 func (c Config) NeverRestarts() bool { return c.JSON().String("restart", "policy") == "no" }
 

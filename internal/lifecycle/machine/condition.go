@@ -94,7 +94,7 @@ func lastExit(machine fly.Machine) (fly.Event, bool) {
 // IsJob reports whether a machine's process may end with code 0. Any other machine is
 // a server. A fleet's member is a job only if its config shows that it is meant to end.
 func IsJob(config fly.Config, inFleet bool) bool {
-	if config.HasServices() || config.CheckCount() > 0 {
+	if config.HasServices() || config.CheckCount() > 0 || config.AlwaysRestarts() {
 		return false
 	}
 	return !inFleet || config.IsScheduled() || config.AutoDestroy() || config.NeverRestarts()

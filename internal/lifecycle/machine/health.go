@@ -2,12 +2,14 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // WaitFor is how far a boot is followed. Each value includes the ones before it.
@@ -93,7 +95,9 @@ func (t *tracker) awaitHealthy(ctx context.Context, health Health) error {
 	// upSince is when this loop first saw the boot that began with the event boot.
 	var upSince time.Time
 	var boot fly.Event
-	return t.untilFromNow(ctx, what, func() (bool, error) {
+	// lastSeenUp describes the machine when it was last started, and lastUp just before it was last stopped.
+	var lastSeenUp, lastUp string
+	err := t.untilFromNow(ctx, what, func() (bool, error) {
 		switch err := t.bootFailure(); {
 		case err != nil:
 			return false, err
@@ -104,7 +108,7 @@ func (t *tracker) awaitHealthy(ctx context.Context, health Health) error {
 		case t.machine.State == fly.StateDestroyed:
 			return false, t.failure("was destroyed before it was healthy")
 		case t.machine.State == fly.StateStopped || t.machine.State == fly.StateSuspended:
-			upSince = time.Time{}
+			upSince, lastUp = time.Time{}, lastSeenUp
 			t.ignorePastEvents()
 			return false, t.sendStart(ctx)
 		case t.machine.State != fly.StateStarted:
@@ -114,11 +118,15 @@ func (t *tracker) awaitHealthy(ctx context.Context, health Health) error {
 		if start, _ := latestStart(t.machine.Events); upSince.IsZero() || start.Timestamp != boot.Timestamp {
 			upSince, boot = time.Now(), start
 		}
-		if hasChecks {
+		if lastSeenUp = Describe(t.machine); hasChecks {
 			return t.checksPassThisBoot(time.Since(upSince)), nil
 		}
 		return time.Since(upSince) >= t.crashWatch, nil
 	})
+	if wait, ended := errors.AsType[*retry.WaitError](err); ended && lastUp != "" && !wait.Outage {
+		wait.LastSeen = lastUp + "; it was then stopped, as Fly's proxy stops an idle machine, and started again"
+	}
+	return err
 }
 
 // checksPassThisBoot reports whether every check has a passing result from the present

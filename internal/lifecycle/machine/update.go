@@ -60,8 +60,8 @@ func (l *Leased) Update(ctx context.Context, change Change) error {
 }
 
 // Send gives a settled machine the config, and reboots it only if it must. A machine
-// that is to become healthy has the role RoleAwaitingHealth from the same call that
-// takes it down, so that no later run can take it for one that was stopped on purpose.
+// that is to become healthy has the role RoleAwaitingHealth before it is started, or from
+// the same call that takes it down, so that no later run can take it for one that was stopped on purpose.
 func (l *Leased) Send(ctx context.Context, change Change) error {
 	l.changed = changedNothing
 	l.ignorePastEvents()
@@ -70,7 +70,7 @@ func (l *Leased) Send(ctx context.Context, change Change) error {
 	config.SetMountVolume(l.machine.Config.Mount().Volume) // Its ID changes when Fly moves the machine.
 	change.Config = config
 	newVersion := change.NeedsNewVersion(l.machine, time.Now())
-	if change.Run && change.Health.WaitFor == WaitHealthy && (newVersion || RoleOf(l.machine) == RoleAwaitingHealth) {
+	if change.Run && change.Health.WaitFor == WaitHealthy && (newVersion || l.machine.State != fly.StateStarted || RoleOf(l.machine) == RoleAwaitingHealth) {
 		SetRole(config, RoleAwaitingHealth)
 	}
 	if newVersion {

@@ -73,7 +73,7 @@ func (m model) spec(c change, members []fly.Machine) deploy.Spec {
 // report adds a deploy's warnings and its error, and reports whether it failed.
 func (r *groupResource) report(diags *diag.Diagnostics, action string, result deploy.Result, err error, notes ...string) bool {
 	for _, warning := range result.Warnings {
-		diags.AddWarning("Check the machine group", warning)
+		diags.AddWarning(warning.Summary, warning.Detail)
 	}
 	if result.Aftermath != "" {
 		notes = append([]string{result.Aftermath}, notes...)

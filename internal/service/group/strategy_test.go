@@ -146,7 +146,7 @@ func TestLateFailureRollsAllBackToTheFormerDigest(t *testing.T) {
 		former := s.Fly.ImageDigest(v1)
 		s.Fly.PushImageLike(v1, "emulator/crash")
 		s.crashNthUpdate(3)
-		s.tf.MustFail(web(v2, "ams = 3, iad = 1"), "crashed with exit code 7", "the group is back as it was")
+		s.tf.MustFail(web(v2, "ams = 3, iad = 1"), "crashed with exit code 7", "the machines are back on their former config")
 		s.wantServing(3, former)
 		s.wantFloor(2)
 		for _, was := range before {
@@ -208,7 +208,7 @@ func TestFailedMetadataChangeIsRolledBack(t *testing.T) {
 		}
 		return nil
 	})
-	s.tf.MustFail(web(v1, "ams = 1", `metadata = { a = "1", b = "2" }`), "the group is back as it was")
+	s.tf.MustFail(web(v1, "ams = 1", `metadata = { a = "1", b = "2" }`), "the machines are back on their former config")
 	if now := s.machine(before[0].ID).Metadata; !maps.Equal(now, before[0].Metadata) {
 		t.Errorf("metadata is %v, want %v", now, before[0].Metadata)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -45,6 +46,9 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 		state.ID = types.StringValue(id)
 	case state.Region.IsNull():
 		values = state.fromAPI(machine)
+		// It may be from a run that was killed before it saw the machine healthy.
+		private.AwaitingHealth = machine.Metadata(lifecycle.CreateIDKey) != "" && !lifecycle.IsJob(machine.Config, false) &&
+			lifecycle.ConditionOf(machine, time.Now()) == lifecycle.Down
 	default:
 		state, values, private = refreshed(state, values, private, machine)
 	}

@@ -75,6 +75,8 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	default:
 		machine, err = r.Machines.AwaitCreated(ctx, app, machine, plan.desiredState(), lifecycle.Health{WaitFor: plan.waitFor()})
 		r.Failed(diags, "bring up "+plan.describe(), err, taintNote(err))
+		// After terraform untaint, the next apply must still see it healthy.
+		private.AwaitingHealth = err != nil && plan.desiredState() != fly.StateStopped && !config.IsStandby()
 		framework.Identity{App: app, ID: machine.ID}.Store(ctx, resp.Identity, diags)
 	}
 	plan.computed = computedFromAPI(machine)
@@ -128,7 +130,7 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, c.private, diags)
 
-	framework.Warn(diags, "The new config was not tried", result.Warning)
+	framework.Warn(diags, deploy.NotTried, result.Warning)
 	var notes []string
 	if result.Aftermath != "" {
 		notes = append(notes, result.Aftermath)

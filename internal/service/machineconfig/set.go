@@ -27,7 +27,7 @@ func newSet(o owner, typed []section) *Set {
 	set := &Set{typed: typed, fields: field.Fields{
 		SecretsVersionAttribute: field.Int64("The `version` of a `fly_secrets`. " + o.doc(
 			"When it changes, the machine restarts with the new secrets.",
-			"When it changes, the new secrets are deployed to the members according to `strategy`. Stopped members get them at their next start.",
+			"When it changes, the new secrets are deployed to the members according to `strategy`. Stopped members get a new version with them, and stay stopped.",
 		)),
 	}}
 	set.extra = extraSection{typedName: set.typedName}
