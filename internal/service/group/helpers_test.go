@@ -1,9 +1,13 @@
 package group_test
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -17,6 +21,8 @@ import (
 const (
 	address = "fly_machine_group.web"
 	v1, v2  = "example/web:v1", "example/web:v2"
+	v3      = "example/web:v3"
+	rollout = "rollout"
 
 	createRoute = "POST /v1/apps/{app}/machines"
 	updateRoute = "POST /v1/apps/{app}/machines/{id}"
@@ -27,6 +33,14 @@ const (
     ports         = [{ port = 80, handlers = ["http"] }]
     checks        = [{ type = "http", path = "/", interval = "10s", timeout = "2s" }]
   }]`
+	// sleepyService is one whose machines Fly's proxy suspends and starts.
+	sleepyService = `services = [{
+    internal_port = 80
+    autostop      = "suspend"
+    autostart     = true
+    ports         = [{ port = 80, handlers = ["http"] }]
+    checks        = [{ type = "http", path = "/", interval = "2s", timeout = "1s" }]
+  }]`
 	// check is much cheaper to plan than a service.
 	check = `checks = { up = { type = "tcp", port = 80 } }`
 	// impatient ends the wait for checks that never pass, and still leaves a good machine time on a busy host.
@@ -36,6 +50,8 @@ const (
 var (
 	updatesGroup = acctest.Actions{address: driver.Update}
 	strategies   = []string{"rolling", "canary", "bluegreen", "immediate"}
+	// methods holds the strategies of a group, and the rollout of separate machines.
+	methods = append(slices.Clone(strategies), rollout)
 	// badImages gives what the error says of each.
 	badImages = map[string]string{
 		"emulator/unhealthy":  "to pass its checks",
@@ -52,11 +68,31 @@ func web(image, regions string, more ...string) string {
 
 func strategy(name string) string { return fmt.Sprintf("strategy = %q", name) }
 
+// fleet is count machines in ams that deploy by one of the methods. They have only the checks that more gives them.
+func fleet(method string, count int, image string, more ...string) string {
+	config := web(image, fmt.Sprint("ams = ", count), append([]string{strategy(method)}, more...)...)
+	if method == rollout {
+		config = machines("web", count, image, append([]string{oneAtATime}, more...)...)
+		return strings.ReplaceAll(config, check+"\n  "+oneAtATime, oneAtATime)
+	}
+	return strings.Replace(config, check, "", 1)
+}
+
+// healthLimit returns the setting that bounds a method's wait for health.
+func healthLimit(method, duration string) string {
+	if method == rollout {
+		return fmt.Sprintf("timeouts { update = %q }", duration)
+	}
+	return fmt.Sprintf("health_timeout = %q", duration)
+}
+
 // site is an app in an emulator, with a workspace.
 type site struct {
 	*acctest.Env
 	t  *testing.T
 	tf *acctest.InProcess
+	// cli is nil unless useCLI has been called.
+	cli *acctest.CLI
 }
 
 func newSite(t *testing.T, options emulator.Options) *site {
@@ -67,10 +103,55 @@ func newSite(t *testing.T, options emulator.Options) *site {
 	return &site{Env: env, t: t, tf: env.InProcess()}
 }
 
+// useCLI makes start, apply, mustApply and mustFail run a real CLI.
+func (s *site) useCLI() *site {
+	s.t.Helper()
+	s.cli = s.CLI()
+	return s
+}
+
+// apply returns what a user would read, which includes the warnings and the error.
+func (s *site) apply(config string) (output string, err error) {
+	s.t.Helper()
+	if s.cli != nil {
+		return s.cli.Configure(config).Run(s.t.Context(), "apply", "-auto-approve")
+	}
+	result, err := s.tf.Apply(s.t.Context(), s.Config(config))
+	if errors.Is(err, driver.ErrProtocol) || errors.Is(err, driver.ErrUnsupported) {
+		s.t.Fatal(err)
+	}
+	if output = strings.Join(result.Warnings, "\n"); err != nil {
+		output += "\n" + err.Error()
+	}
+	return output, err
+}
+
+func (s *site) mustApply(config string) string {
+	s.t.Helper()
+	output, err := s.apply(config)
+	if err != nil {
+		s.t.Fatalf("the apply failed:\n%s", output)
+	}
+	return output
+}
+
+func (s *site) mustFail(config string) string {
+	s.t.Helper()
+	output, err := s.apply(config)
+	if err == nil {
+		s.t.Fatalf("the apply succeeded, and %d of %d machines are healthy:\n%s", len(s.healthy()), len(s.machines()), output)
+	}
+	return output
+}
+
 // start applies a configuration, and has the emulator's records begin there.
 func (s *site) start(config string) []emulator.Machine {
 	s.t.Helper()
-	s.tf.Must(config)
+	if s.cli != nil {
+		s.mustApply(config)
+	} else {
+		s.tf.Must(config)
+	}
 	return s.mark()
 }
 
@@ -84,6 +165,37 @@ func (s *site) mark() []emulator.Machine {
 func (s *site) machines() []emulator.Machine {
 	s.Fly.Settle()
 	return s.Fly.Machines(s.App)
+}
+
+func (s *site) healthy() []emulator.Machine {
+	return slices.DeleteFunc(s.machines(), func(machine emulator.Machine) bool { return !machine.Healthy })
+}
+
+// everRan returns the IDs of the machines that have been started with an image, in any version.
+func (s *site) everRan(image string) (ids []string) {
+	for _, event := range s.Fly.History(s.App) {
+		if event.State == "started" && event.ImageDigest == s.Fly.ImageDigest(image) && !slices.Contains(ids, event.MachineID) {
+			ids = append(ids, event.MachineID)
+		}
+	}
+	return ids
+}
+
+// setImage gives a machine another image, as fly deploy would.
+func (s *site) setImage(machine emulator.Machine, image string) error {
+	var config map[string]json.RawMessage
+	if err := json.Unmarshal(machine.Config, &config); err != nil {
+		return err
+	}
+	config["image"] = json.RawMessage(strconv.Quote(image))
+	body, err := json.Marshal(map[string]map[string]json.RawMessage{"config": config})
+	if err != nil {
+		return err
+	}
+	if status, reply := s.Fly.Do(http.MethodPost, "/v1/apps/"+s.App+"/machines/"+machine.ID, body); status != http.StatusOK {
+		return fmt.Errorf("updating %s: %d %s", machine.Name, status, reply)
+	}
+	return nil
 }
 
 func (s *site) machine(id string) emulator.Machine {
@@ -181,5 +293,26 @@ func each(t *testing.T, names []string, test func(t *testing.T, name string)) {
 			t.Parallel()
 			test(t, name)
 		})
+	}
+}
+
+// floorOf returns how many of count machines a method keeps serving.
+func floorOf(method string, count int) int {
+	switch method {
+	case "immediate":
+		return 0
+	case "bluegreen":
+		return count
+	}
+	return count - 1
+}
+
+func wantNoText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	flat := strings.Join(strings.Fields(text), " ")
+	for _, part := range parts {
+		if strings.Contains(flat, part) {
+			t.Fatalf("want no %q in:\n%s", part, text)
+		}
 	}
 }

@@ -1,11 +1,8 @@
 package group_test
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -13,18 +10,8 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
-	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
-
-// cut is a way to end an apply early.
-type cut struct {
-	// killed is kill -9, and not Ctrl-C: no more requests take effect, and state is not written.
-	killed bool
-	// at picks the request at which it happens. After Ctrl-C that one still takes effect.
-	at func(emulator.Request) bool
-}
 
 func nthRequest(n int64) func(emulator.Request) bool {
 	var seen atomic.Int64
@@ -34,49 +21,10 @@ func nthRequest(n int64) func(emulator.Request) bool {
 // killOnceAMachineHas kills an apply as soon as some machine's name or image has the text.
 func (s *site) killOnceAMachineHas(text, config string) {
 	s.t.Helper()
-	if !s.applyUntil(config, cut{killed: true, at: func(emulator.Request) bool {
+	if !s.tf.ApplyUntil(config, acctest.Interruption{Killed: true, At: func(emulator.Request) bool {
 		return slices.ContainsFunc(s.Fly.Machines(s.App), func(machine emulator.Machine) bool { return strings.Contains(machine.Name+" "+machine.Image, text) })
 	}}) {
 		s.t.Fatalf("no machine ever had %q", text)
-	}
-}
-
-// applyUntil reports whether the apply got as far as the cut.
-func (s *site) applyUntil(config string, c cut) bool {
-	s.t.Helper()
-	ctx, cancel := context.WithCancel(s.t.Context())
-	defer cancel()
-	// Each run has a token of its own, so that stragglers of a dead one stay dead.
-	token := lifecycle.NewID()
-	s.Variables["FLY_API_TOKEN"] = token
-	var reached atomic.Bool
-	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
-		if strings.Contains(request.Header.Get("Authorization"), token) && c.at(request) {
-			reached.Store(true)
-			if c.killed {
-				s.Fly.AddToken(token, emulator.Grant{Expired: true})
-			}
-			cancel()
-		}
-		return nil
-	})
-	saved := maps.Clone(s.tf.State)
-	_, err := s.tf.Apply(ctx, s.Config(config))
-	if !reached.Load() || errors.Is(err, driver.ErrProtocol) {
-		s.Must(err)
-	}
-	s.Fly.AddToken(token, emulator.Grant{Expired: true})
-	s.Variables["FLY_API_TOKEN"] = lifecycle.NewID()
-	if reached.Load() && c.killed {
-		s.tf.State = saved
-	}
-	return reached.Load()
-}
-
-// expireLeases saves waiting for them.
-func (s *site) expireLeases() {
-	for _, lease := range s.Fly.Leases() {
-		s.Must(s.Fly.HoldLease(s.App, lease.MachineID, "", 0))
 	}
 }
 
@@ -96,8 +44,8 @@ func (s *site) cutEverywhere(killed bool, size, floor int, config func(image str
 		image := fmt.Sprintf("example/web:cut-at-request-%d", n)
 		s.t.Log(image)
 		s.mark()
-		reached := s.applyUntil(lean(image), cut{killed: killed, at: nthRequest(n)})
-		s.expireLeases()
+		reached := s.tf.ApplyUntil(lean(image), acctest.Interruption{Killed: killed, At: nthRequest(n)})
+		s.ExpireLeases()
 		_, err := s.tf.Apply(s.t.Context(), s.Config(lean(image)))
 		s.Must(err)
 		s.wantServing(size, s.Fly.ImageDigest(image))
@@ -143,7 +91,7 @@ func TestKilledDeployOfABadImageDoesNotSpread(t *testing.T) {
 		digest := s.Fly.ImageDigest(v1)
 		s.killOnceAMachineHas("crash", bad)
 		s.Fly.PushImage(v1)
-		s.expireLeases()
+		s.ExpireLeases()
 		acctest.WantText(t, strings.Join(s.tf.WantPlan(good, updatesGroup).Warnings, "\n"), "1 of 3 members", "(image)")
 		s.tf.MustFail(bad, "crashed")
 		s.tf.MustDo(good, updatesGroup)
@@ -157,7 +105,7 @@ func TestResumedDeployKeepsItsDigestAndItsRelease(t *testing.T) {
 		s := newSite(t, options)
 		s.start(web(v1, "ams = 3"))
 		digest := s.Fly.ImageDigest(v2)
-		s.applyUntil(web(v2, "ams = 3", migrates), cut{killed: true, at: func(emulator.Request) bool {
+		s.tf.ApplyUntil(web(v2, "ams = 3", migrates), acctest.Interruption{Killed: true, At: func(emulator.Request) bool {
 			return slices.ContainsFunc(s.made("-ams-"), func(member emulator.Machine) bool { return member.ImageDigest == digest })
 		}})
 		s.Fly.PushImage(v2)
@@ -174,7 +122,7 @@ func TestResumedDeployDistrustsChecksOfTheVersionBefore(t *testing.T) {
 	s := newSite(t, emulator.Options{BootTime: 200 * time.Millisecond, Quirks: emulator.Quirks{StaleChecks: true}})
 	s.start(web(v1, "ams = 2"))
 	s.killOnceAMachineHas(v2, web(v2, "ams = 2"))
-	s.expireLeases()
+	s.ExpireLeases()
 	s.tf.Must(web(v2, "ams = 2"))
 	s.wantFloor(1)
 }

@@ -111,3 +111,23 @@ func TestReleaseCommandIsStillDueAfterAnInterruptedCreate(t *testing.T) {
 	s.wantReleases(2)
 	s.wantServing(1, s.Fly.ImageDigest(v1))
 }
+
+func TestAccReleaseCommandRunsInThePrimaryRegionOrElseTheLargest(t *testing.T) {
+	t.Parallel()
+	for name, group := range map[string]struct{ regions, env string }{
+		"primary and largest": {"iad = 5, ams = 1", `env = { PRIMARY_REGION = "iad" }`},
+		"primary":             {"iad = 1, ams = 2", `env = { PRIMARY_REGION = "iad" }`},
+		"largest":             {"iad = 2, ams = 1, syd = 1", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, emulator.Options{}).useCLI()
+			for _, image := range []string{v1, v2} {
+				s.mustApply(web(image, group.regions, group.env, migrates, strategy("immediate")))
+			}
+			for _, release := range s.wantReleases(2) {
+				acctest.WantEqual(t, "the region of the release machine", release.Region, "iad")
+			}
+		})
+	}
+}

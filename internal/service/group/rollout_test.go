@@ -161,11 +161,11 @@ func TestRolloutThatIsCutOffIsCompleted(t *testing.T) {
 		s.start(machines("web", 2, v1, oneAtATime))
 		config := machines("web", 2, v2, oneAtATime)
 		isUpdated := func(machine emulator.Machine) bool { return machine.Image == v2 }
-		s.applyUntil(config, cut{killed: how == "killed", at: func(emulator.Request) bool { return slices.ContainsFunc(s.Fly.Machines(s.App), isUpdated) }})
+		s.tf.ApplyUntil(config, acctest.Interruption{Killed: how == "killed", At: func(emulator.Request) bool { return slices.ContainsFunc(s.Fly.Machines(s.App), isUpdated) }})
 		if waiting := slices.DeleteFunc(s.machines(), isUpdated); len(waiting) != 1 {
 			t.Fatalf("%d machines are still waiting, want 1", len(waiting))
 		}
-		s.expireLeases()
+		s.ExpireLeases()
 		s.tf.Must(config)
 		s.wantServing(2, s.Fly.ImageDigest(v2))
 		s.wantTruthfulState()
