@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
@@ -51,4 +52,37 @@ func TestRequestCountsDoNotGrowWithTheFleet(t *testing.T) {
 	w.State = map[string]driver.Object{"fly_machine.m00": w.State["fly_machine.m00"]}
 	w.WantPlan(fleetOf(1), nil)
 	acctest.WantEqual(t, "lists for one machine", strings.Count(routes(), list), 0)
+}
+
+func TestUpdateAndDestroyEachTakeSixRequestsAMachine(t *testing.T) {
+	const count, limit = 12, 6
+	env, w := acctest.StartInProcess(t)
+	// On a slow machine the list must not age out, no lease may need a renewal, and no long poll may end early.
+	env.Timing.ListCacheTTL, env.Timing.LeaseTTL, env.Timing.LongPoll = time.Hour, time.Minute, 30*time.Second
+	w.Parallelism = 10
+	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
+	env.Must(err)
+	w.Must(fleetOf(count))
+
+	for _, step := range []struct {
+		name, config string
+		left         int
+	}{{"update", strings.ReplaceAll(fleetOf(count), "nginx", "redis"), count}, {"destroy", "", 0}} {
+		env.Fly.ResetRequests()
+		_, err := w.Plan(t.Context(), env.Config(step.config))
+		env.Must(err)
+		refresh := len(env.Fly.Requests())
+		env.Fly.ResetRequests()
+		result, err := w.Apply(t.Context(), env.Config(step.config))
+		env.Must(err)
+		acctest.WantEqual(t, "actions of the "+step.name, len(result.Actions), count)
+		if sent := len(env.Fly.Requests()) - refresh; sent > limit*count {
+			t.Errorf("the %s of %d machines took %d requests after the refresh, want at most %d each", step.name, count, sent, limit)
+		}
+		machines := env.Fly.Machines(env.App)
+		acctest.WantEqual(t, "machines after the "+step.name, len(machines), step.left)
+		for _, machine := range machines {
+			acctest.WantEqual(t, "machine "+machine.Name, [2]string{machine.State, machine.Image}, [2]string{"started", "redis"})
+		}
+	}
 }
