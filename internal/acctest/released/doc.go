@@ -9,4 +9,8 @@
 // the rest, with a CLI that keeps resource identities (Terraform 1.12 or later):
 //
 //	TF_ACC=1 go test ./internal/acctest/released -run TestAccRecord -record FOLDER
+//
+// The folders of testdata/killed hold the same three files as they were after
+// kill -9 of a machine group's deploy by the provider at commit 9614317. The next
+// apply must finish each of those deploys.
 package released

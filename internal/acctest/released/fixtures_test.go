@@ -15,14 +15,17 @@ const (
 // fixture is a folder of testdata.
 type fixture string
 
-func fixtures(t *testing.T) (all []fixture) {
+// fixtures returns the folders that hold the result of a finished apply.
+func fixtures(t *testing.T) []fixture { return fixturesIn(t, "") }
+
+func fixturesIn(t *testing.T, parent string) (all []fixture) {
 	t.Helper()
-	entries, err := os.ReadDir("testdata")
-	if err != nil {
-		t.Fatal(err)
+	configs, err := filepath.Glob(filepath.Join("testdata", parent, "*", configName))
+	if err != nil || len(configs) == 0 {
+		t.Fatalf("found no fixtures in %q: %v", parent, err)
 	}
-	for _, entry := range entries {
-		all = append(all, fixture(entry.Name()))
+	for _, config := range configs {
+		all = append(all, fixture(filepath.Join(parent, filepath.Base(filepath.Dir(config)))))
 	}
 	return all
 }

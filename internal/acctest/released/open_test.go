@@ -10,23 +10,30 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
+// open gives the emulator the fixture's objects, and returns a workspace with its configuration and state.
+func (f fixture) open(t *testing.T, env *acctest.Env) *acctest.CLI {
+	t.Helper()
+	var held snapshot
+	env.Must(json.Unmarshal(f.read(t, snapshotName), &held))
+	held.restore(t, env)
+
+	cli := env.CLI().Configure(string(f.read(t, configName)))
+	state := strings.ReplaceAll(string(f.read(t, stateName)), "registry.terraform.io", workbench.RegistryHost(cli.CLI))
+	if !cli.Since("1.8.0", "1.8.0") {
+		// An older CLI would plan to remove the sensitive-attribute marks that a newer one stores in state.
+		state = strings.ReplaceAll(state, `"sensitive_attributes"`, `"unread"`)
+	}
+	env.Must(cli.Write(stateName, state))
+	return cli
+}
+
 func TestAccReleasedStateOpensToAnEmptyPlan(t *testing.T) {
 	t.Parallel()
 	for _, folder := range fixtures(t) {
 		t.Run(string(folder), func(t *testing.T) {
 			t.Parallel()
 			env := acctest.Emulated(t, emulator.Options{})
-			var held snapshot
-			env.Must(json.Unmarshal(folder.read(t, snapshotName), &held))
-			held.restore(t, env)
-
-			cli := env.CLI().Configure(string(folder.read(t, configName)))
-			state := strings.ReplaceAll(string(folder.read(t, stateName)), "registry.terraform.io", workbench.RegistryHost(cli.CLI))
-			if !cli.Since("1.8.0", "1.8.0") {
-				// An older CLI would plan to remove the sensitive-attribute marks that a newer one stores in state.
-				state = strings.ReplaceAll(state, `"sensitive_attributes"`, `"unread"`)
-			}
-			env.Must(cli.Write(stateName, state))
+			cli := folder.open(t, env)
 			if output := cli.WantEmptyPlan(); strings.Contains(output, "Warning:") {
 				t.Errorf("the plan warned:\n%s", output)
 			}

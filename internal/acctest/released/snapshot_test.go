@@ -7,10 +7,14 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
+
+// restoredLeaseTTL is how long a recorded lease has left once it is restored.
+const restoredLeaseTTL = 5 * time.Second
 
 // snapshot is the saved content of an emulator that has one app.
 type snapshot struct {
@@ -20,6 +24,7 @@ type snapshot struct {
 	Volumes      []emulator.Volume
 	Machines     []emulator.Machine
 	Peers        []emulator.Peer
+	Leases       []emulator.Lease `json:",omitempty"`
 	// Secrets and Digests are keyed by the secret's name.
 	Secrets, Digests map[string]string
 }
@@ -28,7 +33,8 @@ func takeSnapshot(env *acctest.Env) snapshot {
 	fly, app := env.Fly, env.Fly.Apps()[0]
 	return snapshot{
 		App: app, IPs: fly.IPs(app.Name), Certificates: fly.Certificates(app.Name), Volumes: fly.Volumes(app.Name),
-		Machines: fly.Machines(app.Name), Peers: fly.Peers(), Secrets: fly.Secrets(app.Name), Digests: secretDigests(env, app.Name),
+		Machines: fly.Machines(app.Name), Peers: fly.Peers(), Leases: fly.Leases(),
+		Secrets: fly.Secrets(app.Name), Digests: secretDigests(env, app.Name),
 	}
 }
 
@@ -54,6 +60,9 @@ func (s snapshot) restore(t *testing.T, env *acctest.Env) {
 	seedAll(env, s.App.Name, env.Fly.SeedCertificate, s.Certificates)
 	seedAll(env, s.App.Name, env.Fly.SeedVolume, s.Volumes)
 	seedAll(env, s.App.Name, env.Fly.SeedMachine, s.Machines)
+	for _, lease := range s.Leases {
+		env.Must(env.Fly.HoldLease(lease.App, lease.MachineID, lease.Owner, restoredLeaseTTL))
+	}
 	for _, peer := range s.Peers {
 		_, err := env.Fly.SeedPeer(peer)
 		env.Must(err)

@@ -1,0 +1,17 @@
+resource "fly_app" "this" {
+  name = "killed"
+}
+
+resource "fly_machine_group" "web" {
+  app             = fly_app.this.name
+  name            = "web"
+  regions         = { ams = 3 }
+  image           = "example/web:v2"
+  strategy        = "bluegreen"
+  release_command = ["sleep", "3600"]
+  services = [{
+    internal_port = 80
+    ports         = [{ port = 443, handlers = ["tls", "http"] }]
+    checks        = [{ type = "http", path = "/", interval = "2s", timeout = "1s" }]
+  }]
+}
