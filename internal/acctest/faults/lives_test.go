@@ -48,6 +48,17 @@ func group(strategy, image string, size int) string {
 		"release_command = [\"migrate\", \"true\"]\n%s", size, strategy, image, serving)
 }
 
+// rollout is two machines that are updated one at a time.
+func rollout(image string) (config string) {
+	for _, name := range []string{"a", "b"} {
+		config += inApp("fly_machine", name, "region = \"ams\"\nimage = %q\nrollout = { group = \"web\" }\n%s", image, checked)
+	}
+	return config
+}
+
+// leastServing holds, for each phase that deploys two machines, how many must serve throughout.
+var leastServing = map[string]int{"group/rolling": 1, "group/blue-green": 2, "group/canary": 1, "rollout/update": 1}
+
 func scenarios(t *testing.T) []scenario {
 	app := func(suffix string, shared bool) string {
 		return block("fly_app", "app", "name = \"$APP%s\"\nassign_shared_ip_address = %t", suffix, shared)
@@ -93,8 +104,10 @@ func scenarios(t *testing.T) []scenario {
 		{"mount", false, []phase{{"create", mounted("db")}, {"replace", mounted("db-2")}, {"destroy", ""}}},
 		{"group", false, []phase{
 			{"create", group("rolling", "app:1", 2)}, {"refresh", group("rolling", "app:1", 2)},
-			{"rolling", group("rolling", "app:2", 2)}, {"blue-green", group("bluegreen", "app:3", 2)}, {"destroy", ""},
+			{"rolling", group("rolling", "app:2", 2)}, {"blue-green", group("bluegreen", "app:3", 2)},
+			{"canary", group("canary", "app:4", 2)}, {"immediate", group("immediate", "app:5", 2)}, {"destroy", ""},
 		}},
+		{"rollout", false, []phase{{"create", rollout("app:1")}, {"update", rollout("app:2")}, {"destroy", ""}}},
 	}
 }
 

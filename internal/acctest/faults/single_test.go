@@ -35,9 +35,13 @@ func (s *transition) setUp(t *testing.T) (*acctest.Env, *acctest.InProcess) {
 	}
 	env := start(t, emulator.Options{})
 	w := s.responseCache.workspace(env)
+	if s.name == "rollout/update" {
+		w.Parallelism = 2 // The machines must compete for their turn.
+	}
 	if s.from != "" {
 		apply(t, env, w, settings+s.from)
 		env.Fly.Settle()
+		env.Fly.ResetTimeline(env.App)
 	}
 	env.Fly.ResetRequests()
 	return env, w
@@ -120,6 +124,11 @@ func TestEverySingleFault(t *testing.T) {
 		injected := injectFault(env, c.at, c.fault)
 		if applyWithFaults(t, env, w, settingsFor(c.fault)+c.to, c.baseline, &counts) {
 			wantSame(t, "the machines' boots", takeSnapshot(env).boots, c.baseline.boots)
+		}
+		if want, deploys := leastServing[c.name]; deploys {
+			if lowest := env.Fly.Timeline(env.App).Lowest(); lowest < want {
+				t.Errorf("only %d machines served at one point, want at least %d", lowest, want)
+			}
 		}
 		counts.addRun(env)
 		if !isClosed(injected) {
