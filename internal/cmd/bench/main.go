@@ -16,7 +16,7 @@ import (
 )
 
 func main() {
-	only := flag.String("only", "", "run the scenarios whose names match: limits, scale, group, rolling")
+	only := flag.String("only", "", "run the scenarios whose names match: limits, scale, change, group, rolling")
 	flag.Parse()
 	if err := run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -52,7 +52,10 @@ func run(only string) error {
 	for _, scenario := range []struct {
 		name string
 		run  func()
-	}{{"limits", b.createUnderLimits}, {"scale", b.createAndPlanMany}, {"group", b.planGroup}, {"rolling", b.rollGroup}} {
+	}{
+		{"limits", b.createUnderLimits}, {"scale", b.createAndPlanMany}, {"change", b.updateAndDestroyMany},
+		{"group", b.planGroup}, {"rolling", b.rollGroup},
+	} {
 		if chosen.MatchString(scenario.name) && b.err == nil {
 			scenario.run()
 		}

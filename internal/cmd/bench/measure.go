@@ -93,6 +93,12 @@ func (s testbed) apply(config string) measurement {
 	return s.run("apply", "-auto-approve")
 }
 
+// applySaved saves a plan, and measures only its apply, which leaves out the refresh.
+func (s testbed) applySaved(planArgs ...string) measurement {
+	s.run(append([]string{"plan", "-out=saved"}, planArgs...)...)
+	return s.run("apply", "saved")
+}
+
 // emptyPlan runs several plans, each of which must be empty, and returns the one with the median time.
 func (s testbed) emptyPlan(runs int) measurement {
 	plans := make([]measurement, runs)

@@ -43,6 +43,6 @@ func (s testbed) resize(count int) {
 	text, err = json.Marshal(state)
 	if s.ok(err) {
 		s.ok(s.workspace.Write("terraform.tfstate", string(text)))
-		s.configure(machines(count))
+		s.configure(machines(count, "nginx"))
 	}
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
@@ -12,8 +14,8 @@ const webServer = `
   services = [{ internal_port = 80, ports = [{ port = 443, handlers = ["tls", "http"] }] }]
 `
 
-func machines(count int) string {
-	return fmt.Sprintf("resource \"fly_machine\" \"m\" {\n  count = %d\n  app = %q\n  region = \"ams\"\n  image = \"nginx\"\n  wait_for = \"started\"%s}\n", count, app, webServer)
+func machines(count int, image string) string {
+	return fmt.Sprintf("resource \"fly_machine\" \"m\" {\n  count = %d\n  app = %q\n  region = \"ams\"\n  image = %q\n  wait_for = \"started\"%s}\n", count, app, image, webServer)
 }
 
 func group(count, maxUnavailable int, image string) string {
@@ -37,7 +39,7 @@ func (b *bench) createUnderLimits() {
 	// A burst of 3 creates, and then one a second.
 	const count, floor = 30, 27 * time.Second
 	b.withTestbed(emulator.Options{RateLimits: true}, func(s testbed) {
-		m := s.apply(machines(count))
+		m := s.apply(machines(count, "nginx"))
 		b.report("Create 30 machines under Fly's rate limits", m, floor, "All created, in at most 1.15 times the floor, with at most 15 replies with status 429",
 			len(s.fly.Machines(app)) == count && ratio(m.wall, floor) <= 1.15 && m.limited() <= 15)
 	})
@@ -46,7 +48,7 @@ func (b *bench) createUnderLimits() {
 func (b *bench) createAndPlanMany() {
 	floor := b.planFloor()
 	b.withTestbed(emulator.Options{}, func(s testbed) {
-		created := s.apply(machines(200))
+		created := s.apply(machines(200, "nginx"))
 		b.report("Create 200 machines", created, 0, "At most 3 requests a machine", len(created.requests) <= 3*200)
 		small := s.emptyPlan(3)
 		b.report("Plan 200 machines", small, floor, "At most 5 requests and 10 times the floor", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
@@ -61,6 +63,22 @@ func (b *bench) createAndPlanMany() {
 		one := s.emptyPlan(3)
 		lists := one.count(func(request emulator.Request) bool { return request.Route == "GET /v1/apps/{app}/machines" })
 		b.report("Plan 1 machine in an app that has 2,000", one, 0, "No list call", lists == 0)
+	})
+}
+
+func (b *bench) updateAndDestroyMany() {
+	const count, perMachine = 200, 6
+	b.withTestbed(emulator.Options{}, func(s testbed) {
+		s.apply(machines(count, "nginx:1"))
+		report := func(work string, m measurement, done bool) {
+			b.report(work, m, 0, fmt.Sprintf("At most %d requests a machine, not counting the refresh (measured: %.2f)", perMachine, float64(len(m.requests))/count),
+				done && len(m.requests) <= perMachine*count)
+		}
+		s.configure(machines(count, "nginx:2"))
+		updated := s.applySaved()
+		report("Update 200 machines", updated, !slices.ContainsFunc(s.fly.Machines(app), func(machine emulator.Machine) bool { return machine.Image != "nginx:2" }))
+		destroyed := s.applySaved("-destroy")
+		report("Destroy 200 machines", destroyed, len(s.fly.Machines(app)) == 0)
 	})
 }
 
@@ -79,14 +97,17 @@ func (b *bench) rollGroup() {
 	var oneMachine time.Duration
 	b.withTestbed(options, func(s testbed) {
 		s.apply(group(1, 1, "nginx:1"))
-		// The first two requests list the group, once for the plan and once for the apply.
-		if requests := s.apply(group(1, 1, "nginx:2")).requests; len(requests) > 2 {
-			oneMachine = requests[len(requests)-1].Time.Sub(requests[2].Time) + roundTrip
+		// A deploy lists and leases the whole group once, so those requests are no part of a machine's update.
+		requests := slices.DeleteFunc(s.apply(group(1, 1, "nginx:2")).requests, func(request emulator.Request) bool {
+			return !strings.Contains(request.Route, "/machines/{id}") || strings.HasSuffix(request.Route, "/lease")
+		})
+		if len(requests) > 0 {
+			oneMachine = requests[len(requests)-1].Time.Sub(requests[0].Time) + roundTrip
 		}
 	})
 	b.withTestbed(options, func(s testbed) {
 		s.apply(group(count, maxUnavailable, "nginx:1"))
 		m, floor := s.apply(group(count, maxUnavailable, "nginx:2")), count/maxUnavailable*oneMachine
-		b.report("Rolling update of a group of 20, 4 at a time", m, floor, "At most 1.25 times the floor", ratio(m.wall, floor) <= 1.25)
+		b.report("Rolling update of a group of 20, 4 at a time", m, floor, "At most 1.15 times the floor", ratio(m.wall, floor) <= 1.15)
 	})
 }
