@@ -181,7 +181,7 @@ func TestNewPlan(t *testing.T) {
 		"unless a new member proves it": {machines: []string{"a stopped"}, sections: []string{wakes}, image: next, ams: 2, want: "add ams; update idle a"},
 		"or a canary does":              {machines: []string{"a stopped"}, sections: []string{wakes}, image: next, ams: 1, edit: with(Canary), want: "canary ams; update idle a"},
 		"a stopped fleet is unproved":   {machines: []string{"a stopped"}, image: next, ams: 1, want: "update idle a; unproved web"},
-		"a job is not run to prove it":  {machines: []string{"a stopped"}, sections: []string{`"schedule": "daily"`}, image: next, ams: 1, want: "update idle a"},
+		"a job is not run to prove it":  {machines: []string{"a stopped"}, sections: []string{`"schedule": "daily"`}, image: next, ams: 1, want: "update idle a; unproved web"},
 
 		"blue-green replaces the running members": {
 			machines: []string{"a", "b stopped"}, image: next, ams: 2, edit: with(BlueGreen), want: "join ams; update idle b; remove a",

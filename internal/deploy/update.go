@@ -32,6 +32,10 @@ func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates [
 	var running errgroup.Group
 	var failed failures
 	var budget budget
+	if e.isUntouched() {
+		// The list that the lock has read serves for as long as any other would.
+		budget.members, budget.readAt = e.membersOf(group), e.observed.Time
+	}
 	limit := max(1, group.Group.MaxUnavailable)
 	if e.spec.Strategy != Immediate {
 		running.SetLimit(max(limit, parallelism))
@@ -85,6 +89,13 @@ func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates [
 	}
 	_ = running.Wait() // The errors are in failed.
 	return failed.err()
+}
+
+// isUntouched reports whether the deploy has not added or updated any member yet.
+func (e *executor) isUntouched() bool {
+	e.journal.mu.Lock()
+	defer e.journal.mu.Unlock()
+	return len(e.journal.added)+len(e.journal.updated) == 0
 }
 
 // readMembers returns the members that count against a group's budget, as they are now.

@@ -176,6 +176,9 @@ func isMachineIDRejected(err error) bool {
 	return HasStatus(err, http.StatusBadRequest) && MessageContains(err, "invalid machine id")
 }
 
+// isUpdateInProgress reports a refusal that ends by itself, once Fly has finished an update of the machine.
+func isUpdateInProgress(err error) bool { return MessageContains(err, "concurrent update in progress") }
+
 // IsLeaseHeld reports whether err means that the machine's lease is already held.
 func IsLeaseHeld(err error) bool { return MessageContains(err, "lease currently held") }
 

@@ -71,6 +71,7 @@ func (c *Client) do(ctx context.Context, call call) error {
 		switch retryDecision(call, last) {
 		case giveUp:
 			passes := isMachineIDRejected(last) && retries < min(c.options.MaxRetries, maxRejectedIDRetries) ||
+				isUpdateInProgress(last) && !call.atMostOnce && time.Since(started) < c.options.Timing.Windows.Busy ||
 				time.Since(started) < c.options.Timing.Windows.NewApp && c.isRouteLagging(ctx, call, last)
 			if !passes {
 				return last

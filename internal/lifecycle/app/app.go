@@ -149,13 +149,19 @@ func (m *Manager) Delete(ctx context.Context, name string, force bool) error {
 			return fly.IgnoreGone(err)
 		}
 	}
-	if err := m.api.DeleteApp(ctx, name); err != nil {
+	// Fly answers 404 for an app that it is deleting, as after a lost reply, and also for one that is very new.
+	err := m.api.DeleteApp(ctx, name)
+	if err != nil && !fly.IsAppNotFound(err) {
 		return fly.IgnoreGone(m.api.ConfirmGone(ctx, name, err))
 	}
+	accepted := err == nil
 	return m.policy.Until(ctx, "the app to disappear", func() (bool, string, error) {
 		app, err := m.api.GetApp(ctx, name)
 		if fly.IsNotFound(err) {
 			return true, "", nil
+		}
+		if err == nil && !accepted {
+			accepted = m.api.DeleteApp(ctx, name) == nil
 		}
 		return false, "status " + string(app.Status), err
 	})

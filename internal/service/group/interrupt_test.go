@@ -145,3 +145,18 @@ func TestKilledFirstCreateGivesTheImportBlock(t *testing.T) {
 		}
 	})
 }
+
+func TestRetryOfAKilledDeployDoesNotRollBackToTheSameConfig(t *testing.T) {
+	each(t, []string{"rolling", rollout}, func(t *testing.T, method string) {
+		s := newRolloutSite(t, emulator.Options{})
+		s.start(fleet(method, 1, v1, check))
+		bad := fleet(method, 1, "emulator/unhealthy", check, healthLimit(method, "1s"))
+		s.killOnceAMachineHas("emulator/unhealthy", bad)
+		s.ExpireLeases()
+		output := s.mustFail(bad)
+		acctest.WantText(t, output, "An earlier apply had already set this config")
+		wantNoText(t, output, "rollback failed")
+		s.tf.Must(fleet(method, 1, v1, check))
+		s.wantServing(1, s.Fly.ImageDigest(v1))
+	})
+}

@@ -19,7 +19,7 @@ func TestGoodSecretBringsBackTheMachinesThatABadOneStopped(t *testing.T) {
 					fmt.Sprintf("resource \"fly_secrets\" \"all\" {\n app = \"$APP\"\n values = { KEY = %q }\n}\n", secret)
 			}
 			s.start(config("good"))
-			s.mustFail(config("emulator/crash"))
+			acctest.WantText(t, s.mustFail(config("emulator/crash")), "put the old one back")
 			s.Fly.Settle()
 			s.tf.Must(config("good"))
 			acctest.WantEqual(t, "healthy machines", len(s.healthy()), 3)

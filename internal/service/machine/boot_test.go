@@ -62,7 +62,7 @@ func TestSlowMachineIsKeptByUntaint(t *testing.T) {
 	sick := acctest.AppWithMachine("image = \"emulator/unhealthy\"\n" + httpCheck + "timeouts {\ncreate = \"2s\"\n}")
 	w.MustFail(sick, "check up is critical: ", "`terraform untaint` keeps it")
 	w.Taint(acctest.MachineAddress, false)
-	w.WantPlan(sick, nil)
+	w.WantPlan(sick, acctest.UpdatesMachine) // It stays, and must still be seen healthy.
 	env.OnlyMachine()
 }
 

@@ -155,3 +155,58 @@ func TestDisabledHostIsReportedAsAFullOne(t *testing.T) {
 	acctest.WantEqual(t, "the machine", env.OnlyMachine(), before)
 	w.WantPlan(withImage("nginx:1", ""), nil)
 }
+
+func TestBootThatFailedIsVerifiedByTheNextApply(t *testing.T) {
+	t.Parallel()
+	const quick = "timeouts {\n create = \"400ms\"\n update = \"400ms\"\n}\n"
+	unhealthy := func(more string) string { return withImage("emulator/unhealthy", httpCheck+quick+more) }
+	for name, fail := range map[string]func(*acctest.Env, *acctest.InProcess){
+		"started by desired_state": func(_ *acctest.Env, w *acctest.InProcess) {
+			w.Must(withImage("emulator/unhealthy", httpCheck+`desired_state = "stopped"`))
+			w.MustFail(unhealthy(`desired_state = "started"`), "to pass its checks")
+		},
+		"booted to be suspended": func(_ *acctest.Env, w *acctest.InProcess) {
+			w.Must(withImage("nginx", httpCheck+`desired_state = "suspended"`))
+			w.MustFail(unhealthy(`desired_state = "suspended"`), "to pass its checks")
+			w.MustFail(unhealthy(`desired_state = "suspended"`), "to pass its checks")
+		},
+		"untainted": func(_ *acctest.Env, w *acctest.InProcess) {
+			w.Must(acctest.AppOnly)
+			w.MustFail(unhealthy(""), "to pass its checks")
+			w.Taint("fly_machine.m", false)
+		},
+		"imported after a kill": func(env *acctest.Env, w *acctest.InProcess) {
+			w.Must(acctest.AppOnly)
+			w.MustFail(unhealthy(""), "to pass its checks")
+			delete(w.State, "fly_machine.m")
+			w.MustImport("fly_machine.m", "$APP,"+env.OnlyMachine().ID)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			env, w := acctest.StartInProcess(t)
+			fail(env, w)
+			w.MustFail(unhealthy(`desired_state = "started"`), "to pass its checks")
+			w.Must(withImage("nginx", httpCheck+`desired_state = "started"`))
+			wantHealthyOn(t, env, "nginx")
+		})
+	}
+}
+
+func TestRolloutStopsAMachineAgainThatFailedToStart(t *testing.T) {
+	env, w := acctest.StartInProcess(t)
+	const rollout = "rollout = { group = \"g\" }\n"
+	w.Must(withImage("emulator/unhealthy", httpCheck+rollout+`desired_state = "stopped"`))
+	w.MustFail(withImage("emulator/unhealthy", httpCheck+rollout+"desired_state = \"started\"\ntimeouts { update = \"1s\" }"), "rolled back")
+	acctest.WantEqual(t, "state", env.OnlyMachine().State, "stopped")
+}
+
+func TestMachineThatAlwaysRestartsIsAServer(t *testing.T) {
+	_, w := acctest.StartInProcess(t)
+	w.MustFail(longWatch+withImage("emulator/exit-0", `restart = { policy = "always" }`), "exited with code 0")
+}
+
+func TestUpdateOfAFinishedJobWarnsThatItWasNotTried(t *testing.T) {
+	_, w := acctest.StartInProcess(t)
+	w.Must(longWatch + withImage("emulator/exit-0", ""))
+	acctest.WantText(t, strings.Join(w.Must(withImage("nginx", "")).Warnings, " "), "has not been seen to work")
+}
