@@ -104,15 +104,18 @@ func (s *Server) requestACMECertificate(c *call) (reply, error) {
 	}
 	cert := s.hostnameEntry(c.app, r.Hostname)
 	if cert.acmeRequested {
-		return reply{}, newAPIError(either(s.quirks.DuplicateCertificateIs409, http.StatusUnprocessableEntity, http.StatusConflict),
-			"Validation failed: Hostname already exists on app")
+		return reply{}, s.duplicateHostname()
 	}
 	cert.acmeRequested = true
 	return jsonReply(http.StatusCreated, s.certificateDetail(cert)), nil
 }
 
-// importCustomCertificate stores the user's own certificate for a hostname, replacing any
-// earlier one.
+func (s *Server) duplicateHostname() error {
+	return newAPIError(either(s.quirks.DuplicateCertificateIs409, http.StatusUnprocessableEntity, http.StatusConflict),
+		"Validation failed: Hostname already exists on app")
+}
+
+// importCustomCertificate stores the user's own certificate for a hostname.
 func (s *Server) importCustomCertificate(c *call) (reply, error) {
 	r, err := readCertificateRequest(c)
 	if err != nil {
@@ -123,6 +126,9 @@ func (s *Server) importCustomCertificate(c *call) (reply, error) {
 		return reply{}, err
 	}
 	cert := s.hostnameEntry(c.app, r.Hostname)
+	if cert.custom != nil && s.quirks.SecondCustomCertificateRefused {
+		return reply{}, s.duplicateHostname()
+	}
 	cert.custom = custom
 	return jsonReply(http.StatusCreated, s.certificateDetail(cert)), nil
 }

@@ -39,10 +39,12 @@ const (
 	// FaultInvalidMachineID is a 400 that calls a good machine ID invalid. The request never
 	// takes effect.
 	FaultInvalidMachineID
+	// FaultOutcomeUnknown is a 400 for a create, which says that its outcome may be unknown.
+	FaultOutcomeUnknown
 )
 
 // FaultKinds returns every kind of fault that any request can meet. It leaves out
-// [FaultConcurrentUpdate] and [FaultInvalidMachineID], which Fly gives only for machines.
+// those from [FaultConcurrentUpdate] on, which Fly gives only for some routes.
 func FaultKinds() []FaultKind {
 	return []FaultKind{
 		Fault408, Fault429, Fault500, Fault502, Fault503, Fault504,
@@ -54,9 +56,9 @@ func FaultKinds() []FaultKind {
 func (k FaultKind) String() string {
 	names := [...]string{
 		"408", "429", "500", "502-html", "503", "504", "dropped", "no-answer", "cut-off", "malformed",
-		"concurrent-update", "invalid-machine-id",
+		"concurrent-update", "invalid-machine-id", "outcome-unknown",
 	}
-	if k < Fault408 || k > FaultInvalidMachineID {
+	if k < Fault408 || k > FaultOutcomeUnknown {
 		return fmt.Sprintf("FaultKind(%d)", int(k))
 	}
 	return names[k-Fault408]
@@ -129,6 +131,8 @@ func (s *Server) faultReply(answer reply, kind FaultKind) reply {
 		return errorReply(newAPIError(http.StatusConflict, "aborted: machine is replacing: concurrent update in progress"))
 	case FaultInvalidMachineID:
 		return errorReply(newAPIError(http.StatusBadRequest, "invalid machine ID"))
+	case FaultOutcomeUnknown:
+		return errorReply(newAPIError(http.StatusBadRequest, "failed to run the command (command_capacity); its outcome may be unknown"))
 	case FaultCutOff, FaultMalformed:
 		if len(answer.body) == 0 {
 			answer = okReply()

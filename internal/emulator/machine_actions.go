@@ -138,6 +138,10 @@ func (s *Server) execInMachine(c *call) (reply, error) {
 	if len(words) == 0 {
 		return reply{}, invalid("a command is required")
 	}
+	if s.leased(c.machine) {
+		// Fly refuses it even to the lease's holder.
+		return reply{}, c.machine.lease.conflict(http.StatusConflict)
+	}
 	if c.machine.state != stateStarted {
 		return reply{}, failedPrecondition("machine not running")
 	}

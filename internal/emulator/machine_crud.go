@@ -128,7 +128,7 @@ func (s *Server) addMachine(a *app, m *machine, v *volume, r *machineSpec) {
 	m.name = cmp.Or(m.name, "quiet-"+randomText(lowercase, 6)+"-"+randomText(digits, 4))
 	m.privateIP = cmp.Or(m.privateIP, s.newPrivateIP(a))
 	if v != nil {
-		m.volume, m.host, v.attachedTo = v, v.host, m
+		m.volume, m.host, v.attachedTo, v.blank = v, v.host, m, false
 	}
 	s.install(m, r)
 	a.machines = append(a.machines, m)

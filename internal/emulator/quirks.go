@@ -117,6 +117,9 @@ type Quirks struct {
 	// CaseSensitiveHostnames matches a certificate's hostname in a path exactly;
 	// it is stored in lower case either way.
 	CaseSensitiveHostnames bool
+	// SecondCustomCertificateRefused refuses an upload for a hostname that has a certificate of
+	// the user's own. Otherwise the upload replaces that.
+	SecondCustomCertificateRefused bool
 	// DuplicateCertificateIs409 answers 409, not 422, to a repeated hostname.
 	DuplicateCertificateIs409 bool
 

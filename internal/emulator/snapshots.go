@@ -38,6 +38,9 @@ func (s *Server) listSnapshots(c *call) (reply, error) {
 
 func (s *Server) createSnapshot(c *call) (reply, error) {
 	v := c.volume
+	if v.blank {
+		return reply{}, newAPIError(http.StatusBadRequest, "unable to perform backup against uninitialized volume")
+	}
 	if running := find(v.snapshots, func(n *Snapshot) bool { return n.Status != snapshotCreated }); running != nil {
 		return reply{}, failedPrecondition("snapshot is already scheduled at %s", formatSeconds(running.CreatedAt))
 	}

@@ -87,6 +87,7 @@ func (s *Server) createVolume(c *call) (reply, error) {
 		retention:  defaultRetention,
 		autoBackup: true,
 		origin:     cmp.Or(r.SnapshotID, r.SourceVolumeID),
+		blank:      r.SnapshotID == "" && r.SourceVolumeID == "",
 	}
 	_, badRegion := usableRegion(v.region)
 	if err := cmp.Or(badRegion, s.checkVolumeSize(v.sizeGB, max(origin.sizeGB, 1)), r.applyTo(v)); err != nil {

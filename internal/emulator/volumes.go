@@ -35,6 +35,8 @@ type volume struct {
 	snapshots              []*Snapshot
 	// origin is the snapshot or volume that it was made from.
 	origin string
+	// blank is set until a volume that was created empty is first mounted.
+	blank bool
 	// staleInLists keeps a volume "created" in lists just after its delete.
 	staleInLists bool
 }

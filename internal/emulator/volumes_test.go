@@ -66,6 +66,8 @@ func TestRestoreAndFork(t *testing.T) {
 	t.Parallel()
 	f := start(t, emulator.Options{})
 	source, path := f.volume(`,"size_gb":10`)
+	f.post(path+"/snapshots", "").is(400, "uninitialized volume")
+	f.post(machines, `{"config":`+mounting(source)+`}`).is(200)
 	snapshot := f.post(path+"/snapshots", "").is(200).at("Msg", "backup", "graph_id")
 	f.Settle()
 	f.get(path+"/snapshots").is(200, snapshot, `"status":"created"`)
