@@ -14,6 +14,11 @@ resource "fly_app" "web" {
   name = "example-sidecar"
 }
 
+resource "fly_ip" "v6" {
+  app  = fly_app.web.name
+  type = "v6"
+}
+
 resource "fly_machine" "web" {
   app    = fly_app.web.name
   region = "ams"

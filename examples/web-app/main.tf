@@ -59,6 +59,9 @@ resource "fly_machine" "web" {
 resource "fly_cert" "www" {
   app      = fly_app.web.name
   hostname = "www.example.com"
+
+  # The DNS records that Fly asks for hold the app's addresses.
+  depends_on = [fly_ip.v6]
 }
 
 # Publish these with your DNS provider. Fly then issues the certificate.

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 const (
@@ -51,7 +53,7 @@ func (e *manyErrors) Error() string {
 	}
 	shown := strings.Join(lines, ".\n\nAlso: ")
 	if rest := len(e.all) - maxErrorsShown; rest > 0 {
-		return fmt.Sprintf("%s.\n\n%s failed too", shown, count(rest, "more machine"))
+		return fmt.Sprintf("%s.\n\n%s failed too", shown, fly.Count(rest, "more machine"))
 	}
 	return shown
 }
@@ -71,12 +73,4 @@ func forAll[T any](items []T, work func(T) error) error {
 	}
 	_ = running.Wait() // The errors are in failed.
 	return failed.err()
-}
-
-// count returns a number with its noun, such as "1 machine" or "2 machines".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

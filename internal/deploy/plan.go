@@ -88,7 +88,7 @@ func NewPlan(fleet Fleet, spec Spec, observed Observed) (Plan, error) {
 		}
 	}
 	if spec.Release != nil {
-		region := cmp.Or(spec.PrimaryRegion, largestRegion(spec.Groups...))
+		region := ReleaseRegion(spec.PrimaryRegion, spec.Groups...)
 		if region == "" {
 			return plan, errors.New("there is no region to run the release command in")
 		}

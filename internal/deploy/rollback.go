@@ -150,7 +150,7 @@ func (e *executor) describeMembers(ctx context.Context) string {
 		lines = append(lines, fmt.Sprintf("  %s has %s: image %s; %s", nameOf(live), config, live.Config.Image(), machine.Describe(live)))
 	}
 	if rest := len(lines) - maxMachinesNamed; rest > 0 {
-		lines = append(lines[:maxMachinesNamed], "  and "+count(rest, "more machine"))
+		lines = append(lines[:maxMachinesNamed], "  and "+fly.Count(rest, "more machine"))
 	}
 	return strings.Join(lines, "\n") + "\n\n"
 }

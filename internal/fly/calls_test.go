@@ -142,6 +142,8 @@ func exerciseMachineActions(t *testing.T, c *Client, server *emulator.Server) {
 	equal(t, "uncordon", then(c.UncordonMachine(ctx, ref)).Cordoned, false)
 	equal(t, "set metadata", then(c.SetMetadata(ctx, ref, "a/b c", "v")).Metadata["a/b c"], "v")
 	equal(t, "delete metadata", len(then(c.DeleteMetadata(ctx, ref, "a/b c")).Metadata), 0)
+	equal(t, "exec under a lease", IsLeaseHeld(errorOf(c.Exec(ctx, ref, []string{"false"}, time.Second))), true)
+	succeed(t, c.ReleaseLease(ctx, ref))
 	equal(t, "exec", must(c.Exec(ctx, ref, []string{"false"}, time.Second))(t).ExitCode, 1)
 	equal(t, "suspend", then(c.SuspendMachine(ctx, ref)).State, "suspended")
 }
@@ -176,6 +178,10 @@ func exerciseVolumes(t *testing.T, c *Client, server *emulator.Server) {
 		SnapshotRetention: 9, HostStatus: "ok", CreatedAt: volume.CreatedAt,
 	})
 
+	equal(t, "never mounted", IsVolumeNeverMounted(c.CreateSnapshot(ctx, "app", id)), true)
+	mount := Config{"image": "nginx", "mounts": []any{map[string]any{"volume": id, "path": "/data"}}}
+	succeed(t, c.DeleteMachine(ctx, MachineRef{App: "app", ID: must(c.CreateMachine(ctx, "app", MachineRequest{Region: "ams", Config: mount}))(t).ID}))
+	server.Settle()
 	succeed(t, c.CreateSnapshot(ctx, "app", id))
 	server.Settle()
 	snapshot := must(c.ListSnapshots(ctx, "app", id))(t)[0]
@@ -218,9 +224,9 @@ func exerciseSecrets(t *testing.T, c *Client, server *emulator.Server) {
 	must(c.WriteSecrets(ctx, "app", map[string]string{"A": "1", "B": "2", "C": "3"}, nil))(t)
 	written := must(c.WriteSecrets(ctx, "app", map[string]string{"A": "4"}, []string{"B"}))(t)
 	equal(t, "values", fmt.Sprint(server.Secrets("app")), "map[A:4 C:3]")
-	digests := must(c.ListSecrets(ctx, "app", written.Version))(t).Digests()
-	equal(t, "names", len(digests), 2)
-	equal(t, "digest of the write", digests["A"] != "" && digests["A"] == written.Digests()["A"], true)
+	listed := must(c.ListSecrets(ctx, "app", written.Version))(t).Secrets
+	equal(t, "names", len(listed), 2)
+	equal(t, "the write's reply", listed[0].Digest != "" && listed[0].UpdatedAt != "" && listed[0] == written.Secrets[0], true)
 }
 
 func exerciseCertificates(t *testing.T, c *Client, server *emulator.Server) {

@@ -129,6 +129,32 @@ func (c Config) mount() Object {
 // HasServices reports whether Fly's proxy routes anything to the machine.
 func (c Config) HasServices() bool { return len(c.JSON().List("services")) > 0 }
 
+// HasPublicPorts reports whether any service has a port on Fly's proxy.
+func (c Config) HasPublicPorts() bool { return len(c.publicPorts()) > 0 }
+
+func (c Config) publicPorts() (ports []Object) {
+	for _, service := range c.JSON().Objects("services") {
+		ports = append(ports, service.Objects("ports")...)
+	}
+	return ports
+}
+
+// HasPlainHTTPOn443 reports whether port 443 has the http handler without the tls one.
+func (c Config) HasPlainHTTPOn443() bool {
+	return slices.ContainsFunc(c.publicPorts(), func(port Object) bool {
+		handlers := port.Strings("handlers")
+		return port.Int64("port") == 443 && slices.Contains(handlers, "http") && !slices.Contains(handlers, "tls")
+	})
+}
+
+// KeepsMachinesRunning reports whether any service sets min_machines_running.
+func (c Config) KeepsMachinesRunning() bool {
+	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool { return service.Int64("min_machines_running") > 0 })
+}
+
+// Command returns the config's cmd, entrypoint or exec.
+func (c Config) Command(name string) []string { return c.JSON().Strings("init", name) }
+
 // Autostarts reports whether Fly's proxy starts the machine for a request.
 func (c Config) Autostarts() bool {
 	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool { return service.Bool("autostart") })
@@ -187,14 +213,7 @@ func (c Config) AlwaysRestarts() bool { return c.JSON().String("restart", "polic
 func (c Config) NeverRestarts() bool { return c.JSON().String("restart", "policy") == "no" }
 
 // Standbys returns the IDs of the machines that this one stands in for.
-func (c Config) Standbys() []string {
-	var ids []string
-	for _, id := range c.JSON().List("standbys") {
-		text, _ := id.(string)
-		ids = append(ids, text)
-	}
-	return ids
-}
+func (c Config) Standbys() []string { return c.JSON().Strings("standbys") }
 
 // SetStandbys makes the machine a standby for others, as flyctl does. With no IDs, it makes it an ordinary machine.
 func (c Config) SetStandbys(ids ...string) {

@@ -182,6 +182,9 @@ func isUpdateInProgress(err error) bool { return MessageContains(err, "concurren
 // IsLeaseHeld reports whether err means that the machine's lease is already held.
 func IsLeaseHeld(err error) bool { return MessageContains(err, "lease currently held") }
 
+// IsVolumeNeverMounted reports whether err means that a volume has no snapshot to take, because no machine has mounted it.
+func IsVolumeNeverMounted(err error) bool { return MessageContains(err, "uninitialized volume") }
+
 // IsVolumeInUse reports whether err means that the volume is attached to a machine, or was a moment ago.
 func IsVolumeInUse(err error) bool {
 	return MessageContains(err, "volume is currently bound", "volume already claimed")
@@ -198,7 +201,7 @@ func MayHaveHappened(err error) bool {
 	if transportErr, ok := errors.AsType[*TransportError](err); ok {
 		return transportErr.Sent
 	}
-	return isServerFault(err)
+	return isServerFault(err) || MessageContains(err, "outcome may be unknown")
 }
 
 // IsTransient reports whether err is a network failure, a server error or a rate limit, as opposed to

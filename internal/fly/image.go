@@ -58,3 +58,15 @@ func PinImage(reference, digest string) string {
 	}
 	return reference + "@" + digest
 }
+
+// NamesOnlyDigest reports whether a reference has a digest and no tag, and so says nothing of what any tag points to.
+func NamesOnlyDigest(reference string) bool {
+	repository, _, pinned := strings.Cut(reference, "@")
+	return pinned && !NamesTag(repository)
+}
+
+// NamesTag reports whether a reference spells out a tag.
+func NamesTag(reference string) bool {
+	tagged, _, _ := strings.Cut(reference, "@")
+	return strings.Contains(tagged[strings.LastIndex(tagged, "/")+1:], ":")
+}

@@ -101,6 +101,16 @@ func (o Object) Objects(path ...string) []Object {
 	return objects
 }
 
+// Strings returns the strings in the array at a path.
+func (o Object) Strings(path ...string) (texts []string) {
+	for _, item := range o.List(path...) {
+		if text, ok := item.(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
 // StringMap returns a copy of the string values of the object at a path.
 func (o Object) StringMap(path ...string) map[string]string {
 	values := map[string]string{}

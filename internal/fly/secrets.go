@@ -5,29 +5,29 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 const secretsRoute = appRoute + "/secrets"
 
 // Secret describes a secret. Fly never returns its value.
 type Secret struct {
-	Name   string `json:"name"`
-	Digest string `json:"digest"`
+	Name      string `json:"name"`
+	Digest    string `json:"digest"`
+	UpdatedAt string `json:"updated_at"`
+}
+
+// IsNewerThan reports whether Fly dates this write of a secret after the other. It reports false if either has no date.
+func (s Secret) IsNewerThan(other Secret) bool {
+	updated, err := time.Parse(time.RFC3339, s.UpdatedAt)
+	otherUpdated, otherErr := time.Parse(time.RFC3339, other.UpdatedAt)
+	return err == nil && otherErr == nil && updated.Unix() > otherUpdated.Unix()
 }
 
 // Secrets is a list of an app's secrets. Version is set only in the reply to a write.
 type Secrets struct {
 	Secrets []Secret `json:"secrets"`
 	Version int64    `json:"version"`
-}
-
-// Digests maps each secret's name to its digest.
-func (s Secrets) Digests() map[string]string {
-	digests := make(map[string]string, len(s.Secrets))
-	for _, secret := range s.Secrets {
-		digests[secret.Name] = secret.Digest
-	}
-	return digests
 }
 
 // ListSecrets reads an app's secrets as of a version or later.

@@ -25,6 +25,8 @@ type Timing struct {
 	CertificateCheckMin, CertificateCheckMax time.Duration
 	// OptionalLookup is the timeout of a lookup that the caller can do without.
 	OptionalLookup time.Duration
+	// OtherPlans is how long a plan waits for those that Terraform began at the same time.
+	OtherPlans time.Duration
 	// ListCacheTTL is how long the result of a list call is used to refresh the objects in it.
 	ListCacheTTL time.Duration
 
@@ -90,6 +92,7 @@ func DefaultTiming() Timing {
 		CertificateCheckMin: 2 * time.Second,
 		CertificateCheckMax: time.Minute,
 		OptionalLookup:      5 * time.Second,
+		OtherPlans:          time.Second,
 		ListCacheTTL:        time.Minute,
 		Lag: Lag{
 			Write:     3 * time.Second,

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"regexp"
+	"time"
 )
 
 const (
@@ -44,6 +45,12 @@ type Volume struct {
 }
 
 func (v Volume) valid() bool { return v.ID != "" }
+
+// Created returns when the volume was created, or the zero time if Fly does not say.
+func (v Volume) Created() time.Time {
+	created, _ := time.Parse(time.RFC3339, v.CreatedAt)
+	return created
+}
 
 // IsGone reports whether the volume is deleted. Fly keeps deleted volumes in its lists for a day or more.
 func (v Volume) IsGone() bool {
@@ -102,12 +109,13 @@ const (
 
 // Snapshot is a backup of a volume.
 type Snapshot struct {
-	ID            string         `json:"id"`
-	Status        SnapshotStatus `json:"status"`
-	SizeBytes     int64          `json:"size"`
-	Digest        string         `json:"digest"`
-	RetentionDays int64          `json:"retention_days"`
-	CreatedAt     string         `json:"created_at"`
+	ID              string         `json:"id"`
+	Status          SnapshotStatus `json:"status"`
+	SizeBytes       int64          `json:"size"`
+	VolumeSizeBytes int64          `json:"volume_size"`
+	Digest          string         `json:"digest"`
+	RetentionDays   int64          `json:"retention_days"`
+	CreatedAt       string         `json:"created_at"`
 }
 
 // CreateVolume creates a volume. It is not retried if it may have taken effect.

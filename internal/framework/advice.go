@@ -7,8 +7,12 @@ import (
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
+
+// MovedAdvice is for a plan that destroys an object under one resource and creates it under another.
+const MovedAdvice = "If you renamed the resource, add a moved block with its old address as from and its new address as to, and Terraform keeps the object."
 
 // tokenAdvice returns what to try after an error that the token or its organization caused, or "".
 func tokenAdvice(err error) string {
@@ -46,6 +50,8 @@ func generalAdvice(err error) string {
 		return "If it only needs longer, raise this resource's timeouts."
 	case errors.Is(err, context.DeadlineExceeded):
 		return "The time in this resource's timeouts ran out."
+	case errors.Is(err, lifecycle.ErrNameWanted):
+		return MovedAdvice
 	case errors.Is(err, ErrConfigUnknown):
 		return "Apply what it depends on first, with -target, or give a data source a depends_on for it."
 	}

@@ -17,13 +17,18 @@ type Private interface {
 
 // GetPrivate reads a resource's private state. It returns the zero value if there is none, as in state
 // from an import or an older provider.
-func GetPrivate[T any](ctx context.Context, private Private, diags *diag.Diagnostics) (value T) {
-	data, getDiags := private.GetKey(ctx, privateKey)
+func GetPrivate[T any](ctx context.Context, private Private, diags *diag.Diagnostics) T {
+	value, _ := getKey[T](ctx, private, privateKey, diags)
+	return value
+}
+
+func getKey[T any](ctx context.Context, private Private, key string, diags *diag.Diagnostics) (value T, found bool) {
+	data, getDiags := private.GetKey(ctx, key)
 	diags.Append(getDiags...)
 	if len(data) > 0 {
 		Failed(diags, "read the resource's private state", json.Unmarshal(data, &value))
 	}
-	return value
+	return value, len(data) > 0
 }
 
 // DecodePrivate is like GetPrivate, for private state in the plugin protocol's encoding.
@@ -40,8 +45,12 @@ func DecodePrivate[T any](private []byte) (value T, err error) {
 
 // SetPrivate writes a resource's private state.
 func SetPrivate[T any](ctx context.Context, private Private, value T, diags *diag.Diagnostics) {
+	setKey(ctx, private, privateKey, value, diags)
+}
+
+func setKey[T any](ctx context.Context, private Private, key string, value T, diags *diag.Diagnostics) {
 	data, err := json.Marshal(value)
 	if !Failed(diags, "write the resource's private state", err) {
-		diags.Append(private.SetKey(ctx, privateKey, data)...)
+		diags.Append(private.SetKey(ctx, key, data)...)
 	}
 }

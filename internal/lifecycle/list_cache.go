@@ -53,6 +53,12 @@ func (c *ListCache[T]) Get(ctx context.Context, app string) ([]T, bool) {
 	if fresh {
 		return objects, ok
 	}
+	if deadline, ok := ctx.Deadline(); ok {
+		// If the list fails, the caller needs time for its own read.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+		defer cancel()
+	}
 	objects, err = c.List(ctx, app)
 	cached.mu.Lock()
 	defer cached.mu.Unlock()

@@ -38,9 +38,12 @@ func TestArgumentsOutrankVariablesAndConfigureSendsNothing(t *testing.T) {
 	env.Variables["FLY_ACCESS_TOKEN"] = "second"
 	authorization := func(provider string) string {
 		env.Fly.ResetRequests()
-		_, err := w.Plan(t.Context(), env.Config(provider+acctest.AppOnly))
+		_, err := w.Plan(t.Context(), env.Config(provider+`resource "fly_secrets" "s" {
+app = "a"
+values = {}
+}`))
 		env.Must(err)
-		acctest.WantEqual(t, "requests of a plan with no state", len(env.Fly.Requests()), 0)
+		acctest.WantEqual(t, "requests of a plan that looks nothing up", len(env.Fly.Requests()), 0)
 		w.Must(provider + acctest.AppOnly)
 		w.Must(provider)
 		return env.Fly.Requests()[0].Header.Get("Authorization")

@@ -78,11 +78,13 @@ func TestAccExamplesApply(t *testing.T) {
 				cli.Env = append(cli.Env, "TF_VAR_"+input[1]+"=example")
 			}
 			// Without its empty provider block, the example gets one with a short crash_watch.
-			cli.Configure(strings.Replace(text, `provider "fly" {}`, "", 1)).Apply()
+			output := cli.Configure(strings.Replace(text, `provider "fly" {}`, "", 1)).Apply()
 			if made := len(env.Fly.Leftovers()); made == 0 && strings.Contains(text, "resource \"") {
 				t.Fatal("the example made nothing")
 			}
-			cli.WantEmptyPlan()
+			if output += cli.WantEmptyPlan(); strings.Contains(output, "Warning:") {
+				t.Errorf("the example gets a warning:\n%s", output)
+			}
 			if strings.Contains(text, "deletion_protection = true") {
 				cli.Configure(strings.ReplaceAll(cli.Read("main.tf"), "deletion_protection = true", "")).Apply()
 			}

@@ -65,7 +65,7 @@ func New(version string) *Provider {
 // Server serves the provider over protocol 6.
 func (p *Provider) Server() tfprotov6.ProviderServer {
 	server, _ := providerserver.NewProtocol6(p)().(protocolServer) // TestServerKeepsTheProtocolsOptionalParts checks this.
-	return warningServer{workaroundServer{server, p}, &p.warnings}
+	return warningServer{fastPathServer{validationServer{server}, p}, &p.warnings}
 }
 
 // Close releases what Configure set up. The closers run concurrently, because Terraform kills a

@@ -19,6 +19,8 @@ type ListDiff[T any] struct {
 	// Check, if set, may refuse the create after seeing what exists.
 	Check func(before []T) error
 	Send  func() (T, error)
+	// Exists, if set, returns the error for a create that Fly answers with an object that was there before.
+	Exists func(T) error
 }
 
 // Created is a new object, with a warning for the user if its create did not go smoothly.
@@ -60,6 +62,9 @@ func CreateByListDiff[T any](ctx context.Context, p Policy, create ListDiff[T]) 
 			return added[0], true, nil
 		},
 	})
+	if err == nil && create.Exists != nil && slices.ContainsFunc(before, func(old T) bool { return create.ID(old) == create.ID(object) }) {
+		return created, create.Exists(object)
+	}
 	created.Object = object
 	if recovered {
 		created.Warning = fmt.Sprintf("Fly's reply to the create was lost. The %s %s is the only new one that matches the request, so it was taken as the result.", create.Noun, create.ID(object))

@@ -65,3 +65,15 @@ func (p Policy) WhileBusy(err error) time.Duration {
 	}
 	return p.WhileImageOrHostLags(err)
 }
+
+// Twice calls check, and calls it again after a pause if it returns nil. It is for a
+// check that passes when a list is empty, because absence from one list is no proof.
+func (p Policy) Twice(ctx context.Context, check func() error) error {
+	if err := check(); err != nil {
+		return err
+	}
+	if err := fly.Sleep(ctx, p.Poll); err != nil {
+		return err
+	}
+	return check()
+}

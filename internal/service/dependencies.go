@@ -8,6 +8,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/cert"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/ip"
@@ -22,6 +23,7 @@ import (
 // is only shown or compared. Whatever writes, waits, or decides that an object is gone
 // goes through the lifecycle package of that object.
 type Lookups interface {
+	GetApp(ctx context.Context, name string) (fly.App, error)
 	ListApps(ctx context.Context, org string) ([]fly.App, error)
 	ListMachines(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error)
 	ListVolumes(ctx context.Context, app string) ([]fly.Volume, error)
@@ -50,6 +52,8 @@ type Dependencies struct {
 	Secrets      *secrets.Manager
 	Volumes      *volume.Manager
 	Deployer     *deploy.Deployer
+	Plans        *Plans
+	names        *lifecycle.Names
 
 	// Org is the provider's organization, or "" if it names none.
 	Org string
@@ -65,6 +69,7 @@ func NewDependencies(client *fly.Client, crashWatch time.Duration) *Dependencies
 	return &Dependencies{
 		Client: client, Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
 		Machines: machines, Peers: peer.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
+		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{Wait: policy.Lag.Write},
 		Deployer: deploy.New(machines, volumes, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
 	}
 }

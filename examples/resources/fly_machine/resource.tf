@@ -2,6 +2,11 @@ resource "fly_app" "example" {
   name = "my-app"
 }
 
+resource "fly_ip" "v6" {
+  app  = fly_app.example.name
+  type = "v6"
+}
+
 resource "fly_machine" "web" {
   app    = fly_app.example.name
   region = "ams"

@@ -2,6 +2,11 @@ resource "fly_app" "shop" {
   name = "example-shop"
 }
 
+resource "fly_ip" "v6" {
+  app  = fly_app.shop.name
+  type = "v6"
+}
+
 resource "fly_machine_group" "web" {
   app     = fly_app.shop.name
   name    = "web"

@@ -103,7 +103,8 @@ func TestADeployTokenManagesItsAppWithNoOrganizationWideCall(t *testing.T) {
 		w.Must("")
 		wantAllTracked(t, env, nil)
 		for _, request := range env.Fly.Requests() {
-			if !strings.Contains(request.Route, " /v1/apps/{app}") {
+			// A plan does without the list of regions if the token may not read it.
+			if !strings.Contains(request.Route, " /v1/apps/{app}") && request.Route != "GET /v1/platform/regions" {
 				t.Errorf("%s is not about the one app", request.Route)
 			}
 		}

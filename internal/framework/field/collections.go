@@ -17,6 +17,8 @@ import (
 type List struct {
 	of    Object
 	rules []Rule[types.List]
+	// key is set by Unordered.
+	key string
 }
 
 // ListOf describes an array. It takes its description from the object.
@@ -67,6 +69,9 @@ func (l List) Refresh(prior attr.Value, remote any) attr.Value {
 	items, _ := remote.([]any)
 	if len(items) == 0 && len(was) == 0 {
 		return prior
+	}
+	if l.key != "" {
+		return types.ListValueMust(l.of.objectType(), l.refreshUnordered(was, items))
 	}
 	elements := make([]attr.Value, len(items))
 	for i, item := range items {

@@ -20,6 +20,11 @@ type API interface {
 	ProbeApp(ctx context.Context, name string) error
 	ListApps(ctx context.Context, org string) ([]fly.App, error)
 	DeleteApp(ctx context.Context, name string) error
+	ListMachines(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error)
+	ListVolumes(ctx context.Context, app string) ([]fly.Volume, error)
+	ListSecrets(ctx context.Context, app string, minVersion int64) (fly.Secrets, error)
+	ListCertificateHostnames(ctx context.Context, app string) ([]string, error)
+	ListIPs(ctx context.Context, app string) ([]fly.IP, error)
 	CreateDeployToken(ctx context.Context, app, expiry string) (string, error)
 	SameOrg(ctx context.Context, a, b string) (bool, error)
 	TryOrganization(ctx context.Context, slug string) (fly.Organization, error)
@@ -145,7 +150,7 @@ func (m *Manager) CreateDeployToken(ctx context.Context, name, expiry string) (s
 // while the app holds volumes, because Fly would delete them and their snapshots.
 func (m *Manager) Delete(ctx context.Context, name string, force bool) error {
 	if !force {
-		if err := m.requireNoVolumes(ctx, name); err != nil {
+		if err := m.policy.Twice(ctx, func() error { return m.requireNoVolumes(ctx, name) }); err != nil {
 			return fly.IgnoreGone(err)
 		}
 	}

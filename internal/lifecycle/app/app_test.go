@@ -49,6 +49,33 @@ func (f fakeAPI) ListConfirmed(context.Context, string) ([]fly.Volume, error) {
 	return fake.List[fly.Volume](f.API, "ListConfirmed")
 }
 
+func (f fakeAPI) ListMachines(context.Context, string, fly.MachineFilter) ([]fly.Machine, error) {
+	return fake.List[fly.Machine](f.API, "ListMachines")
+}
+
+func (f fakeAPI) ListIPs(context.Context, string) ([]fly.IP, error) {
+	return fake.List[fly.IP](f.API, "ListIPs")
+}
+
+func (fakeAPI) ListVolumes(context.Context, string) ([]fly.Volume, error) { return nil, nil }
+func (fakeAPI) ListSecrets(context.Context, string, int64) (fly.Secrets, error) {
+	return fly.Secrets{}, nil
+}
+func (fakeAPI) ListCertificateHostnames(context.Context, string) ([]string, error) { return nil, nil }
+
+func TestRequireEmpty(t *testing.T) {
+	own, machine := []fly.IP{{Address: "192.0.2.1"}}, []fly.Machine{{ID: "m1", State: fly.StateStarted}}
+	fake.Cases{
+		"its own address does not count": {Script: fake.Script{"ListMachines": {nil}, "ListIPs": {own}}, Waits: policy.Poll},
+		"a list lags behind a destroy":   {Script: fake.Script{"ListMachines": {machine, nil}, "ListIPs": {nil}}, Waits: policy.Poll},
+		"one empty list is no proof": {
+			Script: fake.Script{"ListMachines": {nil, machine}, "ListIPs": {nil}}, Err: app.ErrNotEmpty, ErrText: "1 machine", Waits: policy.Lag.Write,
+		},
+	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
+		return nil, newManager(api).RequireEmpty(ctx, "shop", "192.0.2.1")
+	})
+}
+
 func shopIn(org string) fly.App {
 	shop := fly.App{Name: "shop"}
 	shop.Organization.Slug = org

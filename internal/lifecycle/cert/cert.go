@@ -4,6 +4,7 @@ package cert
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -57,17 +58,15 @@ func (m *Manager) Create(ctx context.Context, app, hostname string, own KeyPair)
 }
 
 // Replace changes the certificate that serves a hostname, and keeps the hostname.
-func (m *Manager) Replace(ctx context.Context, app, hostname string, own KeyPair) (fly.Certificate, error) {
+// former is the certificate that it has now, as far as that is known.
+func (m *Manager) Replace(ctx context.Context, app, hostname string, former, own KeyPair) (fly.Certificate, error) {
 	if own != (KeyPair{}) {
 		// No read can tell two uploads apart, and a repeated upload does no harm.
 		certificate, err := m.add(ctx, app, hostname, own, func(fly.Certificate) bool { return false })
 		if !fly.IsNameTaken(err) {
 			return certificate, err
 		}
-		if err := m.deleteCustom(ctx, app, hostname); err != nil {
-			return certificate, err
-		}
-		return m.add(ctx, app, hostname, own, fly.Certificate.HasCustom)
+		return m.swap(ctx, app, hostname, former, own)
 	}
 	certificate, err := m.Get(ctx, app, hostname)
 	if err == nil && !certificate.ACMERequested {
@@ -80,6 +79,27 @@ func (m *Manager) Replace(ctx context.Context, app, hostname string, own KeyPair
 		return certificate, err
 	}
 	return m.Get(ctx, app, hostname)
+}
+
+// swap replaces a certificate where Fly takes no second one beside it. If the new one is refused, it puts the former one back.
+func (m *Manager) swap(ctx context.Context, app, hostname string, former, own KeyPair) (certificate fly.Certificate, err error) {
+	if err = m.deleteCustom(ctx, app, hostname); err == nil {
+		if certificate, err = m.add(ctx, app, hostname, own, fly.Certificate.HasCustom); err == nil {
+			return certificate, nil
+		}
+	}
+	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
+	defer cancel()
+	if now, readErr := m.Get(ctx, app, hostname); readErr == nil && now.HasCustom() {
+		return certificate, err
+	}
+	if former.Fullchain != "" && former.PrivateKey != "" {
+		if _, restoreErr := m.add(ctx, app, hostname, former, fly.Certificate.HasCustom); restoreErr == nil {
+			return certificate, fmt.Errorf("%w. The former certificate was put back", err)
+		}
+	}
+	return certificate, fmt.Errorf("%w. Fly takes a new certificate only after the former one is deleted, and that could not be put back. "+
+		"So TLS for %s is down until an apply succeeds, unless Fly has issued a certificate of its own", err, hostname)
 }
 
 func (m *Manager) deleteCustom(ctx context.Context, app, hostname string) error {

@@ -66,13 +66,21 @@ func TestReplaceWithAnOwnCertificate(t *testing.T) {
 			Script: fake.Script{"Upload": {fake.ErrNameTaken, custom}, "DeleteCustom": {nil}},
 			Want:   custom, Writes: []string{upload, "DeleteCustom", upload},
 		},
+		"the old one is put back if the new one is refused then": {
+			Script:  fake.Script{"Upload": {fake.ErrNameTaken, fake.ErrRefused, custom}, "DeleteCustom": {nil}, "Get": {nil}},
+			ErrText: "was put back", Writes: []string{upload, "DeleteCustom", upload, "Upload old key"},
+		},
+		"the error says if that fails too": {
+			Script:  fake.Script{"Upload": {fake.ErrNameTaken, fake.ErrRefused}, "DeleteCustom": {nil}, "Get": {nil}},
+			ErrText: "TLS for example.com is down", Writes: []string{upload, "DeleteCustom", upload, "Upload old key"},
+		},
 		"the old one survives any other refusal": {Script: fake.Script{"Upload": {fake.ErrRefused}}, Err: fake.ErrRefused, Writes: []string{upload}},
 		"the old one is not taken for a lost upload": {
 			Script: fake.Script{"Upload": {fake.ErrReplyLost, custom}, "Get": {custom}},
 			Want:   custom, Writes: fake.Times(2, upload), Waits: fake.Policy().Lag.Write,
 		},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
-		return newManager(api).Replace(ctx, "shop", "example.com", cert.KeyPair{Fullchain: "chain", PrivateKey: "key"})
+		return newManager(api).Replace(ctx, "shop", "example.com", cert.KeyPair{Fullchain: "old", PrivateKey: "key"}, cert.KeyPair{Fullchain: "chain", PrivateKey: "key"})
 	})
 }
 
@@ -89,7 +97,7 @@ func TestReplaceWithACertificateFromFly(t *testing.T) {
 			Script: fake.Script{"Get": {fromFly}, "DeleteCustom": {fake.ErrNotFound}}, Want: fromFly, Writes: []string{"DeleteCustom"},
 		},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
-		return newManager(api).Replace(ctx, "shop", "example.com", cert.KeyPair{})
+		return newManager(api).Replace(ctx, "shop", "example.com", cert.KeyPair{}, cert.KeyPair{})
 	})
 }
 

@@ -25,10 +25,13 @@ type Manager struct {
 	policy retry.Policy
 	// allocating lets one allocation run in an app at a time.
 	allocating lifecycle.PerKey[lifecycle.Lock]
+	list       lifecycle.ListCache[fly.IP]
 }
 
 // New returns a Manager.
-func New(api API, policy retry.Policy) *Manager { return &Manager{api: api, policy: policy} }
+func New(api API, policy retry.Policy) *Manager {
+	return &Manager{api: api, policy: policy, list: lifecycle.ListCache[fly.IP]{TTL: policy.ListCacheTTL, List: api.ListIPs}}
+}
 
 // Allocate allocates exactly one address.
 func (m *Manager) Allocate(ctx context.Context, app string, request fly.IPRequest) (retry.Created[fly.IP], error) {
@@ -37,6 +40,7 @@ func (m *Manager) Allocate(ctx context.Context, app string, request fly.IPReques
 		return retry.Created[fly.IP]{}, err
 	}
 	defer release()
+	defer m.list.Invalidate(app)
 	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.IP]{
 		Noun: "address",
 		List: func(ctx context.Context) ([]fly.IP, error) { return m.api.ListIPs(ctx, app) },
@@ -52,6 +56,9 @@ func (m *Manager) Allocate(ctx context.Context, app string, request fly.IPReques
 			return nil
 		},
 		Send: func() (fly.IP, error) { return m.api.AllocateIP(ctx, app, request) },
+		Exists: func(ip fly.IP) error {
+			return &fly.ExistsError{What: "the address that Fly answered with, " + ip.Address + ",", ImportID: app + "," + ip.Address}
+		},
 	})
 }
 
@@ -66,26 +73,48 @@ func (m *Manager) EnsureShared(ctx context.Context, app string) (retry.Created[f
 
 // FindShared returns the app's shared IPv4 address, if it has one.
 func (m *Manager) FindShared(ctx context.Context, app string) (shared fly.IP, found bool, err error) {
-	ips, err := m.api.ListIPs(ctx, app)
-	shared, found = fly.SharedIP(ips)
-	return shared, found, err
+	return m.find(ctx, app, fly.SharedIP)
 }
 
 // Get finds one address of an app, or returns fly.ErrGone.
 func (m *Manager) Get(ctx context.Context, app, address string) (fly.IP, error) {
-	ips, err := m.api.ListIPs(ctx, app)
-	if err != nil {
-		return fly.IP{}, m.api.ConfirmAppGone(ctx, app, err)
+	ip, found, err := m.find(ctx, app, func(ips []fly.IP) (fly.IP, bool) {
+		if i := slices.IndexFunc(ips, func(ip fly.IP) bool { return ip.Is(address) }); i >= 0 {
+			return ips[i], true
+		}
+		return fly.IP{}, false
+	})
+	if err == nil && !found {
+		err = fly.ErrGone
 	}
-	if i := slices.IndexFunc(ips, func(ip fly.IP) bool { return ip.Is(address) }); i >= 0 {
-		return ips[i], nil
+	return ip, m.api.ConfirmAppGone(ctx, app, err)
+}
+
+// find looks in the shared list. Fly has no read of one address, so one
+// that is missing there counts as gone only if two more lists lack it too.
+func (m *Manager) find(ctx context.Context, app string, pick func([]fly.IP) (fly.IP, bool)) (ip fly.IP, found bool, err error) {
+	listed, _ := m.list.Get(ctx, app)
+	if ip, found = pick(listed); found {
+		return ip, true, nil
 	}
-	return fly.IP{}, fly.ErrGone
+	errFound := errors.New("found")
+	err = m.policy.Twice(ctx, func() error {
+		ips, err := m.api.ListIPs(ctx, app)
+		if ip, found = pick(ips); found {
+			return errFound
+		}
+		return err
+	})
+	if found {
+		return ip, true, nil
+	}
+	return ip, false, err
 }
 
 // Release gives an address back. One that the app no longer has counts as released.
 func (m *Manager) Release(ctx context.Context, app, address string) error {
 	err := m.api.ReleaseIP(ctx, app, address)
+	m.list.Invalidate(app)
 	if err == nil || fly.IsTransient(err) {
 		return err
 	}

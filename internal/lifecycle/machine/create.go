@@ -38,6 +38,9 @@ func (m *Manager) Create(ctx context.Context, spec Spec) (fly.Machine, error) {
 			return m.FindByCreateID(ctx, spec.App, spec.CreateID)
 		},
 	})
+	if volume := machine.Config.Mount().Volume; volume != "" {
+		m.endHandover(volume)
+	}
 	if fly.IsNameTaken(err) && !errors.Is(err, retry.ErrOutcomeUnknown) {
 		err = m.explainTakenName(ctx, spec, err)
 	}
@@ -46,23 +49,25 @@ func (m *Manager) Create(ctx context.Context, spec Spec) (fly.Machine, error) {
 
 func (m *Manager) sendCreate(ctx context.Context, spec Spec) (fly.Machine, error) {
 	request := spec.Request
-	if wanted := request.Config.Mount().Volume; wanted != "" {
-		// The lock is held until the create returns, so that machines naming the same volumes take one each.
-		release, err := m.mounting.Get(spec.App, wanted).Acquire(ctx)
-		if err != nil {
-			return fly.Machine{}, err
-		}
-		defer release()
-		volume, err := m.resolveVolume(ctx, spec, wanted)
-		if err != nil {
-			return fly.Machine{}, err
-		}
-		if m.predecessors.rank(spec, volume) != noPredecessor {
-			request.Region = volume.Region // Fly may have moved it.
-		}
-		request.Config = request.Config.Clone()
-		request.Config.SetMountVolume(volume.ID)
+	wanted := request.Config.Mount().Volume
+	if wanted == "" {
+		return m.api.CreateMachine(ctx, spec.App, request)
 	}
+	// The lock is held until the create returns, so that machines naming the same volumes take one each.
+	release, err := m.mounting.Get(spec.App, wanted).Acquire(ctx)
+	if err != nil {
+		return fly.Machine{}, err
+	}
+	defer release()
+	volume, err := m.resolveVolume(ctx, spec, wanted)
+	if err != nil {
+		return fly.Machine{}, err
+	}
+	if last := m.predecessors.Get(volume.ID).Load(); last != nil && last.region == request.Region {
+		request.Region = volume.Region // Fly may have moved it.
+	}
+	request.Config = request.Config.Clone()
+	request.Config.SetMountVolume(volume.ID)
 	return m.api.CreateMachine(ctx, spec.App, request)
 }
 

@@ -4,8 +4,10 @@ package machine
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -63,7 +65,9 @@ type Manager struct {
 	list lifecycle.ListCache[fly.Machine]
 	// mounting lets one create at a time choose among the volumes of one name.
 	mounting     lifecycle.PerKey[lifecycle.Lock]
-	predecessors predecessors
+	predecessors lifecycle.PerKey[atomic.Pointer[predecessor]]
+	// handingOver lets one volume of a name at a time wait for a machine that cannot recognize it.
+	handingOver lifecycle.PerKey[lifecycle.Lock]
 }
 
 // New returns a Manager.
@@ -108,7 +112,17 @@ func (m *Manager) List(ctx context.Context, app string, filter fly.MachineFilter
 	return machines, m.api.ConfirmAppGone(ctx, app, err)
 }
 
-// Exec runs a command once in a started machine.
-func (m *Manager) Exec(ctx context.Context, app, id string, command []string, timeout time.Duration) (fly.ExecResult, error) {
-	return m.api.Exec(ctx, fly.MachineRef{App: app, ID: id}, command, timeout)
+// Exec runs a command once in a started machine. Fly refuses that while anybody holds
+// the machine's lease, even to its holder, so Exec waits up to leaseWait for the lease to end.
+func (m *Manager) Exec(ctx context.Context, app, id string, command []string, timeout, leaseWait time.Duration) (result fly.ExecResult, err error) {
+	err = m.policy.For(ctx, func(err error) time.Duration {
+		if fly.IsLeaseHeld(err) || fly.HasStatus(err, http.StatusConflict) {
+			return leaseWait
+		}
+		return 0
+	}, func() error {
+		result, err = m.api.Exec(ctx, fly.MachineRef{App: app, ID: id}, command, timeout)
+		return err
+	})
+	return result, err
 }

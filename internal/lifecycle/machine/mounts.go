@@ -7,56 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 var errNoSuchVolume = errors.New("no such volume")
-
-// predecessors remembers the machines that this run destroyed, by the IDs of their volumes.
-type predecessors struct {
-	mu       sync.Mutex
-	byVolume map[string]predecessor
-}
-
-type predecessor struct {
-	name string
-	// region is the one in the machine's configuration, which Fly may have moved it out of.
-	region string
-}
-
-// RecordPredecessor notes the volume of a machine that this run has destroyed, so that
-// the machine that replaces it takes the same volume, in whatever region that now is.
-func (m *Manager) RecordPredecessor(machine fly.Machine, configuredRegion string) {
-	if volume := machine.Config.Mount().Volume; volume != "" {
-		m.predecessors.mu.Lock()
-		defer m.predecessors.mu.Unlock()
-		if m.predecessors.byVolume == nil {
-			m.predecessors.byVolume = map[string]predecessor{}
-		}
-		m.predecessors.byVolume[volume] = predecessor{name: machine.Name, region: configuredRegion}
-	}
-}
-
-// How closely a volume's last machine matches a new one. The closest sorts first.
-const (
-	sameNameAndRegion = iota
-	sameRegion
-	noPredecessor
-)
-
-func (p *predecessors) rank(spec Spec, volume fly.Volume) int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	switch last, ok := p.byVolume[volume.ID]; {
-	case !ok || last.region != spec.Request.Region:
-		return noPredecessor
-	case last.name == spec.Request.Name:
-		return sameNameAndRegion
-	}
-	return sameRegion
-}
 
 // resolveVolume finds a mount's volume, given by ID or by name. Of several with
 // the name it takes the predecessor's, or else one that no machine holds.
@@ -67,9 +22,7 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 		return fly.Volume{}, err
 	}
 	candidates := slices.DeleteFunc(volumes, func(volume fly.Volume) bool {
-		// Only Fly knows which regions an alias covers, and it refuses a volume outside them.
-		near := fly.RegionListHas(regions, volume.Region) || fly.RegionListHasAlias(regions)
-		named := strings.EqualFold(volume.Name, wanted) && (near || m.predecessors.rank(spec, volume) != noPredecessor)
+		named := strings.EqualFold(volume.Name, wanted) && (isNear(spec, volume) || m.rank(spec, volume, nil) < noPredecessor)
 		return volume.IsGone() || volume.ID != wanted && !named
 	})
 	if len(candidates) == 0 && fly.LooksLikeVolumeID(wanted) {
@@ -77,10 +30,23 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 	} else if len(candidates) == 0 {
 		return fly.Volume{}, fmt.Errorf("%w: the app has none named %q in the region %s; create it there, or give its ID", errNoSuchVolume, wanted, regions)
 	}
+	var destroyed []fly.Machine
+	if len(candidates) > 1 {
+		if destroyed, err = m.listDestroyed(ctx, app); err != nil {
+			return fly.Volume{}, err
+		}
+	}
+	ranks := map[string]int{}
+	for _, volume := range candidates {
+		ranks[volume.ID] = m.rank(spec, volume, destroyed)
+	}
 	// Within one rank a free volume, whose machine ID is empty, comes first.
 	slices.SortStableFunc(candidates, func(a, b fly.Volume) int {
-		return cmp.Or(m.predecessors.rank(spec, a)-m.predecessors.rank(spec, b), cmp.Compare(a.AttachedMachineID, b.AttachedMachineID))
+		return cmp.Or(ranks[a.ID]-ranks[b.ID], cmp.Compare(a.AttachedMachineID, b.AttachedMachineID))
 	})
+	if ranks[candidates[0].ID] < noPredecessor && m.predecessors.Get(candidates[0].ID).Load() != nil {
+		candidates = candidates[:1] // If its own volume cannot be mounted, another must not take its place.
+	}
 	return m.firstAvailable(ctx, app, candidates)
 }
 

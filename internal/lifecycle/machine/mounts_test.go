@@ -32,7 +32,7 @@ func TestMountByName(t *testing.T) {
 	deleted.State, creating.State = "pending_destroy", "creating"
 	fake.Cases{
 		"a free volume in the region is taken": {
-			Script: fake.Script{"ListVolumes": {[]fly.Volume{held, deleted, data("vol_far", "syd", ""), free}}, "Create": {nil}}, Writes: takesFree,
+			Script: fake.Script{"ListVolumes": {[]fly.Volume{held, deleted, data("vol_far", "syd", ""), free}}, "ListWithDeleted": {nil}, "Create": {nil}}, Writes: takesFree,
 		},
 		"a volume that is not ready is awaited": {
 			Script: fake.Script{"ListVolumes": {[]fly.Volume{creating}}, "GetVolume": {creating, free}, "Create": {nil}}, Writes: takesFree, Waits: policy.Poll,
@@ -89,7 +89,7 @@ func TestReplacementTakesItsPredecessorsVolume(t *testing.T) {
 		return func(ctx context.Context, api *fake.API) (any, error) {
 			manager := newManager(api)
 			for _, machine := range destroyed {
-				manager.RecordPredecessor(machine, "ams")
+				manager.predecessors.Get(machine.Config.Mount().Volume).Store(&predecessor{name: machine.Name, region: "ams", forAnyName: true})
 			}
 			_, err := manager.Create(ctx, webSpec(mounting("data")))
 			return nil, err
@@ -97,13 +97,28 @@ func TestReplacementTakesItsPredecessorsVolume(t *testing.T) {
 	}
 	fake.Cases{
 		"that of the same name comes first, wherever it is": {
-			Script: fake.Script{"Get m0": {gone}, "ListVolumes": {volumes}, "Create": {nil}}, Writes: []string{"Create c1 fra vol_moved"},
+			Script: fake.Script{"Get m0": {gone}, "ListVolumes": {volumes}, "ListWithDeleted": {nil}, "Create": {nil}}, Writes: []string{"Create c1 fra vol_moved"},
 		},
 		"no other volume is taken during an outage": {
-			Script: fake.Script{"Get m0": {fake.ErrNotSent}, "ListVolumes": {volumes}}, Err: fake.ErrNotSent,
+			Script: fake.Script{"Get m0": {fake.ErrNotSent}, "ListVolumes": {volumes}, "ListWithDeleted": {nil}}, Err: fake.ErrNotSent,
 		},
 	}.Run(t, createAfter(web, other))
 	fake.Cases{"that of another name comes before a free one": {
-		Script: fake.Script{"ListVolumes": {volumes}, "Create": {nil}}, Writes: []string{"Create c1 ams vol_other"},
+		Script: fake.Script{"ListVolumes": {volumes}, "ListWithDeleted": {nil}, "Create": {nil}}, Writes: []string{"Create c1 ams vol_other"},
 	}}.Run(t, createAfter(other))
+}
+
+func TestMachineFindsTheVolumeOfItsNameAfterAnotherRunDestroyedIt(t *testing.T) {
+	volumes := []fly.Volume{data("vol_1", "ams", ""), data("vol_2", "ams", ""), data("vol_3", "ams", "")}
+	destroyed := func(name, volume string) fly.Machine {
+		return fly.Machine{Name: name, Region: "ams", State: fly.StateDestroyed, Config: mounting(volume)}
+	}
+	script := func(machines ...fly.Machine) fake.Script {
+		return fake.Script{"ListVolumes": {volumes}, "ListWithDeleted": {machines}, "Create": {nil}}
+	}
+	fake.Cases{
+		"its own comes first":     {Script: script(destroyed("other", "vol_1"), destroyed("web", "vol_3")), Writes: []string{"Create c1 ams vol_3"}},
+		"another's comes last":    {Script: script(destroyed("other", "vol_1")), Writes: []string{"Create c1 ams vol_2"}},
+		"the latest mount counts": {Script: script(destroyed("web", "vol_1"), destroyed("other", "vol_1")), Writes: []string{"Create c1 ams vol_2"}},
+	}.Run(t, createMounting("data", "ams"))
 }

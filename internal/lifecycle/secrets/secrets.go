@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
@@ -24,61 +25,159 @@ type Manager struct {
 	api    API
 	policy retry.Policy
 	apps   lifecycle.PerKey[appSecrets]
+	list   lifecycle.ListCache[fly.Secret]
 }
 
 type appSecrets struct {
 	lock lifecycle.Lock
 	// setInThisRun holds the names that this process has set.
-	setInThisRun []string
+	setInThisRun map[string]bool
 }
 
 // New returns a Manager.
-func New(api API, policy retry.Policy) *Manager { return &Manager{api: api, policy: policy} }
+func New(api API, policy retry.Policy) *Manager {
+	return &Manager{api: api, policy: policy, list: lifecycle.ListCache[fly.Secret]{
+		TTL: policy.ListCacheTTL,
+		List: func(ctx context.Context, app string) ([]fly.Secret, error) {
+			secrets, err := api.ListSecrets(ctx, app, 0)
+			return secrets.Secrets, err
+		},
+	}}
+}
 
-// Write sets and removes secrets in one call, and returns the digests of those that
-// it set. It never removes a secret that this run has set, because such a secret has
-// passed to another resource, as with create_before_destroy.
-func (m *Manager) Write(ctx context.Context, app string, set map[string]string, remove []string) (version int64, digests map[string]string, err error) {
+// Change is one write of an app's secrets.
+type Change struct {
+	Set map[string]string
+	// Remove holds secrets as their owner last wrote them. One that has been written since has
+	// passed to somebody else, as it does with create_before_destroy, and is not removed.
+	Remove map[string]fly.Secret
+	// Version is that of the owner's last write, or 0 for a new owner.
+	Version int64
+}
+
+// Written is the result of a Change.
+type Written struct {
+	// Version is 0 if there was nothing to write.
+	Version int64
+	Set     map[string]fly.Secret
+	// Kept holds the names that were not removed, because another run or flyctl has written them since.
+	Kept []string
+}
+
+// Write sets and removes secrets in one call.
+func (m *Manager) Write(ctx context.Context, app string, change Change) (written Written, err error) {
+	defer m.list.Invalidate(app)
 	shared := m.apps.Get(app)
 	release, err := shared.lock.Acquire(ctx)
 	if err != nil {
-		return 0, nil, err
+		return written, err
 	}
 	defer release()
-	names := slices.Collect(maps.Keys(set))
-	remove = slices.DeleteFunc(slices.Clone(remove), func(name string) bool { return slices.Contains(shared.setInThisRun, name) })
-	shared.setInThisRun = append(shared.setInThisRun, names...)
-	if len(set) == 0 && len(remove) == 0 {
-		return 0, nil, nil
+	var before map[string]fly.Secret
+	if len(change.Remove) > 0 || len(change.Set) > 0 && change.Version == 0 {
+		if err = m.policy.For(ctx, m.whileAppIsNewTo(change), func() error {
+			before, err = m.read(ctx, app, change.Version)
+			return err
+		}); err != nil {
+			return written, err
+		}
 	}
-	var written fly.Secrets
+	var remove []string
+	for _, name := range slices.Sorted(maps.Keys(change.Remove)) {
+		switch {
+		case shared.setInThisRun[name]:
+		case before[name].IsNewerThan(change.Remove[name]):
+			written.Kept = append(written.Kept, name)
+		default:
+			remove = append(remove, name)
+		}
+	}
+	if shared.setInThisRun == nil {
+		shared.setInThisRun = map[string]bool{}
+	}
+	for name := range change.Set {
+		shared.setInThisRun[name] = true
+	}
+	if len(change.Set)+len(remove) == 0 {
+		return written, nil
+	}
+	if written.Version, written.Set, err = m.send(ctx, app, change.Set, remove); err != nil || change.Version > 0 || !hasSameDate(before, written.Set) {
+		return written, err
+	}
+	// Fly's dates are whole seconds, and the former owner must be able to see that the secret was written again.
+	if err = fly.Sleep(ctx, time.Second); err == nil {
+		written.Version, written.Set, err = m.send(ctx, app, change.Set, nil)
+	}
+	return written, err
+}
+
+func (m *Manager) whileAppIsNewTo(change Change) retry.Window {
+	if len(change.Set) == 0 {
+		return func(error) time.Duration { return 0 }
+	}
+	return m.policy.WhileAppIsNew
+}
+
+func hasSameDate(before, after map[string]fly.Secret) bool {
+	for name, secret := range after {
+		if secret.UpdatedAt != "" && secret.UpdatedAt == before[name].UpdatedAt {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *Manager) send(ctx context.Context, app string, set map[string]string, remove []string) (version int64, secrets map[string]fly.Secret, err error) {
+	var reply fly.Secrets
 	err = m.policy.For(ctx, m.policy.WhileAppIsNew, func() error {
-		written, err = m.api.WriteSecrets(ctx, app, set, remove)
+		reply, err = m.api.WriteSecrets(ctx, app, set, remove)
 		return err
 	})
-	if digests = only(written.Digests(), names); err == nil && len(digests) < len(names) {
-		digests, err = m.Digests(ctx, app, names, written.Version)
+	if secrets = only(byName(reply.Secrets), set); err == nil && len(secrets) < len(set) {
+		secrets, err = m.read(ctx, app, reply.Version)
 	}
-	return written.Version, digests, err
+	return reply.Version, only(secrets, set), err
 }
 
-// Remove removes secrets, as Write does. Those of an app that is gone count as removed.
-func (m *Manager) Remove(ctx context.Context, app string, names []string) error {
-	_, _, err := m.Write(ctx, app, nil, names)
-	return fly.IgnoreGone(m.api.ConfirmAppGone(ctx, app, err))
+// Remove is Write for a change that only removes. The secrets of an app that is gone count as removed.
+func (m *Manager) Remove(ctx context.Context, app string, secrets map[string]fly.Secret, version int64) (kept []string, err error) {
+	written, err := m.Write(ctx, app, Change{Remove: secrets, Version: version})
+	return written.Kept, fly.IgnoreGone(m.api.ConfirmAppGone(ctx, app, err))
 }
 
-// Digests returns the digest of each named secret that exists, as of a version or a later one.
-func (m *Manager) Digests(ctx context.Context, app string, names []string, version int64) (map[string]string, error) {
+// Get returns those of the secrets that exist, as of a version or a later one. digests holds what each is expected to have.
+func (m *Manager) Get(ctx context.Context, app string, digests map[string]string, version int64) (map[string]fly.Secret, error) {
+	isExpected := func(secret fly.Secret, digest string) bool { return secret.Digest == digest }
+	listed, ok := m.list.Get(ctx, app)
+	if secrets := only(byName(listed), digests); ok && maps.EqualFunc(secrets, digests, isExpected) {
+		return secrets, nil
+	}
+	secrets, err := m.read(ctx, app, version)
+	return only(secrets, digests), m.api.ConfirmAppGone(ctx, app, err)
+}
+
+func (m *Manager) read(ctx context.Context, app string, version int64) (map[string]fly.Secret, error) {
 	secrets, err := m.api.ListSecrets(ctx, app, version)
 	if _, refused := errors.AsType[*fly.APIError](err); refused && !fly.IsTransient(err) && version > 0 {
 		// An app that was deleted and created again has not reached that version.
 		secrets, err = m.api.ListSecrets(ctx, app, 0)
 	}
-	return only(secrets.Digests(), names), m.api.ConfirmAppGone(ctx, app, err)
+	return byName(secrets.Secrets), err
 }
 
-func only(digests map[string]string, names []string) map[string]string {
-	maps.DeleteFunc(digests, func(name, _ string) bool { return !slices.Contains(names, name) })
-	return digests
+func byName(secrets []fly.Secret) map[string]fly.Secret {
+	named := make(map[string]fly.Secret, len(secrets))
+	for _, secret := range secrets {
+		named[secret.Name] = secret
+	}
+	return named
+}
+
+// only removes the secrets whose names are not keys of wanted.
+func only(secrets map[string]fly.Secret, wanted map[string]string) map[string]fly.Secret {
+	maps.DeleteFunc(secrets, func(name string, _ fly.Secret) bool {
+		_, isWanted := wanted[name]
+		return !isWanted
+	})
+	return secrets
 }

@@ -33,10 +33,13 @@ type Manager struct {
 	policy retry.Policy
 	// creating lets one create run in an app at a time.
 	creating lifecycle.PerKey[lifecycle.Lock]
+	list     lifecycle.ListCache[fly.Volume]
 }
 
 // New returns a Manager.
-func New(api API, policy retry.Policy) *Manager { return &Manager{api: api, policy: policy} }
+func New(api API, policy retry.Policy) *Manager {
+	return &Manager{api: api, policy: policy, list: lifecycle.ListCache[fly.Volume]{TTL: policy.ListCacheTTL, List: api.ListVolumes}}
+}
 
 // Create creates exactly one volume. Call AwaitMountable before mounting it.
 func (m *Manager) Create(ctx context.Context, app string, request fly.VolumeRequest) (retry.Created[fly.Volume], error) {
@@ -45,6 +48,7 @@ func (m *Manager) Create(ctx context.Context, app string, request fly.VolumeRequ
 		return retry.Created[fly.Volume]{}, err
 	}
 	defer release()
+	defer m.list.Invalidate(app)
 	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.Volume]{
 		Noun: "volume",
 		List: func(ctx context.Context) ([]fly.Volume, error) { return m.api.ListVolumes(ctx, app) },
@@ -118,11 +122,13 @@ func (m *Manager) AwaitMountable(ctx context.Context, app string, volume fly.Vol
 
 // SetBackups changes how a volume is backed up.
 func (m *Manager) SetBackups(ctx context.Context, app, id string, backups fly.VolumeBackups) error {
+	defer m.list.Invalidate(app)
 	return m.api.SetVolumeBackups(ctx, app, id, backups)
 }
 
 // Extend grows a volume to at least a size, and reports whether its machine must restart to see the space.
 func (m *Manager) Extend(ctx context.Context, app, id string, sizeGB int64) (needsRestart bool, err error) {
+	defer m.list.Invalidate(app)
 	volume, err := m.Get(ctx, app, id)
 	if err != nil || volume.SizeGB >= sizeGB {
 		return false, err
@@ -149,6 +155,7 @@ func (m *Manager) Extend(ctx context.Context, app, id string, sizeGB int64) (nee
 
 // Delete deletes a volume. If its machine is being destroyed, it waits for the volume to be detached.
 func (m *Manager) Delete(ctx context.Context, app, id string) error {
+	defer m.list.Invalidate(app)
 	err := m.policy.For(ctx, m.WhileDetaching, func() error {
 		volume, err := m.Get(ctx, app, id)
 		if err != nil {

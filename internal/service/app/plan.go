@@ -24,15 +24,25 @@ var (
 )
 
 func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
 	if req.Plan.Raw.IsNull() {
+		r.refuseRename(ctx, req, resp, framework.Decode[model](ctx, req.State, diags))
 		return
 	}
-	diags := &resp.Diagnostics
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
+	if !plan.AssignSharedIP.Equal(types.BoolValue(false)) {
+		r.Plans.NoteAddress(plan.Name)
+	}
 	if req.State.Raw.IsNull() {
 		planCreate(&plan, config, diags)
+		framework.NoteSuccessor(ctx, resp, successor{Name: plan.Name.ValueString()})
+		if r.refuseRename(ctx, req, resp, plan); framework.IsSet(plan.Name) && !diags.HasError() {
+			r.warnIfExists(ctx, resp, plan)
+		}
 	} else if prior := framework.Decode[model](ctx, req.State, diags); plan.Name.Equal(prior.Name) {
 		r.planUpdate(ctx, &plan, config, prior, diags)
+	} else {
+		r.checkReplacement(ctx, req, resp, prior)
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 }

@@ -38,7 +38,7 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *appResource {
-	return &appResource{service.Resource{TypeName: typeName}, legacy.Migration{TypeName: typeName}}
+	return &appResource{service.Resource{TypeName: typeName, Advisor: advice}, legacy.Migration{TypeName: typeName}}
 }
 
 func (m model) describe() string { return "the app " + m.Name.ValueString() }
@@ -59,7 +59,7 @@ func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, re
 	name := plan.Name.ValueString()
 	org, err := r.ResolveOrg(ctx, plan.Org.ValueString())
 	if err == nil {
-		err = r.Apps.Create(ctx, name, org, plan.Network.ValueString())
+		err = r.CreateUnique(ctx, plan.describe(), func() error { return r.Apps.Create(ctx, name, org, plan.Network.ValueString()) })
 	}
 	if r.CreateFailed(diags, plan.describe(), err) {
 		return
@@ -161,7 +161,14 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	framework.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Apps.Delete(ctx, state.Name.ValueString(), state.ForceDestroy.ValueBool()))
+	name := state.Name.ValueString()
+	if framework.Successor[successor](ctx, req, resp).Name == name &&
+		r.Failed(&resp.Diagnostics, "replace "+state.describe(), r.Apps.RequireEmpty(ctx, name, state.SharedIP.ValueString())) {
+		return
+	}
+	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.DeleteUnique(state.describe(), func() error {
+		return r.Apps.Delete(ctx, name, state.ForceDestroy.ValueBool())
+	}))
 }
 
 func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

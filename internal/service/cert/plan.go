@@ -19,24 +19,36 @@ import (
 
 var validHostname = regexp.MustCompile(`^(\*\.)?([a-z0-9_]([a-z0-9_-]*[a-z0-9])?\.)+[a-z0-9-]+$`)
 
-func (*certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
 	if req.Plan.Raw.IsNull() {
+		r.WarnOfRename(ctx, req, resp, framework.Decode[model](ctx, req.State, diags).uniqueName())
 		return
 	}
-	diags := &resp.Diagnostics
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
 	if req.State.Raw.IsNull() {
 		if framework.IsSet(plan.Hostname) && !validHostname.MatchString(plan.identity().ID) {
 			field.Refuse(diags, path.Root("hostname"), fmt.Sprintf(`must be a domain name in ASCII with no scheme or path, such as "www.example.com" or "*.example.com", not %s`, plan.Hostname))
 		}
 		checkKeyPair(config, diags)
+		r.WarnOfRename(ctx, req, resp, plan.uniqueName())
 		return
 	}
 
 	prior := framework.Decode[model](ctx, req.State, diags)
+	framework.NotePredecessor(ctx, resp, struct{}{})
 	if plan.identity().ID != prior.identity().ID {
 		resp.RequiresReplace.Append(path.Root("hostname"))
+	}
+	const summary = "TLS stops until a new certificate is issued"
+	if arguments := append(framework.ChangedArguments(req, "app"), resp.RequiresReplace...); len(arguments) > 0 {
+		cause, _ := framework.ReplacementCause(req, arguments)
+		diags.AddWarning(summary, "The plan removes "+prior.describe()+". "+cause)
 		return
+	}
+	if !prior.Fullchain.IsNull() && plan.Fullchain.IsNull() {
+		diags.AddWarning(summary, "The apply removes your own certificate for "+prior.Hostname.ValueString()+", and does not wait for Fly to issue one. "+
+			"To avoid a gap, first run `fly certs add` for the hostname, and wait until Fly's certificate is issued.")
 	}
 	plan.Requirements = prior.Requirements
 	if plan.hasKeyPairOf(prior) {

@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/legacy"
@@ -46,8 +47,16 @@ func (r *certResource) Create(ctx context.Context, req resource.CreateRequest, r
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 
-	certificate, err := r.Certificates.Create(ctx, plan.App.ValueString(), plan.identity().ID, config.keyPair())
+	var certificate fly.Certificate
+	err := r.CreateUnique(ctx, plan.uniqueName(), func() (err error) {
+		certificate, err = r.Certificates.Create(ctx, plan.App.ValueString(), plan.identity().ID, config.keyPair())
+		return err
+	})
 	if !r.CreateFailed(diags, plan.describe(), err) {
+		if needs := certificate.DNSRequirements; len(needs.A)+len(needs.AAAA) == 0 {
+			diags.AddWarning("The certificate's app has no address", "The app "+plan.App.ValueString()+" had no public address when the certificate was added, so "+
+				"dns_requirements.a and aaaa are empty until the next refresh. Give the app a fly_ip, and list that in the depends_on of the fly_cert.")
+		}
 		plan.fromAPI(certificate)
 		diags.Append(resp.State.Set(ctx, plan)...)
 		plan.identity().Store(ctx, resp.Identity, diags)
@@ -85,7 +94,7 @@ func (r *certResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	defer cancel()
 
 	if !plan.hasKeyPairOf(prior) {
-		certificate, err := r.Certificates.Replace(ctx, plan.App.ValueString(), plan.identity().ID, config.keyPair())
+		certificate, err := r.Certificates.Replace(ctx, plan.App.ValueString(), plan.identity().ID, prior.keyPair(), config.keyPair())
 		if framework.Failed(diags, "change "+plan.describe(), err) {
 			return
 		}
@@ -101,7 +110,9 @@ func (r *certResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	framework.Failed(&resp.Diagnostics, "remove "+state.describe(), r.Certificates.Delete(ctx, state.App.ValueString(), state.Hostname.ValueString()))
+	framework.Failed(&resp.Diagnostics, "remove "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
+		return r.Certificates.Delete(ctx, state.App.ValueString(), state.Hostname.ValueString())
+	}))
 }
 
 func (r *certResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

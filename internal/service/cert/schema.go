@@ -37,6 +37,13 @@ func describe(app, hostname string) string {
 
 func (m model) describe() string { return describe(m.App.ValueString(), m.Hostname.ValueString()) }
 
+func (m model) uniqueName() string {
+	if !framework.IsSet(m.App) || !framework.IsSet(m.Hostname) {
+		return ""
+	}
+	return describe(m.App.ValueString(), m.identity().ID)
+}
+
 // keyPair returns the certificate and its key. Call it on the configuration, because the plan and
 // state do not have a write-only key.
 func (m model) keyPair() lifecycle.KeyPair {

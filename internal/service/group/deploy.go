@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -20,6 +23,8 @@ type change struct {
 	prior, planned machineconfig.Values
 	// enforceAll is set if the plan showed that members differ from state. Otherwise only what the plan changes is written.
 	enforceAll bool
+	// counts holds how many members the plan saw in each region.
+	counts map[string]int
 }
 
 // deploy locks the group's machines, and brings them to what the plan wants.
@@ -32,13 +37,33 @@ func (r *groupResource) deploy(ctx context.Context, plan model, fleet deploy.Fle
 		return deploy.Result{}, err
 	}
 	defer run.Unlock(ctx)
+	if err := checkRemovals(c.counts, plan.counts(), run.Members()); err != nil {
+		return deploy.Result{}, err
+	}
 	return run.Deploy(ctx, plan.spec(c, run.Members()))
+}
+
+// checkRemovals refuses a deploy that would destroy more members than its plan showed.
+func checkRemovals(seen, wanted map[string]int, members []fly.Machine) error {
+	now := map[string]int{}
+	for _, member := range members {
+		if !member.Config.IsStandby() {
+			now[member.Region]++
+		}
+	}
+	for _, region := range slices.Sorted(maps.Keys(now)) {
+		if now[region] > max(seen[region], wanted[region]) {
+			return fmt.Errorf("it has %s in %s now, and had %d when the plan was made, so the apply would destroy more than the plan showed; plan again, without -refresh=false",
+				fly.Count(now[region], "member"), region, seen[region])
+		}
+	}
+	return nil
 }
 
 // spec returns the deploy that takes the members through a change.
 func (m model) spec(c change, members []fly.Machine) deploy.Spec {
 	group := deploy.Group{
-		Name: m.Name.ValueString(), Regions: m.counts(), MaxUnavailable: max(1, int(m.MaxUnavailable.ValueInt64())),
+		Name: m.Name.ValueString(), Regions: m.counts(), MaxUnavailable: m.maxUnavailable(),
 		Configs: map[string]fly.Config{}, Base: layout().ToAPI(c.planned), Changed: layout().Changed(c.prior, c.planned),
 	}
 	for _, member := range members {
@@ -56,7 +81,7 @@ func (m model) spec(c change, members []fly.Machine) deploy.Spec {
 	template, imageIsOut := group.Template(members)
 	spec := deploy.Spec{
 		Groups: []deploy.Group{group}, PrimaryRegion: template.PrimaryRegion(),
-		Strategy: cmp.Or(deploy.Strategy(m.Strategy.ValueString()), deploy.Rolling),
+		Strategy: m.strategy(),
 		Reboot:   machineconfig.NeedsNewSecrets(c.prior, c.planned), MinSecretsVersion: c.planned.SecretsVersion(),
 		RollBack:      m.Rollback.IsNull() || m.Rollback.ValueBool(),
 		HealthTimeout: cmp.Or(field.DurationOf(m.HealthTimeout), defaultHealthTimeout),

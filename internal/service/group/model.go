@@ -1,6 +1,8 @@
 package group
 
 import (
+	"cmp"
+
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -22,6 +24,7 @@ type model struct {
 	ReleaseCommand types.List     `tfsdk:"release_command"`
 	Rollback       types.Bool     `tfsdk:"rollback"`
 	ID             types.String   `tfsdk:"id"`
+	ChangeSummary  types.String   `tfsdk:"change_summary"`
 	Machines       types.List     `tfsdk:"machines"`
 	Timeouts       timeouts.Value `tfsdk:"timeouts"`
 }
@@ -33,6 +36,8 @@ type privateState struct {
 	// NeedsDeploy is set if the last refresh found members that differ from one another, or an unfinished
 	// deploy. The resource's attributes cannot show either of these.
 	NeedsDeploy bool `json:"unsettled,omitempty"`
+	// PrimaryRegion is the members' PRIMARY_REGION at the last refresh. flyctl may have set it.
+	PrimaryRegion string `json:"primary_region,omitempty"`
 }
 
 func (m model) identity() framework.Identity {
@@ -42,6 +47,19 @@ func (m model) identity() framework.Identity {
 func (m model) describe() string {
 	return "the machine group " + m.Name.ValueString() + " of the app " + m.App.ValueString()
 }
+
+func (m model) uniqueName() string {
+	if !framework.IsSet(m.App) || !framework.IsSet(m.Name) {
+		return ""
+	}
+	return m.describe()
+}
+
+func (m model) strategy() deploy.Strategy {
+	return cmp.Or(deploy.Strategy(m.Strategy.ValueString()), deploy.Rolling)
+}
+
+func (m model) maxUnavailable() int { return max(1, int(m.MaxUnavailable.ValueInt64())) }
 
 // memberID is the attribute of a member that holds its ID.
 const memberID = "id"

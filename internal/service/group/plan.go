@@ -9,7 +9,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
@@ -27,30 +26,38 @@ func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateC
 	}
 }
 
-func (*groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
-	}
+func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	plan, configValues := layout().Split(ctx, req.Config.Raw, diags)
-	prior, priorValues := layout().Split(ctx, req.State.Raw, diags)
-	var private privateState
-	if !req.State.Raw.IsNull() {
-		private = framework.GetPrivate[privateState](ctx, req.Private, diags)
-	}
-	if diags.HasError() {
+	var c plannedChange
+	if c.prior, c.priorValues = layout().Split(ctx, req.State.Raw, diags); req.Plan.Raw.IsNull() {
+		r.WarnOfRename(ctx, req, resp, c.prior.uniqueName())
 		return
 	}
-	values := layout().Plan(configValues, priorValues, private.Managed, diags)
+	isCreate := req.State.Raw.IsNull()
+	if !isCreate {
+		c.private = framework.GetPrivate[privateState](ctx, req.Private, diags)
+	}
+	var configValues machineconfig.Values
+	if c.plan, configValues = layout().Split(ctx, req.Config.Raw, diags); diags.HasError() {
+		return
+	}
+	if c.planValues = layout().Plan(configValues, c.priorValues, c.private.Managed, diags); diags.HasError() {
+		return
+	}
 	// A deploy pins the members' image to a digest, so an import may have stored only the pinned form.
-	if was := priorValues.Image(); isPinned(was) && fly.ImageSatisfies(was.ValueString(), values.Image().ValueString()) {
-		values.SetImage(was)
+	if was := c.priorValues.Image(); isPinned(was) && !layout().ImageChanged(c.priorValues, c.planValues) {
+		c.planValues.SetImage(was)
 	}
-	plan.ID, plan.Machines = plan.Name, prior.Machines
-	if req.State.Raw.IsNull() || private.NeedsDeploy || scales(prior, plan) || layout().Changed(priorValues, values) {
-		plan.Machines = types.ListUnknown(memberType())
+	c.plan.ID, c.plan.Machines, c.plan.ChangeSummary = c.plan.Name, c.prior.Machines, c.prior.ChangeSummary
+	if isCreate || c.private.NeedsDeploy || scales(c.prior, c.plan) || layout().Changed(c.priorValues, c.planValues) {
+		c.plan.Machines = types.ListUnknown(memberType())
 	}
-	layout().Join(ctx, plan, values, &resp.Plan.Raw, diags)
+	if layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags); resp.Plan.Raw.Equal(req.State.Raw) {
+		return
+	}
+	c.plan.ChangeSummary = c.changeSummary(req.Config.Raw.IsFullyKnown())
+	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)
+	r.warn(ctx, req, resp, c)
 }
 
 func isPinned(image types.String) bool { return strings.Contains(image.ValueString(), "@") }

@@ -54,6 +54,9 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 		diags.AddWarning("A deploy did not finish", "A deploy of "+state.describe()+" was interrupted or failed, and an apply completes it.")
 	}
 	private.NeedsDeploy = len(drifted) > 0 || fleet.IsMidDeploy()
+	if len(readable) > 0 {
+		private.PrimaryRegion = readable[0].Config.PrimaryRegion()
+	}
 	state.countMembers(members)
 	state.setMembers(fleet.Members)
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)

@@ -44,7 +44,11 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	}
 	fleet, timeout := plan.fleet(), framework.Create.Timeout(plan.Timeouts, deployTimeout)
 	fleet.MustBeEmpty = true
-	result, err := r.deploy(ctx, plan, fleet, change{prior: layout().Nulls(), planned: values}, timeout)
+	var result deploy.Result
+	err := r.CreateUnique(ctx, plan.uniqueName(), func() (err error) {
+		result, err = r.deploy(ctx, plan, fleet, change{prior: layout().Nulls(), planned: values}, timeout)
+		return err
+	})
 	members := result.Members
 	if result.Outcome == deploy.Unfinished {
 		r.report(diags, "create "+plan.describe(), result, err,
@@ -85,7 +89,7 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	}
 	if plan.Machines.IsUnknown() {
 		private := framework.GetPrivate[privateState](ctx, req.Private, diags)
-		c := change{prior: priorValues, planned: values, enforceAll: private.NeedsDeploy}
+		c := change{prior: priorValues, planned: values, enforceAll: private.NeedsDeploy, counts: prior.counts()}
 		result, err := r.deploy(ctx, plan, prior.fleet(), c, framework.Update.Timeout(plan.Timeouts, deployTimeout))
 		if result.Outcome == deploy.Unfinished {
 			managed := slices.Concat(private.Managed, machineconfig.Managed(configValues))
@@ -121,7 +125,9 @@ func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Deployer.Destroy(ctx, state.fleet(), framework.Delete.Timeout(state.Timeouts, deployTimeout)))
+	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
+		return r.Deployer.Destroy(ctx, state.fleet(), framework.Delete.Timeout(state.Timeouts, deployTimeout))
+	}))
 }
 
 func (r *groupResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

@@ -85,6 +85,11 @@ func ownSchema() schema.Schema {
 				Optional:            true,
 			},
 			"id": schema.StringAttribute{MarkdownDescription: "The group's name.", Computed: true},
+			"change_summary": schema.StringAttribute{
+				MarkdownDescription: "One line that says what the plan does to the members, such as `Restarts 5 machines, 1 at a time; destroys 2`. " +
+					"It keeps its value until the group changes again. It is unknown in a plan if it depends on a value that is.",
+				Computed: true,
+			},
 			// This is not a nested attribute, because the framework would then visit every member in every plan.
 			"machines": schema.ListAttribute{MarkdownDescription: "The group's machines, sorted by region and then by name.", Computed: true, ElementType: memberType()},
 		},

@@ -3,16 +3,14 @@ package ip
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/list"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/legacy"
 )
@@ -45,43 +43,6 @@ func (m model) toAPI() fly.IPRequest {
 	return fly.IPRequest{Type: fly.IPType(m.Type.ValueString()), Region: cmp.Or(m.Region.ValueString(), fly.GlobalRegion), Network: m.Network.ValueString()}
 }
 
-// ModifyPlan keeps the prior region if the configuration omits it. For a new address, it rejects a region
-// or network that the type cannot have. For an existing one, it requires replacement if either changes.
-func (*ipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
-	}
-	diags := &resp.Diagnostics
-	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
-	prior := model{Region: types.StringValue(fly.GlobalRegion)}
-	if !req.State.Raw.IsNull() {
-		prior = framework.Decode[model](ctx, req.State, diags)
-	}
-	if config.Region.IsNull() {
-		plan.Region = prior.Region
-	}
-	diags.Append(resp.Plan.Set(ctx, plan)...)
-
-	want, have := plan.toAPI(), prior.toAPI()
-	if req.State.Raw.IsNull() {
-		if want.Region != fly.GlobalRegion && (want.Type == fly.IPSharedV4 || want.Type == fly.IPPrivateV6) {
-			field.Refuse(diags, path.Root("region"), fmt.Sprintf("is only for v4 and v6; remove it, since a %s address is always global", want.Type))
-		}
-		if want.Network != "" && want.Type != "" && want.Type != fly.IPPrivateV6 {
-			field.Refuse(diags, path.Root("network"), `is only for Flycast; remove it, or set type = "private_v6"`)
-		}
-		return
-	}
-	if plan.Region.IsUnknown() || want.Region != have.Region {
-		resp.RequiresReplace.Append(path.Root("region"))
-	}
-	// If an import could not learn the network, accept the configured one without a replacement.
-	networkUnknown := framework.GetPrivate[privateState](ctx, req.Private, diags).NetworkUnknown && prior.Network.IsNull()
-	if !networkUnknown && (plan.Network.IsUnknown() || !fly.SameNetwork(want.Network, have.Network)) {
-		resp.RequiresReplace.Append(path.Root("network"))
-	}
-}
-
 func (r *ipResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
 	plan := framework.Decode[model](ctx, req.Plan, diags)
@@ -92,7 +53,11 @@ func (r *ipResource) Create(ctx context.Context, req resource.CreateRequest, res
 	defer cancel()
 
 	app := plan.App.ValueString()
-	created, err := r.IPs.Allocate(ctx, app, plan.toAPI())
+	var created retry.Created[fly.IP]
+	err := r.CreateUnique(ctx, plan.uniqueName(), func() (err error) {
+		created, err = r.IPs.Allocate(ctx, app, plan.toAPI())
+		return err
+	})
 	if r.CreateFailed(diags, "a "+plan.Type.ValueString()+" address for the app "+app, err) {
 		return
 	}
@@ -134,7 +99,9 @@ func (r *ipResource) Delete(ctx context.Context, req resource.DeleteRequest, res
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	r.Failed(&resp.Diagnostics, "release "+state.describe(), r.IPs.Release(ctx, state.App.ValueString(), state.Address.ValueString()))
+	r.Failed(&resp.Diagnostics, "release "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
+		return r.IPs.Release(ctx, state.App.ValueString(), state.Address.ValueString())
+	}))
 }
 
 func (r *ipResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

@@ -40,6 +40,14 @@ func (m model) describe() string {
 	return "the address " + m.Address.ValueString() + " of the app " + m.App.ValueString()
 }
 
+// uniqueName names the app's one shared address. It is empty for the other types, of which an app can have several.
+func (m model) uniqueName() string {
+	if fly.IPType(m.Type.ValueString()) != fly.IPSharedV4 || !framework.IsSet(m.App) {
+		return ""
+	}
+	return "the shared IPv4 address of the app " + m.App.ValueString()
+}
+
 // fromAPI sets every attribute from the API, as an import needs. An address never changes afterwards.
 func (m *model) fromAPI(ip fly.IP) privateState {
 	m.ID, m.Address = types.StringValue(ip.Address), types.StringValue(ip.Address)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -16,6 +17,8 @@ func advice(err error) string {
 			"with `terraform apply -replace`; a volume's data can be restored to a new one with snapshot_id."
 	case errors.Is(err, deploy.ErrOverBudget):
 		return "This machine was left untouched. Apply again once the others are healthy, or raise max_unavailable."
+	case errors.Is(err, lifecycle.ErrHandoverBusy):
+		return "This machine was left untouched. Apply again once the other one has been created, or mount each volume by its ID."
 	case fly.IsRegionFull(err):
 		return `The region has no room for this machine now. Try again later, or choose a smaller size, another region, or a list of regions such as "iad,ord".`
 	case fly.IsHostFull(err):

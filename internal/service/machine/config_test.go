@@ -69,7 +69,7 @@ func TestWhatFlyWouldRefuseIsRefusedAtPlan(t *testing.T) {
 	}
 	w.MustRefuse(acctest.AppWithMachine(`image = "https://Example.com/App"`), "image reference")
 	w.MustRefuse(acctest.AppWithMachine(""), "image is required")
-	acctest.WantEqual(t, "requests", len(env.Fly.Requests()), 0)
+	acctest.WantEqual(t, "writes", env.Writes(), nil)
 }
 
 func TestValueThatFlyAlreadyHoldsIsNotRefused(t *testing.T) {

@@ -20,7 +20,9 @@ import (
 
 const (
 	defaultExecTimeout = time.Minute
-	maxOutputShown     = 4000
+	// leaseWait is how long the action waits for a deploy, or anything else that holds the machine's lease.
+	leaseWait      = 15 * time.Minute
+	maxOutputShown = 4000
 )
 
 type execAction struct{ service.Action }
@@ -28,7 +30,9 @@ type execAction struct{ service.Action }
 var _ action.ActionWithConfigure = (*execAction)(nil)
 
 // NewExecAction is fly_machine_exec.
-func NewExecAction() action.Action { return &execAction{service.Action{TypeName: "fly_machine_exec"}} }
+func NewExecAction() action.Action {
+	return &execAction{service.Action{TypeName: "fly_machine_exec", Advisor: advice}}
+}
 
 type execModel struct {
 	target
@@ -47,8 +51,9 @@ func (*execAction) Schema(_ context.Context, _ action.SchemaRequest, resp *actio
 		Validators: []validator.String{framework.Duration{AtLeast: time.Second}},
 	}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Runs a command once in a started machine, and shows the end of its output. A non-zero exit fails the action.",
-		Attributes:          attributes,
+		MarkdownDescription: "Runs a command once in a started machine, and shows the end of its output. A non-zero exit fails the action. " +
+			"It waits up to 15 minutes for a machine that is leased, as during a deploy.",
+		Attributes: attributes,
 	}
 }
 
@@ -61,18 +66,18 @@ func (a *execAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	if timeout == 0 {
 		timeout = defaultExecTimeout
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout+framework.ReadTimeout)
+	ctx, cancel := context.WithTimeout(ctx, leaseWait+timeout+framework.ReadTimeout)
 	defer cancel()
 
 	// The arguments are not shown, since they may hold a secret.
 	what := config.Command[0] + " in " + config.describe()
 	resp.SendProgress(action.InvokeProgressEvent{Message: "Running " + what})
-	result, err := a.Machines.Exec(ctx, config.App, config.MachineID, config.Command, timeout)
+	result, err := a.Machines.Exec(ctx, config.App, config.MachineID, config.Command, timeout, leaseWait)
 	output := tail(strings.TrimSpace(result.Stdout + "\n" + result.Stderr))
 	switch {
 	case fly.MayHaveHappened(err):
-		framework.Failed(&resp.Diagnostics, "run "+what, err, "The command may have run, so it was not sent again.")
-	case framework.Failed(&resp.Diagnostics, "run "+what, err):
+		a.Failed(&resp.Diagnostics, "run "+what, err, "The command may have run, so it was not sent again.")
+	case a.Failed(&resp.Diagnostics, "run "+what, err):
 	case result.ExitCode != 0:
 		resp.Diagnostics.AddError("Command failed", fmt.Sprintf("%s ended with exit code %d.\n\n%s", what, result.ExitCode, output))
 	case result.ExitSignal > 0:

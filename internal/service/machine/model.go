@@ -62,6 +62,13 @@ func (m model) describe() string {
 	return "the machine " + label + " of the app " + m.App.ValueString()
 }
 
+func (m model) uniqueName() string {
+	if !framework.IsSet(m.App) || !framework.IsSet(m.Name) {
+		return ""
+	}
+	return "the machine " + m.Name.ValueString() + " of the app " + m.App.ValueString()
+}
+
 func (m model) desiredState() fly.State { return fly.State(m.DesiredState.ValueString()) }
 
 func (m model) waitFor() lifecycle.WaitFor {

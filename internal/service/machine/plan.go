@@ -3,6 +3,8 @@ package machine
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -25,11 +27,14 @@ type change struct {
 
 // ModifyPlan builds the plan from the configuration and the prior state, so that
 // whatever does not change stays known.
-func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
 	if req.Plan.Raw.IsNull() {
+		prior, values := layout().Split(ctx, req.State.Raw, diags)
+		r.checkVolumeRelease(prior, values, diags)
+		r.WarnOfRename(ctx, req, resp, prior.uniqueName())
 		return
 	}
-	diags := &resp.Diagnostics
 	var private privateState
 	if !req.State.Raw.IsNull() {
 		private = framework.GetPrivate[privateState](ctx, req.Private, diags)
@@ -38,13 +43,33 @@ func (*machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if diags.HasError() {
 		return
 	}
-	resp.RequiresReplace = replace
-	if rollout := c.plan.rollout(); rollout != nil && len(replace) > 0 {
-		diags.AddWarning("A replacement is not gated by rollout", fmt.Sprintf(
-			"The plan replaces %s. The rollout %s applies only to updates in place, so several of its machines may be down at once. "+
-				"Apply with -target to replace them one at a time.", c.prior.describe(), rollout.Group))
+	if resp.RequiresReplace = replace; replace.Contains(path.Root("region")) {
+		r.Plans.CheckRegion(ctx, path.Root("region"), c.plan.Region.ValueString(), true, diags)
+	}
+	if len(replace) > 0 {
+		warnOfReplacement(req, c, replace, diags)
+	}
+	if replace.Contains(path.Root("name")) {
+		framework.NotePredecessor(ctx, resp, predecessor{Name: c.prior.Name.ValueString()})
+	}
+	if req.State.Raw.IsNull() {
+		r.checkCreate(ctx, req, resp, c)
+	}
+	if layout().OpensPorts(c.priorValues, c.planValues) {
+		r.Plans.CheckAddress(ctx, c.plan.App, diags)
 	}
 	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)
+}
+
+// checkCreate checks a new machine. If it replaces one, whatever is sure to go wrong is refused before the old one is destroyed.
+func (r *machineResource) checkCreate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, c change) {
+	diags := &resp.Diagnostics
+	replaced, isReplacement := framework.Predecessor[predecessor](ctx, req, diags)
+	// A machine whose volume Fly has moved is created where that is now, whatever its region says.
+	r.Plans.CheckRegion(ctx, path.Root("region"), c.plan.Region.ValueString(), isReplacement && c.planValues.Mounts().IsNull(), diags)
+	r.checkVolumeHandover(ctx, c, replaced, isReplacement, diags)
+	r.WarnOfRename(ctx, req, resp, c.plan.uniqueName())
+	framework.NoteSuccessor(ctx, resp, successor{Name: c.plan.Name.ValueString(), VolumeName: mountedName(c.planValues)})
 }
 
 // planChange returns the planned change, and the attributes that require replacement.
@@ -93,6 +118,8 @@ func (c *change) planUpdate() path.Paths {
 			replace.Append(path.Root(name))
 		}
 	}
+
+	slices.SortFunc(replace, func(a, b path.Path) int { return strings.Compare(a.String(), b.String()) })
 
 	switch {
 	case len(replace) > 0:

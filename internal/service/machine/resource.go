@@ -60,10 +60,15 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	if rollout := plan.rollout(); rollout != nil {
 		config.SetMetadata(lifecycle.RolloutKey, rollout.Group)
 	}
-	machine, err := r.Machines.Create(ctx, lifecycle.Spec{App: app, CreateID: createID, Request: fly.MachineRequest{
+	spec := lifecycle.Spec{App: app, CreateID: createID, Request: fly.MachineRequest{
 		Name: plan.Name.ValueString(), Region: plan.Region.ValueString(), Config: config,
 		SkipLaunch: plan.desiredState() == fly.StateStopped || config.IsStandby(), MinSecretsVersion: values.SecretsVersion(),
-	}})
+	}}
+	var machine fly.Machine
+	err := r.CreateUnique(ctx, plan.uniqueName(), func() (err error) {
+		machine, err = r.Machines.Create(ctx, spec)
+		return err
+	})
 
 	private := privateState{Managed: machineconfig.Managed(configValues)}
 	switch {
@@ -168,9 +173,12 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 
 	id, err := r.idOf(ctx, state, private)
 	if err == nil {
-		var destroyed fly.Machine
-		destroyed, err = r.Machines.Destroy(ctx, state.App.ValueString(), id)
-		r.Machines.RecordPredecessor(destroyed, state.Region.ValueString())
+		next := framework.Successor[successor](ctx, req, resp)
+		handover := lifecycle.Handover{Region: state.Region.ValueString(), KeepsName: next.Name == state.Name.ValueString()}
+		if !handover.KeepsName {
+			handover.VolumeName = next.VolumeName
+		}
+		err = r.DeleteUnique(state.uniqueName(), func() error { return r.Machines.DestroyAndHandOver(ctx, state.App.ValueString(), id, handover) })
 	}
 	r.Failed(diags, "destroy "+state.describe(), fly.IgnoreGone(err))
 }

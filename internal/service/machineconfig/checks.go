@@ -24,7 +24,7 @@ func serviceChecks(o owner) field.Field {
 	fields := checkFields(clampedDuration)
 	fields["port"] = port("The port to check. Default: the service's `internal_port`.")
 	return field.ListOf(field.NewObject("Health checks. The proxy sends no traffic to a machine while one of them fails. "+waitsForChecksDoc(o)+
-		" Fly may clamp their durations to between `1s` and `1m`.", fields))
+		" Fly may clamp their durations to between `1s` and `1m`.", fields)).Unordered("type")
 }
 
 // clampedDuration also accepts the value that Fly clamps a service check's duration to.
@@ -49,6 +49,6 @@ func checkFields(duration func(string, ...field.Rule[types.String]) field.Leaf[t
 		"headers": field.ListOf(field.NewObject("Headers of an `http` check.", field.Fields{
 			"name":   field.String("The header's name.", field.NotEmpty).Required(),
 			"values": field.StringList("Its values."),
-		})),
+		})).Unordered("name"),
 	}
 }

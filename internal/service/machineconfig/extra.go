@@ -25,7 +25,8 @@ type extraSection struct {
 func (extraSection) fields() field.Fields {
 	return field.Fields{extraConfigAttribute: field.String("A JSON object, best written with `jsonencode`, for the parts of Fly's machine config that have no attribute here: " +
 		"`containers`, `processes`, `rootfs`, `guest.max_memory_mb`, and whatever Fly adds. Objects are merged key by key, arrays are replaced whole, " +
-		"and only the keys that are set are managed. It must not set anything that has an attribute of its own.")}
+		"and only the keys that are set are managed. It must not set anything that has an attribute of its own. " +
+		fmt.Sprintf("%s It may be nested %d levels deep.", extraLimit, maxExtraDepth))}
 }
 
 func (extraSection) owns([]string) bool { return false }

@@ -21,14 +21,14 @@ const (
 
 func files(o owner) field.Field {
 	return field.ListOf(field.NewObject("Files to write into "+o.doc("the machine", "each member")+" before it starts. Each has exactly one source. "+
-		"Anyone who can read a machine's config can read `content` and `content_base64`.", field.Fields{
+		"Anyone who can read a machine's config can read `content` and `content_base64`. "+filesLimit.String(), field.Fields{
 		"guest_path":     field.String("The file's absolute path.", field.AbsolutePath).Required(),
 		"mode":           field.Int64("Its permission bits as a number, such as `parseint(\"644\", 8)`. Default: Fly's choice.", field.Between(0, 0o7777)),
 		contentKey:       field.String("Its content, as text.", field.NotEmpty),
 		contentBase64Key: field.String("Its content, in base64.", field.NotEmpty, validBase64),
 		secretNameKey:    field.String("The app secret that holds its content, in base64.", field.NotEmpty),
 		imageConfigKey:   field.String("An image whose config is its content.", field.NotEmpty),
-	}, oneSource).Translated(field.Translation{ToAPI: contentToRawValue, FromAPI: rawValueToContent}))
+	}, oneSource).Translated(field.Translation{ToAPI: contentToRawValue, FromAPI: rawValueToContent})).Unordered("guest_path")
 }
 
 func validBase64(value types.String) string {

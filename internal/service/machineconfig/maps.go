@@ -28,13 +28,13 @@ func envSection() sharedMap {
 		return key == "FLY_PROCESS_GROUP" || key == "PRIMARY_REGION" || key == "FLY_STANDBY_FOR"
 	}
 	doc := "Environment variables. They are visible to anyone who can read a machine's config, so keep secrets in `fly_secrets`. " +
-		"The variables that flyctl adds (`FLY_PROCESS_GROUP`, `PRIMARY_REGION`, `FLY_STANDBY_FOR`) are left alone unless set here."
+		"The variables that flyctl adds (`FLY_PROCESS_GROUP`, `PRIMARY_REGION`, `FLY_STANDBY_FOR`) are left alone unless set here. " + envLimit.String()
 	validNames := keyRule(func(key string) bool { return key == "" || strings.ContainsAny(key, "=\x00") }, "which cannot be the name of a variable")
 	return sharedMap{attributeSection: at(envAttribute, field.StringMap(doc, validNames).Computed(), "env"), leftAlone: addedByFlyctl, skippedAtImport: addedByFlyctl}
 }
 
 func metadataSection(o owner) sharedMap {
-	doc := "Labels for " + o.doc("the machine", "each member") + ". Only the keys set here are managed, and changing them does not restart any machine."
+	doc := "Labels for " + o.doc("the machine", "each member") + ". Only the keys set here are managed, and changing them does not restart any machine. " + envLimit.String()
 	validKeys := keyRule(func(key string) bool { return key == "" || lifecycle.IsOwnMetadata(key) }, "which is empty or reserved for the provider's own use")
 	return sharedMap{
 		attributeSection: at(metadataAttribute, field.StringMap(doc, validKeys), "metadata"),

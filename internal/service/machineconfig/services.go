@@ -33,7 +33,7 @@ func services(o owner) field.Field {
 			field.AtLeast(0)),
 		"force_instance_key":         field.String("A key by which Fly routes to a particular machine. Rarely needed."),
 		"force_instance_description": field.String("A description of `force_instance_key`."),
-	}))
+	})).Unordered("internal_port")
 }
 
 func autostop() field.Field {

@@ -82,6 +82,9 @@ func (s *Set) Nulls() Values {
 // is the result of Managed at the last apply.
 func (s *Set) Plan(config, prior Values, managed []string, diags *diag.Diagnostics) Values {
 	planned := maps.Clone(config)
+	if !withinLimits(config, prior, diags) {
+		return planned
+	}
 	for _, section := range s.sections() {
 		section.plan(planned, prior)
 	}
@@ -89,7 +92,9 @@ func (s *Set) Plan(config, prior Values, managed []string, diags *diag.Diagnosti
 	for _, section := range s.sections() {
 		section.check(planned, prior, diags)
 	}
-	checkCombinations(planned, prior, diags)
+	if checkCombinations(planned, prior, diags); !diags.HasError() {
+		s.warnOfMistakes(prior, planned, diags)
+	}
 	return planned
 }
 
@@ -101,6 +106,13 @@ func (s *Set) Changed(prior, planned Values) bool {
 		}
 	}
 	return NeedsNewSecrets(prior, planned)
+}
+
+// Restarts reports whether the plan changes more than metadata, and so needs a new version of the machine.
+func (s *Set) Restarts(prior, planned Values) bool {
+	planned = maps.Clone(planned)
+	planned[metadataAttribute] = prior[metadataAttribute]
+	return s.Changed(prior, planned)
 }
 
 // ImageChanged reports whether the planned image differs from the one that is running.
@@ -147,6 +159,11 @@ func (s *Set) Enforce(live fly.Config, prior, planned Values) {
 		keyed[name] = prior[name]
 	}
 	s.Apply(live, keyed, planned)
+
+	// A refresh takes a digest without a tag for the tag latest, so it cannot see this change.
+	if was := prior.Image().ValueString(); fly.NamesOnlyDigest(was) && s.ImageChanged(prior, planned) && fly.ImageSatisfies(live.Image(), was) && !planned.Image().IsNull() {
+		live.SetImage(planned.Image().ValueString())
+	}
 }
 
 // EnforceChanges is Enforce for only the attributes that the plan changes. The others

@@ -11,14 +11,17 @@ import (
 
 // The attributes that code refers to by name. The schema uses the same constants.
 const (
+	EntrypointAttribute     = "entrypoint"
 	ImageAttribute          = "image"
 	SecretsVersionAttribute = "min_secrets_version" //nolint:gosec // G101: this is an attribute's name, not a credential.
 
 	autoDestroyAttribute    = "auto_destroy"
+	checksAttribute         = "checks"
 	cpuTypeAttribute        = "cpu_type"
 	cpusAttribute           = "cpus"
 	envAttribute            = "env"
 	extraConfigAttribute    = "extra_config"
+	filesAttribute          = "files"
 	gpuKindAttribute        = "gpu_kind"
 	hostDedicationAttribute = "host_dedication_id"
 	memoryAttribute         = "memory"
@@ -45,6 +48,15 @@ func (v Values) Image() types.String { return framework.Attribute[types.String](
 // ExtraConfig returns extra_config.
 func (v Values) ExtraConfig() types.String {
 	return framework.Attribute[types.String](v, extraConfigAttribute)
+}
+
+// PrimaryRegion returns the variable PRIMARY_REGION of env.
+func (v Values) PrimaryRegion() types.String {
+	env := framework.Attribute[types.Map](v, envAttribute)
+	if env.IsUnknown() {
+		return types.StringUnknown()
+	}
+	return framework.Attribute[types.String](env.Elements(), "PRIMARY_REGION")
 }
 
 // HostDedicationID returns host_dedication_id.

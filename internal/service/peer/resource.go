@@ -30,11 +30,20 @@ func NewResource() resource.Resource {
 // ModifyPlan replaces the peer if its organization or network changes, but not if the new value is
 // another name for the same one.
 func (r *peerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() {
+	diags := &resp.Diagnostics
+	if req.Plan.Raw.IsNull() {
+		r.WarnOfRename(ctx, req, resp, framework.Decode[model](ctx, req.State, diags).describe())
 		return
 	}
-	diags := &resp.Diagnostics
-	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
+	plan := framework.Decode[model](ctx, req.Plan, diags)
+	if req.State.Raw.IsNull() {
+		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
+		r.Plans.CheckRegion(ctx, path.Root("region"), plan.Region.ValueString(), isReplacement, diags)
+		r.WarnOfRename(ctx, req, resp, plan.describe())
+		return
+	}
+	framework.NotePredecessor(ctx, resp, struct{}{})
+	prior := framework.Decode[model](ctx, req.State, diags)
 	if plan.Network.IsUnknown() || !fly.SameNetwork(plan.Network.ValueString(), prior.Network.ValueString()) {
 		resp.RequiresReplace.Append(path.Root("network"))
 	}
@@ -66,7 +75,11 @@ func (r *peerResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if !fly.SameNetwork(plan.Network.ValueString(), "") {
 		request.Network = plan.Network.ValueString()
 	}
-	gateway, err := r.Peers.Add(ctx, plan.Org.ValueString(), request)
+	var gateway fly.PeerGateway
+	err := r.CreateUnique(ctx, plan.describe(), func() (err error) {
+		gateway, err = r.Peers.Add(ctx, plan.Org.ValueString(), request)
+		return err
+	})
 	_, nameTaken := errors.AsType[*fly.ExistsError](err)
 	switch {
 	case nameTaken:
@@ -126,5 +139,12 @@ func (r *peerResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	r.Failed(&resp.Diagnostics, "remove "+state.describe(), r.Peers.Remove(ctx, state.Org.ValueString(), state.Name.ValueString()))
+	org, name := state.Org.ValueString(), state.Name.ValueString()
+	r.Failed(&resp.Diagnostics, "remove "+state.describe(), r.DeleteUnique(state.describe(), func() error {
+		// Fly removes a peer by its name, which another peer may have taken since the last refresh.
+		if peer, err := r.Peers.Get(ctx, org, name); err == nil && peer.PublicKey != state.PublicKey.ValueString() {
+			return nil
+		}
+		return r.Peers.Remove(ctx, org, name)
+	}))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
@@ -28,24 +29,6 @@ func NewResource() resource.Resource {
 	return &secretsResource{service.Resource{TypeName: "fly_secrets"}}
 }
 
-func (*secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() {
-		return
-	}
-	diags := &resp.Diagnostics
-	config, plan, prior := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
-	written := framework.GetPrivate[privateState](ctx, req.Private, diags).Written
-
-	sameValues := plan.Values.Equal(prior.Values) && plan.WriteOnlyVersion.Equal(prior.WriteOnlyVersion)
-	sameNames := config.given().IsUnknown() || slices.Equal(names(framework.ToStringMap(config.given())), names(written))
-	untouched := maps.Equal(written, framework.ToStringMap(prior.Digests))
-	plan.Version, plan.Digests = prior.Version, prior.Digests
-	if !sameValues || !sameNames || !untouched {
-		plan.Version, plan.Digests = types.Int64Unknown(), types.MapUnknown(types.StringType)
-	}
-	diags.Append(resp.Plan.Set(ctx, plan)...)
-}
-
 func names(byName map[string]string) []string { return slices.Sorted(maps.Keys(byName)) }
 
 func (r *secretsResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -56,78 +39,105 @@ func (r *secretsResource) Create(ctx context.Context, req resource.CreateRequest
 	}
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
-	if written, ok := r.write(ctx, &plan, config, nil, diags); ok {
-		diags.Append(resp.State.Set(ctx, plan)...)
-		framework.SetPrivate(ctx, resp.Private, privateState{written}, diags)
+	written, err := r.Secrets.Write(ctx, plan.App.ValueString(), lifecycle.Change{Set: framework.ToStringMap(config.given())})
+	if r.Failed(diags, "set "+plan.describe(), err) {
+		return
 	}
-}
-
-// write sets every secret in one call, and removes those of former that are no longer wanted.
-func (r *secretsResource) write(ctx context.Context, plan *model, config model, former map[string]string, diags *diag.Diagnostics) (map[string]string, bool) {
-	app, values := plan.App.ValueString(), framework.ToStringMap(config.given())
-	unwanted := slices.DeleteFunc(names(former), func(name string) bool { _, keep := values[name]; return keep })
-	version, digests, err := r.Secrets.Write(ctx, app, values, unwanted)
-	plan.Version, plan.Digests = types.Int64Value(version), framework.StringMap(digests)
-	return digests, !framework.Failed(diags, "set "+plan.describe(), err)
+	private := privateStateOf(written.Set)
+	plan.Version, plan.Digests = types.Int64Value(written.Version), framework.StringMap(private.Written)
+	diags.Append(resp.State.Set(ctx, plan)...)
+	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
 func (r *secretsResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	state, written := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags).Written
+	state, private := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags)
 	if diags.HasError() {
 		return
 	}
 	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 
-	digests, err := r.Secrets.Digests(ctx, state.App.ValueString(), names(written), state.Version.ValueInt64())
+	secrets, err := r.Secrets.Get(ctx, state.App.ValueString(), private.Written, state.Version.ValueInt64())
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
-	// The plan hides the values, so it cannot show which secrets changed. This warning names them.
-	if drifted := slices.DeleteFunc(names(written), func(name string) bool { return digests[name] == written[name] }); len(drifted) > 0 {
+	live := privateStateOf(secrets)
+	// The plan hides the values, so this warning names the secrets that changed.
+	drifted := slices.DeleteFunc(names(private.Written), func(name string) bool { return live.Written[name] == private.Written[name] })
+	if len(drifted) > 0 {
 		diags.AddWarning("Secrets changed outside Terraform", fmt.Sprintf("In the app %s, %q changed or went away. An apply sets them again.", state.App.ValueString(), drifted))
 	}
-	state.Digests = framework.StringMap(digests)
+	if private.Dates == nil {
+		// The state is from a release that did not record dates.
+		private.Dates = live.Dates
+		framework.SetPrivate(ctx, resp.Private, private, diags)
+	}
+	state.Digests = framework.StringMap(live.Written)
 	diags.Append(resp.State.Set(ctx, state)...)
 }
 
+// Update sets only the secrets whose digests the plan left unknown.
 func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	config, plan, prior := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
-	former := framework.GetPrivate[privateState](ctx, req.Private, diags).Written
+	former := framework.GetPrivate[privateState](ctx, req.Private, diags)
 	if diags.HasError() {
+		return
+	}
+	if !plan.Version.IsUnknown() {
+		diags.Append(resp.State.Set(ctx, plan)...)
 		return
 	}
 	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 
-	if plan.Version.IsUnknown() {
-		written, ok := r.write(ctx, &plan, config, former, diags)
-		if !ok {
-			return
+	change := lifecycle.Change{Set: framework.ToStringMap(config.given()), Remove: former.secrets(unwanted(former.Written, config)), Version: prior.Version.ValueInt64()}
+	var unchanged []string
+	for name, digest := range plan.Digests.Elements() {
+		if !digest.IsUnknown() {
+			unchanged = append(unchanged, name)
+			delete(change.Set, name)
 		}
-		// Fly's version increases with every write. Ours changes only if a secret
-		// did, so that machines do not restart needlessly.
-		if maps.Equal(written, former) && plan.Digests.Equal(prior.Digests) {
-			plan.Version = prior.Version
-		}
-		framework.SetPrivate(ctx, resp.Private, privateState{written}, diags)
+	}
+	written, err := r.Secrets.Write(ctx, plan.App.ValueString(), change)
+	if r.Failed(diags, "set "+plan.describe(), err) {
+		return
+	}
+	warnOfKept(plan, written.Kept, diags)
+	secrets := former.secrets(unchanged)
+	maps.Copy(secrets, written.Set)
+	private := privateStateOf(secrets)
+	plan.Version, plan.Digests = types.Int64Value(written.Version), framework.StringMap(private.Written)
+	// Fly's version increases with every write. Ours changes only if a secret
+	// did, so that machines do not restart needlessly.
+	if written.Version == 0 || maps.Equal(private.Written, former.Written) && plan.Digests.Equal(prior.Digests) {
+		plan.Version = prior.Version
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
+	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
 func (r *secretsResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	state, written := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags).Written
+	state, private := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags)
 	if diags.HasError() {
 		return
 	}
-	if written == nil {
+	if private.Written == nil {
 		// Terraform withholds the private state of a tainted resource.
-		written = framework.ToStringMap(state.Digests)
+		private.Written = framework.ToStringMap(state.Digests)
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	framework.Failed(diags, "remove "+state.describe(), r.Secrets.Remove(ctx, state.App.ValueString(), names(written)))
+	kept, err := r.Secrets.Remove(ctx, state.App.ValueString(), private.secrets(names(private.Written)), state.Version.ValueInt64())
+	warnOfKept(state, kept, diags)
+	r.Failed(diags, "remove "+state.describe(), err)
+}
+
+func warnOfKept(m model, kept []string, diags *diag.Diagnostics) {
+	if len(kept) > 0 {
+		diags.AddWarning("Secrets that were set again have been kept", fmt.Sprintf("In the app %s, another resource or flyctl has set %q since this resource did, "+
+			"so they were not removed. If nothing needs them, remove them with `fly secrets unset`.", m.App.ValueString(), kept))
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
@@ -30,6 +31,25 @@ type model struct {
 type privateState struct {
 	// Written maps the name of each managed secret to its digest after the provider's last write.
 	Written map[string]string `json:"written"`
+	// Dates maps the same names to Fly's date for that write.
+	Dates map[string]string `json:"dates,omitempty"`
+}
+
+func privateStateOf(secrets map[string]fly.Secret) privateState {
+	private := privateState{Written: map[string]string{}, Dates: map[string]string{}}
+	for name, secret := range secrets {
+		private.Written[name], private.Dates[name] = secret.Digest, secret.UpdatedAt
+	}
+	return private
+}
+
+// secrets returns the named secrets as the provider last wrote them.
+func (p privateState) secrets(names []string) map[string]fly.Secret {
+	secrets := make(map[string]fly.Secret, len(names))
+	for _, name := range names {
+		secrets[name] = fly.Secret{Name: name, Digest: p.Written[name], UpdatedAt: p.Dates[name]}
+	}
+	return secrets
 }
 
 func (m model) describe() string { return "the secrets of the app " + m.App.ValueString() }
@@ -46,12 +66,12 @@ func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
 		MarkdownDescription: "Secrets of an app, which its machines get as environment variables when they boot. It manages only its own keys, " +
-			"so several can share an app with each other and with `fly secrets`; creating it overwrites keys of the same name. It cannot be imported.",
+			"so several can share an app with each other and with `fly secrets`; creating it overwrites keys of the same name, and destroying it keeps those that others have set since. It cannot be imported.",
 		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app": framework.AppAttribute("resource"),
 			"values": schema.MapAttribute{
-				MarkdownDescription: "The secrets by name. Terraform hides them in its output, but keeps them in plans and state.",
+				MarkdownDescription: "The secrets by name. Terraform hides them in its output, but keeps them in plans and state. " + limit.String(),
 				Optional:            true, Sensitive: true, ElementType: types.StringType,
 			},
 			"values_wo": schema.MapAttribute{

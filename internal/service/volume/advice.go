@@ -12,6 +12,8 @@ func advice(err error) string {
 	switch {
 	case errors.Is(err, fly.ErrHostUnreachable):
 		return "Apply again when https://status.flyio.net shows the host is back. The volume's data can be restored to a new one with snapshot_id."
+	case fly.IsVolumeNeverMounted(err):
+		return "Fly cannot take a snapshot of a volume that no machine has ever mounted. Mount it first, and take the snapshot after that machine has been created."
 	case fly.IsRegionFull(err):
 		return "The region has no room for this volume now. Try again later, or choose a smaller size or another region."
 	case fly.IsHostFull(err):

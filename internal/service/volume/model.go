@@ -1,6 +1,7 @@
 package volume
 
 import (
+	"reflect"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -62,6 +63,13 @@ func (m *model) fromAPI(volume fly.Volume) {
 	m.CurrentRegion, m.CurrentSize = types.StringValue(volume.Region), types.Int64Value(volume.SizeGB)
 	m.Encrypted, m.AutoBackupEnabled = types.BoolValue(volume.Encrypted), types.BoolValue(volume.AutoBackupEnabled)
 	m.SnapshotRetention = types.Int64Value(volume.SnapshotRetention)
+}
+
+// matches reports whether fromAPI would change nothing.
+func (m model) matches(volume fly.Volume) bool {
+	now := m
+	now.fromAPI(volume)
+	return reflect.DeepEqual(now, m)
 }
 
 // setUnknowns sets the attributes that the plan left unknown.

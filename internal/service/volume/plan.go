@@ -25,7 +25,7 @@ const (
 
 var notInName = regexp.MustCompile(`[^a-z0-9_]`)
 
-func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
 	var prior model
 	if !req.State.Raw.IsNull() {
@@ -39,7 +39,12 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	checkRange(diags, "size", plan.Size, prior.Size, maxSizeGB)
 	checkRange(diags, "snapshot_retention", plan.SnapshotRetention, prior.SnapshotRetention, maxRetentionDays)
 	if req.State.Raw.IsNull() {
-		checkName(diags, plan.Name)
+		r.checkCreate(ctx, req, plan, diags)
+		return
+	}
+	if plan.App.IsUnknown() && r.Plans.ReplacesApp(prior.App.ValueString()) {
+		field.Refuse(diags, path.Root("app"), "is not known until apply, and the plan replaces the app, which would delete "+prior.describe()+
+			"; first apply what the app's name depends on, with -target")
 		return
 	}
 
@@ -61,6 +66,7 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if plan.DeletionProtection.ValueBool() {
 		prior.DeletionProtection = plan.DeletionProtection
 	}
+	framework.NotePredecessor(ctx, resp, predecessor{ID: prior.ID.ValueString(), Protected: prior.DeletionProtection.ValueBool()})
 	switch resp.RequiresReplace = replacements(plan, prior, diags); {
 	case len(resp.RequiresReplace) > 0:
 		if !prior.refuseIfProtected(diags) {
@@ -69,6 +75,26 @@ func (*volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		}
 	case framework.IsSet(plan.Size) && plan.Size.ValueInt64() < prior.Size.ValueInt64():
 		field.Refuse(diags, path.Root("size"), fmt.Sprintf("cannot be lowered, since Fly cannot shrink a volume; keep size = %s, or copy the data to a new volume", prior.Size))
+	default:
+		warnOfNewOrigin("snapshot_id", plan.SnapshotID, prior.SnapshotID, diags)
+		warnOfNewOrigin("source_volume_id", plan.SourceVolumeID, prior.SourceVolumeID, diags)
+	}
+}
+
+// predecessor is the note that the first plan of a replacement leaves for the second.
+type predecessor struct {
+	ID        string `json:"id"`
+	Protected bool   `json:"protected"`
+}
+
+// checkCreate checks a new volume. If it replaces one, whatever is sure to fail is refused before the old one is deleted.
+func (r *volumeResource) checkCreate(ctx context.Context, req resource.ModifyPlanRequest, plan model, diags *diag.Diagnostics) {
+	checkName(diags, plan.Name)
+	replaced, isReplacement := framework.Predecessor[predecessor](ctx, req, diags)
+	old := model{App: plan.App, Name: plan.Name, ID: types.StringValue(replaced.ID), DeletionProtection: types.BoolValue(replaced.Protected)}
+	if !old.refuseIfProtected(diags) {
+		r.Plans.CheckRegion(ctx, path.Root("region"), plan.Region.ValueString(), isReplacement, diags)
+		r.checkOrigin(ctx, plan, isReplacement, diags)
 	}
 }
 
@@ -92,8 +118,7 @@ func replacements(plan, prior model, diags *diag.Diagnostics) (paths path.Paths)
 	} {
 		if argument.value.IsUnknown() {
 			diags.AddAttributeWarning(path.Root(argument.name), "A volume's "+argument.name+" is not known until apply",
-				"The plan does not replace "+prior.describe()+". If the value turns out to differ, the apply stops, and the next plan shows the replacement. "+
-					"But if the plan replaces an app that has force_destroy, that deletes the volume.")
+				"The plan does not replace "+prior.describe()+". If the value turns out to differ, the apply stops, and the next plan shows the replacement.")
 		} else if !argument.same {
 			paths.Append(path.Root(argument.name))
 		}

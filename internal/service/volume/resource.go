@@ -82,7 +82,7 @@ func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, res
 	defer cancel()
 
 	id, importing := state.ID.ValueString(), state.Name.IsNull()
-	volume, trail, err := r.Volumes.Follow(ctx, state.App.ValueString(), id, state.Name.ValueString(), trail)
+	volume, trail, err := r.Volumes.Follow(ctx, state.App.ValueString(), id, state.Name.ValueString(), trail, state.matches)
 	switch {
 	case r.ReadFailed(ctx, resp, state.describe(), err):
 		return
@@ -132,7 +132,7 @@ func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest,
 	diags.Append(resp.State.Set(ctx, plan)...)
 }
 
-// Delete checks the protection again, since -replace and taint skip the plan's check.
+// Delete checks the protection again, since taint skips the plan's check.
 func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := framework.Decode[model](ctx, req.State, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() || state.refuseIfProtected(&resp.Diagnostics) {

@@ -60,7 +60,7 @@ func TestVolumeBackupsAndCreateOnlyInputs(t *testing.T) {
 
 func TestVolumeIsRestoredAndForked(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
-		base := acctest.AppOnly + acctest.DataVolume("v", 2, "")
+		base := acctest.AppWithNginx(acctest.MountAtData("fly_volume.v.id")) + acctest.DataVolume("v", 2, "")
 		w.Must(base)
 		source := w.Attr(acctest.VolumeAddress, "id")
 		env.Change(http.MethodPost, "/apps/$APP/volumes/"+source+"/snapshots", "")

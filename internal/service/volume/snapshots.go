@@ -65,7 +65,9 @@ func (d *snapshotsData) Read(ctx context.Context, req datasource.ReadRequest, re
 	data.Read(ctx, resp, "the snapshots of "+volume.describe(), func(ctx context.Context) (snapshots, error) {
 		all, err := d.Client.ListSnapshots(ctx, volume.App, volume.VolumeID)
 		slices.SortFunc(all, func(a, b fly.Snapshot) int { return cmp.Or(takenAt(b).Compare(takenAt(a)), cmp.Compare(a.ID, b.ID)) })
-		return snapshots{volume, framework.MapSlice(all, func(found fly.Snapshot) snapshot { return snapshot(found) })}, err
+		return snapshots{volume, framework.MapSlice(all, func(found fly.Snapshot) snapshot {
+			return snapshot{found.ID, found.Status, found.SizeBytes, found.Digest, found.RetentionDays, found.CreatedAt}
+		})}, err
 	})
 }
 

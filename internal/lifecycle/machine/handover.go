@@ -1,0 +1,108 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// Handover says how the machine that replaces another finds the same volume.
+type Handover struct {
+	// Region is the one in the old machine's configuration, which Fly may have moved it out of.
+	Region string
+	// KeepsName is set if the new machine has the old one's name.
+	KeepsName bool
+	// VolumeName is set if the new machine mounts by this name, and does not have the old machine's name.
+	VolumeName string
+}
+
+// predecessor is the destroyed machine that last mounted a volume.
+type predecessor struct {
+	name, region string
+	// forAnyName is set if a machine of another name may be its successor.
+	forAnyName bool
+	// taken is set if there is such a successor for certain. It lets the next such handover begin.
+	taken func()
+}
+
+// ErrHandoverBusy is returned in place of a destroy after which two new machines could swap volumes.
+var ErrHandoverBusy = errors.New("the volume of another machine that this apply replaces is still free, and the two new machines could swap volumes")
+
+// DestroyAndHandOver is Destroy for a machine that may have a successor, which then takes the
+// same volume, in whatever region that now is. If only the order of events can tell a successor
+// which volume is its own, it first waits until the last such volume has been taken.
+func (m *Manager) DestroyAndHandOver(ctx context.Context, app, id string, handover Handover) error {
+	last := predecessor{region: handover.Region, forAnyName: !handover.KeepsName}
+	if handover.VolumeName != "" {
+		waiting, cancel := context.WithTimeout(ctx, m.policy.Windows.DetachingVolume)
+		defer cancel()
+		release, err := m.handingOver.Get(app, handover.Region, handover.VolumeName).Acquire(waiting)
+		if err != nil {
+			return ErrHandoverBusy
+		}
+		last.taken = sync.OnceFunc(release)
+	}
+	machine, err := m.Destroy(ctx, app, id)
+	mount := machine.Config.Mount()
+	if last.taken != nil && (err != nil || !strings.EqualFold(mount.Name, handover.VolumeName)) {
+		last.taken()
+		last.taken = nil
+	}
+	if last.name = machine.Name; mount.Volume != "" {
+		m.predecessors.Get(mount.Volume).Store(&last)
+	}
+	return err
+}
+
+// How well a volume suits a new machine, going by the machine that mounted it last. The best sorts first.
+const (
+	ownByName = iota
+	handedOver
+	noPredecessor
+	anothersVolume
+)
+
+// rank returns one of the constants above. destroyed holds the app's destroyed machines, newest first, if they were listed.
+func (m *Manager) rank(spec Spec, volume fly.Volume, destroyed []fly.Machine) int {
+	last := m.predecessors.Get(volume.ID).Load()
+	if last == nil {
+		i := slices.IndexFunc(destroyed, func(machine fly.Machine) bool { return machine.Config.Mount().Volume == volume.ID })
+		if i < 0 {
+			return noPredecessor
+		}
+		last = &predecessor{name: destroyed[i].Name, region: destroyed[i].Region}
+	}
+	switch {
+	case last.name == spec.Request.Name && (last.region == spec.Request.Region || isNear(spec, volume)):
+		return ownByName
+	case last.forAnyName && last.region == spec.Request.Region:
+		return handedOver
+	}
+	return anothersVolume
+}
+
+// isNear reports whether a volume may be in the machine's region. Only Fly knows which regions an alias covers, and it refuses a volume outside them.
+func isNear(spec Spec, volume fly.Volume) bool {
+	return fly.RegionListHas(spec.Request.Region, volume.Region) || fly.RegionListHasAlias(spec.Request.Region)
+}
+
+// listDestroyed lists the destroyed machines that Fly still shows, newest first. They tell whose
+// volume is whose when the destroy and the create happen in different runs.
+func (m *Manager) listDestroyed(ctx context.Context, app string) ([]fly.Machine, error) {
+	machines, err := m.api.ListMachines(ctx, app, fly.MachineFilter{IncludeDeleted: true})
+	machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return !machine.IsGone() })
+	slices.Reverse(machines)
+	slices.SortStableFunc(machines, func(a, b fly.Machine) int { return strings.Compare(b.CreatedAt, a.CreatedAt) })
+	return machines, err
+}
+
+// endHandover records that a new machine has mounted a volume.
+func (m *Manager) endHandover(volume string) {
+	if last := m.predecessors.Get(volume).Swap(nil); last != nil && last.taken != nil {
+		last.taken()
+	}
+}

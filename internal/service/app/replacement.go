@@ -1,0 +1,71 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
+)
+
+// successor is the note that the plan of a create leaves for the Delete of the app that it may replace.
+type successor struct {
+	// Name is empty if it is not known until apply.
+	Name string `json:"name"`
+}
+
+// advice returns what to try after an error that is particular to an app.
+func advice(err error) string {
+	if errors.Is(err, lifecycle.ErrNotEmpty) {
+		return "The new app would have the same name, so Terraform has not planned to replace these, and would keep them in state. Nothing was deleted. " +
+			"If the app is tainted, `terraform untaint` keeps it. To start afresh, run `terraform destroy -target` on the app, and then apply."
+	}
+	return ""
+}
+
+// refuseRename refuses a plan that destroys an app under one resource, and creates it under another.
+func (r *appResource) refuseRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, app model) {
+	if framework.IsSet(app.Name) && r.PlansRename(ctx, req, resp, app.describe()) {
+		resp.Diagnostics.AddError("Cannot destroy and create "+app.describe(),
+			"The plan destroys the app under one resource and creates it under another, which would delete everything in it. "+framework.MovedAdvice)
+	}
+}
+
+// warnIfExists warns of a new app whose name belongs to an app that holds something.
+func (r *appResource) warnIfExists(ctx context.Context, resp *resource.ModifyPlanResponse, plan model) {
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	name := plan.Name.ValueString()
+	if _, err := r.Client.GetApp(ctx, name); err != nil {
+		return
+	}
+	if contents, err := r.Apps.Contents(ctx, name, ""); err == nil && contents.Machines+contents.Volumes+contents.Secrets > 0 {
+		resp.Diagnostics.AddAttributeWarning(path.Root("name"), "The app exists already", fmt.Sprintf(
+			"The app %s holds %s, so the apply can neither create nor replace it while those remain. Import it or, if it is tainted, run `terraform untaint`.", name, contents))
+	}
+}
+
+// checkReplacement says what goes with an app whose name changes, or is not known until apply.
+func (r *appResource) checkReplacement(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, prior model) {
+	r.Plans.NoteAppReplaced(prior.Name.ValueString())
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	contents, err := r.Apps.Contents(ctx, prior.Name.ValueString(), prior.SharedIP.ValueString())
+	if err != nil || contents.String() == "" {
+		return
+	}
+	at := path.Root("name")
+	cause, onlyUnknown := framework.ReplacementCause(req, path.Paths{at})
+	if onlyUnknown && contents.Volumes > 0 && !prior.ForceDestroy.ValueBool() {
+		// A volume is not replaced for an unknown value, so it would still be there.
+		resp.Diagnostics.AddAttributeError(at, "Cannot replace "+prior.describe(),
+			"The apply would destroy the app's other resources, and then fail to delete the app, because it holds volumes. "+cause)
+		return
+	}
+	resp.Diagnostics.AddAttributeWarning(at, "Replacing an app deletes everything in it", fmt.Sprintf(
+		"The plan replaces %s, which holds %s. Fly deletes all of that with the app, whether or not Terraform manages it. %s", prior.describe(), contents, cause))
+}

@@ -1,0 +1,55 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// CheckRegion looks for a region, or each one of a priority list, in Fly's list. One that is missing or
+// retired is an error if the plan destroys something before it uses the region, and otherwise a warning.
+func (p *Plans) CheckRegion(ctx context.Context, at path.Path, regions string, destroysFirst bool, diags *diag.Diagnostics) {
+	for code := range strings.SplitSeq(regions, ",") {
+		if code = strings.TrimSpace(code); code == "" || code == fly.GlobalRegion || fly.RegionListHasAlias(code) {
+			continue
+		}
+		const summary = "Fly does not offer this region"
+		switch problem := p.regionProblem(ctx, code); {
+		case problem == "":
+		case destroysFirst:
+			diags.AddAttributeError(at, summary, problem+" The apply would destroy the resource, and then fail to create it.")
+		default:
+			diags.AddAttributeWarning(at, summary, problem)
+		}
+	}
+}
+
+func (p *Plans) regionProblem(ctx context.Context, code string) string {
+	ctx, cancel := p.WithLookupTimeout(ctx)
+	defer cancel()
+	all, err := p.regions.Get(ctx, p.client.ListRegions)
+	var usable []string
+	for _, region := range all.Regions {
+		if !region.Deprecated {
+			usable = append(usable, region.Code)
+		}
+	}
+	if err != nil || len(usable) == 0 || slices.Contains(usable, code) {
+		return ""
+	}
+	slices.Sort(usable)
+	if slices.ContainsFunc(all.Regions, func(region fly.Region) bool { return region.Code == code }) {
+		return fmt.Sprintf("Fly has retired the region %q, and creates nothing new there. Use one of %s.", code, strings.Join(usable, ", "))
+	}
+	nearest := slices.MinFunc(usable, func(a, b string) int {
+		return levenshtein.ComputeDistance(a, strings.ToLower(code)) - levenshtein.ComputeDistance(b, strings.ToLower(code))
+	})
+	return fmt.Sprintf("Fly does not list the region %q. Did you mean %q? Its regions are %s.", code, nearest, strings.Join(usable, ", "))
+}

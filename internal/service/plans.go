@@ -1,0 +1,66 @@
+package service
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
+)
+
+// Plans is what the plans of one run share: lookups, and counts of what has been planned. It only
+// lets a plan warn or refuse early. An apply is safe without it, so a lookup that fails is skipped in silence.
+type Plans struct {
+	client Lookups
+	timing fly.Timing
+
+	counts     lifecycle.PerKey[atomic.Int64]
+	regions    lifecycle.Memo[fly.Regions]
+	volumeList lifecycle.PerKey[lifecycle.Memo[[]fly.Volume]]
+	snapshots  lifecycle.PerKey[lifecycle.Memo[[]fly.Snapshot]]
+	orgApps    lifecycle.PerKey[lifecycle.Memo[[]fly.App]]
+}
+
+// Note counts one more plan of the kind that the parts of the key name, and returns the new count.
+func (p *Plans) Note(key ...string) int64 { return p.counts.Get(key...).Add(1) }
+
+// Count returns how often Note has been called with a key.
+func (p *Plans) Count(key ...string) int64 { return p.counts.Get(key...).Load() }
+
+// WithLookupTimeout bounds the lookups of one plan.
+func (p *Plans) WithLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, p.timing.OptionalLookup)
+}
+
+// Volumes lists an app's volumes, including deleted ones. The caller must not change the list.
+func (p *Plans) Volumes(ctx context.Context, app string) ([]fly.Volume, error) {
+	ctx, cancel := p.WithLookupTimeout(ctx)
+	defer cancel()
+	return p.volumeList.Get(app).Get(ctx, func(ctx context.Context) ([]fly.Volume, error) { return p.client.ListVolumes(ctx, app) })
+}
+
+// Snapshots lists a volume's snapshots. The caller must not change the list.
+func (p *Plans) Snapshots(ctx context.Context, app, volume string) ([]fly.Snapshot, error) {
+	ctx, cancel := p.WithLookupTimeout(ctx)
+	defer cancel()
+	return p.snapshots.Get(app, volume).Get(ctx, func(ctx context.Context) ([]fly.Snapshot, error) { return p.client.ListSnapshots(ctx, app, volume) })
+}
+
+// AppsBeside lists the apps of the organization that an app is in. The caller must not change the list.
+func (p *Plans) AppsBeside(ctx context.Context, app string) ([]fly.App, error) {
+	ctx, cancel := p.WithLookupTimeout(ctx)
+	defer cancel()
+	return p.orgApps.Get(app).Get(ctx, func(ctx context.Context) ([]fly.App, error) {
+		found, err := p.client.GetApp(ctx, app)
+		if err != nil {
+			return nil, err
+		}
+		return p.client.ListApps(ctx, found.Organization.Slug)
+	})
+}
+
+// NoteAppReplaced records that the plan deletes an app in order to create another.
+func (p *Plans) NoteAppReplaced(app string) { p.Note("app replaced", app) }
+
+// ReplacesApp reports whether NoteAppReplaced has been called. Terraform plans an app before whatever refers to it.
+func (p *Plans) ReplacesApp(app string) bool { return p.Count("app replaced", app) > 0 }

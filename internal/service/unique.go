@@ -1,0 +1,52 @@
+package service
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+)
+
+// The methods in this file are for an object whose name Fly keeps unique. In each, name
+// describes the object in words, and is the same for any two resources that would clash.
+// It is empty if the object has no such name, or if that is not known yet.
+
+// CreateUnique calls create, and calls it again once this apply has destroyed the object that had the name.
+func (r *Resource) CreateUnique(ctx context.Context, name string, create func() error) error {
+	if name == "" {
+		return create()
+	}
+	return r.names.Create(ctx, name, create)
+}
+
+// DeleteUnique calls remove, unless this apply has failed to create the object's successor.
+func (r *Resource) DeleteUnique(name string, remove func() error) error {
+	if name == "" {
+		return remove()
+	}
+	return r.names.Delete(name, remove)
+}
+
+// PlansRename reports whether the plan destroys an object under one resource, and creates it
+// under another. Call it in the plans of creates and destroys; the later of the two gets true.
+func (r *Resource) PlansRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, name string) bool {
+	const created, destroyed = "created", "destroyed"
+	if _, isReplacement := framework.Predecessor[struct{}](ctx, req, &resp.Diagnostics); isReplacement || name == "" {
+		return false
+	}
+	if req.Plan.Raw.IsNull() {
+		r.Plans.Note(destroyed, name)
+	} else {
+		r.Plans.Note(created, name)
+	}
+	return r.Plans.Count(created, name) > 0 && r.Plans.Count(destroyed, name) > 0
+}
+
+// WarnOfRename adds a warning if PlansRename reports true.
+func (r *Resource) WarnOfRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, name string) {
+	if r.PlansRename(ctx, req, resp, name) {
+		resp.Diagnostics.AddWarning("A renamed resource is destroyed and created again",
+			"The plan destroys "+name+" under one resource and creates it under another, so it is gone for a while. "+framework.MovedAdvice)
+	}
+}
