@@ -180,7 +180,7 @@ func exerciseVolumes(t *testing.T, c *Client, server *emulator.Server) {
 
 	equal(t, "never mounted", IsVolumeNeverMounted(c.CreateSnapshot(ctx, "app", id)), true)
 	mount := Config{"image": "nginx", "mounts": []any{map[string]any{"volume": id, "path": "/data"}}}
-	succeed(t, c.DeleteMachine(ctx, MachineRef{App: "app", ID: must(c.CreateMachine(ctx, "app", MachineRequest{Region: "ams", Config: mount}))(t).ID}))
+	must(c.CreateMachine(ctx, "app", MachineRequest{Region: "ams", Config: mount}))(t)
 	server.Settle()
 	succeed(t, c.CreateSnapshot(ctx, "app", id))
 	server.Settle()
@@ -190,7 +190,6 @@ func exerciseVolumes(t *testing.T, c *Client, server *emulator.Server) {
 	server.Settle()
 	equalLists(t, "origins", []string{server.Volumes("app")[1].Origin, server.Volumes("app")[2].Origin}, []string{snapshot.ID, id})
 
-	must(server.SeedMachine("app", emulator.Machine{Region: "ams", Config: fmt.Appendf(nil, `{"image":"nginx","mounts":[{"volume":%q,"path":"/d"}]}`, id)}))(t)
 	equal(t, "in use", IsVolumeInUse(c.DeleteVolume(ctx, "app", id)), true)
 	succeed(t, c.DeleteVolume(ctx, "app", restored.ID))
 	server.Settle()
