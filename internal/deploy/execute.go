@@ -76,7 +76,7 @@ func (e *executor) apply(ctx context.Context) error {
 	if err := e.addFirst(ctx); err != nil {
 		return err
 	}
-	for _, phase := range []func(context.Context, *GroupPlan) error{e.addMembers, e.updateMembers, e.updateStandbys, e.admitJoining} {
+	for _, phase := range []func(context.Context, *GroupPlan) error{e.addMembers, e.admitJoining, e.updateMembers, e.updateStandbys} {
 		if err := e.inEachGroup(ctx, phase); err != nil {
 			return err
 		}

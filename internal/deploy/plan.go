@@ -240,9 +240,14 @@ func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, err
 	}
 	var members, standbys []member
 	for _, live := range machines {
-		if m := p.assess(group, live); live.Config.IsStandby() {
+		switch m := p.assess(group, live); {
+		case live.Config.IsStandby():
 			standbys = append(standbys, m)
-		} else {
+		case group.Standby && !live.IsReachable() && live.State != fly.StateStarted && live.MountedVolumeName() == "":
+			// Its host hides whether it is a standby, so it must not fill a member's slot.
+			m.replaced = true
+			standbys = append(standbys, m)
+		default:
 			members = append(members, m)
 		}
 	}

@@ -34,6 +34,8 @@ type machineState struct {
 	// writtenBy is the run that made its present version, and booted and provenHealthy tell how that version has fared.
 	writtenBy             *run
 	booted, provenHealthy bool
+	// foundIdleBy is the latest run that updated it while it was idle.
+	foundIdleBy *run
 	// changedAt is when it last began or ceased to serve, or started.
 	changedAt time.Time
 	// wokenAt is when the proxy last started it.
@@ -72,6 +74,11 @@ func (w *world) runOf(e emulator.MachineEvent) *run {
 	return nil
 }
 
+func (w *world) exitsWithZero(e emulator.MachineEvent) bool {
+	const image = "emulator/exit-0"
+	return e.Secrets["S"] == image || e.ImageDigest == w.fly.ImageDigest(image)
+}
+
 // replay returns the fleet as it was at a time. It calls visit after each event, with the machine as it was before.
 func (w *world) replay(until time.Time, visit func(by *run, was machineState, fleet fleetState)) fleetState {
 	fleet := fleetState{}
@@ -86,9 +93,18 @@ func (w *world) replay(until time.Time, visit func(by *run, was machineState, fl
 		if newVersion && e.State != was.State {
 			m.writtenBy, m.booted, m.provenHealthy = by, false, false
 		}
+		if by != nil && newVersion && was.idle {
+			m.foundIdleBy = by
+		}
 		switch {
 		case was.State == "":
 			m.idle = m.role() == machine.RoleNone
+		case newVersion && !was.Healthy && m.role() == machine.RoleNone && (e.Cause == emulator.CauseOutside || by != nil && by == m.foundIdleBy):
+			// flyctl leaves it stopped, or the run that woke it to prove a config puts it back to sleep.
+			m.idle = true
+		case e.State == "stopped" && was.State == "started" && m.role() == machine.RoleNone && w.Shape.Autostop && m.group() == web && w.exitsWithZero(e):
+			// A server may exit when it is idle, if the proxy starts it again.
+			m.idle = true
 		case by != nil && newVersion && was.Healthy && !was.wokenAt.After(by.began):
 			// One that the proxy woke during the run may be sent back to sleep by an update that was meant for a stopped machine.
 			m.owedBy = by
@@ -223,6 +239,10 @@ func (w *world) judgeBudget(by *run, was machineState, fleet, before fleetState)
 		}
 	}
 	listed = listed.Add(-time.Second)
+	if w.Shape.Limits {
+		// That list may be another group's, while rate limits held back an update that was admitted earlier.
+		listed = listed.Add(-2 * time.Second)
+	}
 	if !w.Shape.Checks {
 		listed = listed.Add(-bootTime)
 	}
