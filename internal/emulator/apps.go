@@ -20,6 +20,8 @@ type app struct {
 	// deleted is set during the short time in which a deleted app still returns 200 and its
 	// name is still taken.
 	deleted bool
+	// hideIPs makes the next list of addresses empty.
+	hideIPs bool
 
 	machines       []*machine
 	machinesByID   map[string]*machine

@@ -77,7 +77,23 @@ func (s *Server) ipToJSON(ip *IP) ipJSON {
 	return body
 }
 
+// HideIPsOnce makes the next list of an app's addresses empty, although the app keeps them.
+func (s *Server) HideIPsOnce(appName string) error {
+	s.lock()
+	defer s.unlock()
+	a := s.apps[appName]
+	if a == nil || a.deleted {
+		return fmt.Errorf("the emulator has no app %q", appName)
+	}
+	a.hideIPs = true
+	return nil
+}
+
 func (s *Server) listIPs(c *call) (reply, error) {
+	if c.app.hideIPs && !c.direct {
+		c.app.hideIPs = false
+		return jsonReply(http.StatusOK, map[string][]ipJSON{"ips": {}}), nil
+	}
 	return jsonReply(http.StatusOK, map[string][]ipJSON{"ips": convert(c.app.ips, s.ipToJSON)}), nil
 }
 
