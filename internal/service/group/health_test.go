@@ -107,7 +107,7 @@ func proveOnSleepingFleet(s *site, method string) {
 		s.Must(s.Fly.Autostop(s.App, machine.ID))
 	}
 	s.mark()
-	wantNoText(s.t, s.mustApply(fleet(method, 3, v2, sleepyService)), "has not been seen to work")
+	acctest.WantNoText(s.t, s.mustApply(fleet(method, 3, v2, sleepyService)), "has not been seen to work")
 	acctest.WantEqual(s.t, "machines that ran the good image", len(s.everRan(v2)), 1)
 	for _, machine := range s.machines() {
 		acctest.WantEqual(s.t, "the digest of "+machine.Name, machine.ImageDigest, s.Fly.ImageDigest(v2))

@@ -306,13 +306,3 @@ func floorOf(method string, count int) int {
 	}
 	return count - 1
 }
-
-func wantNoText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	flat := strings.Join(strings.Fields(text), " ")
-	for _, part := range parts {
-		if strings.Contains(flat, part) {
-			t.Fatalf("want no %q in:\n%s", part, text)
-		}
-	}
-}

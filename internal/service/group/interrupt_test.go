@@ -155,7 +155,7 @@ func TestRetryOfAKilledDeployDoesNotRollBackToTheSameConfig(t *testing.T) {
 		s.ExpireLeases()
 		output := s.mustFail(bad)
 		acctest.WantText(t, output, "An earlier apply had already set this config")
-		wantNoText(t, output, "rollback failed")
+		acctest.WantNoText(t, output, "rollback failed")
 		s.tf.Must(fleet(method, 1, v1, check))
 		s.wantServing(1, s.Fly.ImageDigest(v1))
 	})

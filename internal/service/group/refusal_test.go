@@ -52,7 +52,7 @@ func TestMemberThatHasNowhereToMoveGetsAdviceForAGroup(t *testing.T) {
 	output := s.mustFail(web(v2, "ams = 3"))
 	s.wantServing(3, s.Fly.ImageDigest(v1))
 	s.wantFloor(2)
-	wantNoText(t, output, "-replace")
+	acctest.WantNoText(t, output, "-replace")
 	acctest.WantText(t, output, "another region in regions")
 }
 

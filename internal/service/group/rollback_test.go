@@ -64,7 +64,7 @@ func TestUpdateThatFlyTakesBackFailsAtOnce(t *testing.T) {
 		config := func(image string) string { return fleet(method, 2, image, check, healthLimit(method, "10s")) }
 		before := s.start(config(v1))
 		output := s.mustFail(config("emulator/unpullable"))
-		wantNoText(t, strings.ToLower(output), "timed out")
+		acctest.WantNoText(t, strings.ToLower(output), "timed out")
 		acctest.WantText(t, output, "taken back by Fly", "can pull the image emulator/unpullable")
 		s.wantUntouched(before...)
 		for _, request := range s.Fly.Requests() {
