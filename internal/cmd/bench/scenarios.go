@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +23,10 @@ func machines(count int, image string) string {
 func group(count, maxUnavailable int, image string) string {
 	return fmt.Sprintf("resource \"fly_machine_group\" \"g\" {\n  app = %q\n  name = \"web\"\n  regions = { ams = %d }\n  max_unavailable = %d\n  image = %q\n"+
 		"  checks = { up = { type = \"tcp\", port = 80 } }%s}\n", app, count, maxUnavailable, image, webServer)
+}
+
+func volumes(count int) string {
+	return fmt.Sprintf("resource \"fly_volume\" \"v\" {\n  count = %d\n  app = %q\n  name = \"data\"\n  region = \"ams\"\n  size = 1\n  require_unique_zone = false\n}\n", count, app)
 }
 
 // planFloor returns how long the CLI takes to plan 200 resources that need no provider process.
@@ -88,6 +94,25 @@ func (b *bench) planGroup() {
 		s.apply(group(200, 1, "nginx"))
 		m := s.emptyPlan(5)
 		b.report("Plan a group of 200", m, floor, "At most 3 requests and 3 times the floor", len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
+	})
+}
+
+func (b *bench) planVolumes() {
+	b.withTestbed(emulator.Options{}, func(s testbed) {
+		refresh := func(count int) (m measurement, stateBytes int64) {
+			s.apply(volumes(count))
+			m = s.run("apply", "-refresh-only", "-auto-approve")
+			if state, err := os.Stat(filepath.Join(s.workspace.Dir, "terraform.tfstate")); s.ok(err) {
+				stateBytes = state.Size()
+			}
+			return m, stateBytes
+		}
+		_, small := refresh(100)
+		refreshed, large := refresh(200)
+		plan := s.emptyPlan(3)
+		b.report("Plan 200 volumes of one name", plan, 0, "At most 5 requests", len(plan.requests) <= 5)
+		b.report("Refresh 200 volumes of one name", refreshed, 0,
+			fmt.Sprintf("At most 2.1 times the state of 100 volumes (measured: %d kB and %d kB, %.2f times)", large/1000, small/1000, ratio(large, small)), ratio(large, small) <= 2.1)
 	})
 }
 
