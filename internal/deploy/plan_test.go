@@ -216,6 +216,7 @@ func TestNewPlan(t *testing.T) {
 		"a first deploy adds a standby":         {image: same, ams: 1, edit: standby, want: "add ams; add standby"},
 		"a standby is not counted":              {machines: []string{"a", "s standby"}, image: next, ams: 1, edit: standby, want: "update a; standby s"},
 		"a standby goes with the last member":   {machines: []string{"a", "s standby"}, image: same, edit: standby, want: "remove a s"},
+		"a hidden standby fills no slot":        {machines: []string{"a", "s standby unreachable"}, image: same, ams: 2, edit: standby, want: "add ams; add standby; remove s"},
 		"a standby that was removed stays away": {machines: []string{"a"}, image: same, ams: 1, edit: standby},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/group"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
 )
 
@@ -24,10 +25,13 @@ func (s fastPathServer) ReadResource(ctx context.Context, req *tfprotov6.ReadRes
 	return s.protocolServer.ReadResource(ctx, req)
 }
 
-// PlanResourceChange bypasses the framework for a machine that has no change to plan. The framework
+// PlanResourceChange bypasses the framework for a machine that has no change to plan, or is past a limit. The framework
 // rebuilds the whole object once for each of its attributes, which would be
 // most of the provider's time in a large plan.
 func (s fastPathServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	if refusals := append(machine.RefuseOversized(ctx, req), group.RefuseOversized(ctx, req)...); len(refusals) > 0 {
+		return &tfprotov6.PlanResourceChangeResponse{Diagnostics: refusals}, nil
+	}
 	if !machine.PlansNoChange(ctx, req) {
 		return s.protocolServer.PlanResourceChange(ctx, req)
 	}

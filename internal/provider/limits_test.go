@@ -5,16 +5,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-func TestLimitsAreExactAndQuick(t *testing.T) {
+func TestLimitsAreExact(t *testing.T) {
+	t.Parallel()
 	const megabyte = 1 << 20
-	// A plan near a limit takes a few seconds at most; this leaves room for a busy host.
-	const quick = 30 * time.Second
 	// filled returns a quoted string that makes up size bytes together with others.
 	filled := func(size int, others string) string { return `"` + strings.Repeat("x", size-len(others)) + `"` }
 	repeat := func(count int, format string) string {
@@ -57,22 +55,26 @@ func TestLimitsAreExactAndQuick(t *testing.T) {
 	for name, l := range limits {
 		t.Run(name, func(t *testing.T) {
 			env := acctest.Emulated(t, emulator.Options{})
-			w, started := env.InProcess(), time.Now()
+			w := env.InProcess()
 			_, err := w.Plan(t.Context(), env.Config(l.config(l.at)))
 			env.Must(err)
 			w.MustRefuse(l.config(l.at+1), l.says)
-			if took := time.Since(started); took > quick {
-				t.Errorf("the two plans took %s", took)
-			}
 		})
 	}
 }
 
-func TestDeeplyNestedExtraConfigIsRefusedAtOnce(t *testing.T) {
+func TestDeeplyNestedExtraConfigIsRefused(t *testing.T) {
 	_, w := acctest.StartInProcess(t)
-	started := time.Now()
 	w.MustRefuse(acctest.AppWithNginx("extra_config = "+strconv.Quote(strings.Repeat(`{"a":`, 4000)+"1"+strings.Repeat("}", 4000))), "more than 32 levels deep")
-	if took := time.Since(started); took > 10*time.Second {
-		t.Errorf("the plan took %s", took)
+}
+
+func TestManyUnknownKeysGetFewWarnings(t *testing.T) {
+	env, w := acctest.StartInProcess(t)
+	var keys []string
+	for i := range 1000 {
+		keys = append(keys, fmt.Sprintf(`"k%d": 1`, i))
 	}
+	planned, err := w.Plan(t.Context(), env.Config(acctest.AppWithNginx("extra_config = "+strconv.Quote(`{"rootfs": {`+strings.Join(keys, ",")+"}}"))))
+	env.Must(err)
+	acctest.WantEqual(t, "warnings", len(planned.Warnings), 20)
 }

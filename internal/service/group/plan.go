@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
@@ -68,4 +69,12 @@ func scales(prior, plan model) bool {
 		maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 0 })
 	}
 	return !framework.IsWhollyKnown(plan.Regions) || !maps.Equal(was, want)
+}
+
+// RefuseOversized returns the errors for a plan of this resource whose config is past a limit.
+func RefuseOversized(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) []*tfprotov6.Diagnostic {
+	if req.TypeName != typeName {
+		return nil
+	}
+	return layout().RefuseOversized(ctx, req)
 }

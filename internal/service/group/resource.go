@@ -17,6 +17,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
+const typeName = "fly_machine_group"
+
 // listGracePeriod is how long the list of members after a failed create may continue after Ctrl-C.
 const listGracePeriod = time.Second
 
@@ -32,7 +34,7 @@ var (
 
 // NewResource is fly_machine_group.
 func NewResource() resource.Resource {
-	return &groupResource{service.Resource{TypeName: "fly_machine_group", Advisor: advice}}
+	return &groupResource{service.Resource{TypeName: typeName, Advisor: advice}}
 }
 
 func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {

@@ -70,3 +70,11 @@ func PlansNoChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest
 	c, replace := planChange(ctx, config, prior, private, &diags)
 	return len(diags) == 0 && len(replace) == 0 && c.plan.computed == c.prior.computed && c.planValues.Equal(c.priorValues)
 }
+
+// RefuseOversized returns the errors for a plan of this resource whose config is past a limit.
+func RefuseOversized(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) []*tfprotov6.Diagnostic {
+	if req.TypeName != typeName {
+		return nil
+	}
+	return layout().RefuseOversized(ctx, req)
+}

@@ -64,14 +64,17 @@ func knownSections() shape {
 	}
 }
 
-// unknownKeyWarnings describes each key that a known section does not have.
+// maxKeyWarnings is enough to show what is wrong.
+const maxKeyWarnings = 20
+
+// unknownKeyWarnings describes the first few keys that a known section does not have.
 func unknownKeyWarnings(extra map[string]any) []string {
 	var warnings []string
 	sections := knownSections()
 	for _, name := range slices.Sorted(maps.Keys(extra)) {
 		warnings = append(warnings, sections[name].unknownKeys(extra[name], name)...)
 	}
-	return warnings
+	return warnings[:min(len(warnings), maxKeyWarnings)]
 }
 
 func (s shape) unknownKeys(value any, at string) (warnings []string) {
@@ -85,7 +88,7 @@ func (s shape) unknownKeys(value any, at string) (warnings []string) {
 	object, _ := value.(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		below, known := s[key]
-		if !known {
+		if !known && len(warnings) < maxKeyWarnings {
 			warnings = append(warnings, fmt.Sprintf("%s.%s is not a key that Fly is known to have there; the nearest is %q. It is sent as written.", at, key, s.nearest(key)))
 		}
 		warnings = append(warnings, below.unknownKeys(object[key], at+"."+key)...)

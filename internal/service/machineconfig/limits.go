@@ -1,12 +1,15 @@
 package machineconfig
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
@@ -47,4 +50,30 @@ func isNestedDeeperThan(text string, limit int) bool {
 		}
 	}
 	return true
+}
+
+// RefuseOversized applies the limits to the protocol's request for a plan. The framework's
+// time grows with the square of a list's length, and it spends that before it calls ModifyPlan.
+func (l *Layout[Own]) RefuseOversized(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (refusals []*tfprotov6.Diagnostic) {
+	const smallConfig = 32 << 10
+	if req.Config == nil || req.PriorState == nil || len(req.Config.MsgPack) < smallConfig {
+		return nil
+	}
+	config, configErr := req.Config.Unmarshal(l.wholeType)
+	prior, priorErr := req.PriorState.Unmarshal(l.wholeType)
+	if configErr != nil || priorErr != nil {
+		return nil // The framework reports it.
+	}
+	var ignored, diags diag.Diagnostics
+	_, configValues := l.Split(ctx, config, &ignored)
+	_, priorValues := l.Split(ctx, prior, &ignored)
+	withinLimits(configValues, priorValues, &diags)
+	for _, refusal := range diags {
+		converted := &tfprotov6.Diagnostic{Severity: tfprotov6.DiagnosticSeverityError, Summary: refusal.Summary(), Detail: refusal.Detail()}
+		if located, ok := refusal.(diag.DiagnosticWithPath); ok {
+			converted.Attribute = tftypes.NewAttributePath().WithAttributeName(located.Path().String())
+		}
+		refusals = append(refusals, converted)
+	}
+	return refusals
 }
