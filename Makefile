@@ -14,7 +14,7 @@ else
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
 endif
 
-.PHONY: install emulator demo test faults soak bench testacc-live sweep generate lint
+.PHONY: install emulator demo test faults lifecycles soak bench testacc-live sweep generate lint
 
 # Terraform and OpenTofu both look in PLUGIN_DIR, each under its own registry's name.
 install:
@@ -36,6 +36,10 @@ test:
 # Every request with every kind of fault. make test runs a sample of these.
 faults:
 	$(EMULATED) FLY_ACC_FAULTS=all go test $(TESTFLAGS) -count=1 -timeout 30m -run SingleFault -v ./internal/acctest/faults
+
+# Every resource under every lifecycle feature, through a real CLI. make test runs a sample of these.
+lifecycles:
+	$(EMULATED) FLY_ACC_LIFECYCLES=all go test $(TESTFLAGS) -count=1 -timeout 30m ./internal/acctest/lifecycles
 
 soak:
 	go test -count=1 -timeout 90m -v ./internal/acctest/simulation -sequences 20000
