@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 )
 
@@ -50,6 +51,8 @@ type Options struct {
 
 // Client is safe for concurrent use.
 type Client struct {
+	// routeIsOpen is set once a call has opened the route.
+	routeIsOpen atomic.Bool
 	options     Options
 	machinesAPI *api
 	// machinesAPIWithoutAffinity answers as it would for another process.

@@ -103,9 +103,13 @@ func (c *Client) isRouteLagging(ctx context.Context, call call, err error) bool 
 
 func (c *Client) prepare(ctx context.Context, call call) error {
 	if call.api.route != nil {
+		if ctx.Value(optionalKey{}) != nil && !c.routeIsOpen.Load() {
+			return errRouteClosed
+		}
 		if err := call.api.route.Open(ctx); err != nil {
 			return routeError{err}
 		}
+		c.routeIsOpen.Store(true)
 	}
 	return c.pacer.wait(ctx, call)
 }

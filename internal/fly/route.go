@@ -34,3 +34,12 @@ func (e routeError) As(target any) bool {
 	}
 	return errors.As(e.cause, target)
 }
+
+type optionalKey struct{}
+
+var errRouteClosed = errors.New("the tunnel is not open, and the call is not worth opening it")
+
+// Optional marks calls that the caller can do without. They fail rather than open a route, which adds a peer at Fly.
+func Optional(ctx context.Context) context.Context {
+	return context.WithValue(ctx, optionalKey{}, true)
+}

@@ -57,7 +57,8 @@ func (a Advisor) Explain(err error, notes ...string) string {
 func CreateNotes(typeName string, err error) []string {
 	if exists, ok := errors.AsType[*fly.ExistsError](err); ok {
 		return []string{fmt.Sprintf("If it is the one that you mean, as after a run that was killed, import it with this resource's address:\n\n"+
-			"  import {\n    to = %s.NAME\n    id = %q\n  }", typeName, exists.ImportID)}
+			"  import {\n    to = %s.NAME\n    id = %q\n  }", typeName, exists.ImportID),
+			"If it is the one that this apply replaces, create_before_destroy needs a new name for the new one."}
 	}
 	if errors.Is(err, retry.ErrOutcomeUnknown) {
 		return []string{"Before the next apply, look for it with flyctl, and import it if it is there."}
@@ -71,6 +72,7 @@ func (a Advisor) ReadFailed(ctx context.Context, resp *resource.ReadResponse, wh
 	switch {
 	case errors.Is(err, fly.ErrGone):
 		resp.State.RemoveResource(ctx)
+		forgetPrivate(ctx, resp)
 	case errors.Is(err, ErrConfigUnknown):
 		resp.Diagnostics.AddWarning("Fly resources were not refreshed", sentence(err.Error())+" The plan uses the last known state.")
 	default:

@@ -38,6 +38,15 @@ func Predecessor[T any](ctx context.Context, req resource.ModifyPlanRequest, dia
 	return note, noted || len(stored) > 0
 }
 
+// forgetPrivate is for a refresh that finds its object gone. Terraform would hand the
+// private state to the plan that creates the object again, which would then look like a replacement.
+func forgetPrivate(ctx context.Context, resp *resource.ReadResponse) {
+	if resp.Private != nil {
+		resp.Diagnostics.Append(resp.Private.SetKey(ctx, privateKey, nil)...)
+		resp.Diagnostics.Append(resp.Private.SetKey(ctx, predecessorKey, nil)...)
+	}
+}
+
 // NoteSuccessor leaves a note, in the plan of a create, for the Delete of the object that it may replace.
 func NoteSuccessor[T any](ctx context.Context, resp *resource.ModifyPlanResponse, note T) {
 	setKey(ctx, resp.Private, successorKey, note, &resp.Diagnostics)

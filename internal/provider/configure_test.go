@@ -38,10 +38,7 @@ func TestArgumentsOutrankVariablesAndConfigureSendsNothing(t *testing.T) {
 	env.Variables["FLY_ACCESS_TOKEN"] = "second"
 	authorization := func(provider string) string {
 		env.Fly.ResetRequests()
-		_, err := w.Plan(t.Context(), env.Config(provider+`resource "fly_secrets" "s" {
-app = "a"
-values = {}
-}`))
+		_, err := w.Plan(t.Context(), env.Config(provider+"\nresource \"fly_secrets\" \"s\" {\napp = \"a\"\nvalues = {}\n}\n"))
 		env.Must(err)
 		acctest.WantEqual(t, "requests of a plan that looks nothing up", len(env.Fly.Requests()), 0)
 		w.Must(provider + acctest.AppOnly)

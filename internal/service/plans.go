@@ -27,9 +27,9 @@ func (p *Plans) Note(key ...string) int64 { return p.counts.Get(key...).Add(1) }
 // Count returns how often Note has been called with a key.
 func (p *Plans) Count(key ...string) int64 { return p.counts.Get(key...).Load() }
 
-// WithLookupTimeout bounds the lookups of one plan.
+// WithLookupTimeout bounds the lookups of one plan, and keeps them from opening a tunnel.
 func (p *Plans) WithLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(ctx, p.timing.OptionalLookup)
+	return context.WithTimeout(fly.Optional(ctx), p.timing.OptionalLookup)
 }
 
 // Volumes lists an app's volumes, including deleted ones. The caller must not change the list.

@@ -249,7 +249,7 @@ variable "check" { default = { type = "tcp", port = 80 } }
 	env.EditMachineConfig(map[string]string{"guest": `{"cpu_kind":"shared","cpus":1,"memory_mb":1024}`})
 	cli.WantEmptyPlan()
 	cli.Configure(config("memorymb", "memory")).WantEmptyPlan()
-	acctest.WantText(t, cli.Configure(acctest.AppWithNginx("services = [{ internal_port = null }]")).MustFail("plan"), "internal_port is required")
+	acctest.WantText(t, cli.Configure(acctest.AppWithNginx("services = [{ internal_port = null }]")).MustFail("plan"), "services[0].internal_port")
 }
 
 func TestAccIgnoreChangesLeavesAnImportedArgumentToFlyctl(t *testing.T) {
