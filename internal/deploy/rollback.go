@@ -18,7 +18,7 @@ const maxMachinesNamed = 20
 
 // These say why a rollback cannot help.
 const (
-	secretsNote     = "Secrets belong to the app, and do not roll back. If a new value is the cause, put the old one back and apply." //nolint:gosec // G101: it is a message.
+	secretsNote     = "Secrets belong to the app, and do not roll back. If a new value is the cause, put the old one back and apply."
 	interruptedNote = "An earlier apply had already set this config, so there is no other to roll back to. Fix or revert the configuration, and apply."
 )
 

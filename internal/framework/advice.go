@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
@@ -50,8 +49,6 @@ func generalAdvice(err error) string {
 		return "If it only needs longer, raise this resource's timeouts."
 	case errors.Is(err, context.DeadlineExceeded):
 		return "The time in this resource's timeouts ran out."
-	case errors.Is(err, lifecycle.ErrNameWanted):
-		return MovedAdvice
 	case errors.Is(err, ErrConfigUnknown):
 		return "Apply what it depends on first, with -target, or give a data source a depends_on for it."
 	}

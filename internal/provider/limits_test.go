@@ -11,6 +11,9 @@ import (
 )
 
 func TestLimitsAreExact(t *testing.T) {
+	if testing.Short() {
+		t.Skip("plans of this size are slow under the race detector")
+	}
 	t.Parallel()
 	const megabyte = 1 << 20
 	// filled returns a quoted string that makes up size bytes together with others.

@@ -2,10 +2,13 @@ package service
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 )
 
 // The methods in this file are for an object whose name Fly keeps unique. In each, name
@@ -25,7 +28,11 @@ func (r *Resource) DeleteUnique(name string, remove func() error) error {
 	if name == "" {
 		return remove()
 	}
-	return r.names.Delete(name, remove)
+	err := r.names.Delete(name, remove)
+	if errors.Is(err, lifecycle.ErrNameWanted) {
+		return fmt.Errorf("%w. %s", err, framework.MovedAdvice)
+	}
+	return err
 }
 
 // PlansRename reports whether the plan destroys an object under one resource, and creates it

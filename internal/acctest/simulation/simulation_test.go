@@ -16,12 +16,18 @@ var (
 	maxFailures = flag.Int64("max-failures", 1, "how many failures to report before stopping")
 )
 
+// shortSequences is enough for the race detector, which makes each sequence much slower.
+const shortSequences = 40
+
 // triesPerCandidate allows for goroutines whose order the seed does not fix.
 const triesPerCandidate = 2
 
 func TestDeploysKeepTheRules(t *testing.T) {
 	// The runs make much garbage and keep little.
 	defer debug.SetGCPercent(debug.SetGCPercent(2000))
+	if testing.Short() {
+		*sequences = min(*sequences, shortSequences)
+	}
 	var started atomic.Uint64
 	var failures, applies, succeeded atomic.Int64
 	t.Run("workers", func(t *testing.T) {

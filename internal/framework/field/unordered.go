@@ -5,6 +5,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
 // Unordered marks a list whose order means nothing to Fly, and whose elements are known by the attribute key.
@@ -46,10 +48,7 @@ func (l List) refreshUnordered(prior []attr.Value, items []any) []attr.Value {
 			elements[i] = l.placeholder(prior[i])
 		}
 	}
-	for _, item := range unmatched {
-		elements = append(elements, l.of.element(item))
-	}
-	return elements
+	return slices.Concat(elements, framework.MapSlice(unmatched, l.of.element))
 }
 
 // placeholder returns an element that holds the place of one that is gone, and differs from it.
