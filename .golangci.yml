@@ -75,6 +75,13 @@ linters:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle$
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume
+        appconfig:
+          files: ["**/internal/appconfig/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
         framework:
           files: ["**/internal/framework/**", "!$test"]
           list-mode: lax
@@ -105,7 +112,7 @@ linters:
           allow:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/emulator
         plain-go:
-          files: ["**/internal/fly/**", "**/internal/retry/**", "**/internal/lifecycle/**", "**/internal/deploy/**", "**/internal/tunnel/**", "**/internal/emulator/**", "!$test"]
+          files: ["**/internal/fly/**", "**/internal/retry/**", "**/internal/lifecycle/**", "**/internal/deploy/**", "**/internal/appconfig/**", "**/internal/tunnel/**", "**/internal/emulator/**", "!$test"]
           deny:
             - { pkg: github.com/hashicorp/terraform-plugin-framework, desc: only framework and the packages above it know Terraform }
             - { pkg: github.com/hashicorp/terraform-plugin-go, desc: only framework and the packages above it know Terraform }

@@ -1,0 +1,193 @@
+package appconfig
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/google/shlex"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// The metadata by which flyctl knows its machines.
+const (
+	// PlatformKey has the value PlatformVersion on every machine that flyctl manages.
+	PlatformKey     = "fly_platform_version"
+	PlatformVersion = "v2"
+	// GroupKey holds a machine's process group.
+	GroupKey = "fly_process_group"
+	// ReleaseGroup is the process group of the machine that runs a release command.
+	ReleaseGroup = "fly_app_release_command"
+)
+
+// sections holds the parts of a machine's config that a deploy rebuilds from the file, and so clears if the file lacks them.
+type sections struct {
+	Env        map[string]string      `json:"env,omitempty"`
+	Services   []machineService       `json:"services,omitempty"`
+	Checks     map[string]healthCheck `json:"checks,omitempty"`
+	Mounts     []machineMount         `json:"mounts,omitempty"`
+	Metrics    *metrics               `json:"metrics,omitempty"`
+	Statics    []static               `json:"statics,omitempty"`
+	Files      []machineFile          `json:"files,omitempty"`
+	Restart    *restartPolicy         `json:"restart,omitempty"`
+	StopConfig *stopConfig            `json:"stop_config,omitempty"`
+}
+
+// commands is the part of a machine's init that a deploy rebuilds.
+type commands struct {
+	Cmd        []string `json:"cmd,omitempty"`
+	Entrypoint []string `json:"entrypoint,omitempty"`
+	Exec       []string `json:"exec,omitempty"`
+	SwapSizeMB *int64   `json:"swap_size_mb,omitempty"`
+}
+
+type machineMount struct {
+	Name            string `json:"name,omitempty"`
+	Path            string `json:"path,omitempty"`
+	ExtendThreshold int64  `json:"extend_threshold_percent,omitempty"`
+	AddSizeGB       int64  `json:"add_size_gb,omitempty"`
+	SizeGBLimit     int64  `json:"size_gb_limit,omitempty"`
+}
+
+type machineFile struct {
+	GuestPath  string  `json:"guest_path"`
+	RawValue   *string `json:"raw_value,omitempty"`
+	SecretName string  `json:"secret_name,omitempty"`
+}
+
+type restartPolicy struct {
+	Policy     string `json:"policy"`
+	MaxRetries int64  `json:"max_retries,omitempty"`
+}
+
+type stopConfig struct {
+	Signal  string    `json:"signal,omitempty"`
+	Timeout *duration `json:"timeout,omitempty"`
+}
+
+// overwrite sets each key of a struct in the object at a path, and removes those for which the struct has no value.
+func overwrite[T any](config fly.Config, value T, path ...string) {
+	values := toObject(value)
+	for key := range keysOf(reflect.TypeFor[T]()) {
+		config.JSON().Set(values[key], append(slices.Clip(path), key)...)
+	}
+}
+
+func (l *loader) groupConfig(group string) fly.Config {
+	config := l.baseConfig()
+	cmd := l.split("processes."+group, l.Processes[group])
+	if len(cmd) == 0 {
+		cmd = l.Experimental.Cmd
+	}
+	overwrite(config, commands{Cmd: cmd, Entrypoint: l.Experimental.Entrypoint, Exec: l.Experimental.Exec, SwapSizeMB: l.SwapSizeMB}, "init")
+	rebuilt := sections{
+		Env: l.Env, Services: l.servicesOf(group), Checks: l.checksOf(group), Mounts: l.mountsOf(group),
+		Statics: l.Statics, Files: l.files(), StopConfig: l.stopConfig(),
+	}
+	if all := tablesFor(&l.file, group, l.Metrics); len(all) > 0 {
+		rebuilt.Metrics = &metrics{Port: all[0].Port, Path: all[0].Path, HTTPS: all[0].HTTPS}
+	}
+	for _, entry := range tablesFor(&l.file, group, l.Restarts) {
+		rebuilt.Restart = &restartPolicy{Policy: restartPolicies[entry.Policy], MaxRetries: entry.Retries}
+	}
+	overwrite(config, rebuilt)
+	l.setGuest(config, "vm", l.vmFor(group))
+	l.setGroup(config, group)
+	return config
+}
+
+// restartPolicies maps the file's policies to those of the Machines API.
+var restartPolicies = map[string]string{"always": "always", "never": "no", "on-failure": "on-failure"}
+
+// releaseConfig returns nil if the file has no release command.
+func (l *loader) releaseConfig() fly.Config {
+	if l.Deploy.ReleaseCommand == "" {
+		return nil
+	}
+	config := fly.Config{"auto_destroy": true}
+	overwrite(config, commands{Cmd: l.split("deploy.release_command", l.Deploy.ReleaseCommand), Entrypoint: l.Experimental.Entrypoint, SwapSizeMB: l.SwapSizeMB}, "init")
+	overwrite(config, sections{Env: l.Env, Files: l.files(), StopConfig: l.stopConfig(), Restart: &restartPolicy{Policy: "no"}})
+	config.SkipDNSRegistration()
+	config.SetEnv("RELEASE_COMMAND", "1")
+	l.setGuest(config, "deploy.release_command_vm", l.Deploy.ReleaseCommandVM)
+	l.setGroup(config, ReleaseGroup)
+	return config
+}
+
+func (l *loader) setGroup(config fly.Config, group string) {
+	config.SetMetadata(PlatformKey, PlatformVersion)
+	config.SetMetadata(GroupKey, group)
+	config.SetEnv("FLY_PROCESS_GROUP", group)
+	if l.PrimaryRegion != "" {
+		config.SetEnv("PRIMARY_REGION", l.PrimaryRegion)
+	}
+}
+
+// split splits the command at a key into words. No shell is involved.
+func (l *loader) split(key, command string) []string {
+	words, err := shlex.Split(command)
+	if err != nil {
+		l.refuse("%s has a quote that is not closed, or ends in a backslash", key)
+	}
+	return words
+}
+
+func (l *loader) stopConfig() *stopConfig {
+	if l.KillSignal == "" && l.KillTimeout == nil {
+		return nil
+	}
+	return &stopConfig{Signal: l.KillSignal, Timeout: l.KillTimeout}
+}
+
+func (l *loader) mountsOf(group string) (mounts []machineMount) {
+	for _, entry := range tablesFor(&l.file, group, l.Mounts) {
+		increment, _ := gigabytes(entry.ExtendIncrement) // validate has checked both.
+		limit, _ := gigabytes(entry.ExtendLimit)
+		mounts = append(mounts, machineMount{Name: entry.Source, Path: entry.Destination, ExtendThreshold: entry.ExtendThreshold, AddSizeGB: increment, SizeGBLimit: limit})
+	}
+	if len(mounts) > 1 {
+		l.refuse("the group %s has %d mounts, and Fly allows a machine one volume; keep one, and use folders within it", group, len(mounts))
+	}
+	return mounts
+}
+
+// files returns the same for every group, because flyctl ignores the processes of a file.
+func (l *loader) files() (files []machineFile) {
+	for _, entry := range l.Files {
+		next := machineFile{GuestPath: entry.GuestPath}
+		switch {
+		case entry.LocalPath != "":
+			next.RawValue = new(l.readBase64("files.local_path", entry.LocalPath))
+		case entry.SecretName != "":
+			next.SecretName = entry.SecretName
+		case entry.RawValue != "":
+			next.RawValue = new(base64.StdEncoding.EncodeToString([]byte(entry.RawValue)))
+		}
+		switch i := slices.IndexFunc(files, func(earlier machineFile) bool { return earlier.GuestPath == next.GuestPath }); {
+		case i < 0:
+			files = append(files, next)
+		case cmp.Or(entry.LocalPath, entry.SecretName, entry.RawValue) == "":
+			files = slices.Delete(files, i, i+1)
+		default:
+			files[i] = next
+		}
+	}
+	return files
+}
+
+func (l *loader) read(key, path string) []byte {
+	content, err := l.readFile(path)
+	if err != nil {
+		l.refuse("%s names a file that cannot be read: %v", key, err)
+	}
+	return content
+}
+
+func (l *loader) readBase64(key, path string) string {
+	return base64.StdEncoding.EncodeToString(l.read(key, path))
+}
+
+func sortedKeys[V any](byKey map[string]V) []string { return slices.Sorted(maps.Keys(byKey)) }
