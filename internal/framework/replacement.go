@@ -15,7 +15,7 @@ import (
 //   - It plans a replacement twice. The second plan has no prior state, but has the first plan's
 //     private state. Terraform shows the errors of the second plan, and drops its warnings.
 //   - It plans a tainted object only once, as a create with no private state.
-//   - In both cases, Delete gets the private state of the plan for the create.
+//   - In both cases, Delete gets the private state of the plan for the create, except with create_before_destroy.
 //   - At apply it plans the create again, with no private state. So Create knows nothing of what it replaces.
 const (
 	predecessorKey = "predecessor"

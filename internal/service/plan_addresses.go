@@ -7,7 +7,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
@@ -36,9 +35,10 @@ func (p *Plans) CheckAddress(ctx context.Context, app types.String, diags *diag.
 		return
 	}
 	// Terraform plans a fly_ip at about the same time, unless machines take up all of its slots.
-	if fly.Sleep(ctx, p.timing.OtherPlans) != nil || isPlanned() || p.Count(addressWanted, name) >= defaultParallelism {
+	if !p.AwaitOthers(ctx) || isPlanned() || p.Count(addressWanted, name) >= defaultParallelism {
 		return
 	}
 	diags.AddWarning("An app with public ports has no address", fmt.Sprintf("Nothing can reach the ports of the app %s until it has an address. "+
-		`Add a fly_ip with type = "v6" and another with type = "shared_v4", which are free, or one with type = "private_v6" for a private service.`, name))
+		`Add a fly_ip with type = "v6" and another with type = "shared_v4", which are free, or one with type = "private_v6" for a private service. `+
+		"Ignore this if a fly_ip depends on this resource, and so comes after it.", name))
 }

@@ -17,6 +17,7 @@ type Plans struct {
 	counts     lifecycle.PerKey[atomic.Int64]
 	regions    lifecycle.Memo[fly.Regions]
 	volumeList lifecycle.PerKey[lifecycle.Memo[[]fly.Volume]]
+	machines   lifecycle.PerKey[lifecycle.Memo[[]fly.Machine]]
 	snapshots  lifecycle.PerKey[lifecycle.Memo[[]fly.Snapshot]]
 	orgApps    lifecycle.PerKey[lifecycle.Memo[[]fly.App]]
 }
@@ -37,6 +38,28 @@ func (p *Plans) Volumes(ctx context.Context, app string) ([]fly.Volume, error) {
 	ctx, cancel := p.WithLookupTimeout(ctx)
 	defer cancel()
 	return p.volumeList.Get(app).Get(ctx, func(ctx context.Context) ([]fly.Volume, error) { return p.client.ListVolumes(ctx, app) })
+}
+
+// Machines lists an app's machines. The caller must not change the list.
+func (p *Plans) Machines(ctx context.Context, app string) ([]fly.Machine, error) {
+	ctx, cancel := p.WithLookupTimeout(ctx)
+	defer cancel()
+	return p.machines.Get(app).Get(ctx, func(ctx context.Context) ([]fly.Machine, error) {
+		return p.client.ListMachines(ctx, app, fly.MachineFilter{})
+	})
+}
+
+// AwaitOthers gives the plans that Terraform began at the same time a moment to be noted. It reports false if ctx ends first.
+func (p *Plans) AwaitOthers(ctx context.Context) bool {
+	return fly.Sleep(ctx, p.timing.OtherPlans) == nil
+}
+
+// NoteNewVolume records that the plan creates a volume that replaces none. A value that is not known yet is empty.
+func (p *Plans) NoteNewVolume(app, name string) { p.Note("new volume", app, name) }
+
+// NewVolumes counts the calls of NoteNewVolume that may be for an app.
+func (p *Plans) NewVolumes(app, name string) int64 {
+	return p.Count("new volume", app, name) + p.Count("new volume", "", name) + p.Count("new volume", app, "")
 }
 
 // Snapshots lists a volume's snapshots. The caller must not change the list.

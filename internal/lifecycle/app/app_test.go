@@ -76,6 +76,16 @@ func TestRequireEmpty(t *testing.T) {
 	})
 }
 
+func TestRequireNoMachineWith(t *testing.T) {
+	ours := fly.Machine{State: fly.StateStarted, Config: fly.Config{"metadata": map[string]any{"ours": "1"}}}
+	fake.Cases{
+		"another's machine does not count": {Script: fake.Script{"ListMachines": {[]fly.Machine{{State: fly.StateStarted}}}}, Waits: policy.Poll},
+		"one with the key does":            {Script: fake.Script{"ListMachines": {[]fly.Machine{ours}}}, Err: app.ErrNotEmpty, Waits: policy.Lag.Write},
+	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
+		return nil, newManager(api).RequireNoMachineWith(ctx, "shop", "ours")
+	})
+}
+
 func shopIn(org string) fly.App {
 	shop := fly.App{Name: "shop"}
 	shop.Organization.Slug = org

@@ -76,8 +76,22 @@ func (m *Manager) Contents(ctx context.Context, name, ownAddress string) (conten
 // ErrNotEmpty marks an app that holds something.
 var ErrNotEmpty = errors.New("Fly would also delete what it holds") //nolint:staticcheck // ST1005: Fly is a name.
 
-// RequireEmpty returns an ErrNotEmpty if the app holds anything but ownAddress. It gives the lists time to show recent deletes.
+// RequireEmpty returns an ErrNotEmpty if the app holds anything but ownAddress.
 func (m *Manager) RequireEmpty(ctx context.Context, name, ownAddress string) error {
+	return m.requireNone(ctx, func() (Contents, error) { return m.Contents(ctx, name, ownAddress) })
+}
+
+// RequireNoMachineWith returns an ErrNotEmpty if the app holds a machine that has a metadata key.
+func (m *Manager) RequireNoMachineWith(ctx context.Context, name, key string) error {
+	return m.requireNone(ctx, func() (Contents, error) {
+		machines, err := m.api.ListMachines(ctx, name, fly.MachineFilter{})
+		machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return machine.IsGone() || machine.Metadata(key) == "" })
+		return Contents{Machines: len(machines)}, m.api.ConfirmAppGone(ctx, name, err)
+	})
+}
+
+// requireNone gives the lists time to show recent deletes.
+func (m *Manager) requireNone(ctx context.Context, list func() (Contents, error)) error {
 	return fly.IgnoreGone(m.policy.For(ctx, func(err error) time.Duration {
 		if errors.Is(err, ErrNotEmpty) {
 			return m.policy.Lag.Write
@@ -85,7 +99,7 @@ func (m *Manager) RequireEmpty(ctx context.Context, name, ownAddress string) err
 		return 0
 	}, func() error {
 		return m.policy.Twice(ctx, func() error {
-			contents, err := m.Contents(ctx, name, ownAddress)
+			contents, err := list()
 			if err == nil && contents.String() != "" {
 				err = fmt.Errorf("%w: %s", ErrNotEmpty, contents)
 			}

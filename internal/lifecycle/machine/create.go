@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -63,7 +64,9 @@ func (m *Manager) sendCreate(ctx context.Context, spec Spec) (fly.Machine, error
 	if err != nil {
 		return fly.Machine{}, err
 	}
-	if last := m.predecessors.Get(volume.ID).Load(); last != nil && last.region == request.Region {
+	if last := m.predecessors.Get(volume.ID).Load(); last == nil {
+		m.mountedAfresh.Get(spec.App, strings.ToLower(wanted)).Store(true)
+	} else if last.region == request.Region {
 		request.Region = volume.Region // Fly may have moved it.
 	}
 	request.Config = request.Config.Clone()

@@ -18,6 +18,8 @@ type Handover struct {
 	KeepsName bool
 	// VolumeName is set if the new machine mounts by this name, and does not have the old machine's name.
 	VolumeName string
+	// UnnamedMount is the name by which the old machine mounts its volume, if the machine has no name of the user's.
+	UnnamedMount string
 }
 
 // predecessor is the destroyed machine that last mounted a volume.
@@ -32,10 +34,16 @@ type predecessor struct {
 // ErrHandoverBusy is returned in place of a destroy after which two new machines could swap volumes.
 var ErrHandoverBusy = errors.New("the volume of another machine that this apply replaces is still free, and the two new machines could swap volumes")
 
+// ErrSuccessorCameFirst is returned in place of a destroy that may leave the machine's volume unused.
+var ErrSuccessorCameFirst = errors.New("this apply has already created a machine on another volume of the same name, which may be the one that replaces it")
+
 // DestroyAndHandOver is Destroy for a machine that may have a successor, which then takes the
 // same volume, in whatever region that now is. If only the order of events can tell a successor
 // which volume is its own, it first waits until the last such volume has been taken.
 func (m *Manager) DestroyAndHandOver(ctx context.Context, app, id string, handover Handover) error {
+	if handover.UnnamedMount != "" && m.mountedAfresh.Get(app, handover.UnnamedMount).Load() {
+		return ErrSuccessorCameFirst
+	}
 	last := predecessor{region: handover.Region, forAnyName: !handover.KeepsName}
 	if handover.VolumeName != "" {
 		waiting, cancel := context.WithTimeout(ctx, m.policy.Windows.DetachingVolume)

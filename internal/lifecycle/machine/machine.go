@@ -66,6 +66,8 @@ type Manager struct {
 	// mounting lets one create at a time choose among the volumes of one name.
 	mounting     lifecycle.PerKey[lifecycle.Lock]
 	predecessors lifecycle.PerKey[atomic.Pointer[predecessor]]
+	// mountedAfresh is set for a volume name once a new machine has taken a volume that no machine of this run left.
+	mountedAfresh lifecycle.PerKey[atomic.Bool]
 	// handingOver lets one volume of a name at a time wait for a machine that cannot recognize it.
 	handingOver lifecycle.PerKey[lifecycle.Lock]
 }

@@ -21,6 +21,12 @@ func (e *mountedError) Error() string {
 	return fmt.Sprintf("volume %s is mounted by machine %s (%s, %s); destroy that machine first", e.volume, e.machine.ID, e.machine.Name, e.machine.State)
 }
 
+// IsMounted reports whether err means that a live machine mounts the volume.
+func IsMounted(err error) bool {
+	_, mounted := errors.AsType[*mountedError](err)
+	return mounted
+}
+
 // RequireUnmounted returns an error unless the volume is free, or its machine is destroyed or being destroyed.
 func (m *Manager) RequireUnmounted(ctx context.Context, app string, volume fly.Volume) error {
 	if volume.AttachedMachineID == "" {
@@ -40,7 +46,7 @@ func (m *Manager) RequireUnmounted(ctx context.Context, app string, volume fly.V
 // is gone. A live machine gets a shorter one: if a configuration links the two only by
 // the volume's name, Terraform may be destroying the machine at this very moment.
 func (m *Manager) WhileDetaching(err error) time.Duration {
-	if _, mounted := errors.AsType[*mountedError](err); mounted {
+	if IsMounted(err) {
 		return m.policy.Windows.MountedVolume
 	}
 	if fly.IsVolumeInUse(err) {
@@ -66,7 +72,7 @@ func (m *Manager) ListFree(ctx context.Context, app string, live []fly.Machine) 
 			continue
 		}
 		err := m.RequireUnmounted(ctx, app, volume)
-		if _, mounted := errors.AsType[*mountedError](err); err != nil && !mounted {
+		if mounted := IsMounted(err); err != nil && !mounted {
 			return nil, err
 		} else if !mounted {
 			free = append(free, volume)

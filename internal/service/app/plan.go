@@ -35,7 +35,7 @@ func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	}
 	if req.State.Raw.IsNull() {
 		planCreate(&plan, config, diags)
-		framework.NoteSuccessor(ctx, resp, successor{Name: plan.Name.ValueString()})
+		framework.NoteSuccessor(ctx, resp, successor{Name: plan.Name.ValueString(), NameIsUnknown: plan.Name.IsUnknown()})
 		if r.refuseRename(ctx, req, resp, plan); framework.IsSet(plan.Name) && !diags.HasError() {
 			r.warnIfExists(ctx, resp, plan)
 		}

@@ -10,21 +10,34 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // successor is the note that the plan of a create leaves for the Delete of the app that it may replace.
 type successor struct {
-	// Name is empty if it is not known until apply.
-	Name string `json:"name"`
+	Name          string `json:"name"`
+	NameIsUnknown bool   `json:"name_is_unknown,omitempty"`
 }
 
 // advice returns what to try after an error that is particular to an app.
 func advice(err error) string {
 	if errors.Is(err, lifecycle.ErrNotEmpty) {
-		return "The new app would have the same name, so Terraform has not planned to replace these, and would keep them in state. Nothing was deleted. " +
+		return "Terraform has not planned to replace these, and would keep them in state. Nothing was deleted. " +
 			"If the app is tainted, `terraform untaint` keeps it. To start afresh, run `terraform destroy -target` on the app, and then apply."
 	}
 	return ""
+}
+
+// checkSuccessor refuses to delete an app whose contents would stay in state.
+func (r *appResource) checkSuccessor(ctx context.Context, state model, next successor) error {
+	switch name := state.Name.ValueString(); {
+	case next.Name == name:
+		return r.Apps.RequireEmpty(ctx, name, state.SharedIP.ValueString())
+	case next.NameIsUnknown:
+		// Whatever refers to the name is gone by now. This may be a real rename, which flyctl's machines must not stop.
+		return r.Apps.RequireNoMachineWith(ctx, name, machine.CreateIDKey)
+	}
+	return nil
 }
 
 // refuseRename refuses a plan that destroys an app under one resource, and creates it under another.
@@ -60,10 +73,10 @@ func (r *appResource) checkReplacement(ctx context.Context, req resource.ModifyP
 	}
 	at := path.Root("name")
 	cause, onlyUnknown := framework.ReplacementCause(req, path.Paths{at})
-	if onlyUnknown && contents.Volumes > 0 && !prior.ForceDestroy.ValueBool() {
+	if onlyUnknown && contents.Volumes > 0 {
 		// A volume is not replaced for an unknown value, so it would still be there.
 		resp.Diagnostics.AddAttributeError(at, "Cannot replace "+prior.describe(),
-			"The apply would destroy the app's other resources, and then fail to delete the app, because it holds volumes. "+cause)
+			"The app holds volumes, so the apply would destroy its other resources, and then either fail or, with force_destroy, delete the data. "+cause)
 		return
 	}
 	resp.Diagnostics.AddAttributeWarning(at, "Replacing an app deletes everything in it", fmt.Sprintf(

@@ -41,7 +41,7 @@ func TestAccUnknownNameOfAnAppWithAVolumeDestroysNothing(t *testing.T) {
 
 	output := cli.Configure(appNamedAtApply("$APP", 2)+contents).MustFail("apply", "-auto-approve")
 	acctest.WantEqual(t, "objects", env.Fly.Leftovers(), before)
-	acctest.WantText(t, output, "because it holds volumes", "not known until apply", "-target")
+	acctest.WantText(t, output, "The app holds volumes", "not known until apply", "-target")
 }
 
 func TestAccAppIsRenamedThroughAnUnknownValue(t *testing.T) {

@@ -162,8 +162,7 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	name := state.Name.ValueString()
-	if framework.Successor[successor](ctx, req, resp).Name == name &&
-		r.Failed(&resp.Diagnostics, "replace "+state.describe(), r.Apps.RequireEmpty(ctx, name, state.SharedIP.ValueString())) {
+	if r.Failed(&resp.Diagnostics, "replace "+state.describe(), r.checkSuccessor(ctx, state, framework.Successor[successor](ctx, req, resp))) {
 		return
 	}
 	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.DeleteUnique(state.describe(), func() error {

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
@@ -25,6 +26,11 @@ func (r *groupResource) warn(ctx context.Context, req resource.ModifyPlanRequest
 			"unless the resource has create_before_destroy. "+cause)
 	} else {
 		framework.Warn(diags, outage, c.outageWarning())
+		// Terraform prints neither an unknown summary nor one that is the same as the last.
+		hidden := c.plan.ChangeSummary.IsUnknown() || c.plan.ChangeSummary.Equal(c.prior.ChangeSummary)
+		if removed := c.summary().Removed; removed > 0 && hidden && framework.IsWhollyKnown(c.plan.Regions) {
+			diags.AddWarning("Members will be destroyed", "The plan destroys "+fly.Count(removed, "member")+" of "+c.prior.describe()+".")
+		}
 	}
 
 	_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)

@@ -6,6 +6,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -19,6 +20,11 @@ func advice(err error) string {
 		return "This machine was left untouched. Apply again once the others are healthy, or raise max_unavailable."
 	case errors.Is(err, lifecycle.ErrHandoverBusy):
 		return "This machine was left untouched. Apply again once the other one has been created, or mount each volume by its ID."
+	case errors.Is(err, lifecycle.ErrSuccessorCameFirst):
+		return "This machine was left untouched, with its volume. With create_before_destroy, the new machine does not have its data: " +
+			"mount this machine's volume by its ID, and remove create_before_destroy. Otherwise, apply again."
+	case volume.IsMounted(err):
+		return "Only one machine at a time can mount a volume, so a machine that has one cannot use create_before_destroy."
 	case fly.IsRegionFull(err):
 		return `The region has no room for this machine now. Try again later, or choose a smaller size, another region, or a list of regions such as "iad,ord".`
 	case fly.IsHostFull(err):

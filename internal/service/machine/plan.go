@@ -48,9 +48,9 @@ func (r *machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	}
 	if len(replace) > 0 {
 		warnOfReplacement(req, c, replace, diags)
-	}
-	if replace.Contains(path.Root("name")) {
-		framework.NotePredecessor(ctx, resp, predecessor{Name: c.prior.Name.ValueString()})
+		framework.NotePredecessor(ctx, resp, predecessor{
+			Renamed: replace.Contains(path.Root("name")), App: c.prior.App.ValueString(), VolumeName: mountedName(c.priorValues),
+		})
 	}
 	if req.State.Raw.IsNull() {
 		r.checkCreate(ctx, req, resp, c)
@@ -69,7 +69,7 @@ func (r *machineResource) checkCreate(ctx context.Context, req resource.ModifyPl
 	r.Plans.CheckRegion(ctx, path.Root("region"), c.plan.Region.ValueString(), isReplacement && c.planValues.Mounts().IsNull(), diags)
 	r.checkVolumeHandover(ctx, c, replaced, isReplacement, diags)
 	r.WarnOfRename(ctx, req, resp, c.plan.uniqueName())
-	framework.NoteSuccessor(ctx, resp, successor{Name: c.plan.Name.ValueString(), VolumeName: mountedName(c.planValues)})
+	framework.NoteSuccessor(ctx, resp, successor{Name: c.plan.Name.ValueString(), VolumeName: poolOf(c, replaced).name})
 }
 
 // planChange returns the planned change, and the attributes that require replacement.

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,8 +18,11 @@ import (
 
 // predecessor is the note that the first plan of a replacement leaves for the second.
 type predecessor struct {
-	// Name is that of the old machine. It is noted only if the plan changes it.
-	Name string `json:"name"`
+	// Renamed is set if the new machine has another name than the old one.
+	Renamed bool `json:"renamed"`
+	// App and VolumeName are the old machine's. They stand in for values that are not known until apply.
+	App        string `json:"app"`
+	VolumeName string `json:"volume_name"`
 }
 
 // successor is the note that the plan of a create leaves for the Delete of the machine that it may replace.
@@ -50,56 +54,81 @@ func warnOfReplacement(req resource.ModifyPlanRequest, c change, arguments path.
 	}
 }
 
+// volumePool is the volumes of one name from which a machine that mounts by name takes one.
+type volumePool struct{ app, region, name string }
+
+// poolOf returns the pool of a planned machine. Its name is empty if the machine does not mount by name.
+func poolOf(c change, replaced predecessor) volumePool {
+	pool := volumePool{app: cmp.Or(c.plan.App.ValueString(), replaced.App), region: c.plan.Region.ValueString(), name: mountedName(c.planValues)}
+	if machineconfig.MountedVolume(c.planValues).IsUnknown() {
+		pool.name = replaced.VolumeName
+	}
+	return pool
+}
+
+func (p volumePool) key(event string) []string {
+	return []string{"volume " + event, p.app, p.region, p.name}
+}
+
 // checkVolumeHandover refuses the plan of a new machine if it could mount a volume other than its
 // predecessor's. Only a machine's name can tell Create which of several volumes of one name that is.
 func (r *machineResource) checkVolumeHandover(ctx context.Context, c change, replaced predecessor, isReplacement bool, diags *diag.Diagnostics) {
-	volume := mountedName(c.planValues)
-	if volume == "" || !framework.IsSet(c.plan.App) || framework.IsSet(c.plan.Name) && replaced.Name == "" {
+	pool := poolOf(c, replaced)
+	if pool.name == "" || pool.app == "" || framework.IsSet(c.plan.Name) && !replaced.Renamed && (isReplacement || r.mayHaveNamesake(ctx, c.plan)) {
 		return
 	}
-	r.Plans.Note(c.plan.volumeKey("mounted", volume)...)
+	mounting := r.Plans.Note(pool.key("mounted")...)
 	if isReplacement {
-		r.Plans.Note(c.plan.volumeKey("released", volume)...)
+		r.Plans.Note(pool.key("released")...)
 	}
-	if r.plansSeveralHandovers(c.plan, volume) || isReplacement && r.hasSpareVolume(ctx, c.plan, volume) {
-		refuseHandover(volume, diags)
+	attached, free := r.countVolumes(ctx, pool)
+	spare := func() int64 { return free + r.Plans.NewVolumes(pool.app, pool.name) }
+	hasSpare := isReplacement && attached > 0 && spare() > 0
+	// The plan of a tainted machine looks like that of a new one, except that there is no volume for it.
+	replacesTainted := !framework.IsSet(c.plan.Name) && attached > 0 && mounting > max(1, spare()) && r.Plans.AwaitOthers(ctx) && mounting > spare()
+	if r.plansSeveralHandovers(pool) || hasSpare || replacesTainted {
+		refuseHandover(pool.name, diags)
 	}
+}
+
+// mayHaveNamesake reports whether the app has a machine with the planned name, or that cannot be looked up.
+func (r *machineResource) mayHaveNamesake(ctx context.Context, m model) bool {
+	machines, err := r.Plans.Machines(ctx, m.App.ValueString())
+	return err != nil || slices.ContainsFunc(machines, func(machine fly.Machine) bool { return machine.Name == m.Name.ValueString() })
 }
 
 // checkVolumeRelease is checkVolumeHandover for the plan of a destroy.
 func (r *machineResource) checkVolumeRelease(prior model, values machineconfig.Values, diags *diag.Diagnostics) {
-	if volume := mountedName(values); volume != "" {
-		if r.Plans.Note(prior.volumeKey("released", volume)...); r.plansSeveralHandovers(prior, volume) {
-			refuseHandover(volume, diags)
+	if pool := poolOf(change{plan: prior, planValues: values}, predecessor{}); pool.name != "" {
+		if r.Plans.Note(pool.key("released")...); r.plansSeveralHandovers(pool) {
+			refuseHandover(pool.name, diags)
 		}
 	}
 }
 
-func (m model) volumeKey(event, volume string) []string {
-	return []string{"volume " + event, m.App.ValueString(), m.Region.ValueString(), volume}
-}
-
-func (r *machineResource) plansSeveralHandovers(m model, volume string) bool {
-	mounted, released := r.Plans.Count(m.volumeKey("mounted", volume)...), r.Plans.Count(m.volumeKey("released", volume)...)
+func (r *machineResource) plansSeveralHandovers(pool volumePool) bool {
+	mounted, released := r.Plans.Count(pool.key("mounted")...), r.Plans.Count(pool.key("released")...)
 	return min(mounted, released) > 0 && max(mounted, released) > 1
 }
 
-// hasSpareVolume reports whether a volume of this name is free already, beside one that a machine mounts.
-func (r *machineResource) hasSpareVolume(ctx context.Context, m model, name string) bool {
-	volumes, _ := r.Plans.Volumes(ctx, m.App.ValueString())
-	region := m.Region.ValueString()
-	has := func(attached bool) bool {
-		return slices.ContainsFunc(volumes, func(volume fly.Volume) bool {
-			near := fly.RegionListHas(region, volume.Region) || fly.RegionListHasAlias(region)
-			return near && !volume.IsGone() && strings.EqualFold(volume.Name, name) && (volume.AttachedMachineID != "") == attached
-		})
+// countVolumes counts nothing if the lookup fails.
+func (r *machineResource) countVolumes(ctx context.Context, pool volumePool) (attached, free int64) {
+	volumes, _ := r.Plans.Volumes(ctx, pool.app)
+	for _, volume := range volumes {
+		switch near := fly.RegionListHas(pool.region, volume.Region) || fly.RegionListHasAlias(pool.region); {
+		case !near || volume.IsGone() || !strings.EqualFold(volume.Name, pool.name):
+		case volume.AttachedMachineID == "":
+			free++
+		default:
+			attached++
+		}
 	}
-	return has(true) && has(false)
+	return attached, free
 }
 
 func refuseHandover(volume string, diags *diag.Diagnostics) {
 	diags.AddError("A new machine could mount another machine's volume", fmt.Sprintf(
-		"The plan replaces a machine that mounts the volume %q by name, and several volumes of that name would be free for the new machine. "+
+		"The plan creates machines that mount the volume %q by name, and either several volumes of that name would be free for one that replaces another, or too few. "+
 			"Mount each volume by its ID, as in volume = fly_volume.NAME.id; for the volume that a machine has now, that restarts nothing. "+
-			"A machine that keeps its name also keeps its volume.", volume))
+			"Or replace one machine at a time, with -target. A machine that keeps its name also keeps its volume.", volume))
 }

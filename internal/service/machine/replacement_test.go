@@ -50,9 +50,53 @@ func TestAccTaintedMachinesThatMountByNameKeepTheirVolumes(t *testing.T) {
 	cli.Configure(fiveDatabases(`"data"`)).Apply()
 	before := volumesByIndex(env, cli)
 	acctest.WantEqual(t, "a machine has no volume", slices.Contains(before, ""), false)
-	for i := range 5 {
-		cli.Must("taint", fmt.Sprintf("fly_machine.m[%d]", i))
-	}
-	acctest.WantText(t, cli.Apply(), "5 added, 0 changed, 5 destroyed")
+	cli.Must("taint", "fly_machine.m[1]")
+	cli.Must("taint", "fly_machine.m[3]")
+	env.WantNoWrites(func() {
+		acctest.WantText(t, cli.MustFail("apply", "-auto-approve"), "could mount another machine's volume")
+	})
+	cli.Apply("-target=fly_machine.m[3]")
+	acctest.WantText(t, cli.Apply(), "1 added, 0 changed, 1 destroyed")
 	acctest.WantEqual(t, "volumes", volumesByIndex(env, cli), before)
+}
+
+func TestAccUnknownVolumeNameOfSeveralMachinesIsRefused(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	config := func(other int) string {
+		return fiveDatabases("terraform_data.t.output.name") + fmt.Sprintf("resource \"terraform_data\" \"t\" { input = { name = \"data\", other = %d } }\n", other)
+	}
+	cli.Needs("1.4.0", "1.6.0").Configure(config(1)).Apply()
+	env.WantNoWrites(func() {
+		acctest.WantText(t, cli.Configure(config(2)).MustFail("apply", "-auto-approve"), "could mount another machine's volume")
+	})
+}
+
+func TestAccRenamedResourceKeepsItsVolumesOnlyUnderTheSameMachineNames(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	config := func(label, prefix string) string {
+		return acctest.AppOnly + acctest.DataVolume("v", 1, "count = 3") + acctest.InApp("fly_machine", label,
+			"count = 3\nregion = \"ams\"\nimage = \"nginx\"\nname = \""+prefix+"${count.index}\"\ndepends_on = [fly_volume.v]\n"+acctest.MountAtData(`"data"`))
+	}
+	volumesByName := func() map[string]string {
+		volumes := map[string]string{}
+		for _, machine := range env.Fly.Machines(env.App) {
+			volumes[machine.Name] = machine.VolumeID
+		}
+		return volumes
+	}
+	cli.Configure(config("m", "db")).Apply()
+	before := volumesByName()
+	acctest.WantText(t, cli.Configure(config("n", "new")).MustFail("plan"), "could mount another machine's volume")
+	cli.Configure(config("n", "db")).Apply()
+	acctest.WantEqual(t, "volumes", volumesByName(), before)
+}
+
+func TestAccMachineIsKeptIfItsSuccessorCameFirstOnASpareVolume(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Configure(acctest.AppWithNginx("depends_on = [fly_volume.v]\nlifecycle { create_before_destroy = true }\n"+acctest.MountAtData(`"data"`)) +
+		acctest.DataVolume("v", 1, "count = 2")).Apply()
+	old := env.OnlyMachine()
+	cli.Must("taint", acctest.MachineAddress)
+	acctest.WantText(t, cli.MustFail("apply", "-auto-approve"), "the new machine does not have its data")
+	acctest.WantEqual(t, "the old machine's volume", env.Fly.Machines(env.App)[0].VolumeID, old.VolumeID)
 }

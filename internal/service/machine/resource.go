@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -19,6 +20,9 @@ import (
 )
 
 const typeName = "fly_machine"
+
+// generatedNamePrefix begins the name of a machine whose configuration gives none.
+const generatedNamePrefix = "tf-"
 
 type machineResource struct {
 	service.Resource
@@ -55,7 +59,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	defer cancel()
 
 	app, createID := plan.App.ValueString(), lifecycle.NewID()
-	framework.SetIfUnknown(&plan.Name, types.StringValue("tf-"+createID))
+	framework.SetIfUnknown(&plan.Name, types.StringValue(generatedNamePrefix+createID))
 	config := layout().ToAPI(values)
 	if rollout := plan.rollout(); rollout != nil {
 		config.SetMetadata(lifecycle.RolloutKey, rollout.Group)
@@ -163,7 +167,7 @@ func (r *machineResource) update(ctx context.Context, c change) (deploy.MachineR
 
 func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	state, _ := layout().Split(ctx, req.State.Raw, diags)
+	state, values := layout().Split(ctx, req.State.Raw, diags)
 	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
 	if diags.HasError() {
 		return
@@ -177,6 +181,9 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 		handover := lifecycle.Handover{Region: state.Region.ValueString(), KeepsName: next.Name == state.Name.ValueString()}
 		if !handover.KeepsName {
 			handover.VolumeName = next.VolumeName
+		}
+		if strings.HasPrefix(state.Name.ValueString(), generatedNamePrefix) {
+			handover.UnnamedMount = mountedName(values)
 		}
 		err = r.DeleteUnique(state.uniqueName(), func() error { return r.Machines.DestroyAndHandOver(ctx, state.App.ValueString(), id, handover) })
 	}

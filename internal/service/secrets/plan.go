@@ -29,6 +29,10 @@ func (*secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	written := framework.GetPrivate[privateState](ctx, req.Private, diags).Written
 
 	plan.Version, plan.Digests = prior.Version, planDigests(config, prior, written)
+	// Terraform does not hold a write-only value to the plan, so at apply it may have other keys.
+	if !config.WriteOnly.IsNull() && (!plan.Digests.Equal(prior.Digests) || !framework.IsWhollyKnown(config.WriteOnly) && !plan.Timeouts.Equal(prior.Timeouts)) {
+		plan.Digests = types.MapUnknown(types.StringType)
+	}
 	if !plan.Digests.Equal(prior.Digests) || !config.given().IsUnknown() && len(unwanted(written, config)) > 0 {
 		plan.Version = types.Int64Unknown()
 		checkLimit(config, resp)

@@ -123,3 +123,11 @@ func TestAccSecretsSurviveCreateBeforeDestroy(t *testing.T) {
 	cli.Apply("-replace=fly_secrets.s")
 	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1"})
 }
+
+func TestAccWriteOnlyValueThatTurnsOutNull(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Needs("1.11.0", "1.11.0").Configure(acctest.AppOnly + acctest.InApp("fly_secrets", "s", "values_wo = { X = \"x\" }\nvalues_wo_version = 1")).Apply()
+	cli.Configure(acctest.AppOnly + "resource \"terraform_data\" \"t\" {}\n" +
+		acctest.InApp("fly_secrets", "s", "values_wo = { X = \"y\", Y = terraform_data.t.id == \"\" ? \"y\" : null }\nvalues_wo_version = 2")).Apply()
+	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"X": "y"})
+}

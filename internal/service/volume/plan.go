@@ -32,7 +32,9 @@ func (r *volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		prior = framework.Decode[model](ctx, req.State, diags)
 	}
 	if req.Plan.Raw.IsNull() {
-		prior.refuseIfProtected(diags)
+		if !prior.refuseIfProtected(diags) {
+			diags.AddWarning("A volume's data will be lost", "The plan deletes "+prior.describe()+". If you only renamed the resource, add a moved block.")
+		}
 		return
 	}
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
@@ -91,6 +93,9 @@ type predecessor struct {
 func (r *volumeResource) checkCreate(ctx context.Context, req resource.ModifyPlanRequest, plan model, diags *diag.Diagnostics) {
 	checkName(diags, plan.Name)
 	replaced, isReplacement := framework.Predecessor[predecessor](ctx, req, diags)
+	if !isReplacement {
+		r.Plans.NoteNewVolume(plan.App.ValueString(), plan.Name.ValueString())
+	}
 	old := model{App: plan.App, Name: plan.Name, ID: types.StringValue(replaced.ID), DeletionProtection: types.BoolValue(replaced.Protected)}
 	if !old.refuseIfProtected(diags) {
 		r.Plans.CheckRegion(ctx, path.Root("region"), plan.Region.ValueString(), isReplacement, diags)
