@@ -1,7 +1,6 @@
 package appconfig
 
 import (
-	"maps"
 	"slices"
 )
 
@@ -12,14 +11,14 @@ func (f *file) groups() []string {
 	if len(f.Processes) == 0 {
 		return []string{implicitGroup}
 	}
-	return slices.Sorted(maps.Keys(f.Processes))
+	return sortedKeys(f.Processes)
 }
 
 func (f *file) defaultGroup() string {
-	if _, ok := f.Processes[implicitGroup]; ok || len(f.Processes) == 0 {
+	if _, ok := f.Processes[implicitGroup]; ok {
 		return implicitGroup
 	}
-	return slices.Min(slices.Collect(maps.Keys(f.Processes)))
+	return f.groups()[0]
 }
 
 // scoped is a table that has a processes list.

@@ -165,7 +165,7 @@ func (l *loader) rewriteChecks(tree table) {
 		tree["checks"] = byName
 	}
 	checks, _ := tree["checks"].(table)
-	for _, name := range slices.Sorted(maps.Keys(checks)) {
+	for _, name := range sortedKeys(checks) {
 		if check, ok := checks[name].(table); ok {
 			l.rewriteCheck(check, "checks."+name+".")
 		}

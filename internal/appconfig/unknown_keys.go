@@ -1,12 +1,11 @@
 package appconfig
 
 import (
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // maxWarnings keeps a file that is no fly.toml at all from filling the screen.
@@ -35,12 +34,12 @@ func (l *loader) checkKeys(value any, decoded reflect.Type, prefix string) {
 			l.checkKeys(item, decoded.Elem(), prefix)
 		}
 	case reflect.Map:
-		for _, name := range slices.Sorted(maps.Keys(children)) {
+		for _, name := range sortedKeys(children) {
 			l.checkKeys(children[name], decoded.Elem(), prefix+name+".")
 		}
 	case reflect.Struct:
 		known := keysOf(decoded)
-		for _, key := range slices.Sorted(maps.Keys(children)) {
+		for _, key := range sortedKeys(children) {
 			if child, ok := known[strings.ToLower(key)]; ok {
 				l.checkKeys(children[key], child, prefix+strings.ToLower(key)+".")
 			} else if !slices.Contains(writtenByLaunch, prefix+key) && len(l.warnings) < maxWarnings {
@@ -65,7 +64,5 @@ func nearestKey(prefix, key string, known map[string]reflect.Type) string {
 	if meant, ok := meantKeys[prefix+key]; ok {
 		return meant
 	}
-	return slices.MinFunc(slices.Sorted(maps.Keys(known)), func(a, b string) int {
-		return levenshtein.ComputeDistance(a, key) - levenshtein.ComputeDistance(b, key)
-	})
+	return fly.Nearest(key, sortedKeys(known))
 }

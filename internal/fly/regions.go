@@ -41,6 +41,11 @@ func RegionListHasAlias(regions string) bool {
 	return slices.ContainsFunc(RegionAliases(), func(alias string) bool { return RegionListHas(regions, alias) })
 }
 
+// RegionListMayCover reports whether a region, or a priority list, names a code or holds an alias. Only Fly knows which regions an alias covers.
+func RegionListMayCover(regions, code string) bool {
+	return RegionListHas(regions, code) || RegionListHasAlias(regions)
+}
+
 // RegionListHas reports whether a region, or a priority list such as "iad,dfw", names a code.
 func RegionListHas(regions, code string) bool {
 	return slices.ContainsFunc(strings.Split(regions, ","), func(region string) bool { return strings.TrimSpace(region) == code })

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
@@ -32,9 +31,7 @@ func (p *Plans) CheckRegion(ctx context.Context, at path.Path, regions string, d
 }
 
 func (p *Plans) regionProblem(ctx context.Context, code string) string {
-	ctx, cancel := p.WithLookupTimeout(ctx)
-	defer cancel()
-	all, err := p.regions.Get(ctx, p.client.ListRegions)
+	all, err := lookUp(ctx, p, &p.regions, p.client.ListRegions)
 	var usable []string
 	for _, region := range all.Regions {
 		if !region.Deprecated {
@@ -48,8 +45,6 @@ func (p *Plans) regionProblem(ctx context.Context, code string) string {
 	if slices.ContainsFunc(all.Regions, func(region fly.Region) bool { return region.Code == code }) {
 		return fmt.Sprintf("Fly has retired the region %q, and creates nothing new there. Use one of %s.", code, strings.Join(usable, ", "))
 	}
-	nearest := slices.MinFunc(usable, func(a, b string) int {
-		return levenshtein.ComputeDistance(a, strings.ToLower(code)) - levenshtein.ComputeDistance(b, strings.ToLower(code))
-	})
+	nearest := fly.Nearest(strings.ToLower(code), usable)
 	return fmt.Sprintf("Fly does not list the region %q. Did you mean %q? Its regions are %s.", code, nearest, strings.Join(usable, ", "))
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 )
 
-// Plans is what the plans of one run share: lookups, and counts of what has been planned. It only
-// lets a plan warn or refuse early. An apply is safe without it, so a lookup that fails is skipped in silence.
+// Plans is what the plans of one run share: lookups, and counts of what has been planned. It
+// lets a plan warn or refuse early. A lookup that fails is skipped in silence, along with the check that needs it.
 type Plans struct {
 	client Lookups
 	timing fly.Timing
@@ -33,18 +33,21 @@ func (p *Plans) WithLookupTimeout(ctx context.Context) (context.Context, context
 	return context.WithTimeout(fly.Optional(ctx), p.timing.OptionalLookup)
 }
 
-// Volumes lists an app's volumes, including deleted ones. The caller must not change the list.
-func (p *Plans) Volumes(ctx context.Context, app string) ([]fly.Volume, error) {
+// lookUp makes a lookup that the run's plans share.
+func lookUp[T any](ctx context.Context, p *Plans, shared *lifecycle.Memo[T], fetch func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := p.WithLookupTimeout(ctx)
 	defer cancel()
-	return p.volumeList.Get(app).Get(ctx, func(ctx context.Context) ([]fly.Volume, error) { return p.client.ListVolumes(ctx, app) })
+	return shared.Get(ctx, fetch)
+}
+
+// Volumes lists an app's volumes, including deleted ones. The caller must not change the list.
+func (p *Plans) Volumes(ctx context.Context, app string) ([]fly.Volume, error) {
+	return lookUp(ctx, p, p.volumeList.Get(app), func(ctx context.Context) ([]fly.Volume, error) { return p.client.ListVolumes(ctx, app) })
 }
 
 // Machines lists an app's machines. The caller must not change the list.
 func (p *Plans) Machines(ctx context.Context, app string) ([]fly.Machine, error) {
-	ctx, cancel := p.WithLookupTimeout(ctx)
-	defer cancel()
-	return p.machines.Get(app).Get(ctx, func(ctx context.Context) ([]fly.Machine, error) {
+	return lookUp(ctx, p, p.machines.Get(app), func(ctx context.Context) ([]fly.Machine, error) {
 		return p.client.ListMachines(ctx, app, fly.MachineFilter{})
 	})
 }
@@ -64,16 +67,12 @@ func (p *Plans) NewVolumes(app, name string) int64 {
 
 // Snapshots lists a volume's snapshots. The caller must not change the list.
 func (p *Plans) Snapshots(ctx context.Context, app, volume string) ([]fly.Snapshot, error) {
-	ctx, cancel := p.WithLookupTimeout(ctx)
-	defer cancel()
-	return p.snapshots.Get(app, volume).Get(ctx, func(ctx context.Context) ([]fly.Snapshot, error) { return p.client.ListSnapshots(ctx, app, volume) })
+	return lookUp(ctx, p, p.snapshots.Get(app, volume), func(ctx context.Context) ([]fly.Snapshot, error) { return p.client.ListSnapshots(ctx, app, volume) })
 }
 
 // AppsBeside lists the apps of the organization that an app is in. The caller must not change the list.
 func (p *Plans) AppsBeside(ctx context.Context, app string) ([]fly.App, error) {
-	ctx, cancel := p.WithLookupTimeout(ctx)
-	defer cancel()
-	return p.orgApps.Get(app).Get(ctx, func(ctx context.Context) ([]fly.App, error) {
+	return lookUp(ctx, p, p.orgApps.Get(app), func(ctx context.Context) ([]fly.App, error) {
 		found, err := p.client.GetApp(ctx, app)
 		if err != nil {
 			return nil, err

@@ -85,17 +85,12 @@ func (m *Manager) rank(spec Spec, volume fly.Volume, destroyed []fly.Machine) in
 		last = &predecessor{name: destroyed[i].Name, region: destroyed[i].Region}
 	}
 	switch {
-	case last.name == spec.Request.Name && (last.region == spec.Request.Region || isNear(spec, volume)):
+	case last.name == spec.Request.Name && (last.region == spec.Request.Region || fly.RegionListMayCover(spec.Request.Region, volume.Region)):
 		return ownByName
 	case last.forAnyName && last.region == spec.Request.Region:
 		return handedOver
 	}
 	return anothersVolume
-}
-
-// isNear reports whether a volume may be in the machine's region. Only Fly knows which regions an alias covers, and it refuses a volume outside them.
-func isNear(spec Spec, volume fly.Volume) bool {
-	return fly.RegionListHas(spec.Request.Region, volume.Region) || fly.RegionListHasAlias(spec.Request.Region)
 }
 
 // listDestroyed lists the destroyed machines that Fly still shows, newest first. They tell whose

@@ -22,7 +22,7 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 		return fly.Volume{}, err
 	}
 	candidates := slices.DeleteFunc(volumes, func(volume fly.Volume) bool {
-		named := strings.EqualFold(volume.Name, wanted) && (isNear(spec, volume) || m.rank(spec, volume, nil) < noPredecessor)
+		named := strings.EqualFold(volume.Name, wanted) && (fly.RegionListMayCover(spec.Request.Region, volume.Region) || m.rank(spec, volume, nil) < noPredecessor)
 		return volume.IsGone() || volume.ID != wanted && !named
 	})
 	if len(candidates) == 0 && fly.LooksLikeVolumeID(wanted) {

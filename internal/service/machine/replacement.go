@@ -115,8 +115,8 @@ func (r *machineResource) plansSeveralHandovers(pool volumePool) bool {
 func (r *machineResource) countVolumes(ctx context.Context, pool volumePool) (attached, free int64) {
 	volumes, _ := r.Plans.Volumes(ctx, pool.app)
 	for _, volume := range volumes {
-		switch near := fly.RegionListHas(pool.region, volume.Region) || fly.RegionListHasAlias(pool.region); {
-		case !near || volume.IsGone() || !strings.EqualFold(volume.Name, pool.name):
+		switch {
+		case !fly.RegionListMayCover(pool.region, volume.Region) || volume.IsGone() || !strings.EqualFold(volume.Name, pool.name):
 		case volume.AttachedMachineID == "":
 			free++
 		default:

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // shape lists the keys of an object, or of each object in an array. A key maps to nil if its own
@@ -89,15 +89,9 @@ func (s shape) unknownKeys(value any, at string) (warnings []string) {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		below, known := s[key]
 		if !known && len(warnings) < maxKeyWarnings {
-			warnings = append(warnings, fmt.Sprintf("%s.%s is not a key that Fly is known to have there; the nearest is %q. It is sent as written.", at, key, s.nearest(key)))
+			warnings = append(warnings, fmt.Sprintf("%s.%s is not a key that Fly is known to have there; the nearest is %q. It is sent as written.", at, key, fly.Nearest(key, slices.Collect(maps.Keys(s)))))
 		}
 		warnings = append(warnings, below.unknownKeys(object[key], at+"."+key)...)
 	}
 	return warnings
-}
-
-func (s shape) nearest(key string) string {
-	return slices.MinFunc(slices.Sorted(maps.Keys(s)), func(a, b string) int {
-		return levenshtein.ComputeDistance(a, key) - levenshtein.ComputeDistance(b, key)
-	})
 }
