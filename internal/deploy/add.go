@@ -146,6 +146,6 @@ func (e *executor) updateStandbys(ctx context.Context, group *GroupPlan) error {
 			update.Config = update.Config.Clone()
 			update.Config.SetStandbys(targets...)
 		}
-		return e.step(func() error { return e.update(ctx, group, update, admission{reserved: true}) })
+		return e.step(func() error { return e.update(ctx, group, update, admission{reserved: true, budget: &budget{}}) })
 	})
 }

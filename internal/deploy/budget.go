@@ -28,11 +28,17 @@ type budget struct {
 	mu sync.Mutex
 	// updating holds the limit of each machine that has been admitted and not released, by ID.
 	updating map[string]int
-	// released is closed, and replaced, when a machine is released.
-	released chan struct{}
-	// members is the latest read. readAt is zero once a release has outdated it.
+	// changed is closed, and replaced, when a machine is released or is about to be.
+	changed chan struct{}
+	// members is the latest read, and readAt is when it began. readAt is zero once a release has outdated it.
 	members []fly.Machine
 	readAt  time.Time
+	// outdatings counts the releases after which the members must be read again.
+	outdatings int
+	// finished holds the machines whose update has worked since the latest read began, each as its update left it.
+	finished map[string]fly.Machine
+	// releaseIsNear is set from expectRelease until the next decision.
+	releaseIsNear bool
 }
 
 // budgetRequest asks for one of some machines to be admitted.
@@ -59,6 +65,7 @@ type admission struct {
 	// reserved is false if the machine was let through because it was not serving.
 	// If it turns out to be serving after all, it must ask again.
 	reserved bool
+	budget   *budget
 }
 
 // mustAskAgain reports whether a machine that was admitted may not be taken down after all.
@@ -71,8 +78,9 @@ func (a admission) mustAskAgain(live fly.Machine) bool {
 func (b *budget) admit(ctx context.Context, policy retry.Policy, request budgetRequest) (admission, error) {
 	var blockedSince time.Time
 	for {
-		admitted, blockers, released, err := b.tryAdmit(ctx, policy, request)
+		admitted, blockers, changed, err := b.tryAdmit(ctx, policy, request)
 		if admitted != nil {
+			admitted.budget = b
 			return *admitted, nil
 		}
 		var again <-chan time.Time
@@ -91,7 +99,7 @@ func (b *budget) admit(ctx context.Context, policy retry.Policy, request budgetR
 			again = time.After(policy.Poll)
 		}
 		select {
-		case <-released:
+		case <-changed:
 		case <-again:
 		case <-ctx.Done():
 			return admission{}, &retry.WaitError{For: "room under max_unavailable", LastSeen: blockers, Cause: ctx.Err()}
@@ -99,39 +107,55 @@ func (b *budget) admit(ctx context.Context, policy retry.Policy, request budgetR
 	}
 }
 
-// tryAdmit admits a candidate if it can. Otherwise it returns a channel that closes at the next
-// release and, if no update is under way that could end the wait, the machines that are in the way.
-func (b *budget) tryAdmit(ctx context.Context, policy retry.Policy, request budgetRequest) (admitted *admission, blockers string, released <-chan struct{}, err error) {
+// tryAdmit admits a candidate if it can. Otherwise it returns a channel that closes when it is worth
+// trying again and, if no update is under way that could end the wait, the machines that are in the way.
+func (b *budget) tryAdmit(ctx context.Context, policy retry.Policy, request budgetRequest) (admitted *admission, blockers string, changed <-chan struct{}, err error) {
 	unlock, err := b.deciding.Acquire(ctx)
 	if err != nil {
 		return nil, "", nil, err
 	}
 	defer unlock()
 	b.mu.Lock()
-	if b.released == nil {
-		b.updating, b.released = map[string]int{}, make(chan struct{})
+	if b.changed == nil {
+		b.updating, b.finished, b.changed = map[string]int{}, map[string]fly.Machine{}, make(chan struct{})
 	}
-	members, readAt, released := b.members, b.readAt, b.released
+	members, readAt, changed, outdatings := b.members, b.readAt, b.changed, b.outdatings
 	// A machine that is released during the read may still show as it was before its update.
 	updating := maps.Clone(b.updating)
+	maxAge := policy.Poll
+	if b.releaseIsNear {
+		maxAge, b.releaseIsNear = maxAge/2, false // The read must still be fresh when the release comes.
+	}
+	isStale := time.Since(readAt) >= maxAge
+	if isStale {
+		clear(b.finished)
+		b.readAt = time.Time{}
+	}
 	b.mu.Unlock()
-	if time.Since(readAt) >= policy.Poll {
+	if isStale {
 		readAt = time.Now()
 		if members, err = request.read(ctx); err != nil {
-			return nil, "", released, err
+			return nil, "", changed, err
 		}
 	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if released == b.released {
+	if outdatings == b.outdatings {
 		b.members, b.readAt = members, readAt
+	}
+	members = slices.Clone(members)
+	for i, listed := range members {
+		if live, ok := b.finished[listed.ID]; ok {
+			members[i] = live
+			delete(updating, live.ID)
+		}
 	}
 	if admitted = choose(request, members, updating, readAt); admitted == nil {
 		if len(updating) == 0 {
 			blockers = describeUnavailable(members, readAt)
 		}
-		return nil, blockers, released, nil
+		return nil, blockers, changed, nil
 	}
 	// A machine that stays stopped is not down.
 	chosen := request.candidates[admitted.index]
@@ -185,13 +209,40 @@ func describeUnavailable(members []fly.Machine, now time.Time) string {
 	return strings.Join(facts, ", and ")
 }
 
-// release ends a machine's admission.
+// release ends a machine's admission, whatever became of it. A second call does nothing.
 func (b *budget) release(id string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if _, admitted := b.updating[id]; admitted {
 		delete(b.updating, id)
-		close(b.released)
-		b.released, b.readAt = make(chan struct{}), time.Time{}
+		b.readAt = time.Time{}
+		b.outdatings++
+		b.notify()
 	}
+}
+
+// finish is release for a machine whose update has worked. live was just read, so the others need not be read again.
+func (b *budget) finish(live fly.Machine) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if _, admitted := b.updating[live.ID]; admitted {
+		delete(b.updating, live.ID)
+		b.finished[live.ID] = live
+		b.notify()
+	}
+}
+
+// expectRelease has the members read while an update takes its last step, so that the next one can begin at once.
+func (b *budget) expectRelease() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.updating) > 0 {
+		b.releaseIsNear = true
+		b.notify()
+	}
+}
+
+func (b *budget) notify() {
+	close(b.changed)
+	b.changed = make(chan struct{})
 }

@@ -1,11 +1,17 @@
 package deploy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 func TestChoose(t *testing.T) {
@@ -51,5 +57,41 @@ func TestFailuresBeyondTheFirstFewAreCounted(t *testing.T) {
 	err := forAll([]int{1, 2, 3, 4, 5}, func(n int) error { return fmt.Errorf("machine %d %w", n, cause) })
 	if text := err.Error(); strings.Count(text, "crashed") != 3 || !strings.HasSuffix(text, "2 more machines failed too") || !errors.Is(err, cause) {
 		t.Errorf("got %q", text)
+	}
+}
+
+func TestTheMembersAreReadWhileAnUpdateEnds(t *testing.T) {
+	for name, c := range map[string]struct {
+		release   func(*budget, fly.Machine)
+		wantReads int
+	}{
+		"an update that worked needs no further read": {(*budget).finish, 2},
+		"any other does": {func(b *budget, live fly.Machine) { b.release(live.ID) }, 3},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var b budget
+				policy, healthy := retry.Policy{Timing: fly.DefaultTiming()}, machinesOf([]string{checked}, "a", "b")
+				// The second read is made while a is still awaiting health.
+				lists, reads := [][]fly.Machine{healthy, machinesOf([]string{checked}, "a unproven", "b"), healthy}, 0
+				admit := func(id string) {
+					read := func(context.Context) ([]fly.Machine, error) { reads++; return lists[reads-1], nil }
+					if _, err := b.admit(t.Context(), policy, budgetRequest{candidates: []candidate{{id: id}}, limit: 1, read: read}); err != nil {
+						t.Error(err)
+					}
+				}
+				admit("a")
+				var waiting sync.WaitGroup
+				waiting.Go(func() { admit("b") })
+				time.Sleep(time.Minute)
+				b.expectRelease()
+				time.Sleep(policy.Poll / 4)
+				releasedAt := time.Now()
+				c.release(&b, healthy[0])
+				if waiting.Wait(); reads != c.wantReads || time.Since(releasedAt) > 0 {
+					t.Errorf("b was admitted %s after the release and %d reads, want at once and %d", time.Since(releasedAt), reads, c.wantReads)
+				}
+			})
+		})
 	}
 }

@@ -103,7 +103,7 @@ func (r *Run) leaseAll(ctx context.Context, first string) error {
 		if err := lease(missing[0]); err != nil {
 			return err
 		}
-		if err := forAll(missing[1:], lease); err != nil {
+		if err := forAllUpTo(leaseParallelism, missing[1:], lease); err != nil {
 			return err
 		}
 	}

@@ -14,6 +14,8 @@ import (
 const (
 	// parallelism bounds the work that does not count against a budget.
 	parallelism = 16
+	// leaseParallelism is larger, because a lease is one quick request, and Fly limits those for each machine.
+	leaseParallelism = 64
 	// maxErrorsShown is small because one cause tends to fail many machines in the same way.
 	maxErrorsShown = 3
 )
@@ -61,9 +63,11 @@ func (e *manyErrors) Error() string {
 func (e *manyErrors) Unwrap() []error { return e.all }
 
 // forAll works on every item, several at a time, whatever fails.
-func forAll[T any](items []T, work func(T) error) error {
+func forAll[T any](items []T, work func(T) error) error { return forAllUpTo(parallelism, items, work) }
+
+func forAllUpTo[T any](limit int, items []T, work func(T) error) error {
 	var running errgroup.Group
-	running.SetLimit(parallelism)
+	running.SetLimit(limit)
 	var failed failures
 	for _, item := range items {
 		running.Go(func() error {

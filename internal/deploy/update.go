@@ -75,7 +75,7 @@ func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates [
 		if update.Disrupts && e.spec.Strategy != Immediate {
 			pending = append(pending, update)
 		} else {
-			begin(update, admission{reserved: true})
+			begin(update, admission{reserved: true, budget: &budget})
 		}
 	}
 	for len(pending) > 0 && e.halted.Err() == nil {
@@ -143,21 +143,24 @@ func (e *executor) update(ctx context.Context, group *GroupPlan, update Update, 
 
 // updateInPlace sends one update and verifies it. If forward is set, it records the update for a rollback.
 func (e *executor) updateInPlace(ctx context.Context, update Update, admitted admission, forward bool) error {
-	config := update.Config.Clone()
+	config, leased := update.Config.Clone(), e.leased(update.Machine.ID)
+	if err := e.readSettled(ctx, leased); err != nil {
+		return err
+	}
 	resolved := func(fly.Machine) {}
 	if forward {
+		readAt := time.Now()
 		var err error
 		if resolved, err = e.images.pin(ctx, config); err != nil {
 			return err
 		}
 		defer resolved(fly.Machine{})
-	}
-	leased := e.leased(update.Machine.ID)
-	if err := leased.Refresh(ctx); err != nil {
-		return err
-	}
-	if err := leased.AwaitSettled(ctx, e.health()); err != nil {
-		return err
+		if time.Since(readAt) >= e.policy.Poll {
+			// Another machine took long to resolve the image.
+			if err := e.readSettled(ctx, leased); err != nil {
+				return err
+			}
+		}
 	}
 	live := leased.Machine()
 	if e.halted.Err() != nil {
@@ -185,7 +188,11 @@ func (e *executor) updateInPlace(ctx context.Context, update Update, admitted ad
 		if sent.ImageRef.Digest != "" && sent.ImageRef.Digest != live.ImageRef.Digest {
 			resolved(sent)
 		}
-		err = leased.Verify(ctx, change)
+		err = leased.AwaitResult(ctx, change)
+	}
+	if err == nil {
+		admitted.budget.expectRelease()
+		err = leased.Conclude(ctx, change)
 	}
 	if err == nil && update.PutBackToSleep {
 		err = putBackToSleep(ctx, leased)
@@ -197,8 +204,16 @@ func (e *executor) updateInPlace(ctx context.Context, update Update, admitted ad
 		return err
 	}
 	resolved(leased.Machine())
+	admitted.budget.finish(leased.Machine())
 	e.logf(ctx, "%s: %s is updated, and is %s", e.fleet.Name, nameOf(live), leased.Machine().State)
 	return nil
+}
+
+func (e *executor) readSettled(ctx context.Context, leased *machine.Leased) error {
+	if err := leased.Refresh(ctx); err != nil {
+		return err
+	}
+	return leased.AwaitSettled(ctx, e.health())
 }
 
 // putBackToSleep stops a machine that was booted only to prove its config, unless the proxy will do that.

@@ -89,26 +89,38 @@ func (l *Leased) Send(ctx context.Context, change Change) error {
 // WasChanged reports whether any Send may have changed the machine.
 func (l *Leased) WasChanged() bool { return l.wasChanged }
 
-// Verify waits until the change that Send made has worked, and then clears the machine's role.
-// It returns an ErrReverted if Fly takes the update back.
+// Verify is AwaitResult and then Conclude.
 func (l *Leased) Verify(ctx context.Context, change Change) error {
-	var err error
+	if err := l.AwaitResult(ctx, change); err != nil {
+		return err
+	}
+	return l.Conclude(ctx, change)
+}
+
+// AwaitResult waits until the change that Send made has worked. It returns an ErrReverted if Fly takes the update back.
+func (l *Leased) AwaitResult(ctx context.Context, change Change) error {
 	switch unverified := change.AwaitingHealth || RoleOf(l.machine) == RoleAwaitingHealth; {
 	case l.changed == changedVersion && !change.Run:
 		return l.awaitPrepared(ctx, change.Health)
 	case l.changed == changedVersion:
-		err = l.awaitBoot(ctx, change.Health)
+		return l.awaitBoot(ctx, change.Health)
 	case change.Run && l.machine.State != fly.StateStarted:
-		err = l.start(ctx, change.Health)
+		return l.start(ctx, change.Health)
 	case change.Run && unverified && change.Health.WaitFor == WaitHealthy:
-		if err = l.Refresh(ctx); err == nil {
-			err = l.awaitHealthy(ctx, change.Health)
+		if err := l.Refresh(ctx); err != nil {
+			return err
 		}
+		return l.awaitHealthy(ctx, change.Health)
 	case l.changed == changedMetadata && ChecksPass(l.machine) && change.Health.WaitFor == WaitHealthy:
 		return l.awaitChecksAgain(ctx, change.Health)
 	}
-	if err != nil || RoleOf(l.machine) != RoleAwaitingHealth {
-		return err
+	return nil
+}
+
+// Conclude clears the role that Send gave the machine, once AwaitResult has succeeded.
+func (l *Leased) Conclude(ctx context.Context, change Change) error {
+	if RoleOf(l.machine) != RoleAwaitingHealth {
+		return nil
 	}
 	return l.ClearRole(ctx, change.Health)
 }
