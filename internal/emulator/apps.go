@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/releases"
 )
 
 type app struct {
@@ -15,7 +17,7 @@ type app struct {
 	org         *organization
 	network     string
 	createdAt   time.Time
-	release     Release
+	releases    releases.Log
 	propagation propagation
 	// deleted is set during the short time in which a deleted app still returns 200 and its
 	// name is still taken.
@@ -177,6 +179,7 @@ func (s *Server) addApp(name string, org *organization, network string) (*app, e
 		machinesByName: map[string]*machine{},
 		timeline:       servingLog{since: s.now},
 	}
+	a.releases.FailedBecomesCurrent = s.quirks.FailedReleaseBecomesCurrent
 	s.apps[name] = a
 	return a, nil
 }

@@ -75,6 +75,9 @@ func (r resolvers) root() gql.Object {
 		"addWireGuardPeer":       gql.With(r.addPeer),
 		"removeWireGuardPeer":    gql.With(r.removePeer),
 		"validateWireGuardPeers": gql.With(r.validatePeers),
+
+		"createRelease": gql.With(r.createRelease),
+		"updateRelease": gql.With(r.updateRelease),
 	}
 }
 

@@ -60,28 +60,37 @@ func (r resolvers) listOrganizations(args struct {
 	return connection(r, orgs, args.pageArgs, r.organization)
 }
 
-func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
-	a := r.s.apps[args.Name]
+func (r resolvers) visibleApp(name string) (*app, error) {
+	a := r.s.apps[name]
 	if a == nil || a.deleted || a.propagation.appErr != nil && !r.call.direct || !r.s.canAccessApp(r.call.grant, a) {
-		return nil, r.missing("App " + strconv.Quote(args.Name))
+		return nil, r.missing("App " + strconv.Quote(name))
+	}
+	return a, nil
+}
+
+func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
+	a, err := r.visibleApp(args.Name)
+	if err != nil {
+		return nil, err
 	}
 	var current gql.Value
-	if a.release != (Release{}) {
-		current = gql.Object{"id": gql.Is(a.release.ID), "version": gql.Is(a.release.Version)}
+	if release, found := a.releases.Current(); found {
+		current = release.GraphQL()
 	}
 	shared := find(a.ips, func(ip *IP) bool { return ip.Type == ipShared })
 	return gql.Object{
-		"id":                gql.Is(a.name),
-		"name":              gql.Is(a.name),
-		"organization":      gql.Holds(r.organization(a.org)),
-		"status":            gql.Is(a.status()),
-		"deployed":          gql.Is(a.status() != "pending"),
-		"internalNumericId": gql.Is(a.position()),
-		"hostname":          gql.Is(a.hostname()),
-		"appUrl":            gql.Is("https://" + a.hostname()),
-		"network":           gql.Is(graphQLNetwork(a.network)),
-		"sharedIpAddress":   gql.Optional(valueOr(shared, IP{}).Address),
-		"currentRelease":    gql.Holds(current),
+		"id":                  gql.Is(a.name),
+		"name":                gql.Is(a.name),
+		"organization":        gql.Holds(r.organization(a.org)),
+		"status":              gql.Is(a.status()),
+		"deployed":            gql.Is(a.status() != "pending"),
+		"internalNumericId":   gql.Is(a.position()),
+		"hostname":            gql.Is(a.hostname()),
+		"appUrl":              gql.Is("https://" + a.hostname()),
+		"network":             gql.Is(graphQLNetwork(a.network)),
+		"sharedIpAddress":     gql.Optional(valueOr(shared, IP{}).Address),
+		"currentRelease":      gql.Holds(current),
+		"releasesUnprocessed": gql.With(a.releases.Connection),
 		"ipAddress": gql.With(func(args struct{ Address string }) (gql.Value, error) {
 			return r.firstIP([]*app{a}, func(ip *IP) bool { return ip.Address == args.Address })
 		}),

@@ -17,7 +17,7 @@ type App struct {
 	Network string
 	// Status is pending, deployed or suspended.
 	Status string
-	// Release is GraphQL's currentRelease. Only a seeded app can have one.
+	// Release is GraphQL's currentRelease. [Server.Releases] has the whole records.
 	Release Release
 }
 
@@ -76,7 +76,10 @@ type Certificate struct {
 	Fullchain, PrivateKey string
 }
 
-func (a *app) export() App { return App{a.name, a.org.slug(), a.network, a.status(), a.release} }
+func (a *app) export() App {
+	current, _ := a.releases.Current()
+	return App{a.name, a.org.slug(), a.network, a.status(), Release{current.ID, current.Version}}
+}
 
 func (m *machine) export() Machine {
 	return Machine{

@@ -123,6 +123,13 @@ type Quirks struct {
 	// DuplicateCertificateIs409 answers 409, not 422, to a repeated hostname.
 	DuplicateCertificateIs409 bool
 
+	// ReleasesNeedGraphQL answers 403 to every REST call about releases.
+	ReleasesNeedGraphQL bool
+	// FailedReleaseBecomesCurrent makes the newest release current even if it failed or was interrupted.
+	FailedReleaseBecomesCurrent bool
+	// ReleaseCreateAnswers201 answers the create of a release with 201, not 200.
+	ReleaseCreateAnswers201 bool
+
 	// SmallGraphQLPages caps a GraphQL connection's page at 2 nodes.
 	SmallGraphQLPages bool
 	// GraphQLBadTokenIs401 answers a bad token with 401, not 200 and an error.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -34,6 +35,10 @@ type Request struct {
 
 // IsGraphQL reports whether the request went to the GraphQL API.
 func (r Request) IsGraphQL() bool { return r.Path == graphQLPath }
+
+// IsWebAPI reports whether the request went to the REST API under /api/v1, which at Fly shares
+// a host with GraphQL and is no part of the Machines API.
+func (r Request) IsWebAPI() bool { return strings.HasPrefix(r.Path, "/api/v1/") }
 
 // IsWrite reports whether the request is a GraphQL mutation or a REST call other
 // than GET. Taking or releasing a lease is a write.

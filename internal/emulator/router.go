@@ -9,7 +9,7 @@ import (
 type pathParams struct {
 	// app and org name the owner of the object.
 	app, org string
-	// id is the ID of a machine or a volume.
+	// id is the ID of a machine, a volume or a release.
 	id string
 	// name is a metadata key, a secret's name, a hostname or an address.
 	name string

@@ -99,6 +99,11 @@ func (s *Server) routeTable() []route {
 		{"GET /v1/orgs/{org}/volumes", s.listOrgVolumes},
 		{"GET /v1/platform/regions", s.listRegions},
 		{"GET /v1/tokens/current", s.describeToken},
+
+		{"POST /api/v1/releases", s.onReleases(s.createRelease)},
+		{"PATCH /api/v1/releases/{id}", s.onReleases(s.updateRelease)},
+		{"GET /api/v1/apps/{app}/releases", s.onReleases(s.onApp(s.listReleases))},
+		{"GET /api/v1/apps/{app}/releases/current", s.onReleases(s.onApp(s.getCurrentRelease))},
 	}
 }
 
@@ -109,6 +114,9 @@ func (s *Server) newCall(r *Request, target *url.URL) *call {
 	if c.IsGraphQL() {
 		s.routeGraphQL(c)
 		return c
+	}
+	if c.IsWebAPI() && c.ViaTunnel {
+		return c // The tunnel serves only the Machines API.
 	}
 	if found := s.router.match(c.Method, target.EscapedPath(), &c.params); found != nil {
 		c.Route, c.handle = found.pattern, found.handle

@@ -27,7 +27,9 @@ func (s *Server) SeedApp(seed App) (App, error) {
 	if err != nil {
 		return App{}, err
 	}
-	a.release = seed.Release
+	if seed.Release != (Release{}) {
+		a.releases.Seed(seed.Release.ID, seed.Release.Version, s.now)
+	}
 	return a.export(), nil
 }
 

@@ -107,7 +107,7 @@ func (s *Server) dispatch(c *call) (reply, error) {
 	if c.grant.ReadOnly && c.IsWrite() {
 		return reply{}, forbidden()
 	}
-	if !s.withinRateLimit(c) {
+	if !c.IsWebAPI() && !s.withinRateLimit(c) {
 		return s.tooManyRequests(), nil
 	}
 	return c.handle(c)
@@ -127,7 +127,8 @@ func write(w http.ResponseWriter, answer reply) {
 }
 
 // Do calls the API as another user with full rights, to set up a test or cause drift. The path
-// starts with /v1, or is /graphql, and may have a query. The call bypasses the log, the hooks,
+// starts with /v1 or /api/v1, or is /graphql, and may have a query.
+// The call bypasses the log, the hooks,
 // faults, rate limits, forced paging and other people's leases. An app that it creates or
 // deletes appears or disappears immediately. Changes to machines and volumes still take time:
 // see [Server.Settle].
