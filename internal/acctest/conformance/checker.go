@@ -48,8 +48,11 @@ func loadFrom(dir string) (*Checker, error) {
 // Check returns an error if a request does not conform to Fly's descriptions.
 func (c *Checker) Check(request emulator.Request) error {
 	check := c.rest.check
-	if request.IsGraphQL() {
+	switch {
+	case request.IsGraphQL():
 		check = c.checkGraphQL
+	case request.IsWebAPI():
+		check = checkWebAPI
 	}
 	if err := check(request); err != nil {
 		return fmt.Errorf("%s %s does not conform: %w", request.Method, request.Path, err)

@@ -32,7 +32,7 @@ func request(t *testing.T, line, body string) emulator.Request {
 	}
 	return emulator.Request{
 		Method: method, Path: address.Path, Query: address.Query(),
-		Header: http.Header{"Content-Type": {jsonType}}, Body: []byte(body),
+		Header: http.Header{"Content-Type": {jsonType}, "Authorization": {"Bearer token"}}, Body: []byte(body),
 	}
 }
 
@@ -87,6 +87,14 @@ func TestCheck(t *testing.T) {
 		{"future outside config", create, `{"future_a":1}`, "future_a"},
 		{"deleted secret", "POST /v1/apps/a/secrets", `{"values":{"A":null,"B":"x"}}`, ""},
 		{"mistyped secret", "POST /v1/apps/a/secrets", `{"values":{"A":1}}`, "values"},
+		{"release", "POST /api/v1/releases", `{"app_name":"a","image":"i","strategy":"ROLLING","definition":{},"build_id":0}`, ""},
+		{"strategy in lower case", "POST /api/v1/releases", `{"app_name":"a","image":"i","strategy":"rolling","definition":{},"build_id":0}`, "/strategy"},
+		{"release without a build", "POST /api/v1/releases", `{"app_name":"a","image":"i","strategy":"ROLLING","definition":{}}`, "build_id"},
+		{"release status", "PATCH /api/v1/releases/r", `{"status":"running","metadata":null}`, ""},
+		{"unknown release status", "PATCH /api/v1/releases/r", `{"status":"done","metadata":null}`, "/status"},
+		{"release list", "GET /api/v1/apps/a/releases?limit=5", "", ""},
+		{"misspelt release parameter", "GET /api/v1/apps/a/releases?first=5", "", `"first"`},
+		{"unknown release route", "DELETE /api/v1/releases/r", "", "no such route"},
 		{"GraphQL", graphQL, removePeer + `{"input":{"organizationId":"o","name":"p"}}}`, ""},
 		{"GraphQL by GET", "GET /graphql", "", "only POST"},
 		{"misspelt GraphQL field", graphQL, `{"query":"{ organization(slug: \"a\") { rawSlugg } }"}`, "rawSlugg"},

@@ -1,0 +1,63 @@
+package conformance
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+// webAPI describes the routes under /api/v1 as flyctl calls them. Fly publishes no description of them.
+var webAPI = &restSpec{endpoints: []endpoint{
+	webEndpoint(http.MethodPost, "/releases", closedObject(map[string]*openapi3.Schema{
+		"app_name":   openapi3.NewStringSchema().WithMinLength(1),
+		"image":      openapi3.NewStringSchema(),
+		"strategy":   openapi3.NewStringSchema().WithEnum("BLUEGREEN", "CANARY", "IMMEDIATE", "ROLLING"),
+		"definition": openapi3.NewObjectSchema(),
+		"build_id":   openapi3.NewIntegerSchema(),
+	})),
+	webEndpoint(http.MethodPatch, "/releases/{id}", closedObject(map[string]*openapi3.Schema{
+		"status": openapi3.NewStringSchema().WithEnum("running", "complete", "failed", "interrupted"),
+		"metadata": closedObject(map[string]*openapi3.Schema{
+			"post_deployment_info": closedObject(map[string]*openapi3.Schema{
+				"flyctl_version": openapi3.NewStringSchema(),
+				"error":          openapi3.NewStringSchema(),
+			}),
+		}).WithNullable(),
+	})),
+	webEndpoint(http.MethodGet, "/apps/{app}/releases", nil, openapi3.NewQueryParameter("limit").WithSchema(openapi3.NewIntegerSchema())),
+	webEndpoint(http.MethodGet, "/apps/{app}/releases/current", nil),
+}}
+
+func webEndpoint(method, path string, body *openapi3.Schema, parameters ...*openapi3.Parameter) endpoint {
+	operation := openapi3.NewOperation()
+	if body != nil {
+		operation.RequestBody = &openapi3.RequestBodyRef{Value: openapi3.NewRequestBody().WithRequired(true).WithJSONSchema(body)}
+	}
+	for _, parameter := range parameters {
+		operation.AddParameter(parameter)
+	}
+	return endpoint{method, path, strings.Split("/api/v1"+path, "/"), operation}
+}
+
+// closedObject returns the schema of an object that has exactly the given fields.
+func closedObject(fields map[string]*openapi3.Schema) *openapi3.Schema {
+	object := openapi3.NewObjectSchema().WithProperties(fields).WithoutAdditionalProperties()
+	for name := range fields {
+		object.Required = append(object.Required, name)
+	}
+	return object
+}
+
+func checkWebAPI(request emulator.Request) error {
+	switch {
+	case request.ViaTunnel:
+		return errors.New("the tunnel serves only the Machines API")
+	case !strings.HasPrefix(request.Header.Get("Authorization"), "Bearer "):
+		return errors.New("the Authorization header does not start with Bearer")
+	}
+	return webAPI.check(request)
+}
