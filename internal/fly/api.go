@@ -6,6 +6,8 @@ import (
 	"net/url"
 )
 
+const webAPIPath = "/api/v1"
+
 // api is one of Fly's HTTP APIs. Every call names the one that it goes to.
 type api struct {
 	// baseURL is the prefix of every call's path.
@@ -49,4 +51,17 @@ func newGraphQLAPI(options Options, direct connections) *api {
 			return cmp.Or(parseGraphQLError(status, body, secrets), parseAPIError(status, body, secrets))
 		},
 	}
+}
+
+// newWebAPI returns the undocumented REST API that shares a host with GraphQL. It holds releases.
+func newWebAPI(options Options, direct connections) *api {
+	web := &api{
+		authorization: Token.bearerHeader, connections: direct, parseError: parseAPIError,
+		describe: func(call call, path string) string { return call.method + " " + webAPIPath + path },
+	}
+	// A client that is unusable has no endpoints.
+	if endpoint := options.GraphQLEndpoint; endpoint != nil {
+		web.baseURL = &url.URL{Scheme: endpoint.Scheme, Host: endpoint.Host, Path: webAPIPath}
+	}
+	return web
 }

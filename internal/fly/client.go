@@ -40,7 +40,7 @@ type Options struct {
 	RequestTimeout  time.Duration // DefaultRequestTimeout if zero
 	MaxRetries      int
 	Timing          Timing
-	// Route, if set, carries the Machines API calls. GraphQL calls never use it.
+	// Route, if set, carries the Machines API calls. GraphQL calls and releases never use it.
 	Route Route
 	// Transport, if set, takes the place of the network. Simulations use it.
 	Transport http.RoundTripper
@@ -58,6 +58,7 @@ type Client struct {
 	// machinesAPIWithoutAffinity answers as it would for another process.
 	machinesAPIWithoutAffinity *api
 	graphQLAPI                 *api
+	webAPI                     *api
 	pacer                      *pacer
 	orgs                       orgCache
 }
@@ -73,7 +74,7 @@ func New(options Options) *Client {
 	machines := newMachinesAPI(options, direct)
 	return &Client{
 		options: options, machinesAPI: machines.withAffinity(), machinesAPIWithoutAffinity: machines, graphQLAPI: newGraphQLAPI(options, direct),
-		pacer: newPacer(options.Timing.RateLimitGap),
+		webAPI: newWebAPI(options, direct), pacer: newPacer(options.Timing.RateLimitGap),
 	}
 }
 

@@ -15,12 +15,14 @@ import (
 type graphQLTransport struct {
 	client     *Client
 	atMostOnce bool
+	// secrets are redacted from any text that the server returns.
+	secrets []string
 }
 
 func (c *Client) repeatable() graphQLTransport { return graphQLTransport{client: c} }
 
 func (t graphQLTransport) MakeRequest(ctx context.Context, request *genqlient.Request, response *genqlient.Response) error {
-	operation := call{api: t.client.graphQLAPI, method: http.MethodPost, operation: request.OpName, body: request, atMostOnce: t.atMostOnce}
+	operation := call{api: t.client.graphQLAPI, method: http.MethodPost, operation: request.OpName, body: request, atMostOnce: t.atMostOnce, secrets: t.secrets}
 	operation.read = func(r reply) error {
 		if refusal := parseGraphQLError(http.StatusOK, r.body, t.client.secretsOf(operation)); refusal != nil {
 			refusal.Call, refusal.RequestID = operation.describe(""), r.requestID

@@ -76,6 +76,8 @@ type Windows struct {
 	DownSibling time.Duration
 	// Cleanup is for the removal of a temporary machine.
 	Cleanup time.Duration
+	// ReleaseRecord is for creating a release record, or for setting its final status. A deploy can do without either.
+	ReleaseRecord time.Duration
 }
 
 // DefaultTiming returns the durations that suit the real Fly.io.
@@ -115,6 +117,7 @@ func DefaultTiming() Timing {
 			Prepare:         15 * time.Minute,
 			DownSibling:     30 * time.Second,
 			Cleanup:         30 * time.Second,
+			ReleaseRecord:   20 * time.Second,
 		},
 	}
 }

@@ -72,6 +72,9 @@ func (t Token) graphQLHeader() string {
 	return t.restHeader()
 }
 
+// bearerHeader returns the Authorization header for the web API, which expects Bearer even for macaroons.
+func (t Token) bearerHeader() string { return "Bearer " + strings.Join(t.parts(), ",") }
+
 // String hides the token from %s and %v.
 func (Token) String() string { return redacted }
 

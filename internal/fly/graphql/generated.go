@@ -4,6 +4,7 @@ package graphql
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/Khan/genqlient/graphql"
 )
@@ -60,6 +61,77 @@ func (v *AddWireGuardPeerInput) GetNetwork() string { return v.Network }
 
 // GetEphemeral returns AddWireGuardPeerInput.Ephemeral, and is useful for accessing the field via an interface.
 func (v *AddWireGuardPeerInput) GetEphemeral() bool { return v.Ephemeral }
+
+// CreateReleaseCreateReleaseCreateReleasePayload includes the requested fields of the GraphQL type CreateReleasePayload.
+type CreateReleaseCreateReleaseCreateReleasePayload struct {
+	Release CreateReleaseCreateReleaseCreateReleasePayloadRelease `json:"release"`
+}
+
+// GetRelease returns CreateReleaseCreateReleaseCreateReleasePayload.Release, and is useful for accessing the field via an interface.
+func (v *CreateReleaseCreateReleaseCreateReleasePayload) GetRelease() CreateReleaseCreateReleaseCreateReleasePayloadRelease {
+	return v.Release
+}
+
+// CreateReleaseCreateReleaseCreateReleasePayloadRelease includes the requested fields of the GraphQL type Release.
+type CreateReleaseCreateReleaseCreateReleasePayloadRelease struct {
+	Id      string `json:"id"`
+	Version int    `json:"version"`
+}
+
+// GetId returns CreateReleaseCreateReleaseCreateReleasePayloadRelease.Id, and is useful for accessing the field via an interface.
+func (v *CreateReleaseCreateReleaseCreateReleasePayloadRelease) GetId() string { return v.Id }
+
+// GetVersion returns CreateReleaseCreateReleaseCreateReleasePayloadRelease.Version, and is useful for accessing the field via an interface.
+func (v *CreateReleaseCreateReleaseCreateReleasePayloadRelease) GetVersion() int { return v.Version }
+
+type CreateReleaseInput struct {
+	AppId           string             `json:"appId"`
+	Definition      json.RawMessage    `json:"definition"`
+	Image           string             `json:"image"`
+	PlatformVersion string             `json:"platformVersion"`
+	Strategy        DeploymentStrategy `json:"strategy"`
+}
+
+// GetAppId returns CreateReleaseInput.AppId, and is useful for accessing the field via an interface.
+func (v *CreateReleaseInput) GetAppId() string { return v.AppId }
+
+// GetDefinition returns CreateReleaseInput.Definition, and is useful for accessing the field via an interface.
+func (v *CreateReleaseInput) GetDefinition() json.RawMessage { return v.Definition }
+
+// GetImage returns CreateReleaseInput.Image, and is useful for accessing the field via an interface.
+func (v *CreateReleaseInput) GetImage() string { return v.Image }
+
+// GetPlatformVersion returns CreateReleaseInput.PlatformVersion, and is useful for accessing the field via an interface.
+func (v *CreateReleaseInput) GetPlatformVersion() string { return v.PlatformVersion }
+
+// GetStrategy returns CreateReleaseInput.Strategy, and is useful for accessing the field via an interface.
+func (v *CreateReleaseInput) GetStrategy() DeploymentStrategy { return v.Strategy }
+
+// CreateReleaseResponse is returned by CreateRelease on success.
+type CreateReleaseResponse struct {
+	CreateRelease CreateReleaseCreateReleaseCreateReleasePayload `json:"createRelease"`
+}
+
+// GetCreateRelease returns CreateReleaseResponse.CreateRelease, and is useful for accessing the field via an interface.
+func (v *CreateReleaseResponse) GetCreateRelease() CreateReleaseCreateReleaseCreateReleasePayload {
+	return v.CreateRelease
+}
+
+type DeploymentStrategy string
+
+const (
+	DeploymentStrategyBluegreen DeploymentStrategy = "BLUEGREEN"
+	DeploymentStrategyCanary    DeploymentStrategy = "CANARY"
+	DeploymentStrategyImmediate DeploymentStrategy = "IMMEDIATE"
+	DeploymentStrategyRolling   DeploymentStrategy = "ROLLING"
+)
+
+var AllDeploymentStrategy = []DeploymentStrategy{
+	DeploymentStrategyBluegreen,
+	DeploymentStrategyCanary,
+	DeploymentStrategyImmediate,
+	DeploymentStrategyRolling,
+}
 
 // GetCurrentReleaseApp includes the requested fields of the GraphQL type App.
 type GetCurrentReleaseApp struct {
@@ -187,6 +259,54 @@ type ListPeersResponse struct {
 // GetOrganization returns ListPeersResponse.Organization, and is useful for accessing the field via an interface.
 func (v *ListPeersResponse) GetOrganization() *ListPeersOrganization { return v.Organization }
 
+// ListReleasesApp includes the requested fields of the GraphQL type App.
+type ListReleasesApp struct {
+	ReleasesUnprocessed ListReleasesAppReleasesUnprocessedReleaseUnprocessedConnection `json:"releasesUnprocessed"`
+}
+
+// GetReleasesUnprocessed returns ListReleasesApp.ReleasesUnprocessed, and is useful for accessing the field via an interface.
+func (v *ListReleasesApp) GetReleasesUnprocessed() ListReleasesAppReleasesUnprocessedReleaseUnprocessedConnection {
+	return v.ReleasesUnprocessed
+}
+
+// ListReleasesAppReleasesUnprocessedReleaseUnprocessedConnection includes the requested fields of the GraphQL type ReleaseUnprocessedConnection.
+type ListReleasesAppReleasesUnprocessedReleaseUnprocessedConnection struct {
+	Nodes []ListedRelease `json:"nodes"`
+}
+
+// GetNodes returns ListReleasesAppReleasesUnprocessedReleaseUnprocessedConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListReleasesAppReleasesUnprocessedReleaseUnprocessedConnection) GetNodes() []ListedRelease {
+	return v.Nodes
+}
+
+// ListReleasesResponse is returned by ListReleases on success.
+type ListReleasesResponse struct {
+	App ListReleasesApp `json:"app"`
+}
+
+// GetApp returns ListReleasesResponse.App, and is useful for accessing the field via an interface.
+func (v *ListReleasesResponse) GetApp() ListReleasesApp { return v.App }
+
+// ListedRelease includes the requested fields of the GraphQL type ReleaseUnprocessed.
+type ListedRelease struct {
+	Id       string `json:"id"`
+	Version  int    `json:"version"`
+	Status   string `json:"status"`
+	ImageRef string `json:"imageRef"`
+}
+
+// GetId returns ListedRelease.Id, and is useful for accessing the field via an interface.
+func (v *ListedRelease) GetId() string { return v.Id }
+
+// GetVersion returns ListedRelease.Version, and is useful for accessing the field via an interface.
+func (v *ListedRelease) GetVersion() int { return v.Version }
+
+// GetStatus returns ListedRelease.Status, and is useful for accessing the field via an interface.
+func (v *ListedRelease) GetStatus() string { return v.Status }
+
+// GetImageRef returns ListedRelease.ImageRef, and is useful for accessing the field via an interface.
+func (v *ListedRelease) GetImageRef() string { return v.ImageRef }
+
 // Org includes the GraphQL fields of Organization requested by the fragment Org.
 type Org struct {
 	Id      string           `json:"id"`
@@ -300,6 +420,49 @@ func (v *RemoveWireGuardPeerInput) GetOrganizationId() string { return v.Organiz
 // GetName returns RemoveWireGuardPeerInput.Name, and is useful for accessing the field via an interface.
 func (v *RemoveWireGuardPeerInput) GetName() string { return v.Name }
 
+type UpdateReleaseInput struct {
+	ReleaseId string          `json:"releaseId"`
+	Status    string          `json:"status"`
+	Metadata  json.RawMessage `json:"metadata,omitempty"`
+}
+
+// GetReleaseId returns UpdateReleaseInput.ReleaseId, and is useful for accessing the field via an interface.
+func (v *UpdateReleaseInput) GetReleaseId() string { return v.ReleaseId }
+
+// GetStatus returns UpdateReleaseInput.Status, and is useful for accessing the field via an interface.
+func (v *UpdateReleaseInput) GetStatus() string { return v.Status }
+
+// GetMetadata returns UpdateReleaseInput.Metadata, and is useful for accessing the field via an interface.
+func (v *UpdateReleaseInput) GetMetadata() json.RawMessage { return v.Metadata }
+
+// UpdateReleaseResponse is returned by UpdateRelease on success.
+type UpdateReleaseResponse struct {
+	UpdateRelease UpdateReleaseUpdateReleaseUpdateReleasePayload `json:"updateRelease"`
+}
+
+// GetUpdateRelease returns UpdateReleaseResponse.UpdateRelease, and is useful for accessing the field via an interface.
+func (v *UpdateReleaseResponse) GetUpdateRelease() UpdateReleaseUpdateReleaseUpdateReleasePayload {
+	return v.UpdateRelease
+}
+
+// UpdateReleaseUpdateReleaseUpdateReleasePayload includes the requested fields of the GraphQL type UpdateReleasePayload.
+type UpdateReleaseUpdateReleaseUpdateReleasePayload struct {
+	Release UpdateReleaseUpdateReleaseUpdateReleasePayloadRelease `json:"release"`
+}
+
+// GetRelease returns UpdateReleaseUpdateReleaseUpdateReleasePayload.Release, and is useful for accessing the field via an interface.
+func (v *UpdateReleaseUpdateReleaseUpdateReleasePayload) GetRelease() UpdateReleaseUpdateReleaseUpdateReleasePayloadRelease {
+	return v.Release
+}
+
+// UpdateReleaseUpdateReleaseUpdateReleasePayloadRelease includes the requested fields of the GraphQL type Release.
+type UpdateReleaseUpdateReleaseUpdateReleasePayloadRelease struct {
+	Id string `json:"id"`
+}
+
+// GetId returns UpdateReleaseUpdateReleaseUpdateReleasePayloadRelease.Id, and is useful for accessing the field via an interface.
+func (v *UpdateReleaseUpdateReleaseUpdateReleasePayloadRelease) GetId() string { return v.Id }
+
 // ValidatePeersResponse is returned by ValidatePeers on success.
 type ValidatePeersResponse struct {
 	ValidateWireGuardPeers ValidatePeersValidateWireGuardPeersValidateWireGuardPeersPayload `json:"validateWireGuardPeers"`
@@ -334,6 +497,14 @@ type __AddPeerInput struct {
 
 // GetInput returns __AddPeerInput.Input, and is useful for accessing the field via an interface.
 func (v *__AddPeerInput) GetInput() AddWireGuardPeerInput { return v.Input }
+
+// __CreateReleaseInput is used internally by genqlient
+type __CreateReleaseInput struct {
+	Input CreateReleaseInput `json:"input"`
+}
+
+// GetInput returns __CreateReleaseInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateReleaseInput) GetInput() CreateReleaseInput { return v.Input }
 
 // __GetCurrentReleaseInput is used internally by genqlient
 type __GetCurrentReleaseInput struct {
@@ -379,6 +550,18 @@ func (v *__ListPeersInput) GetSlug() string { return v.Slug }
 // GetAfter returns __ListPeersInput.After, and is useful for accessing the field via an interface.
 func (v *__ListPeersInput) GetAfter() string { return v.After }
 
+// __ListReleasesInput is used internally by genqlient
+type __ListReleasesInput struct {
+	App   string `json:"app"`
+	Limit int    `json:"limit"`
+}
+
+// GetApp returns __ListReleasesInput.App, and is useful for accessing the field via an interface.
+func (v *__ListReleasesInput) GetApp() string { return v.App }
+
+// GetLimit returns __ListReleasesInput.Limit, and is useful for accessing the field via an interface.
+func (v *__ListReleasesInput) GetLimit() int { return v.Limit }
+
 // __RemovePeerInput is used internally by genqlient
 type __RemovePeerInput struct {
 	Input RemoveWireGuardPeerInput `json:"input"`
@@ -386,6 +569,14 @@ type __RemovePeerInput struct {
 
 // GetInput returns __RemovePeerInput.Input, and is useful for accessing the field via an interface.
 func (v *__RemovePeerInput) GetInput() RemoveWireGuardPeerInput { return v.Input }
+
+// __UpdateReleaseInput is used internally by genqlient
+type __UpdateReleaseInput struct {
+	Input UpdateReleaseInput `json:"input"`
+}
+
+// GetInput returns __UpdateReleaseInput.Input, and is useful for accessing the field via an interface.
+func (v *__UpdateReleaseInput) GetInput() UpdateReleaseInput { return v.Input }
 
 // __ValidatePeersInput is used internally by genqlient
 type __ValidatePeersInput struct {
@@ -420,6 +611,43 @@ func AddPeer(
 	}
 
 	data_ = &AddPeerResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by CreateRelease.
+const CreateRelease_Operation = `
+mutation CreateRelease ($input: CreateReleaseInput!) {
+	createRelease(input: $input) {
+		release {
+			id
+			version
+		}
+	}
+}
+`
+
+func CreateRelease(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input CreateReleaseInput,
+) (data_ *CreateReleaseResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateRelease",
+		Query:  CreateRelease_Operation,
+		Variables: &__CreateReleaseInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateReleaseResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -667,6 +895,49 @@ func ListPeers(
 	return data_, err_
 }
 
+// The query executed by ListReleases.
+const ListReleases_Operation = `
+query ListReleases ($app: String!, $limit: Int!) {
+	app(name: $app) {
+		releasesUnprocessed(first: $limit) {
+			nodes {
+				id
+				version
+				status
+				imageRef
+			}
+		}
+	}
+}
+`
+
+func ListReleases(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	app string,
+	limit int,
+) (data_ *ListReleasesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListReleases",
+		Query:  ListReleases_Operation,
+		Variables: &__ListReleasesInput{
+			App:   app,
+			Limit: limit,
+		},
+	}
+
+	data_ = &ListReleasesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by RemovePeer.
 const RemovePeer_Operation = `
 mutation RemovePeer ($input: RemoveWireGuardPeerInput!) {
@@ -692,6 +963,42 @@ func RemovePeer(
 	}
 
 	data_ = &RemovePeerResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by UpdateRelease.
+const UpdateRelease_Operation = `
+mutation UpdateRelease ($input: UpdateReleaseInput!) {
+	updateRelease(input: $input) {
+		release {
+			id
+		}
+	}
+}
+`
+
+func UpdateRelease(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input UpdateReleaseInput,
+) (data_ *UpdateReleaseResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "UpdateRelease",
+		Query:  UpdateRelease_Operation,
+		Variables: &__UpdateReleaseInput{
+			Input: input,
+		},
+	}
+
+	data_ = &UpdateReleaseResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -2,3 +2,6 @@ schema: schema.graphql
 operations: [operations.graphql]
 generated: generated.go
 package: graphql
+bindings:
+  JSON:
+    type: encoding/json.RawMessage
