@@ -36,8 +36,17 @@ type App struct {
 	DefaultGroup string
 	// ReleaseCommand is the config of the machine that runs it, without an image. It is nil if there is no such command.
 	ReleaseCommand fly.Config
-	// Warnings holds a sentence or two for each thing that is unlikely to do what its author meant.
-	Warnings []string
+	Warnings       []Warning
+	Settings
+
+	hostDedicationID string
+}
+
+// Warning is something in a file that is unlikely to do what its author meant.
+type Warning struct {
+	// Key is the path of the key that it is about.
+	Key  string
+	Text string
 }
 
 // Group is one process group.
@@ -45,6 +54,12 @@ type Group struct {
 	Name string
 	// Config is that of a new machine, without an image or a volume's ID. A container's image of "." stands for the deployed one.
 	Config fly.Config
+	// Volume is the volume of a new member that finds no free one, without a region. It is nil if the group has no mount.
+	Volume *fly.VolumeRequest
+	// MachineChecks holds the configs of the machines that test a member. Each lacks what it takes from that member.
+	MachineChecks []fly.Config
+
+	hostDedicationID string
 }
 
 // loader holds a file while it is checked and converted, and collects what is wrong with it.
@@ -52,21 +67,22 @@ type loader struct {
 	file
 	readFile func(path string) ([]byte, error)
 	problems []string
-	warnings []string
+	warnings []Warning
 }
 
 func (l *loader) refuse(format string, args ...any) {
 	l.problems = appendOnce(l.problems, fmt.Sprintf(format, args...))
 }
-func (l *loader) warn(format string, args ...any) {
-	l.warnings = appendOnce(l.warnings, fmt.Sprintf(format, args...))
+
+func (l *loader) warn(key, format string, args ...any) {
+	l.warnings = appendOnce(l.warnings, Warning{key, fmt.Sprintf(format, args...)})
 }
 
-func appendOnce(list []string, text string) []string {
-	if slices.Contains(list, text) {
+func appendOnce[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
 		return list
 	}
-	return append(list, text)
+	return append(list, item)
 }
 
 func (l *loader) err() error {
@@ -95,12 +111,18 @@ func Load(source Source) (App, error) {
 	l.validate()
 	l.warnOfSurprises()
 
-	app := App{PrimaryRegion: l.PrimaryRegion, DefaultGroup: l.defaultGroup(), Definition: toObject(l.file), ReleaseCommand: l.releaseConfig()}
+	app := App{
+		PrimaryRegion: l.PrimaryRegion, DefaultGroup: l.defaultGroup(), Definition: toObject(l.file), ReleaseCommand: l.releaseConfig(),
+		Settings: l.settings(), hostDedicationID: l.HostDedicationID,
+	}
 	if l.Build != nil {
 		app.Image = l.Build.Image
 	}
 	for _, name := range l.groups() {
-		app.Groups = append(app.Groups, Group{Name: name, Config: l.groupConfig(name)})
+		config := l.groupConfig(name)
+		app.Groups = append(app.Groups, Group{
+			Name: name, Config: config, Volume: l.volumeOf(name, config), MachineChecks: l.machineChecksOf(name), hostDedicationID: l.HostDedicationID,
+		})
 	}
 	if l.problems != nil {
 		return App{}, l.err()

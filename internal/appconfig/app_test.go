@@ -3,6 +3,7 @@ package appconfig_test
 import (
 	"encoding/json"
 	"io/fs"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -91,13 +92,13 @@ func TestWebAndWorker(t *testing.T) {
 			"env": {` + env + `"PORT": "3000", "MODE": "test", "PRIMARY_REGION": "lhr", "FLY_PROCESS_GROUP": "` + group + `"}`
 	}
 	wantJSON(t, app.Groups, `[
-		{"Name": "jobs", "Config": {`+shared("jobs", "")+`, "init": {"cmd": ["bin/work"]}, "mounts": [{"name": "queue", "path": "/queue"}]}},
-		{"Name": "web", "Config": {`+shared("web", "")+`, "init": {"cmd": ["bin/serve", "--motto", "open late"]},
+		{"Name": "jobs", "MachineChecks": null, "Volume": {"name": "queue", "region": "", "size_gb": 1, "encrypted": true}, "Config": {`+shared("jobs", "")+`, "init": {"cmd": ["bin/work"]}, "mounts": [{"name": "queue", "path": "/queue"}]}},
+		{"Name": "web", "MachineChecks": null, "Volume": null, "Config": {`+shared("web", "")+`, "init": {"cmd": ["bin/serve", "--motto", "open late"]},
 			"guest": {"cpu_kind": "performance", "cpus": 1, "memory_mb": 2048},
 			"services": [{"protocol": "tcp", "internal_port": 3000, "autostop": "suspend", "autostart": true,
 				"ports": [{"port": 80, "handlers": ["http"], "force_https": true}, {"port": 443, "handlers": ["http", "tls"]}],
 				"checks": [{"type": "http", "path": "/up", "interval": "15s", "headers": [{"name": "Host", "values": ["shop.example"]}]}]}]}}]`)
-	wantJSON(t, app.ReleaseCommand, `{`+shared(appconfig.ReleaseGroup, `"RELEASE_COMMAND": "1",`)+`, "init": {"cmd": ["bin/migrate", "up"]},
+	wantJSON(t, app.ReleaseCommand, `{`+shared(fly.ReleaseCommandGroup, `"RELEASE_COMMAND": "1",`)+`, "init": {"cmd": ["bin/migrate", "up"]},
 		"guest": {"cpu_kind": "shared", "cpus": 1, "memory_mb": 1024}, "auto_destroy": true, "restart": {"policy": "no"}, "dns": {"skip_registration": true}}`)
 	wantJSON(t, []any{app.DefaultGroup, app.Warnings, app.Definition["app"], app.Definition["primary_region"], app.Definition["env"]},
 		`["jobs", null, "staging", "lhr", {"PORT": "3000", "MODE": "test"}]`)
@@ -109,7 +110,7 @@ func TestFileAsWindowsSavesItGivesTheSame(t *testing.T) {
 		appconfig.TOML: shop, appconfig.JSON: "{\n\"env\": {\"A\": \"b\"}\n}\n", appconfig.YAML: "env:\n  A: |\n    b\n    c\n",
 	} {
 		saved := mustLoad(t, source(format, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")))
-		if diff := cmp.Diff(mustLoad(t, source(format, text)), saved); diff != "" {
+		if diff := cmp.Diff(mustLoad(t, source(format, text)), saved, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
 			t.Errorf("%s:\n%s", format, diff)
 		}
 	}
@@ -227,7 +228,7 @@ func TestWarnings(t *testing.T) {
 		"[[services]]\ninternal_port = 1\nscript_checks = []\ntcp_checks = { restart_limit = 0 }": "",
 	} {
 		warnings := mustLoad(t, source(appconfig.TOML, text)).Warnings
-		if want == "" && len(warnings) > 0 || want != "" && (len(warnings) != 1 || !strings.Contains(warnings[0], want)) {
+		if want == "" && len(warnings) > 0 || want != "" && (len(warnings) != 1 || !strings.Contains(warnings[0].Text, want)) {
 			t.Errorf("%s\ngot the warnings %q, want %q", text, warnings, want)
 		}
 	}

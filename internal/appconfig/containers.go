@@ -49,7 +49,7 @@ func (l *loader) completeContainers(containers []fly.Object) {
 	if l.Container != "" && named(l.Container) < 0 {
 		l.refuse("container is %q, and machine_config has no container of that name", l.Container)
 	}
-	containers[max(0, named(cmp.Or(l.Container, implicitGroup)))].Set(DeployedImage, "image")
+	containers[max(0, named(cmp.Or(l.Container, ImplicitGroup)))].Set(DeployedImage, "image")
 	for _, container := range containers {
 		if container.String("image") == "" {
 			l.refuse("the container %q in machine_config needs an image; only one gets the deployed image", container.String("name"))

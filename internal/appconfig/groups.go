@@ -4,19 +4,19 @@ import (
 	"slices"
 )
 
-// implicitGroup is the only group of a file without processes.
-const implicitGroup = "app"
+// ImplicitGroup is the only group of a file without processes.
+const ImplicitGroup = "app"
 
 func (f *file) groups() []string {
 	if len(f.Processes) == 0 {
-		return []string{implicitGroup}
+		return []string{ImplicitGroup}
 	}
 	return sortedKeys(f.Processes)
 }
 
 func (f *file) defaultGroup() string {
-	if _, ok := f.Processes[implicitGroup]; ok {
-		return implicitGroup
+	if _, ok := f.Processes[ImplicitGroup]; ok {
+		return ImplicitGroup
 	}
 	return f.groups()[0]
 }

@@ -12,17 +12,6 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// The metadata by which flyctl knows its machines.
-const (
-	// PlatformKey has the value PlatformVersion on every machine that flyctl manages.
-	PlatformKey     = "fly_platform_version"
-	PlatformVersion = "v2"
-	// GroupKey holds a machine's process group.
-	GroupKey = "fly_process_group"
-	// ReleaseGroup is the process group of the machine that runs a release command.
-	ReleaseGroup = "fly_app_release_command"
-)
-
 // sections holds the parts of a machine's config that a deploy rebuilds from the file, and so clears if the file lacks them.
 type sections struct {
 	Env        map[string]string      `json:"env,omitempty"`
@@ -113,13 +102,13 @@ func (l *loader) releaseConfig() fly.Config {
 	config.SkipDNSRegistration()
 	config.SetEnv("RELEASE_COMMAND", "1")
 	l.setGuest(config, "deploy.release_command_vm", l.Deploy.ReleaseCommandVM)
-	l.setGroup(config, ReleaseGroup)
+	l.setGroup(config, fly.ReleaseCommandGroup)
 	return config
 }
 
 func (l *loader) setGroup(config fly.Config, group string) {
-	config.SetMetadata(PlatformKey, PlatformVersion)
-	config.SetMetadata(GroupKey, group)
+	config.SetMetadata(fly.PlatformKey, fly.PlatformVersion)
+	config.SetMetadata(fly.ProcessGroupKey, group)
 	config.SetEnv("FLY_PROCESS_GROUP", group)
 	if l.PrimaryRegion != "" {
 		config.SetEnv("PRIMARY_REGION", l.PrimaryRegion)

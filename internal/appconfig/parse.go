@@ -124,3 +124,9 @@ func describe(wanted reflect.Type) string {
 		return "a whole number, without quotes"
 	}
 }
+
+// IsWellFormed reports whether a text has the syntax of a format.
+func IsWellFormed(text string, format Format) bool {
+	_, err := parse(text, format)
+	return err == nil
+}

@@ -12,18 +12,18 @@ import (
 func (l *loader) warnOfSurprises() {
 	for _, entry := range l.allServices() {
 		if entry.InternalPort == 0 {
-			l.warn("A service has no internal_port. Fly's documentation gives 8080 as the default, but flyctl sends none. Write internal_port = 8080.")
+			l.warn("internal_port", "A service has no internal_port. Fly's documentation gives 8080 as the default, but flyctl sends none. Write internal_port = 8080.")
 		}
 		if entry.AutoStop != nil && *entry.AutoStop != "off" && entry.AutoStart == nil {
-			l.warn("A service has auto_stop_machines without auto_start_machines. Fly's documentation gives true as the default, but flyctl sends nothing, " +
+			l.warn("auto_start_machines", "A service has auto_stop_machines without auto_start_machines. Fly's documentation gives true as the default, but flyctl sends nothing, "+
 				"so a stopped machine may stay stopped. Write auto_start_machines = true.")
 		}
 	}
 	if len(l.Processes) > 1 && slices.ContainsFunc(l.Restarts, func(entry restart) bool { return len(entry.Processes) == 0 }) {
-		l.warn("A restart table without processes applies only to the group %s, although Fly's documentation says that it applies to all. List the groups in processes.", l.defaultGroup())
+		l.warn("restart", "A restart table without processes applies only to the group %s, although Fly's documentation says that it applies to all. List the groups in processes.", l.defaultGroup())
 	}
 	if limit := l.Deploy.MaxUnavailable; limit != nil && *limit <= 0 {
-		l.warn("deploy.max_unavailable must be above 0 to have an effect. Machines are updated one at a time.")
+		l.warn("deploy.max_unavailable", "deploy.max_unavailable must be above 0 to have an effect. Machines are updated one at a time.")
 	}
 	l.warnOfFiles()
 	l.warnOfUnitlessDurations()
@@ -38,23 +38,28 @@ func (l *loader) warnOfSurprises() {
 func (l *loader) warnOfFiles() {
 	for _, entry := range l.Files {
 		if len(entry.Processes) > 0 && slices.ContainsFunc(l.groups(), func(group string) bool { return !l.names(entry, group) }) {
-			l.warn("The file %s goes to every group, because flyctl ignores its processes.", entry.GuestPath)
+			l.warn("files.processes", "The file %s goes to every group, because flyctl ignores its processes.", entry.GuestPath)
 		}
 		if decoded, err := base64.StdEncoding.DecodeString(entry.RawValue); err == nil && len(decoded) > 0 && utf8.Valid(decoded) {
-			l.warn("The raw_value of the file %s looks like base64. flyctl encodes it again, although Fly's documentation says to encode it, "+
+			l.warn("files.raw_value", "The raw_value of the file %s looks like base64. flyctl encodes it again, although Fly's documentation says to encode it, "+
 				"so the file will hold the base64 text. Write the content itself.", entry.GuestPath)
 		}
 	}
 }
 
+func isUnitless(value *duration) bool {
+	return value != nil && *value > 0 && time.Duration(*value) < time.Millisecond
+}
+
 func (l *loader) warnOfUnitlessDurations() {
-	check := func(key string, value *duration) {
-		if value != nil && *value > 0 && time.Duration(*value) < time.Millisecond {
-			l.warn(`%s is %s, because flyctl reads a bare number there as nanoseconds. Write it with a unit, such as "30s".`, key, time.Duration(*value))
+	check := func(key string, value *duration, notes ...string) {
+		if isUnitless(value) {
+			l.warn(key, `%s is %s, because flyctl reads a bare number there as nanoseconds. Write it with a unit, such as "30s".%s`, key, time.Duration(*value), strings.Join(notes, ""))
 		}
 	}
-	check("deploy.wait_timeout", l.Deploy.WaitTimeout)
-	check("deploy.release_command_timeout", l.Deploy.ReleaseCommandTimeout)
+	const usesDefault = " Until then, the provider uses the default of 5m."
+	check("deploy.wait_timeout", l.Deploy.WaitTimeout, usesDefault)
+	check("deploy.release_command_timeout", l.Deploy.ReleaseCommandTimeout, usesDefault)
 	if l.HTTPService != nil {
 		for _, entry := range l.HTTPService.Checks {
 			check("http_service.checks.interval", entry.Interval)
@@ -67,7 +72,7 @@ func (l *loader) warnOfUnitlessDurations() {
 func warnOfUnknownGroups[T scoped](l *loader, key string, tables []T) {
 	for _, table := range tables {
 		for _, unknown := range l.unknownGroups(table) {
-			l.warn("%s names the group %q, which has no effect, because the groups are %s.", key, unknown, strings.Join(l.groups(), ", "))
+			l.warn(key+".processes", "%s names the group %q, which has no effect, because the groups are %s.", key, unknown, strings.Join(l.groups(), ", "))
 		}
 	}
 }

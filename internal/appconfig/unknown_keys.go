@@ -43,7 +43,7 @@ func (l *loader) checkKeys(value any, decoded reflect.Type, prefix string) {
 			if child, ok := known[strings.ToLower(key)]; ok {
 				l.checkKeys(children[key], child, prefix+strings.ToLower(key)+".")
 			} else if !slices.Contains(writtenByLaunch, prefix+key) && len(l.warnings) < maxWarnings {
-				l.warn("flyctl ignores the key %s%s, and so does the provider. The nearest key that it reads there is %s.", prefix, key, nearestKey(prefix, key, known))
+				l.warn(prefix+key, "flyctl ignores the key %s%s, and so does the provider. The nearest key that it reads there is %s.", prefix, key, nearestKey(prefix, key, known))
 			}
 		}
 	default:

@@ -1,11 +1,14 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -21,15 +24,18 @@ func (e *executor) create(ctx context.Context, addition Addition, exclusive bool
 		return nil, err
 	}
 	defer resolved(fly.Machine{})
-	for key, value := range e.fleet.Selector {
-		config.SetMetadata(key, value)
-	}
+	e.fleet.mark(config)
 	label, createID := addition.Region, machine.NewID()
-	if addition.Role == machine.RoleRelease || addition.Role == machine.RoleCanary {
+	runsOneCommand := addition.Role == machine.RoleRelease || addition.Role == machine.RoleCheck
+	if runsOneCommand || addition.Role == machine.RoleCanary {
 		label = string(addition.Role)
 	}
-	if addition.Role != machine.RoleRelease {
+	if !runsOneCommand {
 		config.SetMetadata(e.fleet.GroupKey, addition.Group)
+	}
+	if e.fleet.isFlyctls {
+		// Nothing else says how many members such a group should have, if this run is killed before the old ones go.
+		machine.SetReplaced(config, addition.Replaces)
 	}
 	if addition.Role != machine.RoleNone {
 		machine.SetRole(config, addition.Role)
@@ -37,10 +43,10 @@ func (e *executor) create(ctx context.Context, addition Addition, exclusive bool
 	config.SetMountVolume(addition.Volume)
 	suffix := createID[:8]
 	if exclusive {
-		suffix = fmt.Sprintf("%.4x", sha256.Sum256([]byte(e.fleet.App+"/"+e.fleet.Name)))
+		suffix = fmt.Sprintf("%.4x", sha256.Sum256([]byte(e.fleet.App+"/"+e.fleet.Selector[machine.GroupKey])))
 	}
 	request := fly.MachineRequest{
-		Name: addition.Group + "-" + label + "-" + suffix, Region: addition.Region, Config: config, MinSecretsVersion: e.spec.MinSecretsVersion,
+		Name: namePrefix(addition.Group) + "-" + label + "-" + suffix, Region: addition.Region, Config: config, MinSecretsVersion: e.spec.MinSecretsVersion,
 		SkipLaunch: addition.Role == machine.RoleNone, Cordoned: addition.Role == machine.RoleCanary || addition.Role == machine.RoleJoining,
 	}
 	e.logf(ctx, "%s: creating %s", e.fleet.Name, request.Name)
@@ -59,18 +65,21 @@ func (e *executor) create(ctx context.Context, addition Addition, exclusive bool
 	return leased, nil
 }
 
+var notInNames = regexp.MustCompile(`[^a-z0-9_-]+`)
+
+// namePrefix returns the start of the name of a group's machines. The name of a process group can be any text.
+func namePrefix(group string) string {
+	const maxLength = 40
+	prefix := notInNames.ReplaceAllString(strings.ToLower(group), "-")
+	return cmp.Or(strings.TrimLeft(prefix[:min(len(prefix), maxLength)], "-"), "machine")
+}
+
 // add creates a member, and waits until it is healthy or, if it has no role, prepared.
-func (e *executor) add(ctx context.Context, group Group, addition Addition, exclusive bool) error {
+func (e *executor) add(ctx context.Context, group Group, addition Addition, exclusive bool) (err error) {
 	if group.Volume != nil && addition.Volume == "" {
-		request := *group.Volume
-		request.Region = addition.Region
-		e.logf(ctx, "%s: creating the volume %s in %s", e.fleet.Name, request.Name, request.Region)
-		created, err := e.volumes.Create(ctx, e.fleet.App, request)
-		if err != nil {
-			return fmt.Errorf("adding a volume in %s: %w", addition.Region, err)
+		if addition.Volume, err = e.createVolume(ctx, group, addition); err != nil {
+			return err
 		}
-		addition.Volume = created.Object.ID
-		e.journal.warn(created.Warning)
 	}
 	leased, err := e.create(ctx, addition, exclusive)
 	if err != nil {
@@ -81,6 +90,9 @@ func (e *executor) add(ctx context.Context, group Group, addition Addition, excl
 		return leased.AwaitCreated(ctx, fly.StateStopped, e.health())
 	}
 	if err := leased.AwaitCreated(ctx, fly.StateStarted, e.health()); err != nil {
+		return err
+	}
+	if err := e.runMachineChecks(ctx, addition.MachineChecks, leased.Machine()); err != nil {
 		return err
 	}
 	e.logf(ctx, "%s: %s is healthy", e.fleet.Name, nameOf(leased.Machine()))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -33,11 +32,9 @@ type executor struct {
 func (r *Run) Deploy(ctx context.Context, spec Spec) (Result, error) {
 	bounded, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
-	var err error
-	if slices.ContainsFunc(spec.Groups, func(group Group) bool { return group.Volume != nil }) {
-		if r.observed.FreeVolumes, err = r.volumes.ListFree(bounded, r.fleet.App, r.observed.all()); err != nil {
-			return Result{}, err
-		}
+	err := r.observeVolumes(bounded, spec)
+	if err != nil {
+		return Result{}, err
 	}
 	e := &executor{Run: r, spec: spec}
 	if e.plan, err = NewPlan(r.fleet, spec, r.observed); err != nil {
@@ -206,7 +203,7 @@ func (e *executor) membersOf(group *GroupPlan) []fly.Machine {
 	return members
 }
 
-// members returns every member of the fleet after a deploy that worked.
+// members returns every member of the fleet after a deploy that worked, as it was last read.
 func (e *executor) members() []fly.Machine {
 	members := slices.Clone(e.observed.Members)
 	for _, addition := range e.journal.addedMachines() {
@@ -217,6 +214,11 @@ func (e *executor) members() []fly.Machine {
 		_, left := find(leaving, live.ID)
 		return left
 	})
+	for i, live := range members {
+		if leased := e.leased(live.ID); leased != nil {
+			members[i] = leased.Machine()
+		}
+	}
 	sortMachines(members)
 	return members
 }
@@ -234,14 +236,5 @@ func (e *executor) warnings() (warnings []Warning) {
 			warnings = append(warnings, Warning{"A member is not healthy", fmt.Sprintf("In %s, %s. It needed no change, so the deploy left it alone.", group.Group.Name, down)})
 		}
 	}
-	var volumes []string
-	for _, live := range e.leaving() {
-		if id := live.Config.Mount().Volume; id != "" {
-			volumes = append(volumes, id+" ("+live.Region+")")
-		}
-	}
-	if len(volumes) > 0 {
-		warnings = append(warnings, Warning{"Volumes were kept", "The machines that were removed have left their volumes, which Fly goes on billing: " + strings.Join(volumes, ", ") + "."})
-	}
-	return warnings
+	return append(warnings, keptVolumes(e.leaving())...)
 }

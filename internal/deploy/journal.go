@@ -18,7 +18,9 @@ type journal struct {
 	leftovers []fly.Machine
 	// unknownCreates holds the create IDs of machines that may or may not exist.
 	unknownCreates []string
-	warnings       []string
+	// volumes describes the volumes that were created, which a rollback keeps.
+	volumes  []string
+	warnings []string
 }
 
 type addedMachine struct {
@@ -50,6 +52,8 @@ func (j *journal) recordUpdating(update Update, before fly.Machine) {
 func (j *journal) recordMoved(live fly.Machine)        { record(j, &j.moved, live) }
 func (j *journal) recordLeftover(live fly.Machine)     { record(j, &j.leftovers, live) }
 func (j *journal) recordUnknownCreate(createID string) { record(j, &j.unknownCreates, createID) }
+
+func (j *journal) recordVolume(description string) { record(j, &j.volumes, description) }
 
 func (j *journal) warn(warning string) {
 	if warning != "" {

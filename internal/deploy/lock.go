@@ -126,6 +126,9 @@ func (r *Run) settle(ctx context.Context) error {
 	return err
 }
 
+// Observed returns the fleet as it was when it was locked.
+func (r *Run) Observed() Observed { return r.observed }
+
 // Members returns the fleet's members as they were when it was locked.
 func (r *Run) Members() []fly.Machine { return r.observed.Members }
 
@@ -225,16 +228,16 @@ func (r *Run) destroyAll(ctx context.Context, machines []fly.Machine) error {
 	return forAll(machines, func(live fly.Machine) error { return r.destroy(ctx, live, true) })
 }
 
-// Destroy destroys every machine of a fleet, once no other run is deploying it. It deletes no volume.
-func (d *Deployer) Destroy(ctx context.Context, fleet Fleet, timeout time.Duration) error {
+// Destroy destroys every machine of a fleet, once no other run is deploying it. It deletes no volume, and its warning names them.
+func (d *Deployer) Destroy(ctx context.Context, fleet Fleet, timeout time.Duration) ([]Warning, error) {
 	r, err := d.Lock(ctx, fleet, timeout)
 	if err != nil {
-		return fly.IgnoreGone(err)
+		return nil, fly.IgnoreGone(err)
 	}
 	defer r.Unlock(ctx)
 	bounded, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
-	return r.destroyAll(bounded, r.observed.all())
+	return keptVolumes(r.observed.all()), r.destroyAll(bounded, r.observed.all())
 }
 
 func nameOf(live fly.Machine) string { return live.Name + " (" + live.ID + ")" }

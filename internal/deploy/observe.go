@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -19,6 +22,10 @@ type Observed struct {
 	Temporary []fly.Machine
 	// FreeVolumes holds the volumes that new members may take, oldest first.
 	FreeVolumes []fly.Volume
+	// FormerGroups holds the group that last mounted each free volume, by the volume's ID, where that matters and is known.
+	FormerGroups map[string]string
+	// Others holds the machines that have the fleet's metadata, and belong to somebody else.
+	Others []fly.Machine
 }
 
 // IsEmpty reports whether the fleet has no machine at all.
@@ -27,6 +34,17 @@ func (o Observed) IsEmpty() bool { return len(o.Members)+len(o.Temporary) == 0 }
 // IsMidDeploy reports whether a deploy has begun and not finished.
 func (o Observed) IsMidDeploy() bool {
 	return len(o.Temporary) > 0 || slices.ContainsFunc(o.Members, isAwaitingHealth)
+}
+
+// Superseded returns the IDs of the members that have a successor, and that a deploy was stopped before it could remove.
+func (o Observed) Superseded() map[string]bool {
+	superseded := map[string]bool{}
+	for _, live := range o.Members {
+		for _, id := range machine.Replaced(live) {
+			superseded[id] = true
+		}
+	}
+	return superseded
 }
 
 func (o Observed) all() []fly.Machine { return slices.Concat(o.Members, o.Temporary) }
@@ -59,24 +77,36 @@ func (d *Deployer) Observe(ctx context.Context, fleet Fleet) (Observed, error) {
 	if err != nil {
 		return observed, err
 	}
-	for _, id := range fleet.Known {
-		if _, listed := find(machines, id); listed {
-			continue
-		}
-		live, err := d.machines.Get(ctx, fleet.App, id)
-		if fly.IgnoreGone(err) != nil {
-			return observed, err
-		}
-		// An unreachable host may hide the metadata too.
-		if err == nil && (live.HasMetadata(fleet.Selector) || !live.IsReachable()) {
-			machines = append(machines, live)
-		}
+	unlisted := slices.DeleteFunc(slices.Clone(fleet.Known), func(id string) bool {
+		_, listed := find(machines, id)
+		return listed
+	})
+	var mu sync.Mutex
+	reads, readCtx := errgroup.WithContext(ctx)
+	reads.SetLimit(parallelism)
+	for _, id := range unlisted {
+		reads.Go(func() error {
+			live, err := d.machines.Get(readCtx, fleet.App, id)
+			// An unreachable host may hide the metadata too.
+			if err == nil && (live.HasMetadata(fleet.Selector) || !live.IsReachable()) {
+				mu.Lock()
+				defer mu.Unlock()
+				machines = append(machines, live)
+			}
+			return fly.IgnoreGone(err)
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return observed, err
 	}
 	sortMachines(machines)
 	for _, live := range machines {
-		if isMember(live) {
+		switch {
+		case fleet.excludes(live):
+			observed.Others = append(observed.Others, live)
+		case isMember(live):
 			observed.Members = append(observed.Members, live)
-		} else {
+		default:
 			observed.Temporary = append(observed.Temporary, live)
 		}
 	}

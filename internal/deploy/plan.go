@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -26,6 +25,9 @@ type Addition struct {
 	Config fly.Config
 	// Role is the one that the machine has until it is healthy. A machine with none is not booted.
 	Role machine.Role
+	// Replaces holds the IDs of the members whose place it takes.
+	Replaces      []string
+	MachineChecks []fly.Config
 }
 
 // Update is a change of a member in place.
@@ -41,6 +43,7 @@ type Update struct {
 	Disrupts bool
 	// PutBackToSleep is set for a sleeping member that is booted only to prove the config.
 	PutBackToSleep bool
+	MachineChecks  []fly.Config
 }
 
 // GroupPlan is what a deploy does to one process group, in the order of its fields.
@@ -97,14 +100,13 @@ func NewPlan(fleet Fleet, spec Spec, observed Observed) (Plan, error) {
 
 	byGroup := map[string][]fly.Machine{}
 	for _, live := range observed.Members {
-		// A machine whose host hides its metadata is known to be a member, and is taken for one of the first group.
-		name := live.Metadata(fleet.GroupKey)
+		name := fleet.GroupOf(live)
 		if name == "" && len(spec.Groups) > 0 {
 			name = spec.Groups[0].Name
 		}
 		byGroup[name] = append(byGroup[name], live)
 	}
-	p := planner{spec: spec, now: observed.Time, freeVolumes: slices.Clone(observed.FreeVolumes)}
+	p := planner{spec: spec, now: observed.Time, freeVolumes: slices.Clone(observed.FreeVolumes), formerGroups: observed.FormerGroups}
 	for _, group := range spec.Groups {
 		groupPlan, err := p.planGroup(group, byGroup[group.Name])
 		if err != nil {
@@ -117,22 +119,6 @@ func NewPlan(fleet Fleet, spec Spec, observed Observed) (Plan, error) {
 		plan.Groups = append(plan.Groups, GroupPlan{Group: Group{Name: name}, Remove: byGroup[name]})
 	}
 	return plan, nil
-}
-
-func knownDigests(spec Spec, observed Observed) map[string]string {
-	digests := map[string]string{}
-	for _, group := range spec.Groups {
-		template, _ := group.Template(observed.Members)
-		_, digest, pinned := strings.Cut(template.Image(), "@")
-		for _, other := range spec.Groups {
-			for _, config := range append(slices.Collect(maps.Values(other.Configs)), other.Base) {
-				if image := config.Image(); pinned && digests[image] == "" && !strings.Contains(image, "@") && fly.ImageSatisfies(template.Image(), image) {
-					digests[image] = digest
-				}
-			}
-		}
-	}
-	return digests
 }
 
 // largestRegion returns the region in which the groups have the most members. Of equals it returns the first by name.
@@ -151,32 +137,12 @@ func largestRegion(groups ...Group) (largest string) {
 	return largest
 }
 
-// Template returns the config of a new machine of the group. It copies a member, so that
-// the machine gets what flyctl has added, and prefers one that runs the wanted image,
-// for its digest. imageIsOut reports whether there is such a member.
-func (g Group) Template(members []fly.Machine) (config fly.Config, imageIsOut bool) {
-	for _, live := range members {
-		wanted := g.Configs[live.ID]
-		if wanted == nil || live.Config.IsStandby() || imageIsOut {
-			continue
-		}
-		if imageIsOut = wanted.Image() == live.PinnedConfig().Image(); imageIsOut || config == nil {
-			config = wanted
-		}
-	}
-	if config == nil {
-		config = g.Base
-	}
-	config = config.Clone()
-	config.DeleteMetadata(machine.RoleKey)
-	return config, imageIsOut
-}
-
 type planner struct {
 	spec Spec
 	now  time.Time
 	// freeVolumes holds those that no slot has taken yet.
-	freeVolumes []fly.Volume
+	freeVolumes  []fly.Volume
+	formerGroups map[string]string
 }
 
 // member is a machine, with what it lacks.
@@ -266,7 +232,7 @@ func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, err
 	p.planProof(&plan, staying, template)
 
 	hasMembers := len(staying)+len(plan.Add) > 0
-	plan.AddStandby = group.Standby && len(machines) == 0 && hasMembers
+	plan.AddStandby = group.Standby && (len(machines) == 0 || group.IsNew) && hasMembers
 	for _, m := range standbys {
 		switch {
 		case !hasMembers || m.replaced || m.wanted.HasServices():
@@ -292,12 +258,14 @@ func (p *planner) fillSlots(plan *GroupPlan, members []member, template fly.Conf
 			freeForStopped[m.Region]--
 		}
 	}
-	replacesRunning := false
+	replaced := map[string][]string{}
 	var stranded []member
 	for _, m := range members {
 		if m.replaced || free[m.Region] == 0 || !m.shouldRun && freeForStopped[m.Region] == 0 {
 			plan.Remove = append(plan.Remove, m.Machine)
-			replacesRunning = replacesRunning || m.replaced
+			if m.replaced {
+				replaced[m.Region] = append(replaced[m.Region], m.ID)
+			}
 			if m.replaced && group.Volume != nil && m.MountedVolumeName() == group.Volume.Name {
 				stranded = append(stranded, m)
 			}
@@ -320,28 +288,19 @@ func (p *planner) fillSlots(plan *GroupPlan, members []member, template fly.Conf
 	}
 
 	role := machine.RoleAwaitingHealth
-	if p.spec.Strategy == BlueGreen && replacesRunning {
+	if p.spec.Strategy == BlueGreen && len(replaced) > 0 {
 		role = machine.RoleJoining
 	}
 	for _, region := range slices.Sorted(maps.Keys(free)) {
-		for range free[region] {
-			plan.Add = append(plan.Add, Addition{Slot: p.newSlot(group, region), Config: template, Role: role})
+		for n := range free[region] {
+			addition := Addition{Slot: p.newSlot(group, region), Config: template, Role: role}
+			for i := n; i < len(replaced[region]); i += free[region] {
+				addition.Replaces = append(addition.Replaces, replaced[region][i])
+			}
+			plan.Add = append(plan.Add, addition)
 		}
 	}
 	return staying, nil
-}
-
-// newSlot returns a slot with a free volume, if the group needs one and the region has one.
-func (p *planner) newSlot(group Group, region string) Slot {
-	slot := Slot{Group: group.Name, Region: region}
-	if group.Volume == nil {
-		return slot
-	}
-	if i := slices.IndexFunc(p.freeVolumes, func(v fly.Volume) bool { return v.Name == group.Volume.Name && v.Region == region }); i >= 0 {
-		slot.Volume = p.freeVolumes[i].ID
-		p.freeVolumes = slices.Delete(p.freeVolumes, i, i+1)
-	}
-	return slot
 }
 
 func (p *planner) planUpdates(plan *GroupPlan, staying []member) {
@@ -352,6 +311,9 @@ func (p *planner) planUpdates(plan *GroupPlan, staying []member) {
 	for _, m := range slices.Backward(staying) {
 		update := m.update(plan.Group)
 		update.Reboot = p.spec.Reboot
+		if p.spec.Strategy != Immediate {
+			update.MachineChecks = plan.Group.MachineChecks
+		}
 		switch isDown := m.condition == machine.Down; {
 		case m.wanted == nil || !m.outdated && (!isDown || !revive):
 			plan.Keep = append(plan.Keep, m.Machine)

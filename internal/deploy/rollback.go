@@ -33,6 +33,9 @@ func (e *executor) rollBack(ctx context.Context, cause error) Result {
 	if e.spec.Reboot && ctx.Err() == nil && (result.Outcome != Unchanged || errors.As(cause, new(*machine.BootError))) {
 		result.Aftermath = strings.TrimSpace(result.Aftermath + " " + secretsNote)
 	}
+	if len(e.journal.volumes) > 0 {
+		result.Aftermath = strings.TrimSpace(result.Aftermath + " These new volumes were kept, and the next deploy uses them: " + strings.Join(e.journal.volumes, ", ") + ".")
+	}
 	return result
 }
 
@@ -97,7 +100,7 @@ func (e *executor) restoreMembers(ctx context.Context, group *GroupPlan) error {
 			restores = append(restores, restore)
 		}
 	}
-	return e.withinBudget(ctx, group, append(restores, last...), func(ctx context.Context, _ *GroupPlan, restore Update, admitted admission) error {
+	return e.withinBudget(ctx, group, append(restores, last...), false, func(ctx context.Context, _ *GroupPlan, restore Update, admitted admission) error {
 		if err := e.updateInPlace(ctx, restore, admitted, false); err != nil {
 			return fmt.Errorf("restoring %s: %w", restore.Machine.Name, err)
 		}

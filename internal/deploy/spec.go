@@ -6,21 +6,6 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// Fleet names the machines that deploy together.
-type Fleet struct {
-	App string
-	// Name tells the fleet from the app's others, and begins the name of its release machine.
-	Name string
-	// Selector is the metadata that every machine of the fleet has.
-	Selector map[string]string
-	// GroupKey is the metadata key that holds a machine's process group.
-	GroupKey string
-	// Known holds the IDs of the members that were last seen, which a list that lags may lack.
-	Known []string
-	// MustBeEmpty makes Lock return ErrFleetExists if the fleet has any machine.
-	MustBeEmpty bool
-}
-
 // Strategy is how a group's running machines get a new config.
 type Strategy string
 
@@ -65,15 +50,22 @@ type Group struct {
 	// Volume is the volume to create for a new member that finds no free one. Its name is that of
 	// the mount in the group's configs, and its region is the member's. It is nil if they have no mount.
 	Volume *fly.VolumeRequest
-	// Standby gives a group that has no machines yet a standby for its first member.
+	// Standby gives a group that has no machines yet, or is new, a standby for its first member.
 	Standby bool
+	// IsNew is set if no deploy of the group has finished.
+	IsNew bool
+	// FirstGoesAlone keeps the other members up until one has been updated, whatever MaxUnavailable is.
+	FirstGoesAlone bool
+	// MachineChecks holds the configs of the commands that test each member that a rolling update boots, and the
+	// canary. An image, an entrypoint or a variable that a config lacks is that of the tested machine.
+	MachineChecks []fly.Config
 }
 
 // Release is a command that runs once, before any member changes.
 type Release struct {
 	// Config is that of the temporary machine that runs it.
 	Config fly.Config
-	// Timeout is zero if only the deploy's own timeout bounds it.
+	// Timeout counts from its boot. It is zero if only the deploy's own timeout bounds it.
 	Timeout time.Duration
 }
 

@@ -3,20 +3,23 @@ package deploy
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// Summary is what a deploy will do, as far as a Terraform plan can tell without reading the fleet.
+// Summary is what a deploy will do to one group, as far as a Terraform plan can tell without reading the fleet.
 type Summary struct {
 	// ReleaseRegion is empty if no release command runs.
 	ReleaseRegion  string
 	Strategy       Strategy
 	MaxUnavailable int
-	// Added, Kept and Removed count members.
-	Added, Kept, Removed int
-	// Replaces, Restarts and Relabels tell what the members that are kept need: a new machine, a new version or new metadata.
+	// Added, Kept and Removed count members. UpToDate counts those of the kept that need nothing.
+	Added, Kept, Removed, UpToDate int
+	AddsStandby                    bool
+	// Replaces, Restarts and Relabels tell what the other members that are kept need: a new machine, a new version or new metadata.
 	Replaces, Restarts, Relabels bool
 	// Repairs is set if members differ from one another, or an earlier deploy did not finish.
 	Repairs bool
@@ -40,60 +43,144 @@ func (s *Summary) CountMembers(have, want map[string]int) {
 
 func (s Summary) replacesKept() bool { return s.Replaces || s.Restarts && s.Strategy == BlueGreen }
 
+func (s Summary) restartsKeptAtOnce() bool {
+	return s.UpToDate == 0 && (s.Strategy == Immediate || s.MaxUnavailable >= s.Kept)
+}
+
 // RestartsAllAtOnce reports whether there is a moment at which no member serves.
 func (s Summary) RestartsAllAtOnce() bool {
 	// New members come first, and old ones go last.
-	return s.Restarts && !s.replacesKept() && s.Kept > 0 && s.Added+s.Removed == 0 && (s.Strategy == Immediate || s.MaxUnavailable >= s.Kept)
+	return s.Restarts && !s.replacesKept() && s.Kept > 0 && s.Added+s.Removed == 0 && s.restartsKeptAtOnce()
 }
 
 // IsEmpty reports whether the deploy does nothing.
-func (s Summary) IsEmpty() bool { return len(s.steps()) == 0 }
+func (s Summary) IsEmpty() bool { return Summaries{s}.IsEmpty() }
+
+func (s Summary) String() string { return Summaries{s}.String() }
+
+// Summaries is what a deploy will do to each of its groups.
+type Summaries []Summary
+
+// IsEmpty reports whether the deploy does nothing.
+func (all Summaries) IsEmpty() bool { return len(all.total().steps()) == 0 }
 
 // String returns one line, such as "Runs the release command in iad; restarts 5 machines, 1 at a time; destroys 2".
-func (s Summary) String() string {
-	line := cmp.Or(strings.Join(s.steps(), "; "), "changes no machine")
+func (all Summaries) String() string {
+	line := cmp.Or(strings.Join(all.total().steps(), "; "), "changes no machine")
 	return strings.ToUpper(line[:1]) + line[1:]
 }
 
-func (s Summary) steps() (steps []string) {
-	nounWasSaid := false
-	machines := func(count int) string {
-		if nounWasSaid {
-			return fmt.Sprint(count)
+// totals counts the machines of all groups by what happens to them.
+type totals struct {
+	releaseRegion                                                      string
+	canaries, added, standbys, replaced, restarted, relabeled, removed int
+	// restartingGroups counts the groups with restarts, and gradualGroups those of them that keep some members up.
+	restartingGroups, gradualGroups int
+	// fewestAtOnce and mostAtOnce are the range of how many members of one group restart together.
+	fewestAtOnce, mostAtOnce  int
+	repairs, repairsByRestart bool
+}
+
+func (all Summaries) total() (t totals) {
+	for _, s := range all {
+		t.releaseRegion, t.added, t.removed = cmp.Or(t.releaseRegion, s.ReleaseRegion), t.added+s.Added, t.removed+s.Removed
+		t.repairs, t.repairsByRestart = t.repairs || s.Repairs, t.repairsByRestart || s.Restarts
+		if s.AddsStandby {
+			t.standbys++
 		}
-		nounWasSaid = true
-		return fly.Count(count, "machine")
+		outdated := s.Kept - s.UpToDate
+		if s.Strategy == Canary && s.Restarts && outdated > 0 {
+			t.canaries++
+		}
+		switch {
+		case outdated == 0:
+		case s.replacesKept():
+			t.replaced += outdated
+		case s.Restarts:
+			t.countRestarts(s, outdated)
+		case s.Relabels:
+			t.relabeled += outdated
+		}
 	}
-	if s.ReleaseRegion != "" {
-		steps = append(steps, "runs the release command in "+s.ReleaseRegion)
-		if s.Repairs {
+	return t
+}
+
+func (t *totals) countRestarts(s Summary, outdated int) {
+	atOnce := outdated
+	if s.Strategy != Immediate {
+		atOnce = min(outdated, s.MaxUnavailable)
+	}
+	if atOnce < outdated {
+		t.gradualGroups++
+	}
+	t.restarted, t.restartingGroups = t.restarted+outdated, t.restartingGroups+1
+	t.fewestAtOnce, t.mostAtOnce = min(cmp.Or(t.fewestAtOnce, atOnce), atOnce), max(t.mostAtOnce, atOnce)
+}
+
+func (t totals) pace() string {
+	switch {
+	case t.restarted == 1:
+		return ""
+	case t.gradualGroups == 0:
+		return ", all at once"
+	case t.restartingGroups == 1:
+		return fmt.Sprintf(", %d at a time", t.mostAtOnce)
+	case t.fewestAtOnce == t.mostAtOnce:
+		return fmt.Sprintf(", %d at a time in each group", t.mostAtOnce)
+	}
+	return fmt.Sprintf(", up to %d at a time in each group", t.mostAtOnce)
+}
+
+func (t totals) steps() (steps []string) {
+	nounWasSaid := false
+	add := func(format string, count int) {
+		if count == 0 {
+			return
+		}
+		machines := fmt.Sprint(count)
+		if !nounWasSaid {
+			machines, nounWasSaid = fly.Count(count, "machine"), true
+		}
+		steps = append(steps, fmt.Sprintf(format, machines))
+	}
+	if t.releaseRegion != "" {
+		steps = append(steps, "runs the release command in "+t.releaseRegion)
+		if t.repairs {
 			steps[0] += ", unless it has run for this image"
 		}
 	}
-	if s.Strategy == Canary && s.Restarts && s.Kept > 0 {
+	if t.canaries == 1 {
 		steps = append(steps, "tests a canary")
+	} else if t.canaries > 1 {
+		steps = append(steps, fmt.Sprintf("tests %d canaries", t.canaries))
 	}
-	if s.Added > 0 {
-		steps = append(steps, "creates "+machines(s.Added))
+	if add("creates %s", t.added); t.standbys > 0 {
+		steps = append(steps, "adds "+fly.Count(t.standbys, "standby"))
 	}
-	switch {
-	case s.Kept == 0:
-	case s.replacesKept():
-		steps = append(steps, "replaces "+machines(s.Kept)+", new before old")
-	case s.Restarts && s.Kept == 1:
-		steps = append(steps, "restarts "+machines(1))
-	case s.Restarts && (s.Strategy == Immediate || s.MaxUnavailable >= s.Kept):
-		steps = append(steps, "restarts "+machines(s.Kept)+", all at once")
-	case s.Restarts:
-		steps = append(steps, fmt.Sprintf("restarts %s, %d at a time", machines(s.Kept), s.MaxUnavailable))
-	case s.Relabels:
-		steps = append(steps, "changes the metadata of "+machines(s.Kept)+" without a restart")
-	}
-	if s.Repairs && !s.Restarts {
+	add("replaces %s, new before old", t.replaced)
+	add("restarts %s"+t.pace(), t.restarted)
+	add("changes the metadata of %s without a restart", t.relabeled)
+	if t.repairs && !t.repairsByRestart {
 		steps = append(steps, "updates the machines that differ or that a deploy left unfinished")
 	}
-	if s.Removed > 0 {
-		steps = append(steps, "destroys "+machines(s.Removed))
-	}
+	add("destroys %s", t.removed)
 	return steps
+}
+
+// CheckRemovals refuses a deploy that would destroy more of a group's members than its plan
+// showed. seen and wanted hold how many each region had at that plan, and should have.
+func CheckRemovals(seen, wanted map[string]int, members []fly.Machine) error {
+	now := map[string]int{}
+	for _, member := range members {
+		if !member.Config.IsStandby() {
+			now[member.Region]++
+		}
+	}
+	for _, region := range slices.Sorted(maps.Keys(now)) {
+		if now[region] > max(seen[region], wanted[region]) {
+			return fmt.Errorf("it has %s in %s now, and had %d when the plan was made, so the apply would destroy more than the plan showed; plan again, without -refresh=false",
+				fly.Count(now[region], "member"), region, seen[region])
+		}
+	}
+	return nil
 }

@@ -29,3 +29,15 @@ func TestSummary(t *testing.T) {
 		}
 	}
 }
+
+func TestSummaryOfSeveralGroups(t *testing.T) {
+	for want, groups := range map[string]Summaries{
+		"Restarts 7 machines, up to 2 at a time in each group": {{Restarts: true, Kept: 6, MaxUnavailable: 2}, {Restarts: true, Kept: 1, MaxUnavailable: 1}},
+		"Restarts 2 machines, 1 at a time":                     {{Restarts: true, Kept: 5, UpToDate: 3, MaxUnavailable: 1}, {Kept: 4, UpToDate: 4}},
+		"Creates 1 machine; adds 1 standby; destroys 2":        {{Added: 1, AddsStandby: true}, {Removed: 2}},
+	} {
+		if got := groups.String(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -21,14 +21,14 @@ var errMustAskAgain = errors.New("the machine has begun to serve")
 type updater func(ctx context.Context, group *GroupPlan, update Update, admitted admission) error
 
 func (e *executor) updateMembers(ctx context.Context, group *GroupPlan) error {
-	if err := e.withinBudget(ctx, group, group.Update, e.update); err != nil {
+	if err := e.withinBudget(ctx, group, group.Update, group.Group.FirstGoesAlone, e.update); err != nil {
 		return err
 	}
-	return e.withinBudget(ctx, group, group.UpdateIdle, e.update)
+	return e.withinBudget(ctx, group, group.UpdateIdle, false, e.update)
 }
 
 // withinBudget runs updates so that no more than the group's MaxUnavailable members are down at once.
-func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates []Update, run updater) error {
+func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates []Update, firstGoesAlone bool, run updater) error {
 	var running errgroup.Group
 	var failed failures
 	var budget budget
@@ -86,6 +86,9 @@ func (e *executor) withinBudget(ctx context.Context, group *GroupPlan, updates [
 		}
 		begin(pending[admitted.index], admitted)
 		pending = slices.Delete(pending, admitted.index, admitted.index+1)
+		if firstGoesAlone && limit > 1 {
+			_, firstGoesAlone = running.Wait(), false
+		}
 	}
 	_ = running.Wait() // The errors are in failed.
 	return failed.err()
@@ -127,7 +130,7 @@ func (e *executor) update(ctx context.Context, group *GroupPlan, update Update, 
 	err := e.updateInPlace(ctx, update, admitted, true)
 	if (fly.IsHostFull(err) || errors.Is(err, fly.ErrHostUnreachable)) && update.Volume == "" {
 		e.logf(ctx, "%s: moving %s to another host, because %v", e.fleet.Name, nameOf(update.Machine), err)
-		successor := Addition{Slot: update.Slot, Config: update.Config.Clone()}
+		successor := Addition{Slot: update.Slot, Config: update.Config.Clone(), Replaces: []string{update.Machine.ID}, MachineChecks: update.MachineChecks}
 		if successor.Config.DeleteMetadata(machine.RoleKey); update.Run {
 			successor.Role = machine.RoleAwaitingHealth
 		}
@@ -189,6 +192,11 @@ func (e *executor) updateInPlace(ctx context.Context, update Update, admitted ad
 			resolved(sent)
 		}
 		err = leased.AwaitResult(ctx, change)
+	}
+	// The role stays until the checks have passed, so that the run after a kill repeats them.
+	if err == nil && isAwaitingHealth(leased.Machine()) {
+		resolved(leased.Machine())
+		err = e.runMachineChecks(ctx, update.MachineChecks, leased.Machine())
 	}
 	if err == nil {
 		admitted.budget.expectRelease()

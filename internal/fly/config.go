@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// standbyVariable tells a standby's process which machines it stands in for.
-const standbyVariable = "FLY_STANDBY_FOR"
+// StandbyVariable tells a standby's process which machines it stands in for.
+const StandbyVariable = "FLY_STANDBY_FOR"
 
 // Config is a machine's config. It is raw JSON with typed accessors, because Fly
 // replaces the whole config on update: a struct would erase the fields that it lacks.
@@ -155,6 +155,13 @@ func (c Config) KeepsMachinesRunning() bool {
 // Command returns the config's cmd, entrypoint or exec.
 func (c Config) Command(name string) []string { return c.JSON().Strings("init", name) }
 
+// SetCommand sets the config's cmd, entrypoint or exec, or removes it if there are no words.
+func (c Config) SetCommand(name string, words []string) {
+	if c.JSON().Set(nil, "init", name); len(words) > 0 {
+		c.JSON().Set(stringList(words), "init", name)
+	}
+}
+
 // Autostarts reports whether Fly's proxy starts the machine for a request.
 func (c Config) Autostarts() bool {
 	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool { return service.Bool("autostart") })
@@ -219,11 +226,11 @@ func (c Config) Standbys() []string { return c.JSON().Strings("standbys") }
 func (c Config) SetStandbys(ids ...string) {
 	if len(ids) == 0 {
 		delete(c, "standbys")
-		c.JSON().Set(nil, "env", standbyVariable)
+		c.JSON().Set(nil, "env", StandbyVariable)
 		return
 	}
 	c["standbys"] = stringList(ids)
-	c.SetEnv(standbyVariable, strings.Join(ids, ","))
+	c.SetEnv(StandbyVariable, strings.Join(ids, ","))
 }
 
 // IsStandby reports whether the machine stays stopped until another one's host fails.
@@ -243,8 +250,8 @@ func (c Config) RunOnce(command []string) {
 	for _, key := range []string{"services", "checks", "schedule", "auto_destroy", "containers", "processes", "metrics", "statics", "mounts", "standbys"} {
 		delete(c, key)
 	}
-	c.JSON().Set(stringList(command), "init", "cmd")
-	c.JSON().Set(nil, "init", "exec")
+	c.SetCommand("cmd", command)
+	c.SetCommand("exec", nil)
 	c.JSON().Set(Object{"policy": "no"}, "restart")
 	c.SkipDNSRegistration()
 }

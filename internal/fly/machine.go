@@ -96,6 +96,11 @@ func (m Machine) MountedVolumeName() string {
 	return cmp.Or(m.Config.Mount().Name, m.IncompleteConfig.Mount().Name)
 }
 
+// MountedVolumeID returns the ID of the machine's volume, even if its host is unreachable.
+func (m Machine) MountedVolumeID() string {
+	return cmp.Or(m.Config.Mount().Volume, m.IncompleteConfig.Mount().Volume)
+}
+
 // PinnedConfig returns a copy of the config, with the image pinned to the digest that is running.
 func (m Machine) PinnedConfig() Config {
 	config := m.Config.Clone()

@@ -96,6 +96,7 @@ type VolumeRequest struct {
 	SnapshotID        string `json:"snapshot_id,omitempty"`
 	SourceVolumeID    string `json:"source_volume_id,omitempty"`
 	Compute           *Guest `json:"compute,omitempty"`
+	ComputeImage      string `json:"compute_image,omitempty"`
 }
 
 // SnapshotStatus is a snapshot's status. Any other than these means that it is still being taken.

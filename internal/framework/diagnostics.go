@@ -56,14 +56,18 @@ func (a Advisor) Explain(err error, notes ...string) string {
 // CreateNotes returns the notes for a failed create. For an object that exists already, that is the block that imports it.
 func CreateNotes(typeName string, err error) []string {
 	if exists, ok := errors.AsType[*fly.ExistsError](err); ok {
-		return []string{fmt.Sprintf("If it is the one that you mean, as after a run that was killed, import it with this resource's address:\n\n"+
-			"  import {\n    to = %s.NAME\n    id = %q\n  }", typeName, exists.ImportID),
+		return []string{"If it is the one that you mean, as after a run that was killed, import it with this resource's address:\n\n" + ImportBlock(typeName, exists.ImportID),
 			"If it is the one that this apply replaces, create_before_destroy needs a new name for the new one."}
 	}
 	if errors.Is(err, retry.ErrOutcomeUnknown) {
 		return []string{"Before the next apply, look for it with flyctl, and import it if it is there."}
 	}
 	return nil
+}
+
+// ImportBlock returns the block that imports an object, for a diagnostic.
+func ImportBlock(typeName, id string) string {
+	return fmt.Sprintf("  import {\n    to = %s.NAME\n    id = %q\n  }", typeName, id)
 }
 
 // ReadFailed handles the error of a refresh, and reports whether there was one.

@@ -75,6 +75,24 @@ func ToStringMap(value types.Map) map[string]string {
 	return texts
 }
 
+// CountMap converts counts to a Terraform map. For no counts it returns an empty map, not null.
+func CountMap(counts map[string]int) types.Map {
+	elements := make(map[string]attr.Value, len(counts))
+	for key, count := range counts {
+		elements[key] = types.Int64Value(int64(count))
+	}
+	return types.MapValueMust(types.Int64Type, elements)
+}
+
+// ToCounts reads a map of whole numbers. An entry that is not known yet counts as 0.
+func ToCounts(value types.Map) map[string]int {
+	counts, elements := map[string]int{}, value.Elements()
+	for key := range elements {
+		counts[key] = int(Attribute[types.Int64](elements, key).ValueInt64())
+	}
+	return counts
+}
+
 // IsWhollyKnown reports whether a value contains nothing unknown at any depth.
 func IsWhollyKnown(value attr.Value) bool {
 	if !IsSet(value) {

@@ -23,3 +23,11 @@ func WithGrace(ctx context.Context, grace time.Duration) (context.Context, conte
 		cancel()
 	}
 }
+
+// WithOptionalTimeout is context.WithTimeout, except that a timeout of zero sets none.
+func WithOptionalTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, timeout)
+}

@@ -132,8 +132,16 @@ func (l *Leased) AwaitCreated(ctx context.Context, state fly.State, health Healt
 	return l.awaitCreated(ctx, state, health)
 }
 
-// AwaitExit waits for the process of a new machine to end, and succeeds if it ends by itself with code 0.
-func (l *Leased) AwaitExit(ctx context.Context) error { return l.awaitExit(ctx) }
+// AwaitExit waits for the process of a new machine to end, and succeeds if it ends by itself
+// with code 0. timeout counts from its boot. If it is zero, only the context bounds the wait.
+func (l *Leased) AwaitExit(ctx context.Context, timeout time.Duration) error {
+	if err := l.awaitStart(ctx, Health{Timeout: timeout}); err != nil || l.hasExited() {
+		return err
+	}
+	ctx, cancel := retry.WithOptionalTimeout(ctx, timeout)
+	defer cancel()
+	return l.awaitExit(ctx)
+}
 
 func (t *tracker) awaitCreated(ctx context.Context, state fly.State, health Health) error {
 	switch {

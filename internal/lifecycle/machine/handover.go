@@ -93,9 +93,9 @@ func (m *Manager) rank(spec Spec, volume fly.Volume, destroyed []fly.Machine) in
 	return anothersVolume
 }
 
-// listDestroyed lists the destroyed machines that Fly still shows, newest first. They tell whose
+// ListDestroyed lists the destroyed machines that Fly still shows, newest first. They tell whose
 // volume is whose when the destroy and the create happen in different runs.
-func (m *Manager) listDestroyed(ctx context.Context, app string) ([]fly.Machine, error) {
+func (m *Manager) ListDestroyed(ctx context.Context, app string) ([]fly.Machine, error) {
 	machines, err := m.api.ListMachines(ctx, app, fly.MachineFilter{IncludeDeleted: true})
 	machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return !machine.IsGone() })
 	slices.Reverse(machines)

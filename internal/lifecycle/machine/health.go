@@ -41,6 +41,12 @@ func (e *BootError) Error() string {
 	return fmt.Sprintf("machine %s %s; `fly logs -a %s -i %s` shows its output", e.ID, e.Reason, e.App, e.ID)
 }
 
+// TimedOut reports whether err is that of a wait for a machine that ran out of time while Fly was answering.
+func TimedOut(err error) bool {
+	wait, ok := errors.AsType[*retry.WaitError](err)
+	return ok && !wait.Outage && errors.Is(err, context.DeadlineExceeded) && strings.HasPrefix(wait.For, "machine ")
+}
+
 // awaitBoot follows a boot that has been asked for, as far as health says.
 func (t *tracker) awaitBoot(ctx context.Context, health Health) error {
 	if health.WaitFor == WaitNone {
@@ -82,11 +88,8 @@ func (t *tracker) awaitStart(ctx context.Context, health Health) error {
 // none, has stayed up for crashWatch. A job may also end with code 0. A server fails if
 // its process ends in any way, and is started again if Fly's proxy stops it.
 func (t *tracker) awaitHealthy(ctx context.Context, health Health) error {
-	if health.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, health.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := retry.WithOptionalTimeout(ctx, health.Timeout)
+	defer cancel()
 	isJob, hasChecks := IsJob(t.machine.Config, health.InFleet), t.machine.Config.CheckCount() > 0
 	what := "to stay up"
 	if hasChecks {
@@ -146,11 +149,8 @@ func (t *tracker) awaitChecksAgain(ctx context.Context, health Health) error {
 	if t.machine.Config.CheckCount() == 0 || t.machine.State != fly.StateStarted {
 		return nil
 	}
-	if health.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, health.Timeout)
-		defer cancel()
-	}
+	ctx, cancel := retry.WithOptionalTimeout(ctx, health.Timeout)
+	defer cancel()
 	return t.until(ctx, "to pass its checks again", "", func() (bool, error) {
 		// It has been seen healthy, so the proxy may put it to sleep now.
 		asleep := t.machine.State == fly.StateStopped || t.machine.State == fly.StateSuspended
@@ -160,9 +160,6 @@ func (t *tracker) awaitChecksAgain(ctx context.Context, health Health) error {
 
 // awaitExit succeeds only on an exit with code 0 that nobody asked for.
 func (t *tracker) awaitExit(ctx context.Context) error {
-	if err := t.awaitStart(ctx, Health{}); err != nil || t.hasExited() {
-		return err
-	}
 	return t.until(ctx, "to finish its command", fly.StateStopped, func() (bool, error) {
 		if err := t.bootFailure(); err != nil || t.hasExited() || !t.machine.State.IsStopped() {
 			return t.hasExited(), err

@@ -17,13 +17,30 @@ const (
 	GroupKey = "terraform_group"
 	// RolloutKey holds the name of the rollout that a machine belongs to.
 	RolloutKey = "terraform_rollout"
+	// DeploymentKey is set on the machines that a deploy of a whole app has created or updated.
+	DeploymentKey = "terraform_deployment"
+	// ReplacesKey holds the IDs of the machines that such a machine was created to replace.
+	ReplacesKey = "terraform_replaces"
 	// RoleKey holds the Role of a machine that is in the middle of a deploy.
 	RoleKey = "terraform_group_role"
 )
 
 // IsOwnMetadata reports whether the provider writes a metadata key for itself.
 func IsOwnMetadata(key string) bool {
-	return key == CreateIDKey || key == GroupKey || key == RolloutKey || key == RoleKey
+	return key == CreateIDKey || key == GroupKey || key == RolloutKey || key == RoleKey || key == ReplacesKey
+}
+
+// MarkAsDeployed puts DeploymentKey into a config. Users may set that key too, to hand a machine over to a deployment.
+func MarkAsDeployed(config fly.Config) { config.SetMetadata(DeploymentKey, "true") }
+
+// Replaced returns the IDs under ReplacesKey.
+func Replaced(machine fly.Machine) []string { return strings.Fields(machine.Metadata(ReplacesKey)) }
+
+// SetReplaced puts IDs under ReplacesKey, or removes the key if there are none.
+func SetReplaced(config fly.Config, ids []string) {
+	if config.DeleteMetadata(ReplacesKey); len(ids) > 0 {
+		config.SetMetadata(ReplacesKey, strings.Join(ids, " "))
+	}
 }
 
 // Role is a machine's part in a deploy. It is stored on the machine, so that the
@@ -38,6 +55,8 @@ const (
 	RoleAwaitingHealth Role = "unproven"
 	// RoleRelease marks the temporary machine that runs a release command.
 	RoleRelease Role = "release"
+	// RoleCheck marks the temporary machine that runs a machine check.
+	RoleCheck Role = "check"
 	// RoleCanary marks the temporary machine that tests a new config.
 	RoleCanary Role = "canary"
 	// RoleJoining marks a new machine of a blue-green deploy that has not taken over yet.
@@ -107,4 +126,6 @@ func (t *tracker) writeMetadata(ctx context.Context, config fly.Config) (differe
 	return !maps.Equal(have, want), err
 }
 
-func isInFleet(machine fly.Machine) bool { return machine.Metadata(GroupKey) != "" }
+func isInFleet(machine fly.Machine) bool {
+	return machine.Metadata(GroupKey) != "" || machine.Metadata(DeploymentKey) != ""
+}

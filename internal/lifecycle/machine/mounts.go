@@ -32,7 +32,7 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 	}
 	var destroyed []fly.Machine
 	if len(candidates) > 1 {
-		if destroyed, err = m.listDestroyed(ctx, app); err != nil {
+		if destroyed, err = m.ListDestroyed(ctx, app); err != nil {
 			return fly.Volume{}, err
 		}
 	}

@@ -1,13 +1,11 @@
 package group
 
 import (
-	"context"
 	"errors"
-	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -23,13 +21,8 @@ func advice(err error) string {
 		return "Fly found no host with room for this member. Try again later, or choose a smaller size."
 	case errors.Is(err, deploy.ErrOverBudget):
 		return "Apply again once those members are healthy, or raise max_unavailable."
-	case timedOutOnHealth(err):
+	case machine.TimedOut(err):
 		return "If it only needs longer, raise health_timeout. The whole deploy is bounded by this resource's timeouts."
 	}
 	return machineconfig.Advice(err)
-}
-
-func timedOutOnHealth(err error) bool {
-	wait, ok := errors.AsType[*retry.WaitError](err)
-	return ok && !wait.Outage && errors.Is(err, context.DeadlineExceeded) && strings.HasPrefix(wait.For, "machine ")
 }

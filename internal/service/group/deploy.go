@@ -4,12 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
-
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -37,27 +32,10 @@ func (r *groupResource) deploy(ctx context.Context, plan model, fleet deploy.Fle
 		return deploy.Result{}, err
 	}
 	defer run.Unlock(ctx)
-	if err := checkRemovals(c.counts, plan.counts(), run.Members()); err != nil {
+	if err := deploy.CheckRemovals(c.counts, plan.counts(), run.Members()); err != nil {
 		return deploy.Result{}, err
 	}
 	return run.Deploy(ctx, plan.spec(c, run.Members()))
-}
-
-// checkRemovals refuses a deploy that would destroy more members than its plan showed.
-func checkRemovals(seen, wanted map[string]int, members []fly.Machine) error {
-	now := map[string]int{}
-	for _, member := range members {
-		if !member.Config.IsStandby() {
-			now[member.Region]++
-		}
-	}
-	for _, region := range slices.Sorted(maps.Keys(now)) {
-		if now[region] > max(seen[region], wanted[region]) {
-			return fmt.Errorf("it has %s in %s now, and had %d when the plan was made, so the apply would destroy more than the plan showed; plan again, without -refresh=false",
-				fly.Count(now[region], "member"), region, seen[region])
-		}
-	}
-	return nil
 }
 
 // spec returns the deploy that takes the members through a change.
@@ -93,15 +71,4 @@ func (m model) spec(c change, members []fly.Machine) deploy.Spec {
 		spec.Release = &deploy.Release{Config: template}
 	}
 	return spec
-}
-
-// report adds a deploy's warnings and its error, and reports whether it failed.
-func (r *groupResource) report(diags *diag.Diagnostics, action string, result deploy.Result, err error, notes ...string) bool {
-	for _, warning := range result.Warnings {
-		diags.AddWarning(warning.Summary, warning.Detail)
-	}
-	if result.Aftermath != "" {
-		notes = append([]string{result.Aftermath}, notes...)
-	}
-	return r.Failed(diags, action, err, notes...)
 }

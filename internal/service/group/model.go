@@ -90,14 +90,7 @@ func (m model) memberIDs() []string {
 	return ids
 }
 
-func (m model) counts() map[string]int {
-	counts := map[string]int{}
-	elements := m.Regions.Elements()
-	for region := range elements {
-		counts[region] = int(framework.Attribute[types.Int64](elements, region).ValueInt64())
-	}
-	return counts
-}
+func (m model) counts() map[string]int { return framework.ToCounts(m.Regions) }
 
 // countMembers sets regions to the number of machines in each region. A region that the user lists is
 // kept even if it has none.
@@ -109,11 +102,7 @@ func (m *model) countMembers(machines []fly.Machine) {
 	for _, machine := range machines {
 		counts[machine.Region]++
 	}
-	elements := make(map[string]attr.Value, len(counts))
-	for region, count := range counts {
-		elements[region] = types.Int64Value(int64(count))
-	}
-	m.Regions = types.MapValueMust(types.Int64Type, elements)
+	m.Regions = framework.CountMap(counts)
 }
 
 func (m model) fleet() deploy.Fleet {

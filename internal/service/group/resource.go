@@ -4,23 +4,17 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
 const typeName = "fly_machine_group"
-
-// listGracePeriod is how long the list of members after a failed create may continue after Ctrl-C.
-const listGracePeriod = time.Second
 
 type groupResource struct{ service.Resource }
 
@@ -53,30 +47,19 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	})
 	members := result.Members
 	if result.Outcome == deploy.Unfinished {
-		r.report(diags, "create "+plan.describe(), result, err,
+		r.DeployFailed(diags, "create "+plan.describe(), result, err,
 			"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead.")
-		if members = r.remainingMembers(ctx, fleet, timeout); len(members) == 0 {
+		if members = r.ObserveRemains(ctx, fleet, timeout).Members; len(members) == 0 {
 			// No member shows that release_command has run. Clear the image, so that the next apply runs it.
 			values.SetImage(types.StringNull())
 		}
-	} else if r.report(diags, "create "+plan.describe(), result, err, framework.CreateNotes(r.TypeName, err)...) {
+	} else if r.DeployFailed(diags, "create "+plan.describe(), result, err, framework.CreateNotes(r.TypeName, err)...) {
 		return
 	}
 	plan.setMembers(members)
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
 	plan.identity().Store(ctx, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues), NeedsDeploy: err != nil}, diags)
-}
-
-// remainingMembers returns the members that a failed create left. It may miss some, but a refresh or a
-// destroy finds those by their metadata.
-func (r *groupResource) remainingMembers(ctx context.Context, fleet deploy.Fleet, timeout time.Duration) []fly.Machine {
-	graceCtx, stop := retry.WithGrace(ctx, listGracePeriod)
-	defer stop()
-	bounded, cancel := context.WithTimeout(graceCtx, min(timeout, framework.ReadTimeout))
-	defer cancel()
-	observed, _ := r.Deployer.Observe(bounded, fleet)
-	return observed.Members
 }
 
 // Update deploys the change. After a failure it keeps the prior state, so that the next plan shows the change again.
@@ -99,7 +82,7 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 			layout().Join(ctx, prior, withAttempted(priorValues, values), &resp.State.Raw, diags)
 			framework.SetPrivate(ctx, resp.Private, privateState{Managed: slices.Compact(managed), NeedsDeploy: true}, diags)
 		}
-		if r.report(diags, "deploy "+plan.describe(), result, err) {
+		if r.DeployFailed(diags, "deploy "+plan.describe(), result, err) {
 			return
 		}
 		plan.setMembers(result.Members)
@@ -128,7 +111,9 @@ func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 		return
 	}
 	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
-		return r.Deployer.Destroy(ctx, state.fleet(), framework.Delete.Timeout(state.Timeouts, deployTimeout))
+		warnings, err := r.Deployer.Destroy(ctx, state.fleet(), framework.Delete.Timeout(state.Timeouts, deployTimeout))
+		service.AddWarnings(&resp.Diagnostics, warnings)
+		return err
 	}))
 }
 

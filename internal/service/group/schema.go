@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
@@ -17,9 +16,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -51,14 +50,7 @@ func ownSchema() schema.Schema {
 			"regions": schema.MapAttribute{
 				MarkdownDescription: "How many machines run in each region, by region code. Changing it adds machines before it removes any, and does not restart the others.",
 				Required:            true, ElementType: types.Int64Type,
-				Validators: []validator.Map{
-					mapvalidator.NoNullValues(), mapvalidator.ValueInt64sAre(int64validator.Between(0, 10000)),
-					mapvalidator.KeysAre(
-						stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]+$`), `must be one region's code, such as "ams"`),
-						// Members report a concrete region, so they could never be counted under an alias.
-						stringvalidator.NoneOf(fly.RegionAliases()...),
-					),
-				},
+				Validators: service.RegionCounts(),
 			},
 			"strategy": schema.StringAttribute{
 				MarkdownDescription: "`rolling` updates `max_unavailable` machines at a time. `canary` first tests the config on one extra machine. " +

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -18,29 +17,6 @@ import (
 )
 
 const defaultCPUType = "shared"
-
-// cpuLimits are the sizes that Fly offers of one kind of CPU. Memory is in MB.
-type cpuLimits struct {
-	counts               []int64
-	minPerCPU, maxPerCPU int64
-	step                 int64
-}
-
-func limitsOf(cpuType string) (cpuLimits, bool) {
-	switch cpuType {
-	case "shared":
-		return cpuLimits{counts: []int64{1, 2, 4, 6, 8}, minPerCPU: 256, maxPerCPU: 2048, step: 256}, true
-	case "performance":
-		return cpuLimits{counts: []int64{1, 2, 4, 6, 8, 10, 12, 14, 16, 32, 64, 128}, minPerCPU: 2048, maxPerCPU: 8192, step: 1024}, true
-	}
-	return cpuLimits{step: 1}, false
-}
-
-// fit returns the nearest valid amount of memory, rounding up.
-func (l cpuLimits) fit(cpus, memory int64) int64 {
-	memory = max(cpus*l.minPerCPU, min(memory, cpus*l.maxPerCPU))
-	return (memory + l.step - 1) / l.step * l.step
-}
 
 // sizeSection is cpu_type, cpus and memory. They limit one another, so they are
 // planned, checked and sent together. An omitted one keeps its value.
@@ -100,7 +76,7 @@ func (sizeSection) plan(planned, prior Values) {
 	if cpus.IsNull() {
 		cpus = types.Int64Value(cmp.Or(was.CPUs, 1))
 	}
-	limits, _ := limitsOf(cpuType.ValueString())
+	limits, _ := fly.LimitsOf(cpuType.ValueString())
 	switch {
 	case !memory.IsNull():
 	case cpuType.IsUnknown() || cpus.IsUnknown():
@@ -108,7 +84,7 @@ func (sizeSection) plan(planned, prior Values) {
 	case cpuType.ValueString() == was.CPUKind && cpus.ValueInt64() == was.CPUs:
 		memory = types.Int64Value(was.MemoryMB)
 	default:
-		memory = types.Int64Value(limits.fit(cpus.ValueInt64(), was.MemoryMB))
+		memory = types.Int64Value(limits.Fit(cpus.ValueInt64(), was.MemoryMB))
 	}
 	planned[cpusAttribute] = cpus
 	for name, value := range map[string]attr.Value{cpuTypeAttribute: cpuType, memoryAttribute: memory} {
@@ -137,7 +113,7 @@ func (s sizeSection) check(planned, prior Values, diags *diag.Diagnostics) {
 		return
 	}
 	size := sizeOf(planned)
-	limits, known := limitsOf(size.CPUKind)
+	limits, known := fly.LimitsOf(size.CPUKind)
 	preset := presetName.FindStringSubmatch(size.CPUKind)
 	switch {
 	case preset != nil:
@@ -145,22 +121,21 @@ func (s sizeSection) check(planned, prior Values, diags *diag.Diagnostics) {
 	case !known:
 		field.Refuse(diags, path.Root(cpuTypeAttribute), fmt.Sprintf(`(or cputype) must be "shared" or "performance", not %q`, size.CPUKind))
 	case planned[cpusAttribute].IsUnknown():
-	case !slices.Contains(limits.counts, size.CPUs):
-		counts := strings.ReplaceAll(strings.Trim(fmt.Sprint(limits.counts), "[]"), " ", ", ")
-		field.Refuse(diags, path.Root(cpusAttribute), fmt.Sprintf("must be one of %s for %s CPUs, not %d", counts, size.CPUKind, size.CPUs))
+	case !slices.Contains(limits.Counts, size.CPUs):
+		field.Refuse(diags, path.Root(cpusAttribute), fmt.Sprintf("must be one of %s for %s CPUs, not %d", limits.ListCounts(), size.CPUKind, size.CPUs))
 	case planned[memoryAttribute].IsUnknown() || !planned[gpuKindAttribute].IsNull():
 		// Machines with GPUs have limits of their own, which Fly does not publish.
-	case limits.fit(size.CPUs, size.MemoryMB) != size.MemoryMB:
-		field.Refuse(diags, path.Root(memoryAttribute), limits.memoryAdvice(size))
+	case limits.Fit(size.CPUs, size.MemoryMB) != size.MemoryMB:
+		field.Refuse(diags, path.Root(memoryAttribute), memoryAdvice(limits, size))
 	}
 }
 
-func (l cpuLimits) memoryAdvice(size fly.Guest) string {
+func memoryAdvice(l fly.CPULimits, size fly.Guest) string {
 	advice := fmt.Sprintf("(or memorymb) must be a multiple of %d from %d to %d MB with cpus = %d of type %s, not %d; use memory = %d",
-		l.step, size.CPUs*l.minPerCPU, size.CPUs*l.maxPerCPU, size.CPUs, size.CPUKind, size.MemoryMB, l.fit(size.CPUs, size.MemoryMB))
-	for _, cpus := range l.counts {
-		if size.MemoryMB > size.CPUs*l.maxPerCPU && size.MemoryMB <= cpus*l.maxPerCPU {
-			return fmt.Sprintf("%s, or cpus = %d with memory = %d", advice, cpus, l.fit(cpus, size.MemoryMB))
+		l.Step, size.CPUs*l.MinPerCPU, size.CPUs*l.MaxPerCPU, size.CPUs, size.CPUKind, size.MemoryMB, l.Fit(size.CPUs, size.MemoryMB))
+	for _, cpus := range l.Counts {
+		if size.MemoryMB > size.CPUs*l.MaxPerCPU && size.MemoryMB <= cpus*l.MaxPerCPU {
+			return fmt.Sprintf("%s, or cpus = %d with memory = %d", advice, cpus, l.Fit(cpus, size.MemoryMB))
 		}
 	}
 	return advice
@@ -194,7 +169,7 @@ func (sizeSection) fromAPI(values Values, live fly.Config) {
 func LiveSize(live fly.Config) fly.Guest {
 	guest := live.Guest()
 	size := fly.Guest{CPUKind: cmp.Or(guest.CPUKind, defaultCPUType), CPUs: cmp.Or(guest.CPUs, 1)}
-	limits, _ := limitsOf(size.CPUKind)
-	size.MemoryMB = cmp.Or(guest.MemoryMB, size.CPUs*limits.minPerCPU)
+	limits, _ := fly.LimitsOf(size.CPUKind)
+	size.MemoryMB = cmp.Or(guest.MemoryMB, size.CPUs*limits.MinPerCPU)
 	return size
 }

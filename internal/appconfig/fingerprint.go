@@ -1,0 +1,184 @@
+package appconfig
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// Field is a part of a machine's config that is compared and written as a whole: a top-level key, or one key of init or metadata.
+type Field string
+
+// The fields that have rules of their own.
+const (
+	GuestField      Field = "guest"
+	MountsField     Field = "mounts"
+	ServicesField   Field = "services"
+	envField        Field = "env"
+	containersField Field = "containers"
+)
+
+// NeedsRestart reports whether a machine needs a new version for a change of the field.
+func (f Field) NeedsRestart() bool { return !strings.HasPrefix(string(f), "metadata.") }
+
+// Fingerprint holds a hash of each field of a config, apart from its image. Values that mean the
+// same to Fly have the same hash, and that of an empty value is "". State stores the hashes, so a
+// change of how they are made needs an upgrade of that state, or every machine would seem to differ.
+type Fingerprint map[Field]string
+
+// Differing returns the fields of f in which another fingerprint differs, sorted.
+func (f Fingerprint) Differing(other Fingerprint) []Field {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(field Field) bool { return f[field] == other[field] })
+}
+
+// Only returns the fingerprint of just the fields that another one has.
+func (f Fingerprint) Only(fields Fingerprint) Fingerprint {
+	only := make(Fingerprint, len(fields))
+	for field := range fields {
+		only[field] = f[field]
+	}
+	return only
+}
+
+// Hash returns one hash for all fields.
+func (f Fingerprint) Hash() string { return Hash(f) }
+
+// Hash returns a short hash of a value's JSON.
+func Hash[T any](value T) string {
+	text, _ := json.Marshal(value) // The values here hold only what came from JSON.
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
+
+// Fingerprint returns the fields that the file enforces: those that it sets, and those that a deploy clears if it does not.
+func (g Group) Fingerprint(image string) Fingerprint {
+	// flyctl keeps the containers of a file that has none. The machine would then ignore every new image.
+	enforced := Fingerprint{containersField: ""}
+	for key := range keysOf(reflect.TypeFor[sections]()) {
+		enforced[Field(key)] = ""
+	}
+	for key := range keysOf(reflect.TypeFor[commands]()) {
+		enforced[Field("init."+key)] = ""
+	}
+	maps.Copy(enforced, FingerprintOf(g.withImage(image)))
+	if g.Config[string(GuestField)] == nil {
+		delete(enforced, GuestField)
+	}
+	return enforced
+}
+
+// FingerprintOf returns the fingerprint of every field that a config has. It leaves out
+// what flyctl and the provider keep for themselves, and a standby's link to its member.
+func FingerprintOf(config fly.Config) Fingerprint {
+	config = canonical(config)
+	fingerprint := Fingerprint{}
+	for key, value := range config {
+		switch key {
+		case "image", "standbys", "size":
+		case "init", "metadata":
+			for name, child := range config.JSON().Object(key) {
+				if !strings.HasPrefix(name, "fly_") && !strings.HasPrefix(name, "terraform_") {
+					fingerprint[Field(key+"."+name)] = Hash(child)
+				}
+			}
+		default:
+			fingerprint[Field(key)] = Hash(value)
+		}
+	}
+	return fingerprint
+}
+
+// canonical returns a config in one spelling, with Fly's defaults. In the parts that
+// the file describes key by key, it drops the keys that no file could set.
+func canonical(live fly.Config) fly.Config {
+	var typed struct {
+		sections
+		Init  commands `json:"init"`
+		Guest guest    `json:"guest"`
+	}
+	text, _ := json.Marshal(live)    // It came from JSON.
+	_ = json.Unmarshal(text, &typed) // A value of another type counts as absent.
+	delete(typed.Env, fly.StandbyVariable)
+	typed.fillDefaults()
+	size := &typed.Guest
+	size.CPUKind, size.CPUs, size.MemoryMB = cmp.Or(size.CPUKind, defaultSize.CPUKind), cmp.Or(size.CPUs, defaultSize.CPUs), cmp.Or(size.MemoryMB, defaultSize.MemoryMB)
+
+	config := live.Clone()
+	replaceContainerImages(config, func(named string) bool { return isSameImage(named, live.Image()) }, DeployedImage)
+	// flyctl writes the containers of a compose file in random order.
+	slices.SortStableFunc(config.JSON().List("containers"), func(a, b any) int { return strings.Compare(nameOf(a), nameOf(b)) })
+	for _, container := range config.JSON().Objects("containers") {
+		if timeout := container.Duration("stop", "timeout"); timeout != 0 {
+			container.Set(timeout.String(), "stop", "timeout")
+		}
+	}
+	// Fly omits the zero values of the parts that it stores as they are. In the typed parts, false and 0 can mean something.
+	prune(config, true)
+	overwrite(config, typed.sections)
+	overwrite(config, typed.Init, "init")
+	config.JSON().Set(toObject(typed.Guest), string(GuestField))
+	prune(config, false)
+	return config
+}
+
+func (s *sections) fillDefaults() {
+	if s.Restart == nil || s.Restart.Policy == "" {
+		s.Restart = &restartPolicy{Policy: "on-failure"}
+	}
+	if s.Restart.Policy == "on-failure" {
+		s.Restart.MaxRetries = cmp.Or(s.Restart.MaxRetries, 10)
+	}
+	byName := func(a, b header) int { return strings.Compare(a.Name, b.Name) }
+	for _, check := range s.Checks {
+		slices.SortFunc(check.Headers, byName)
+	}
+	for _, entry := range s.Services {
+		for _, check := range entry.Checks {
+			slices.SortFunc(check.Headers, byName)
+			// Fly may clamp these.
+			for _, value := range []*duration{check.Interval, check.Timeout, check.GracePeriod} {
+				if value != nil && (*value != 0 || value != check.GracePeriod) {
+					*value = min(max(*value, duration(time.Second)), duration(time.Minute))
+				}
+			}
+		}
+	}
+}
+
+// isSameImage reports whether two references are spellings of one, with or without its digest.
+func isSameImage(a, b string) bool {
+	return a != "" && (fly.ImageSatisfies(a, b) || fly.ImageSatisfies(b, a))
+}
+
+func nameOf(container any) string {
+	object, _ := container.(map[string]any)
+	return fly.Object(object).String("name")
+}
+
+// prune removes the nulls, empty lists and empty objects from raw JSON and, if zeros is set, also false, 0 and "".
+func prune(object map[string]any, zeros bool) {
+	maps.DeleteFunc(object, func(key string, value any) bool {
+		switch value := value.(type) {
+		case map[string]any:
+			if key != string(envField) { // A variable may be set to "".
+				prune(value, zeros)
+			}
+			return len(value) == 0
+		case []any:
+			for _, item := range value {
+				if nested, ok := item.(map[string]any); ok {
+					prune(nested, zeros)
+				}
+			}
+			return len(value) == 0
+		}
+		return value == nil || zeros && (value == false || value == "" || value == fly.Number(0))
+	})
+}
