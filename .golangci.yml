@@ -103,6 +103,7 @@ linters:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/deploy
             - github.com/terraformproviderfly/terraform-provider-fly/internal/framework
             - github.com/terraformproviderfly/terraform-provider-fly/internal/service
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig
         # The emulator has its own wire types, so that a misspelt field cannot agree with itself.
         emulator:
           files: ["**/internal/emulator/**"]

@@ -21,6 +21,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/cert"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/deployment"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/group"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/ip"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
@@ -99,6 +100,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		machine.NewResource,
 		peer.NewResource,
 		group.NewResource,
+		deployment.NewResource,
 		volume.NewResource,
 		secrets.NewResource,
 		cert.NewResource, cert.NewValidation,

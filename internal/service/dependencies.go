@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/ip"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/peer"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
@@ -49,6 +50,7 @@ type Dependencies struct {
 	IPs          *ip.Manager
 	Machines     *machine.Manager
 	Peers        *peer.Manager
+	Releases     *release.Manager
 	Secrets      *secrets.Manager
 	Volumes      *volume.Manager
 	Deployer     *deploy.Deployer
@@ -68,7 +70,7 @@ func NewDependencies(client *fly.Client, crashWatch time.Duration) *Dependencies
 	machines := machine.New(client, policy, volumes, crashWatch)
 	return &Dependencies{
 		Client: client, Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
-		Machines: machines, Peers: peer.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
+		Machines: machines, Peers: peer.New(client, policy), Releases: release.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
 		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{Wait: policy.Lag.Write},
 		Deployer: deploy.New(machines, volumes, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
 	}

@@ -124,18 +124,20 @@ func NewMachinesDataSource() datasource.DataSource {
 }
 
 type manyMachines struct {
-	App      types.String `tfsdk:"app"`
-	Region   types.String `tfsdk:"region"`
-	Metadata types.Map    `tfsdk:"metadata"`
-	Machines []details    `tfsdk:"machines"`
+	App          types.String `tfsdk:"app"`
+	Region       types.String `tfsdk:"region"`
+	ProcessGroup types.String `tfsdk:"process_group"`
+	Metadata     types.Map    `tfsdk:"metadata"`
+	Machines     []details    `tfsdk:"machines"`
 }
 
 func (*machinesData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema = schema.Schema{MarkdownDescription: "Lists an app's machines.", Attributes: data.Attributes{
-		"app":      data.App(),
-		"region":   schema.StringAttribute{MarkdownDescription: "Lists only the machines in this region.", Optional: true, Validators: framework.NotEmpty()},
-		"metadata": schema.MapAttribute{MarkdownDescription: "Lists only the machines that have all of this metadata.", Optional: true, ElementType: types.StringType},
-		"machines": data.ObjectList("The machines, sorted by name.", detailAttributes()),
+		"app":           data.App(),
+		"region":        schema.StringAttribute{MarkdownDescription: "Lists only the machines in this region.", Optional: true, Validators: framework.NotEmpty()},
+		"process_group": schema.StringAttribute{MarkdownDescription: "Lists only the machines of this process group of a `fly_deployment`, or of flyctl. Standbys are among them.", Optional: true, Validators: framework.NotEmpty()},
+		"metadata":      schema.MapAttribute{MarkdownDescription: "Lists only the machines that have all of this metadata.", Optional: true, ElementType: types.StringType},
+		"machines":      data.ObjectList("The machines, sorted by name.", detailAttributes()),
 	}}
 }
 
@@ -145,7 +147,8 @@ func (d *machinesData) Read(ctx context.Context, req datasource.ReadRequest, res
 	data.Read(ctx, resp, "the machines of the app "+app, func(ctx context.Context) (manyMachines, error) {
 		machines, err := d.Client.ListMachines(ctx, app, fly.MachineFilter{Metadata: framework.ToStringMap(query.Metadata)})
 		machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool {
-			return !query.Region.IsNull() && machine.Region != query.Region.ValueString()
+			return !query.Region.IsNull() && machine.Region != query.Region.ValueString() ||
+				!query.ProcessGroup.IsNull() && machine.ProcessGroup() != query.ProcessGroup.ValueString()
 		})
 		slices.SortFunc(machines, byName)
 		query.Machines = framework.MapSlice(machines, detailsOf)

@@ -1,0 +1,226 @@
+package deployment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
+)
+
+// outcome is the result of a deploy, with the release that records it.
+type outcome struct {
+	deploy.Result
+	// record is zero if there is none.
+	record release.Record
+}
+
+// deploy locks the app's machines, and takes them through a change.
+func (r *deploymentResource) deploy(ctx context.Context, c change, fleet deploy.Fleet, timeout time.Duration) (result outcome, err error) {
+	if err := r.resolveRegion(ctx, &c); err != nil {
+		return result, err
+	}
+	run, err := r.Deployer.Lock(ctx, fleet, timeout)
+	if errors.Is(err, deploy.ErrFleetExists) {
+		err = &fly.ExistsError{What: "a deployment of the app " + fleet.App, ImportID: fleet.App}
+	}
+	if err != nil {
+		return result, err
+	}
+	defer run.Unlock(ctx)
+	spec, err := c.spec(fleet, run.Observed())
+	if err != nil {
+		return result, err
+	}
+	result = r.withRelease(ctx, c, spec.Groups[0].Base.Image(), func(record release.Record) (result deploy.Result) {
+		if c.recordsRelease() {
+			markRelease(&spec, run.Members(), record)
+		}
+		result, err = run.Deploy(ctx, spec)
+		return result
+	})
+	return result, err
+}
+
+// withRelease records a release around a deploy, if the change calls for one. A record that Fly refuses only gives a warning.
+func (r *deploymentResource) withRelease(ctx context.Context, c change, image string, work func(release.Record) deploy.Result) outcome {
+	if !c.recordsRelease() {
+		return outcome{Result: work(release.Record{})}
+	}
+	record, err := r.Releases.Begin(ctx, fly.ReleaseRequest{App: c.plan.App.ValueString(), Image: image, Strategy: c.app.Strategy, Definition: c.app.Definition})
+	result := work(record)
+	consequence := "`fly releases` does not list this deploy, and `fly scale count` and `fly secrets set` go by an earlier release's configuration, or fail without one."
+	if err == nil {
+		status := fly.ReleaseFailed
+		if result.Outcome == deploy.Deployed {
+			status = fly.ReleaseComplete
+		} else if ctx.Err() != nil {
+			status = fly.ReleaseInterrupted
+		}
+		err, consequence = r.Releases.Finish(ctx, record, status), "`fly releases` may show this deploy as running."
+	}
+	if err != nil && ctx.Err() == nil {
+		result.Warnings = append(result.Warnings, deploy.Warning{Summary: "The release was not recorded", Detail: framework.Explain(err, "The deploy does not depend on that. "+consequence)})
+	}
+	return outcome{Result: result, record: record}
+}
+
+// resolveRegion puts the nearest region into the change of an app that names none.
+func (r *deploymentResource) resolveRegion(ctx context.Context, c *change) error {
+	if c.primaryRegion != nearestRegion {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
+	defer cancel()
+	regions, err := r.Client.ListRegions(ctx)
+	if err != nil {
+		return fmt.Errorf("looking up the nearest region, because there is no primary_region: %w", err)
+	} else if regions.Nearest == "" {
+		return errors.New("there is no primary_region, and Fly names no nearest region; set primary_region")
+	}
+	c.primaryRegion, c.groups = regions.Nearest, slices.Clone(c.groups)
+	for i, g := range c.groups {
+		if count := g.want[nearestRegion]; count > 0 {
+			c.groups[i].want = counts{regions.Nearest: count}
+		}
+	}
+	return nil
+}
+
+// spec returns the deploy that takes the machines, as they are now, through the change.
+func (c *change) spec(fleet deploy.Fleet, observed deploy.Observed) (deploy.Spec, error) {
+	byGroup := map[string][]fly.Machine{}
+	for _, live := range observed.Members {
+		name := cmp.Or(fleet.GroupOf(live), c.app.DefaultGroup)
+		byGroup[name] = append(byGroup[name], live)
+	}
+	spec := deploy.Spec{
+		Strategy: deploy.Strategy(c.app.Strategy), PrimaryRegion: c.primaryRegion, HealthTimeout: c.app.WaitTimeout,
+		Reboot: c.reboots, MinSecretsVersion: c.plan.MinSecretsVersion.ValueInt64(), RollBack: c.plan.Rollback.IsNull() || c.plan.Rollback.ValueBool(),
+	}
+	image, imageIsOut := c.imageForNewMachines(observed.Members)
+	largest := largestSize(byGroup[c.app.DefaultGroup])
+	for _, g := range c.groups {
+		members := byGroup[g.Name]
+		delete(byGroup, g.Name)
+		if !g.isScaled && !g.isNew && !g.isRemoved {
+			g.want = currentCounts(members, observed.Superseded())
+		} else if err := deploy.CheckRemovals(g.have, g.want, members); err != nil {
+			return spec, fmt.Errorf("the group %s has changed: %w", g.Name, err)
+		}
+		if !g.isRemoved {
+			spec.Groups = append(spec.Groups, c.groupSpec(g, members, image))
+		}
+	}
+	if len(byGroup) > 0 {
+		return spec, fmt.Errorf("the app has machines in the group %s now, which the plan did not show and the apply would destroy; plan again, without -refresh=false",
+			slices.Min(slices.Collect(maps.Keys(byGroup))))
+	}
+	// A machine that has the new image shows that another run has got past the command since the plan.
+	if c.runsRelease && (!c.imageChanges || !imageIsOut) {
+		spec.Release = &deploy.Release{Config: c.app.ReleaseConfig(image, largest), Timeout: c.app.ReleaseTimeout}
+	}
+	return spec, nil
+}
+
+// imageForNewMachines returns the plan's image or, if the plan leaves the image alone, the one that is running.
+// isOut reports whether a machine runs it.
+func (c *change) imageForNewMachines(members []fly.Machine) (image string, isOut bool) {
+	readable := slices.DeleteFunc(slices.Clone(members), func(live fly.Machine) bool { return !live.IsReachable() || live.Config.Image() == "" })
+	if i := slices.IndexFunc(readable, c.hasImage); i >= 0 {
+		return readable[i].PinnedConfig().Image(), true
+	}
+	switch {
+	case c.imageChanges:
+		return c.image, false
+	case !c.setsImage && len(readable) > 0:
+		return readable[0].PinnedConfig().Image(), true
+	}
+	return c.prior.runningImage(), false
+}
+
+func (c *change) hasImage(live fly.Machine) bool {
+	return fly.ImageSatisfies(fly.PinImage(live.Config.Image(), live.ImageRef.Digest), c.image) && !leavesDigest(c.prior, c.image)
+}
+
+func (c *change) groupSpec(g groupChange, members []fly.Machine, image string) deploy.Group {
+	group := deploy.Group{
+		Name: g.Name, Regions: g.want, Configs: map[string]fly.Config{}, Base: g.NewConfig(image), Changed: g.summary.Restarts,
+		Volume: g.Volume, Standby: c.wantsStandby(g), IsNew: g.isNew, FirstGoesAlone: true, MachineChecks: g.MachineChecks,
+	}
+	started := 0
+	for _, live := range members {
+		if !live.IsReachable() {
+			continue
+		}
+		if live.State == fly.StateStarted {
+			started++
+		}
+		config := live.PinnedConfig()
+		if c.setsImage && !c.hasImage(live) {
+			g.Apply(config, g.fields, image)
+		} else {
+			g.Apply(config, g.fields, config.Image())
+		}
+		group.Configs[live.ID] = config
+	}
+	// Fewer machines may be started now than the plan saw.
+	group.MaxUnavailable = min(g.summary.MaxUnavailable, c.app.MaxUnavailable(started))
+	return group
+}
+
+// currentCounts returns the counts of a group that are left alone.
+func currentCounts(members []fly.Machine, superseded map[string]bool) counts {
+	byRegion := counts{}
+	for _, live := range members {
+		if !live.Config.IsStandby() && !live.IncompleteConfig.IsStandby() && !superseded[live.ID] {
+			byRegion[live.Region]++
+		}
+	}
+	return byRegion
+}
+
+// largestSize returns the size of the machine with the most memory, or zero if there is none.
+func largestSize(members []fly.Machine) (largest fly.Guest) {
+	for _, live := range members {
+		if size := live.Config.Guest(); size.MemoryMB > largest.MemoryMB {
+			largest = size
+		}
+	}
+	return largest
+}
+
+// markRelease gives a release's metadata to the machines that are new or get a new version. The others keep theirs, as
+// even a metadata write can take a machine out of service for a moment. If there is no record, it removes the former one's.
+func markRelease(spec *deploy.Spec, members []fly.Machine, record release.Record) {
+	mark := func(config fly.Config) {
+		lifecycle.MarkAsDeployed(config)
+		config.DeleteMetadata(fly.ReleaseIDKey)
+		config.DeleteMetadata(fly.ReleaseVersionKey)
+		if record.ID != "" {
+			config.SetMetadata(fly.ReleaseIDKey, record.ID)
+			config.SetMetadata(fly.ReleaseVersionKey, strconv.FormatInt(record.Version, 10))
+		}
+	}
+	if spec.Release != nil {
+		mark(spec.Release.Config)
+	}
+	for _, group := range spec.Groups {
+		mark(group.Base)
+		for _, live := range members {
+			if config := group.Configs[live.ID]; config != nil && (spec.Reboot || !config.EqualExceptMetadata(live.PinnedConfig())) {
+				mark(config)
+				config.SetMetadata(fly.ProcessGroupKey, group.Name)
+			}
+		}
+	}
+}
