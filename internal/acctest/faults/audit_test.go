@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
@@ -31,12 +33,20 @@ func tracked(addresses []string, attr func(address, path string) string) []strin
 					break
 				}
 			}
+		case "fly_deployment":
+			for _, group := range []string{"web", "worker"} {
+				count, _ := strconv.Atoi(attr(address, "process_groups."+group+".regions.ams")) // A group with no machines has no count.
+				objects = append(objects, slices.Repeat([]string{member(group, "ams")}, count)...)
+			}
 		case "fly_machine", "fly_volume", "fly_ip", "fly_cert":
 			add(strings.TrimPrefix(typeName, "fly_"), "id")
 		}
 	}
 	return objects
 }
+
+// member names a deployment's machine by its place, because state only counts those machines.
+func member(group, region string) string { return "member of " + group + " in " + region }
 
 func trackedBy(workspaces ...*acctest.InProcess) []string {
 	var objects []string
@@ -47,16 +57,23 @@ func trackedBy(workspaces ...*acctest.InProcess) []string {
 }
 
 // wantAllTracked fails unless Fly's apps hold each of the objects once, nothing else, and no lease.
+// It leaves out a deployment's volumes, which are never in state.
 func wantAllTracked(t *testing.T, env *acctest.Env, inState []string) {
 	t.Helper()
 	env.Fly.Settle()
 	var onFly []string
 	for _, app := range env.Fly.Apps() {
 		for _, machine := range env.Fly.Machines(app.Name) {
-			onFly = append(onFly, "machine "+machine.ID)
+			if machine.Metadata[fly.PlatformKey] != "" {
+				onFly = append(onFly, member(machine.Metadata[fly.ProcessGroupKey], machine.Region))
+			} else {
+				onFly = append(onFly, "machine "+machine.ID)
+			}
 		}
 		for _, volume := range env.Fly.Volumes(app.Name) {
-			onFly = append(onFly, "volume "+volume.ID)
+			if volume.Name != deployedVolume {
+				onFly = append(onFly, "volume "+volume.ID)
+			}
 		}
 		for _, ip := range env.Fly.IPs(app.Name) {
 			onFly = append(onFly, "ip "+ip.Address)
@@ -85,6 +102,7 @@ func takeSnapshot(env *acctest.Env) (p snapshot) {
 		add("app in %s on %s with secrets %v", app.Org, app.Network, env.Fly.Secrets(app.Name))
 		for _, m := range env.Fly.Machines(app.Name) {
 			delete(m.Metadata, lifecycle.CreateIDKey)
+			delete(m.Metadata, fly.ReleaseIDKey)
 			add("machine %s %s in %s, cordoned %t, mounts %t, env %v, metadata %v, secrets %v",
 				m.ImageDigest, m.State, m.Region, m.Cordoned, m.VolumeID != "", m.Env, m.Metadata, m.Secrets)
 		}

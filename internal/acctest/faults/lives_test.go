@@ -56,8 +56,24 @@ func rollout(image string) (config string) {
 	return config
 }
 
-// leastServing holds, for each phase that deploys two machines, how many must serve throughout.
-var leastServing = map[string]int{"group/rolling": 1, "group/blue-green": 2, "group/canary": 1, "rollout/update": 1}
+// deployedVolume is the name of the volumes that deployment mounts.
+const deployedVolume = "worker_data"
+
+// deployment is an app with a release command, a web group, and a worker group with volumes.
+func deployment(image string, web, workers int) string {
+	const flyToml = `primary_region = "ams"
+processes = { web = "bin/web", worker = "bin/worker" }
+deploy = { release_command = "bin/migrate" }
+http_service = { processes = ["web"], internal_port = 80 }
+mounts = [{ processes = ["worker"], source = "` + deployedVolume + `", destination = "/data" }]
+`
+	return inApp("fly_deployment", "shop", "config = %q\nimage = %q\nscale = { web = { ams = %d }, worker = { ams = %d } }", flyToml, image, web, workers)
+}
+
+// leastServing holds, for each phase that deploys several machines, how many must serve throughout.
+var leastServing = map[string]int{
+	"group/rolling": 1, "group/blue-green": 2, "group/canary": 1, "rollout/update": 1, "deployment/image": 1, "deployment/scale": 3,
+}
 
 func scenarios(t *testing.T) []scenario {
 	app := func(suffix string, shared bool) string {
@@ -108,6 +124,9 @@ func scenarios(t *testing.T) []scenario {
 			{"canary", group("canary", "app:4", 2)}, {"immediate", group("immediate", "app:5", 2)}, {"destroy", ""},
 		}},
 		{"rollout", false, []phase{{"create", rollout("app:1")}, {"update", rollout("app:2")}, {"destroy", ""}}},
+		{"deployment", false, []phase{
+			{"create", deployment("app:1", 2, 1)}, {"image", deployment("app:2", 2, 1)}, {"scale", deployment("app:2", 1, 2)}, {"destroy", ""},
+		}},
 	}
 }
 

@@ -63,7 +63,9 @@ func transitions(t *testing.T) []*transition {
 func record(t *testing.T, transitions []*transition) []*transition {
 	runAll(t, transitions, func(t *testing.T, s *transition) {
 		env, w := s.setUp(t)
+		wantDeployed := watchDeployment(t, env, s)
 		apply(t, env, w, settings+s.to)
+		wantDeployed()
 		s.requests, s.baseline = env.Fly.Requests(), takeSnapshot(env)
 		wantAllTracked(t, env, trackedBy(w))
 	})
@@ -121,10 +123,11 @@ func TestEverySingleFault(t *testing.T) {
 	missed := map[string]int{}
 	runAll(t, cases, func(t *testing.T, c faultCase) {
 		env, w := c.setUp(t)
-		injected := injectFault(env, c.at, c.fault)
+		wantDeployed, injected := watchDeployment(t, env, c.transition), injectFault(env, c.at, c.fault)
 		if applyWithFaults(t, env, w, settingsFor(c.fault)+c.to, c.baseline, &counts) {
 			wantSame(t, "the machines' boots", takeSnapshot(env).boots, c.baseline.boots)
 		}
+		wantDeployed()
 		if want, deploys := leastServing[c.name]; deploys {
 			if lowest := env.Fly.Timeline(env.App).Lowest(); lowest < want {
 				t.Errorf("only %d machines served at one point, want at least %d", lowest, want)
