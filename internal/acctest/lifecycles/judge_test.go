@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // An object is something that an instance in state says that Fly has.
@@ -17,6 +20,19 @@ type object struct {
 }
 
 func key(parts ...string) string { return strings.Join(parts, "/") }
+
+// memberKey names a deployment's machine by its place, because state only counts those machines.
+func memberKey(app, group, region string, index int) string {
+	return key("member", app, group, region, strconv.Itoa(index))
+}
+
+// deployedGroup returns the process group of a deployment's member, and "" for any other machine.
+func deployedGroup(machine emulator.Machine) string {
+	if group := machine.Metadata[fly.ProcessGroupKey]; machine.Metadata[fly.PlatformKey] != "" && group != fly.ReleaseCommandGroup {
+		return group
+	}
+	return ""
+}
 
 func objectsOf(typeName string, a attributes) []object {
 	if s, found := subjectOfType(typeName); found {
@@ -44,8 +60,15 @@ func (r *run) inventory() inventory {
 	fly, all := r.env.Fly, inventory{}
 	for _, app := range fly.Apps() {
 		all[key("app", app.Name)] = ""
+		members := map[string]int{}
 		for _, machine := range fly.Machines(app.Name) {
-			all[key("machine", app.Name, machine.ID)] = ""
+			if group := deployedGroup(machine); group != "" {
+				place := key(group, machine.Region)
+				all[memberKey(app.Name, group, machine.Region, members[place])] = ""
+				members[place]++
+			} else {
+				all[key("machine", app.Name, machine.ID)] = ""
+			}
 		}
 		for _, volume := range fly.Volumes(app.Name) {
 			all[key("volume", app.Name, volume.ID)] = ""
@@ -101,9 +124,25 @@ func (r *run) judgeState() {
 			}
 		}
 	}
-	for key := range atFly.without(owned).without(r.foreign) {
+	for key := range atFly.without(owned).without(r.foreign).without(r.judgeDeployedVolumes()) {
 		r.t.Errorf("Terraform made %s, but it is not in state", key)
 	}
+}
+
+// judgeDeployedVolumes returns the volumes that deployments made, which are never in state. It checks that
+// no app has more than one deployment needs, as it would if a successor had not taken over the old ones.
+func (r *run) judgeDeployedVolumes() inventory {
+	all := inventory{}
+	for _, app := range r.env.Fly.Apps() {
+		volumes := slices.DeleteFunc(r.env.Fly.Volumes(app.Name), func(volume emulator.Volume) bool { return volume.Name != deployedVolume })
+		if len(volumes) > deployedVolumeCount {
+			r.t.Errorf("%s has %d volumes named %s, want at most %d", app.Name, len(volumes), deployedVolume, deployedVolumeCount)
+		}
+		for _, volume := range volumes {
+			all[key("volume", app.Name, volume.ID)] = ""
+		}
+	}
+	return all
 }
 
 // mountedVolumes returns, for the address of each machine that exists, the ID of its volume or "".

@@ -155,6 +155,7 @@ type attributes struct {
 	ChangeSummary                         string `json:"change_summary"`
 	Values                                map[string]string
 	Machines                              []struct{ ID string }
+	ProcessGroups                         map[string]struct{ Regions map[string]int } `json:"process_groups"`
 }
 
 // An instance is one object in state: current, tainted or deposed.

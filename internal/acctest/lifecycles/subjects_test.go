@@ -125,6 +125,32 @@ func subjects() []subject {
 			"no_refresh": {failed, applied}, "late_plan": {failed, applied},
 		},
 	}, {
+		name: "deployment", typeName: "fly_deployment", unique: []string{"app"},
+		identity: []argument{app},
+		editable: argument{"scale", "{ web = { ams = 2 }, worker = { ams = 2 } }", "{ web = { ams = 1 }, worker = { ams = 2 } }"},
+		body:     fmt.Sprintf("image = \"nginx\"\nconfig = %q", flyToml),
+		objects: func(a attributes) (objects []object) {
+			for name, group := range a.ProcessGroups {
+				for region, count := range group.Regions {
+					for i := range count {
+						objects = append(objects, object{key: memberKey(a.App, name, region, i)})
+					}
+				}
+			}
+			return objects
+		},
+		outside: func(env *acctest.Env, a attributes) {
+			machines := env.Fly.Machines(a.App)
+			web := machines[slices.IndexFunc(machines, func(machine emulator.Machine) bool { return deployedGroup(machine) == "web" })]
+			env.Change(http.MethodPost, "/apps/$APP/machines", fmt.Sprintf(`{"region": "ams", "config": %s}`, web.Config))
+		},
+		endings: map[string][]ending{
+			// An app has only one deployment.
+			"create_before_destroy": {failed},
+			// The apply would destroy more members than the plan showed.
+			"no_refresh": {failed, applied}, "late_plan": {failed, applied},
+		},
+	}, {
 		name: "volume", typeName: "fly_volume",
 		identity: []argument{app, name, region, {"encrypted", "true", "false"}}, editable: argument{"size", "1", "2"},
 		around:  block("fly_machine", "m", "app = $IT.app", "region = $IT.region", `image = "nginx"`, acctest.MountAtData("$IT.id")),
@@ -184,6 +210,24 @@ const (
 	inApp      = `app = "$APP"`
 	nginxInAms = "image = \"nginx\"\nregion = \"ams\""
 	dataVolume = "name = \"data\"\nregion = \"ams\"\nsize = 1"
+
+	// flyToml mounts the volumes named deployedVolume, of which an app needs deployedVolumeCount.
+	deployedVolume      = "worker_data"
+	deployedVolumeCount = 2
+	flyToml             = `primary_region = "ams"
+[processes]
+web = "bin/web"
+worker = "bin/worker"
+[deploy]
+release_command = "bin/migrate"
+[http_service]
+processes = ["web"]
+internal_port = 80
+[[mounts]]
+processes = ["worker"]
+source = "` + deployedVolume + `"
+destination = "/data"
+`
 )
 
 func ipObjects(a attributes) []object      { return []object{{key: key("ip", a.App, a.Address)}} }
