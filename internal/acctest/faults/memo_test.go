@@ -11,9 +11,9 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 )
 
-// responseCache shares between runs the validations and plans that made no API request. No fault can
-// affect those, and they are half the cost of a run.
-type responseCache struct{ validations, plans sync.Map }
+// responseCache shares between runs the schemas, and the validations and plans that made no API request.
+// No fault can affect those, and they are half the cost of a run.
+type responseCache struct{ schemas, validations, plans sync.Map }
 
 func (m *responseCache) workspace(env *acctest.Env) *acctest.InProcess {
 	w := env.InProcess()
@@ -28,6 +28,10 @@ type cachingServer struct {
 	tfprotov6.ProviderServer
 	responseCache *responseCache
 	env           *acctest.Env
+}
+
+func (s cachingServer) GetProviderSchema(ctx context.Context, req *tfprotov6.GetProviderSchemaRequest) (*tfprotov6.GetProviderSchemaResponse, error) {
+	return cachedCall(ctx, s.env, &s.responseCache.schemas, req, s.ProviderServer.GetProviderSchema)
 }
 
 func (s cachingServer) ValidateResourceConfig(ctx context.Context, req *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {

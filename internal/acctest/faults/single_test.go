@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -21,6 +22,8 @@ type transition struct {
 	from, to      string
 	responseCache *responseCache
 
+	// saved, once record has set it, takes the place of that apply.
+	saved *savedStart
 	// The requests that a run without faults sent, and the objects that it left.
 	requests []emulator.Request
 	baseline snapshot
@@ -29,20 +32,26 @@ type transition struct {
 func (s *transition) String() string { return s.name }
 
 func (s *transition) setUp(t *testing.T) (*acctest.Env, *acctest.InProcess) {
-	start := withApp
-	if s.makesApp {
-		start = newFly
+	var env *acctest.Env
+	switch {
+	case s.saved != nil:
+		env = s.saved.restore(t)
+	case s.makesApp:
+		env = newFly(t, emulator.Options{})
+	default:
+		env = withApp(t, emulator.Options{})
 	}
-	env := start(t, emulator.Options{})
 	w := s.responseCache.workspace(env)
 	if s.name == "rollout/update" {
 		w.Parallelism = 2 // The machines must compete for their turn.
 	}
-	if s.from != "" {
+	if s.saved != nil {
+		w.State = maps.Clone(s.saved.state)
+	} else if s.from != "" {
 		apply(t, env, w, settings+s.from)
-		env.Fly.Settle()
-		env.Fly.ResetTimeline(env.App)
 	}
+	env.Fly.Settle()
+	env.Fly.ResetTimeline(env.App)
 	env.Fly.ResetRequests()
 	return env, w
 }
@@ -60,19 +69,34 @@ func transitions(t *testing.T) []*transition {
 	return all
 }
 
+// record runs each transition without faults. If it can save the start, it runs the transition again from
+// there, and checks that the provider makes the same calls and leaves the same objects.
 func record(t *testing.T, transitions []*transition) []*transition {
 	runAll(t, transitions, func(t *testing.T, s *transition) {
 		env, w := s.setUp(t)
-		wantDeployed := watchDeployment(t, env, s)
-		apply(t, env, w, settings+s.to)
-		wantDeployed()
-		s.requests, s.baseline = env.Fly.Requests(), takeSnapshot(env)
-		wantAllTracked(t, env, trackedBy(w))
+		s.saved = saveStart(env, w)
+		s.recordRun(t, env, w)
+		if s.saved == nil {
+			return
+		}
+		calls, objects := callsOf(s.requests), s.baseline.objects
+		env, w = s.setUp(t)
+		s.recordRun(t, env, w)
+		wantSame(t, "the calls after a saved start", callsOf(s.requests), calls)
+		wantSame(t, "after a saved start, Fly holds", s.baseline.objects, objects)
 	})
 	if t.Failed() {
 		t.FailNow()
 	}
 	return transitions
+}
+
+func (s *transition) recordRun(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+	wantDeployed := watchDeployment(t, env, s)
+	apply(t, env, w, settings+s.to)
+	wantDeployed()
+	s.requests, s.baseline = env.Fly.Requests(), takeSnapshot(env)
+	wantAllTracked(t, env, trackedBy(w))
 }
 
 // faultCase is a transition with one fault.
