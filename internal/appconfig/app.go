@@ -100,6 +100,9 @@ func Load(source Source) (App, error) {
 		return App{}, err
 	}
 	l := &loader{readFile: source.ReadFile}
+	if len(tree) == 0 {
+		l.warn("the text", "The file sets nothing, so the app gets one process group named app, with no services.")
+	}
 	if l.rewrite(tree); l.problems != nil {
 		return App{}, l.err()
 	}

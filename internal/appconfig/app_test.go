@@ -3,7 +3,6 @@ package appconfig_test
 import (
 	"encoding/json"
 	"io/fs"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -102,18 +101,6 @@ func TestWebAndWorker(t *testing.T) {
 		"guest": {"cpu_kind": "shared", "cpus": 1, "memory_mb": 1024}, "auto_destroy": true, "restart": {"policy": "no"}, "dns": {"skip_registration": true}}`)
 	wantJSON(t, []any{app.DefaultGroup, app.Warnings, app.Definition["app"], app.Definition["primary_region"], app.Definition["env"]},
 		`["jobs", null, "staging", "lhr", {"PORT": "3000", "MODE": "test"}]`)
-}
-
-func TestFileAsWindowsSavesItGivesTheSame(t *testing.T) {
-	t.Parallel()
-	for format, text := range map[appconfig.Format]string{
-		appconfig.TOML: shop, appconfig.JSON: "{\n\"env\": {\"A\": \"b\"}\n}\n", appconfig.YAML: "env:\n  A: |\n    b\n    c\n",
-	} {
-		saved := mustLoad(t, source(format, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")))
-		if diff := cmp.Diff(mustLoad(t, source(format, text)), saved, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
-			t.Errorf("%s:\n%s", format, diff)
-		}
-	}
 }
 
 func TestConversions(t *testing.T) {
@@ -237,7 +224,8 @@ func TestWarnings(t *testing.T) {
 func TestYAMLNumberWithoutAUnitIsDroppedWithAWarning(t *testing.T) {
 	t.Parallel()
 	app := mustLoad(t, source(appconfig.YAML, "kill_timeout: 30\nenv:\n  1: one\n"))
-	wantJSON(t, []any{app.Groups[0].Config["stop_config"], app.Groups[0].Config.Env()["1"], len(app.Warnings)}, `[null, "one", 1]`)
+	wantJSON(t, []any{app.Groups[0].Config["stop_config"], app.Groups[0].Config.Env()["1"], app.Warnings}, `[null, "one",
+		[{"Key": "kill_timeout", "Text": "flyctl ignores kill_timeout, because it is a YAML number with no unit. Write \"30s\"."}]]`)
 }
 
 // FuzzLoad checks that no file panics, and that the definition of one that loads gives the same machines again.

@@ -22,15 +22,20 @@ func (l *loader) baseConfig() fly.Config {
 	case strings.HasPrefix(text, "{"):
 	case strings.HasSuffix(text, ".json"):
 		problems := len(l.problems)
-		if text = strings.TrimPrefix(string(l.read(key, text)), "\ufeff"); len(l.problems) > problems {
+		if text = string(l.read(key, text)); len(l.problems) > problems {
 			return fly.Config{}
 		}
 	default:
 		l.refuse("%s must be a JSON object, or the path of a .json file", key)
 		return fly.Config{}
 	}
+	data, err := plainText(text)
+	if err != nil {
+		l.refuse("%s names a file that %v", key, err)
+		return fly.Config{}
+	}
 	var config fly.Config
-	if err := json.Unmarshal([]byte(text), &config); err != nil || config == nil {
+	if err := withJSONLine(data, json.Unmarshal(data, &config)); err != nil || config == nil {
 		l.refuse("%s must hold a JSON object (%v)", key, err)
 		return fly.Config{}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
@@ -31,15 +32,14 @@ func parse(text string, format Format) (table, error) {
 	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("the file has %d bytes, and the provider's limit is 1 MB; move large content to a file that local_path names", len(text))
 	}
-	data := []byte(strings.TrimPrefix(text, "\ufeff"))
+	data, err := plainText(text)
+	if err != nil {
+		return nil, fmt.Errorf("the file %w", err)
+	}
 	var tree table
-	var err error
 	switch format {
 	case JSON:
-		err = json.Unmarshal(data, &tree)
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("line %d: %w", 1+strings.Count(string(data[:max(0, syntax.Offset-1)]), "\n"), err)
-		}
+		err = withJSONLine(data, json.Unmarshal(data, &tree))
 	case YAML:
 		if err = yaml.Unmarshal(data, &tree); err == nil {
 			withTextKeys(tree)
@@ -52,12 +52,35 @@ func parse(text string, format Format) (table, error) {
 		}
 	}
 	if err != nil {
+		if before, _, found := strings.Cut(text, "\u00a0"); found {
+			err = fmt.Errorf("%w; line %d has a no-break space, which does not count as a space", err, 1+strings.Count(before, "\n"))
+		}
 		return nil, fmt.Errorf("the file is not valid %s: %w", strings.ToUpper(string(format)), err)
 	}
 	if tree == nil {
 		tree = table{}
 	}
 	return tree, nil
+}
+
+var errNotUTF8 = errors.New("is not UTF-8 text; save it with the encoding UTF-8")
+
+// plainText removes a byte order mark, and turns Windows line ends into newlines. TOML's parser would keep
+// them in a multi-line string, where they break scripts and give each checkout of a file another config.
+func plainText(text string) ([]byte, error) {
+	// UTF-16 without a byte order mark can be valid UTF-8, with NULs that none of the formats allows.
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return nil, errNotUTF8
+	}
+	return []byte(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")), nil
+}
+
+// withJSONLine adds its line to a syntax error.
+func withJSONLine(data []byte, err error) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", 1+strings.Count(string(data[:max(0, syntax.Offset-1)]), "\n"), err)
+	}
+	return err
 }
 
 // withTextKeys converts the keys that YAML has read as numbers or booleans.

@@ -14,7 +14,7 @@ import (
 func (l *loader) rewrite(tree table) {
 	rewriteExperimental(tree)
 	l.rewriteDuration(tree, "", "kill_timeout", time.Second)
-	rewriteEnv(tree)
+	l.rewriteEnv(tree)
 	rewriteProcesses(tree)
 	l.rewriteChecks(tree)
 	l.rewriteServices(tree)
@@ -92,7 +92,7 @@ func (l *loader) rewriteDuration(parent table, prefix, key string, unit time.Dur
 	case float64:
 		parent[key] = (time.Duration(value) * unit).String()
 	case int: // Only YAML gives this type.
-		l.warn("flyctl ignores %s%s, because it is a YAML number with no unit. Write %q.", prefix, key, (time.Duration(value) * unit).String())
+		l.warn(prefix+key, "flyctl ignores %s%s, because it is a YAML number with no unit. Write %q.", prefix, key, (time.Duration(value) * unit).String())
 		delete(parent, key)
 	case string:
 		if value == "" {
@@ -119,7 +119,7 @@ func rewriteExperimental(tree table) {
 	}
 }
 
-func rewriteEnv(tree table) {
+func (l *loader) rewriteEnv(tree table) {
 	if list, isList := tree["env"].([]any); isList && !slices.ContainsFunc(list, isNoTable) {
 		merged := table{}
 		for _, item := range joinLists(tree, "env") {
@@ -128,6 +128,11 @@ func rewriteEnv(tree table) {
 		tree["env"] = merged
 	}
 	env, _ := tree["env"].(table)
+	for _, name := range sortedKeys(env) {
+		if env[name] == nil {
+			l.warn("env."+name, `env.%s has no value, so flyctl and the provider set it to the text "<nil>". Write "" for an empty value.`, name)
+		}
+	}
 	valuesToText(env)
 }
 
