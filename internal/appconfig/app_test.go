@@ -139,6 +139,7 @@ func TestConversions(t *testing.T) {
 			"containers", `[{"name": "proxy", "image": "nginx", "files": [{"guest_path": "/m", "raw_value": "aGk="}]}, {"name": "main", "image": "."}]`,
 		},
 		{`machine_config = '{"init": {"tty": true, "cmd": ["gone"]}}'`, "init", `{"tty": true}`},
+		{`machine_config = '{"containers": [{"name": "a", "User": "u", "stop": {"after": 1, "signal": "SIGINT"}}]}'`, "containers", `[{"name": "a", "image": ".", "user": "u", "stop": {"signal": "SIGINT"}}]`},
 	} {
 		t.Run(tc.key, func(t *testing.T) {
 			wantJSON(t, mustLoad(t, source(appconfig.TOML, tc.text)).Groups[0].Config[tc.key], tc.want)
@@ -198,10 +199,11 @@ func TestWarnings(t *testing.T) {
 	t.Parallel()
 	const two, served = "[processes]\na = ''\nb = ''\n", "[http_service]\ninternal_port = 80\n"
 	for text, want := range map[string]string{
-		"primary_regoin = 'ams'":                                "key primary_regoin, and so does the provider. The nearest key that it reads there is primary_region.",
-		"[[restart]]\npolicy = 'always'\nmax_retries = 1":       "there is retries.",
-		"[[vm]]\nmemroy = 1\n[[vm]]\nmemroy = 2":                "vm.memroy",
-		"[checks.up]\ntype = 'tcp'\nport = 1\ntimout = '1s'":    "checks.up.timout",
+		"primary_regoin = 'ams'":                             "key primary_regoin, and so does the provider. The nearest key that it reads there is primary_region.",
+		"[[restart]]\npolicy = 'always'\nmax_retries = 1":    "there is retries.",
+		"[[vm]]\nmemroy = 1\n[[vm]]\nmemroy = 2":             "vm.memroy",
+		"[checks.up]\ntype = 'tcp'\nport = 1\ntimout = '1s'": "checks.up.timout",
+		`machine_config = '{"dns": {"nameserver": []}}'`:     "machine_config.dns.nameserver, and so does the provider. The nearest key that it reads there is nameservers.",
 		"[http_service]":                                        "internal_port = 8080",
 		served + "auto_stop_machines = true":                    "auto_start_machines = true",
 		two + "[[restart]]\npolicy = 'always'":                  "only to the group a",

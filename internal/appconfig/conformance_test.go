@@ -88,12 +88,6 @@ func wantRefusedOnPurpose(t *testing.T, err error) {
 func compareWithFlyctl(t *testing.T, app appconfig.App, want flyctlResult) {
 	got := flyctlResult{Valid: true, Definition: app.Definition, DefaultGroup: app.DefaultGroup, Groups: map[string]fly.Object{}, ReleaseCommand: app.ReleaseCommand.JSON()}
 	for _, group := range app.Groups {
-		// flyctl drops the keys of machine_config that it does not know. The provider sends them, in case Fly does.
-		for _, container := range group.Config.JSON().Objects("containers") {
-			for _, check := range container.Objects("healthchecks") {
-				check.Object("tcp").Set(nil, "ip")
-			}
-		}
 		got.Groups[group.Name] = group.Config.JSON()
 	}
 	if diff := cmp.Diff(normalized(t, want), normalized(t, got)); diff != "" {

@@ -40,6 +40,7 @@ func (l *loader) baseConfig() fly.Config {
 		return fly.Config{}
 	}
 	l.completeContainers(config.JSON().Objects("containers"))
+	l.dropUnknownKeys(config.JSON(), machineConfigKeys(), key+".")
 	return config
 }
 

@@ -42,11 +42,47 @@ func (l *loader) checkKeys(value any, decoded reflect.Type, prefix string) {
 		for _, key := range sortedKeys(children) {
 			if child, ok := known[strings.ToLower(key)]; ok {
 				l.checkKeys(children[key], child, prefix+strings.ToLower(key)+".")
-			} else if !slices.Contains(writtenByLaunch, prefix+key) && len(l.warnings) < maxWarnings {
-				l.warn(prefix+key, "flyctl ignores the key %s%s, and so does the provider. The nearest key that it reads there is %s.", prefix, key, nearestKey(prefix, key, known))
+			} else if !slices.Contains(writtenByLaunch, prefix+key) {
+				l.warnOfKey(prefix, key, sortedKeys(known))
 			}
 		}
 	default:
+	}
+}
+
+func (l *loader) warnOfKey(prefix, key string, known []string) {
+	if len(l.warnings) < maxWarnings {
+		l.warn(prefix+key, "flyctl ignores the key %s%s, and so does the provider. The nearest key that it reads there is %s.", prefix, key, nearestKey(prefix, key, known))
+	}
+}
+
+// machineConfigKeys returns the keys that flyctl reads in machine_config.
+func machineConfigKeys() fly.Shape {
+	known := fly.KnownSections()
+	for key := range strings.FieldsSeq("image env metadata mounts services checks statics files schedule auto_destroy standbys size disable_machine_autostart") {
+		known[key] = nil
+	}
+	return known
+}
+
+// dropUnknownKeys leaves a part of machine_config as flyctl does, which matches keys in any case and drops the rest.
+// A machine that flyctl deployed would otherwise differ from its own file.
+func (l *loader) dropUnknownKeys(object fly.Object, known fly.Shape, prefix string) {
+	if known == nil {
+		return
+	}
+	for _, written := range sortedKeys(object) {
+		key, value := strings.ToLower(written), object[written]
+		delete(object, written)
+		below, isKnown := known[key]
+		if !isKnown {
+			l.warnOfKey(prefix, written, sortedKeys(known))
+			continue
+		}
+		object[key] = value
+		for _, child := range append(object.Objects(key), object.Object(key)) {
+			l.dropUnknownKeys(child, below, prefix+key+".")
+		}
 	}
 }
 
@@ -60,9 +96,9 @@ func keysOf(decoded reflect.Type) map[string]reflect.Type {
 	return keys
 }
 
-func nearestKey(prefix, key string, known map[string]reflect.Type) string {
+func nearestKey(prefix, key string, known []string) string {
 	if meant, ok := meantKeys[prefix+key]; ok {
 		return meant
 	}
-	return fly.Nearest(key, sortedKeys(known))
+	return fly.Nearest(key, known)
 }
