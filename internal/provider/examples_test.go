@@ -77,6 +77,7 @@ func TestAccExamplesApply(t *testing.T) {
 			for _, input := range requiredInput.FindAllStringSubmatch(text, -1) {
 				cli.Env = append(cli.Env, "TF_VAR_"+input[1]+"=example")
 			}
+			env.Must(cli.Write("fly.toml", example(t, "resources", "fly_deployment", "fly.toml")))
 			// Without its empty provider block, the example gets one with a short crash_watch.
 			output := cli.Configure(strings.Replace(text, `provider "fly" {}`, "", 1)).Apply()
 			if made := len(env.Fly.Leftovers()); made == 0 && strings.Contains(text, "resource \"") {
@@ -111,8 +112,14 @@ func besideMyApp(t *testing.T, pattern string) (*acctest.Env, *acctest.CLI, laun
 
 func TestAccImportByIdentityExamples(t *testing.T) {
 	t.Parallel()
-	_, cli, _ := besideMyApp(t, "examples/resources/*/import-by-identity.tf")
-	acctest.WantText(t, cli.Needs("1.12.0", "").Must("plan", "-generate-config-out=generated.tf"), "6 to import, 0 to add, 0 to change, 0 to destroy")
+	env, cli, _ := besideMyApp(t, "examples/resources/*/import-by-identity.tf")
+	// Terraform cannot generate a deployment's config, so its import is followed by an update that stores it.
+	env.Must(cli.Write("shop.tf", `resource "fly_deployment" "shop" {
+  app    = "my-app"
+  config = "primary_region = 'ams'"
+  image  = "nginx"
+}`))
+	acctest.WantText(t, cli.Needs("1.12.0", "").Must("plan", "-generate-config-out=generated.tf"), "7 to import, 0 to add, 1 to change, 0 to destroy")
 }
 
 func TestAccDataSourceAndListExamples(t *testing.T) {

@@ -1,0 +1,6 @@
+import {
+  to = fly_deployment.shop
+  identity = {
+    app = "my-app"
+  }
+}

@@ -1,0 +1,2 @@
+# The ID is the app's name.
+terraform import fly_deployment.shop example-shop
