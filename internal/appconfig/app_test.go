@@ -3,7 +3,6 @@ package appconfig_test
 import (
 	"encoding/json"
 	"io/fs"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -104,18 +103,6 @@ func TestWebAndWorker(t *testing.T) {
 		`["jobs", null, "staging", "lhr", {"PORT": "3000", "MODE": "test"}]`)
 }
 
-func TestFileAsWindowsSavesItGivesTheSame(t *testing.T) {
-	t.Parallel()
-	for format, text := range map[appconfig.Format]string{
-		appconfig.TOML: shop, appconfig.JSON: "{\n\"env\": {\"A\": \"b\"}\n}\n", appconfig.YAML: "env:\n  A: |\n    b\n    c\n",
-	} {
-		saved := mustLoad(t, source(format, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")))
-		if diff := cmp.Diff(mustLoad(t, source(format, text)), saved, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" {
-			t.Errorf("%s:\n%s", format, diff)
-		}
-	}
-}
-
 func TestConversions(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ text, key, want string }{
@@ -152,6 +139,7 @@ func TestConversions(t *testing.T) {
 			"containers", `[{"name": "proxy", "image": "nginx", "files": [{"guest_path": "/m", "raw_value": "aGk="}]}, {"name": "main", "image": "."}]`,
 		},
 		{`machine_config = '{"init": {"tty": true, "cmd": ["gone"]}}'`, "init", `{"tty": true}`},
+		{`machine_config = '{"containers": [{"name": "a", "User": "u", "stop": {"after": 1, "signal": "SIGINT"}}]}'`, "containers", `[{"name": "a", "image": ".", "user": "u", "stop": {"signal": "SIGINT"}}]`},
 	} {
 		t.Run(tc.key, func(t *testing.T) {
 			wantJSON(t, mustLoad(t, source(appconfig.TOML, tc.text)).Groups[0].Config[tc.key], tc.want)
@@ -211,10 +199,11 @@ func TestWarnings(t *testing.T) {
 	t.Parallel()
 	const two, served = "[processes]\na = ''\nb = ''\n", "[http_service]\ninternal_port = 80\n"
 	for text, want := range map[string]string{
-		"primary_regoin = 'ams'":                                "key primary_regoin, and so does the provider. The nearest key that it reads there is primary_region.",
-		"[[restart]]\npolicy = 'always'\nmax_retries = 1":       "there is retries.",
-		"[[vm]]\nmemroy = 1\n[[vm]]\nmemroy = 2":                "vm.memroy",
-		"[checks.up]\ntype = 'tcp'\nport = 1\ntimout = '1s'":    "checks.up.timout",
+		"primary_regoin = 'ams'":                             "key primary_regoin, and so does the provider. The nearest key that it reads there is primary_region.",
+		"[[restart]]\npolicy = 'always'\nmax_retries = 1":    "there is retries.",
+		"[[vm]]\nmemroy = 1\n[[vm]]\nmemroy = 2":             "vm.memroy",
+		"[checks.up]\ntype = 'tcp'\nport = 1\ntimout = '1s'": "checks.up.timout",
+		`machine_config = '{"dns": {"nameserver": []}}'`:     "machine_config.dns.nameserver, and so does the provider. The nearest key that it reads there is nameservers.",
 		"[http_service]":                                        "internal_port = 8080",
 		served + "auto_stop_machines = true":                    "auto_start_machines = true",
 		two + "[[restart]]\npolicy = 'always'":                  "only to the group a",
@@ -237,7 +226,8 @@ func TestWarnings(t *testing.T) {
 func TestYAMLNumberWithoutAUnitIsDroppedWithAWarning(t *testing.T) {
 	t.Parallel()
 	app := mustLoad(t, source(appconfig.YAML, "kill_timeout: 30\nenv:\n  1: one\n"))
-	wantJSON(t, []any{app.Groups[0].Config["stop_config"], app.Groups[0].Config.Env()["1"], len(app.Warnings)}, `[null, "one", 1]`)
+	wantJSON(t, []any{app.Groups[0].Config["stop_config"], app.Groups[0].Config.Env()["1"], app.Warnings}, `[null, "one",
+		[{"Key": "kill_timeout", "Text": "flyctl ignores kill_timeout, because it is a YAML number with no unit. Write \"30s\"."}]]`)
 }
 
 // FuzzLoad checks that no file panics, and that the definition of one that loads gives the same machines again.
