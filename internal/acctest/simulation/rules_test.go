@@ -10,6 +10,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
@@ -40,11 +41,15 @@ type machineState struct {
 	changedAt time.Time
 	// wokenAt is when the proxy last started it.
 	wokenAt time.Time
+	// destroyedByOthers is set if it is gone, and no run destroyed it.
+	destroyedByOthers bool
 }
 
 func (m machineState) role() machine.Role { return machine.Role(m.Metadata[machine.RoleKey]) }
 
-func (m machineState) group() string { return cmp.Or(m.Metadata[groupKey], web) }
+func (m machineState) group() string {
+	return cmp.Or(m.Metadata[groupKey], m.Metadata[fly.ProcessGroupKey], web)
+}
 
 func (m machineState) exists() bool {
 	return m.State != "" && m.State != "destroying" && m.State != "destroyed"
@@ -63,6 +68,10 @@ func (f fleetState) count(test func(machineState) bool) (n int) {
 		}
 	}
 	return n
+}
+
+func (f fleetState) members(group, region string) int {
+	return f.count(func(m machineState) bool { return m.isMember() && m.group() == group && m.Region == region })
 }
 
 func (w *world) runOf(e emulator.MachineEvent) *run {
@@ -121,6 +130,9 @@ func (w *world) replay(until time.Time, visit func(by *run, was machineState, fl
 		if e.State == "starting" && e.Cause == emulator.CauseProxy {
 			m.wokenAt = e.Time
 		}
+		if was.exists() && !m.exists() {
+			m.destroyedByOthers = by == nil
+		}
 		if e.Healthy {
 			m.owedBy, m.provenHealthy = nil, true
 		}
@@ -167,14 +179,14 @@ func (w *world) wantedRegions(wanted wanted, group string) map[string]int {
 	switch {
 	case group == web:
 		return wanted.Regions
-	case w.Shape.Subject == engine:
+	case w.Shape.Subject == deployment:
 		return map[string]int{"ams": wanted.Workers}
 	}
 	return nil
 }
 
-func total(regions map[string]int) (n int) {
-	for _, count := range regions {
+func total(counts map[string]int) (n int) {
+	for _, count := range counts {
 		n += count
 	}
 	return n
@@ -189,6 +201,11 @@ func (w *world) judgeSuccess(r *run) *brokenRule {
 	})
 	for _, id := range slices.Sorted(maps.Keys(fleet)) {
 		m := fleet[id]
+		// A deployment's label is in the worker's command, which judgeWorkers checks.
+		isOutdated := m.ImageDigest != digest || m.Env["V"] != r.wanted.Env || w.Shape.Subject != deployment && m.Metadata["label"] != r.wanted.Label
+		if m.exists() && m.Standby && !m.Unreachable && isOutdated && !r.disturbed.Load() {
+			return breaks(1, "%s succeeded, and the standby %s does not have the wanted config", r.token, id)
+		}
 		if !m.isMember() || m.Unreachable {
 			continue
 		}
@@ -201,7 +218,7 @@ func (w *world) judgeSuccess(r *run) *brokenRule {
 		case m.writtenBy == r && (m.State == "replacing" || m.State == "created" && !w.Shape.OtherAnswers):
 			return breaks(1, "%s succeeded while %s was being prepared", r.token, id)
 		case r.disturbed.Load():
-		case m.ImageDigest != digest || m.Env["V"] != r.wanted.Env || m.Metadata["label"] != r.wanted.Label || m.Healthy && m.writtenBy == r && m.Secrets["S"] != r.wanted.Secret:
+		case isOutdated || m.Healthy && m.writtenBy == r && m.Secrets["S"] != r.wanted.Secret:
 			return breaks(1, "%s succeeded, and %s does not have the wanted config", r.token, id)
 		}
 	}
@@ -212,8 +229,8 @@ func (w *world) judgeSuccess(r *run) *brokenRule {
 		return breaks(1, "%s succeeded, and changed machines that the proxy would wake without booting any", r.token)
 	}
 	for _, group := range []string{web, worker} {
-		for _, region := range []string{"ams", "iad"} {
-			have := fleet.count(func(m machineState) bool { return m.isMember() && m.group() == group && m.Region == region })
+		for _, region := range regions {
+			have := fleet.members(group, region)
 			if want := w.wantedRegions(r.wanted, group)[region]; have != want {
 				return breaks(1, "%s succeeded with %d members of %s in %s, and wanted %d", r.token, have, group, region, want)
 			}
@@ -289,8 +306,8 @@ func (w *world) judgeVolume(by *run, was, now machineState, before fleetState) *
 // judgeVolumeCount checks that no volume that was ever mounted is gone, and that none was created without need.
 func (w *world) judgeVolumeCount() *brokenRule {
 	volumes, needed := w.fly.Volumes(app), total(w.First.Regions)
-	if w.Shape.Subject == engine {
-		needed = 0
+	if w.Shape.Subject == deployment {
+		needed = w.mostWorkersOfFlyctl
 		for _, r := range w.runs {
 			needed = max(needed, r.wanted.Workers)
 		}

@@ -17,8 +17,8 @@ type subjectKind string
 const (
 	machineGroup subjectKind = "fly_machine_group"
 	rollout      subjectKind = "rollout"
-	// engine is the deploy package by itself, with a second group that has volumes or a standby.
-	engine subjectKind = "engine"
+	// deployment has a second group, with volumes or a standby.
+	deployment subjectKind = "fly_deployment"
 )
 
 // shape is what stays the same throughout a sequence.
@@ -31,13 +31,17 @@ type shape struct {
 // wanted is a configuration.
 type wanted struct {
 	Image, Secret, Env, Label string
-	// Regions is the scale of the group web, and Workers that of the engine's second group.
+	// Regions is the scale of the group web, and Workers that of a deployment's second group.
 	Regions           map[string]int
 	Workers           int
 	Strategy          deploy.Strategy
 	MaxUnavailable    int
 	RollBack, Release bool
+	// Unscaled is the group that a deployment's scale omits, and MachineCheck is the command of its machine check.
+	Unscaled, MachineCheck string
 }
+
+var regions = []string{"ams", "iad"}
 
 type eventKind string
 
@@ -52,10 +56,18 @@ const (
 	disableHost eventKind = "disable the host"
 	loseHost    eventKind = "lose the host"
 	migrate     eventKind = "migrate"
-	flyctl      eventKind = "update with flyctl"
+	flyUpdate   eventKind = "fly machine update"
 	outage      eventKind = "API outage"
 	secondRun   eventKind = "second run"
+
+	flyDeploy    eventKind = "fly deploy"
+	flyBlueGreen eventKind = "fly deploy --strategy bluegreen"
+	flyScale     eventKind = "fly scale count"
+	flySecrets   eventKind = "fly secrets set"
 )
+
+// appCommands are the commands of flyctl that work on a whole app. They run between applies.
+var appCommands = []eventKind{flyDeploy, flyBlueGreen, flyScale, flySecrets}
 
 // event is something that happens before or during an apply.
 type event struct {
@@ -105,16 +117,22 @@ func (g generator) oneIn(n int) bool { return g.IntN(n) == 0 }
 func generate(seed uint64) sequence {
 	g := generator{Rand: rand.New(rand.NewPCG(seed, 0))}
 	g.shape = shape{
-		Subject:      pick(g, machineGroup, machineGroup, rollout, engine, engine, engine, engine, engine),
+		Subject:      pick(g, machineGroup, machineGroup, rollout, deployment, deployment, deployment, deployment, deployment),
 		OtherAnswers: g.oneIn(2), Checks: !g.oneIn(3), Autostop: g.oneIn(3), SlowPull: g.oneIn(8), Limits: g.oneIn(4),
 	}
 	if g.shape.Subject != machineGroup {
 		g.shape.Volumes = g.oneIn(2)
-		g.shape.Standby = g.shape.Subject == engine && !g.shape.Volumes
+		g.shape.Standby = g.shape.Subject == deployment && !g.shape.Volumes
 	}
 	s := sequence{Seed: seed, Shape: g.shape, First: wanted{Image: "app:1", Secret: "one", Env: "1", Label: "1", Regions: map[string]int{"ams": 1 + g.IntN(4)}, Workers: 1 + g.IntN(2)}}
 	s.First = g.withSettings(s.First)
 	current := s.First
+	if g.shape.Subject == deployment && g.oneIn(3) {
+		// The group either gets flyctl's first machines, or keeps the counts of the first apply.
+		if current.Unscaled = pick(g, web, web, worker); g.oneIn(2) {
+			s.First.Unscaled = current.Unscaled
+		}
+	}
 	for range 1 + g.IntN(3) {
 		current = g.change(current)
 		s.Steps = append(s.Steps, g.step(current))
@@ -126,8 +144,13 @@ func generate(seed uint64) sequence {
 	if isBad(current.Secret) {
 		s.Final.Secret = pick(g, "one", "nine")
 	}
+	if current.MachineCheck == failingCheck {
+		s.Final.MachineCheck = passingCheck
+	}
 	return s
 }
+
+const passingCheck, failingCheck = "true", "false"
 
 func isBad(value string) bool { return strings.HasPrefix(value, "emulator/") }
 
@@ -137,6 +160,9 @@ func (g generator) withSettings(w wanted) wanted {
 		return w
 	}
 	w.RollBack, w.Release = !g.oneIn(5), g.oneIn(3)
+	if w.MachineCheck = ""; g.shape.Subject == deployment && g.oneIn(5) {
+		w.MachineCheck = passingCheck
+	}
 	if w.Strategy = pick(g, deploy.Rolling, deploy.Rolling, deploy.Immediate); !g.shape.Volumes {
 		w.Strategy = pick(g, deploy.Rolling, deploy.Rolling, deploy.Canary, deploy.BlueGreen, deploy.Immediate)
 	}
@@ -149,7 +175,9 @@ func (g generator) change(w wanted) wanted {
 		// Without checks, nothing can tell such a machine from a healthy one.
 		bad = append(bad, "emulator/unhealthy")
 	}
-	w = g.withSettings(w)
+	if w = g.withSettings(w); w.MachineCheck != "" && g.oneIn(4) {
+		w.MachineCheck = failingCheck
+	}
 	for range 1 + g.IntN(2) {
 		switch g.IntN(9) {
 		case 0, 1:
@@ -168,7 +196,7 @@ func (g generator) change(w wanted) wanted {
 			// A rollout does not gate creates and destroys.
 			if g.shape.Subject != rollout {
 				w.Regions, w.Workers = maps.Clone(w.Regions), g.IntN(3)
-				w.Regions[pick(g, "ams", "iad")] = g.IntN(4)
+				w.Regions[pick(g, regions...)] = g.IntN(4)
 			}
 		}
 	}
@@ -177,7 +205,7 @@ func (g generator) change(w wanted) wanted {
 
 func (g generator) step(w wanted) step {
 	s := step{Wanted: w}
-	kinds := []eventKind{crash, crash, breakImage, stopByUser, fillHost, disableHost, loseHost, migrate, flyctl, outage}
+	kinds := []eventKind{crash, crash, breakImage, stopByUser, fillHost, disableHost, loseHost, migrate, flyUpdate, outage}
 	if g.shape.Autostop {
 		kinds = append(kinds, autostop, autostop, autostopAll, autostopAll, autostopAll, autostart, autostart)
 	}
@@ -191,6 +219,9 @@ func (g generator) step(w wanted) step {
 			e.After = time.Millisecond * time.Duration(1+g.IntN(pick(g, 3000, 15000, 40000)))
 		}
 		s.Events = append(s.Events, e)
+	}
+	if g.shape.Subject == deployment && g.oneIn(5) {
+		s.Events = append(s.Events, event{Kind: pick(g, appCommands...), Machine: g.IntN(12)})
 	}
 	if g.oneIn(4) {
 		s.FaultRate = pick(g, 0.03, 0.15)
@@ -219,6 +250,7 @@ func (s sequence) simpler() []sequence {
 		edit(func(c *sequence) { c.Steps[i].FaultRate = 0 })
 		edit(func(c *sequence) { c.Steps[i].KillAt = 0 })
 		edit(func(c *sequence) { c.Steps[i].Wanted.Release = false })
+		edit(func(c *sequence) { c.Steps[i].Wanted.MachineCheck = "" })
 	}
 	edit(func(c *sequence) { c.Shape.OtherAnswers = false })
 	edit(func(c *sequence) { c.Shape.SlowPull = false })

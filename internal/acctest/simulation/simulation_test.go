@@ -14,6 +14,7 @@ var (
 	firstSeed   = flag.Uint64("first-seed", 1, "the seed of the first sequence")
 	sequences   = flag.Uint64("sequences", 400, "how many sequences to run")
 	maxFailures = flag.Int64("max-failures", 1, "how many failures to report before stopping")
+	onlySubject = flag.String("subject", "", "skip the sequences of every other subject, such as all but fly_deployment")
 )
 
 // shortSequences is enough for the race detector, which makes each sequence much slower.
@@ -29,13 +30,17 @@ func TestDeploysKeepTheRules(t *testing.T) {
 		*sequences = min(*sequences, shortSequences)
 	}
 	var started atomic.Uint64
-	var failures, applies, succeeded atomic.Int64
+	var played, failures, applies, succeeded atomic.Int64
 	t.Run("workers", func(t *testing.T) {
 		for worker := range runtime.GOMAXPROCS(0) {
 			t.Run(fmt.Sprint(worker), func(t *testing.T) {
 				t.Parallel()
 				for n := started.Add(1); n <= *sequences && failures.Load() < *maxFailures; n = started.Add(1) {
 					s := generate(*firstSeed + n - 1)
+					if *onlySubject != "" && s.Shape.Subject != subjectKind(*onlySubject) {
+						continue
+					}
+					played.Add(1)
 					result := simulate(t, s)
 					applies.Add(result.applies)
 					succeeded.Add(result.succeeded)
@@ -48,8 +53,8 @@ func TestDeploysKeepTheRules(t *testing.T) {
 			})
 		}
 	})
-	t.Logf("%d sequences with %d applies under faults, of which %d succeeded", min(started.Load(), *sequences), applies.Load(), succeeded.Load())
-	if share := float64(succeeded.Load()) / float64(applies.Load()); *sequences >= 100 && !t.Failed() && (share < 0.2 || share > 0.8) {
+	t.Logf("%d sequences with %d applies under faults, of which %d succeeded", played.Load(), applies.Load(), succeeded.Load())
+	if share := float64(succeeded.Load()) / float64(applies.Load()); played.Load() >= 100 && !t.Failed() && (share < 0.2 || share > 0.8) {
 		t.Error("the sequences must hold many applies that succeed and many that fail, or they prove little")
 	}
 }

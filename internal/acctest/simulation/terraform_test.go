@@ -23,40 +23,29 @@ const (
 	groupKey    = machine.GroupKey
 )
 
-// subject is the code under test, with whatever state it keeps between runs.
-type subject interface {
-	apply(ctx context.Context, r *run) error
-	// plan describes the changes that an apply would make. It returns "" if there are none.
-	plan(ctx context.Context, r *run) (string, error)
-	// clone returns a subject with a copy of the state, as a second run has.
-	clone() subject
-}
-
-func newSubject(w *world) subject {
-	if w.Shape.Subject == engine {
-		return &engineSubject{world: w}
-	}
+func newSubject(w *world) *subject {
 	for i := range w.First.Regions["ams"] {
-		if w.Shape.Volumes {
+		if w.Shape.Volumes && w.Shape.Subject == rollout {
 			_, err := w.fly.SeedVolume(app, emulator.Volume{Name: fmt.Sprint("data", i), Region: "ams"})
 			must(err)
 		}
 	}
-	return &terraformSubject{world: w, workspace: &driver.Workspace{Parallelism: 10}}
+	return &subject{world: w, workspace: &driver.Workspace{Parallelism: 10}}
 }
 
-// terraformSubject runs the whole provider through the in-process driver.
-type terraformSubject struct {
+// subject runs the whole provider through the in-process driver, and keeps the state between runs.
+type subject struct {
 	world     *world
 	workspace *driver.Workspace
 	plans     sync.Map
 }
 
-func (s *terraformSubject) clone() subject {
-	return &terraformSubject{world: s.world, workspace: &driver.Workspace{Parallelism: 10, State: maps.Clone(s.workspace.State)}}
+// clone returns a subject with a copy of the state, as a second run has.
+func (s *subject) clone() *subject {
+	return &subject{world: s.world, workspace: &driver.Workspace{Parallelism: 10, State: maps.Clone(s.workspace.State)}}
 }
 
-func (s *terraformSubject) connect(r *run) {
+func (s *subject) connect(r *run) {
 	variables := workbench.EmulatorEnv(s.world.fly)
 	variables["FLY_API_TOKEN"] = r.token
 	s.workspace.NewProvider = func() (tfprotov6.ProviderServer, func()) {
@@ -90,7 +79,7 @@ func (s fastServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanR
 	return resp, err
 }
 
-func (s *terraformSubject) apply(ctx context.Context, r *run) error {
+func (s *subject) apply(ctx context.Context, r *run) error {
 	s.connect(r)
 	saved := maps.Clone(s.workspace.State)
 	_, err := s.workspace.Apply(ctx, s.config(r.wanted))
@@ -103,7 +92,8 @@ func (s *terraformSubject) apply(ctx context.Context, r *run) error {
 	return err
 }
 
-func (s *terraformSubject) plan(ctx context.Context, r *run) (string, error) {
+// plan describes the changes that an apply would make. It returns "" if there are none.
+func (s *subject) plan(ctx context.Context, r *run) (string, error) {
 	s.connect(r)
 	result, err := s.workspace.Plan(ctx, s.config(r.wanted))
 	if len(result.Actions) == 0 {
@@ -112,8 +102,13 @@ func (s *terraformSubject) plan(ctx context.Context, r *run) (string, error) {
 	return fmt.Sprint(result.Actions, result.Warnings), err
 }
 
-func (s *terraformSubject) config(w wanted) string {
+func (s *subject) config(w wanted) string {
 	shape := s.world.Shape
+	var text strings.Builder
+	fmt.Fprintf(&text, "resource \"fly_secrets\" \"all\" {\napp = %q\nvalues = { S = %q }\n}\n", app, w.Secret)
+	if shape.Subject == deployment {
+		return text.String() + deploymentConfig(shape, w)
+	}
 	common := fmt.Sprintf(`app = %q
 		image = %q
 		env = { V = %q }
@@ -124,8 +119,6 @@ func (s *terraformSubject) config(w wanted) string {
 	if shape.Checks {
 		common += `checks = { a = { type = "tcp", port = 80 }, b = { type = "tcp", port = 81 } }` + "\n"
 	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "resource \"fly_secrets\" \"all\" {\napp = %q\nvalues = { S = %q }\n}\n", app, w.Secret)
 	if shape.Subject == rollout {
 		for i := range w.Regions["ams"] {
 			mounts := "[]"
@@ -137,7 +130,7 @@ func (s *terraformSubject) config(w wanted) string {
 		}
 		return text.String()
 	}
-	regions, err := json.Marshal(w.Regions)
+	counts, err := json.Marshal(w.Regions)
 	must(err)
 	fmt.Fprintf(&text, `resource "fly_machine_group" "web" {
 		%sname = "web"
@@ -148,6 +141,6 @@ func (s *terraformSubject) config(w wanted) string {
 		health_timeout = %q
 		release_command = %s
 		timeouts { update = %q }
-	}`, common, regions, w.Strategy, w.MaxUnavailable, w.RollBack, healthTimeout, map[bool]string{true: `["migrate"]`, false: "[]"}[w.Release], deployTimeout)
+	}`, common, counts, w.Strategy, w.MaxUnavailable, w.RollBack, healthTimeout, map[bool]string{true: `["migrate"]`, false: "[]"}[w.Release], deployTimeout)
 	return text.String()
 }

@@ -31,8 +31,12 @@ const (
 type world struct {
 	sequence
 	fly     *emulator.Server
-	subject subject
+	subject *subject
 	began   time.Time
+	// leftAlone holds the counts that the group which scale omits must keep. Only flyctl changes them.
+	leftAlone map[string]int
+	// mostWorkersOfFlyctl is the largest number of workers that a command of flyctl has left.
+	mostWorkersOfFlyctl int
 
 	mu           sync.Mutex
 	runs         []*run
@@ -115,7 +119,7 @@ func play(ctx context.Context, s sequence) (result result) {
 	defer server.Close()
 	_, err = server.SeedApp(emulator.App{Name: app})
 	must(err)
-	w := &world{sequence: s, fly: server, began: time.Now()}
+	w := &world{sequence: s, fly: server, began: time.Now(), leftAlone: s.firstCounts()}
 	w.subject = newSubject(w)
 
 	result.broken = w.converge(ctx, s.First)
@@ -149,12 +153,12 @@ func must(err error) {
 func (w *world) newRun(step step) *run {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	r := &run{world: w, token: fmt.Sprintf("run-%d.", len(w.runs)), wanted: step.Wanted, step: step, began: time.Now()}
+	r := &run{world: w, token: fmt.Sprintf("run-%d.", len(w.runs)), wanted: w.withCountsLeftAlone(step.Wanted), step: step, began: time.Now()}
 	w.runs = append(w.runs, r)
 	return r
 }
 
-func (w *world) apply(ctx context.Context, r *run, s subject) {
+func (w *world) apply(ctx context.Context, r *run, s *subject) {
 	ctx, r.cancel = context.WithCancel(ctx)
 	defer r.cancel()
 	w.logf("%s begins", r.token)
@@ -191,7 +195,7 @@ func (w *world) applyWithEvents(ctx context.Context, step step) *run {
 			case <-time.After(e.After):
 			}
 			if e.Kind != secondRun {
-				if w.happen(e); e.Kind == flyctl || e.Kind == loseHost {
+				if w.happen(e); e.Kind == flyUpdate || e.Kind == loseHost {
 					r.disturbed.Store(true)
 				}
 				return
@@ -257,7 +261,7 @@ func (w *world) happen(e event) {
 		if m.State == "started" || m.State == "stopped" {
 			_ = w.fly.MigrateMachine(app, m.ID, "")
 		}
-	case flyctl:
+	case flyUpdate:
 		var config fly.Config
 		must(json.Unmarshal(m.Config, &config))
 		config.SetEnv("V", "flyctl")
@@ -265,6 +269,8 @@ func (w *world) happen(e event) {
 		if must(err); !leased {
 			w.fly.Do(http.MethodPost, path, body)
 		}
+	case flyDeploy, flyBlueGreen, flyScale, flySecrets:
+		w.runFlyctl(e)
 	case outage:
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -316,7 +322,18 @@ func (w *world) converge(ctx context.Context, wanted wanted) *brokenRule {
 	}) {
 		return breaks(3, "the lease on %s is left", leases[0].MachineID)
 	}
-	return nil
+	return w.judgeWorkers(wanted)
+}
+
+func describe(e emulator.MachineEvent) string {
+	text := machineState{MachineEvent: e}.group() + " " + e.Region
+	if e.Standby {
+		text += " standby"
+	}
+	if e.Unreachable {
+		text += " unreachable"
+	}
+	return text
 }
 
 // story returns the log of the sequence, with the emulator's history merged in.
@@ -324,7 +341,7 @@ func (w *world) story() string {
 	lines := slices.Clone(w.log)
 	for _, e := range w.fly.History(app) {
 		lines = append(lines, fmt.Sprintf("%s   %s %s %s serving=%t role=%q image=%.13s env=%s secret=%s (%s %s)", w.stamp(e.Time),
-			e.MachineID, e.Metadata[groupKey], e.State, e.Serving, e.Metadata[machine.RoleKey], e.ImageDigest, e.Env["V"], e.Secrets["S"], e.Cause, e.Authorization))
+			e.MachineID, describe(e), e.State, e.Serving, e.Metadata[machine.RoleKey], e.ImageDigest, e.Env["V"], e.Secrets["S"], e.Cause, e.Authorization))
 	}
 	const stampLength = 9
 	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:stampLength], b[:stampLength]) })
