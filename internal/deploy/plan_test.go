@@ -159,6 +159,18 @@ func TestNewPlan(t *testing.T) {
 		return func(spec *Spec, _ *Observed) { spec.Release, spec.PrimaryRegion = &Release{}, primary }
 	}
 	standby := func(spec *Spec, _ *Observed) { spec.Groups[0].Standby = true }
+	newWithStandby := func(spec *Spec, _ *Observed) { spec.Groups[0].Standby, spec.Groups[0].IsNew = true, true }
+	// formerly gives the app a free volume for each group that is named, and a worker group that mounts workerMount.
+	formerly := func(workerMount string, groups ...string) func(*Spec, *Observed) {
+		return func(spec *Spec, observed *Observed) {
+			spec.Groups = append(spec.Groups, Group{Name: "worker", Volume: &fly.VolumeRequest{Name: workerMount}})
+			observed.FormerGroups = map[string]string{}
+			for i, group := range groups {
+				id := fmt.Sprint("vol_", i)
+				observed.FreeVolumes, observed.FormerGroups[id] = append(observed.FreeVolumes, fly.Volume{ID: id, Name: "data", Region: "ams"}), group
+			}
+		}
+	}
 	for name, c := range map[string]planCase{
 		"nothing changes":                            {machines: []string{"a", "b stopped"}, image: same, ams: 2},
 		"a first deploy fills every slot":            {image: same, ams: 2, iad: 1, want: "add ams; add ams; add iad"},
@@ -204,6 +216,10 @@ func TestNewPlan(t *testing.T) {
 				observed.FreeVolumes = []fly.Volume{{ID: "vol_0", Name: "logs", Region: "ams"}, {ID: "vol_1", Name: "data", Region: "ams"}, {ID: "vol_3", Name: "data", Region: "iad"}}
 			},
 		},
+		"a group takes the volumes that it left first": {sections: []string{mounts}, image: same, ams: 2, edit: formerly("data", "", "web"), want: "add ams vol_1; add ams vol_0"},
+		"and never one with another group's data":      {sections: []string{mounts}, image: same, ams: 2, edit: formerly("data", "worker", ""), want: "add ams vol_1; add ams"},
+		"unless that group is gone":                    {sections: []string{mounts}, image: same, ams: 1, edit: formerly("data", "cron"), want: "add ams vol_0"},
+		"or mounts another name now":                   {sections: []string{mounts}, image: same, ams: 1, edit: formerly("logs", "worker"), want: "add ams vol_0"},
 		"a new mount needs a new machine": {
 			machines: []string{"a"}, image: same, ams: 1, want: "add ams; remove a",
 			edit: func(spec *Spec, _ *Observed) { spec.Groups[0].Volume = &fly.VolumeRequest{Name: "data"} },
@@ -213,11 +229,14 @@ func TestNewPlan(t *testing.T) {
 			machines: []string{"a unreachable"}, sections: []string{mounts}, image: next, ams: 1, want: "error: its volume cannot move",
 		},
 
-		"a first deploy adds a standby":         {image: same, ams: 1, edit: standby, want: "add ams; add standby"},
-		"a standby is not counted":              {machines: []string{"a", "s standby"}, image: next, ams: 1, edit: standby, want: "update a; standby s"},
-		"a standby goes with the last member":   {machines: []string{"a", "s standby"}, image: same, edit: standby, want: "remove a s"},
-		"a hidden standby fills no slot":        {machines: []string{"a", "s standby unreachable"}, image: same, ams: 2, edit: standby, want: "add ams; add standby; remove s"},
-		"a standby that was removed stays away": {machines: []string{"a"}, image: same, ams: 1, edit: standby},
+		"a first deploy adds a standby":               {image: same, ams: 1, edit: standby, want: "add ams; add standby"},
+		"a standby is not counted":                    {machines: []string{"a", "s standby"}, image: next, ams: 1, edit: standby, want: "update a; standby s"},
+		"a standby goes with the last member":         {machines: []string{"a", "s standby"}, image: same, edit: standby, want: "remove a s"},
+		"a hidden standby fills no slot":              {machines: []string{"a", "s standby unreachable"}, image: same, ams: 2, edit: standby, want: "add ams; add standby; remove s"},
+		"a standby that was removed stays away":       {machines: []string{"a"}, image: same, ams: 1, edit: standby},
+		"an unfinished first deploy adds its standby": {machines: []string{"a"}, image: same, ams: 1, edit: newWithStandby, want: "add standby"},
+		"but not a second one":                        {machines: []string{"a", "s standby"}, image: same, ams: 1, edit: newWithStandby, want: "standby s"},
+		"a new group without members has no standby":  {image: same, edit: newWithStandby},
 	} {
 		t.Run(name, func(t *testing.T) {
 			spec, observed := c.inputs()
@@ -236,10 +255,76 @@ func TestNewPlan(t *testing.T) {
 	}
 }
 
+func TestAnAdditionNamesTheMembersThatItReplaces(t *testing.T) {
+	const same, next = "app:v1", "app:v2"
+	for name, c := range map[string]planCase{
+		"scaling up replaces nothing":              {machines: []string{"a"}, image: same, ams: 2, want: "ams []"},
+		"nor does a move to another region":        {machines: []string{"a"}, image: same, iad: 1, want: "iad []"},
+		"an unreachable member":                    {machines: []string{"a", "b unreachable"}, image: next, ams: 2, want: "ams [b]"},
+		"each in its own region":                   {machines: []string{"a", "b", "c iad"}, image: next, ams: 2, iad: 1, edit: with(BlueGreen), want: "ams [a]; ams [b]; iad [c]"},
+		"a group that grows has one to spare":      {machines: []string{"a"}, image: next, ams: 2, edit: with(BlueGreen), want: "ams [a]; ams []"},
+		"a group that shrinks shares them out":     {machines: []string{"a", "b", "c"}, image: next, ams: 2, edit: with(BlueGreen), want: "ams [a c]; ams [b]"},
+		"a stopped member is updated in its place": {machines: []string{"a", "b stopped"}, image: next, ams: 2, edit: with(BlueGreen), want: "ams [a]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			spec, observed := c.inputs()
+			plan, err := NewPlan(testFleet, spec, observed)
+			if err != nil {
+				t.Fatal(err)
+			}
+			var additions []string
+			for _, addition := range plan.Groups[0].Add {
+				additions = append(additions, fmt.Sprintf("%s %v", addition.Region, addition.Replaces))
+			}
+			if got := strings.Join(additions, "; "); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
+	}
+}
+
 func TestAResumedDeployKeepsTheDigestThatAMemberRuns(t *testing.T) {
 	spec, observed := planCase{machines: []string{"a", "b v2"}, image: "app:v2", ams: 2}.inputs()
 	plan, err := NewPlan(testFleet, spec, observed)
 	if want := observed.Members[1].ImageRef.Digest; err != nil || plan.Digests["app:v2"] != want {
 		t.Errorf("got %v and the error %v, want %s", plan.Digests, err, want)
+	}
+}
+
+func TestFlyctlFleetExcludesTheMachinesOfOthers(t *testing.T) {
+	type metadata = map[string]string
+	for name, c := range map[string]struct {
+		group    string
+		metadata metadata
+		want     bool
+	}{
+		"a machine of flyctl's":            {group: "web"},
+		"one that names no group":          {},
+		"one that a deployment created":    {group: "web", metadata: metadata{machine.CreateIDKey: "1", machine.DeploymentKey: "true"}},
+		"a fly_machine":                    {group: "web", metadata: metadata{machine.CreateIDKey: "1"}, want: true},
+		"a member of a machine group":      {group: "web", metadata: metadata{machine.GroupKey: "api"}, want: true},
+		"even one with a deployment's key": {group: "web", metadata: metadata{machine.GroupKey: "api", machine.DeploymentKey: "true"}, want: true},
+		"flyctl's release command":         {group: fly.ReleaseCommandGroup, want: true},
+		"flyctl's console":                 {group: "fly_app_console", want: true},
+		"a deployment's release command": {
+			group: fly.ReleaseCommandGroup, metadata: metadata{machine.CreateIDKey: "1", machine.DeploymentKey: "true", machine.RoleKey: string(machine.RoleRelease)},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			live := fly.Machine{ID: "a", Config: configOf("app:v1")}
+			live.Config.SetMetadata(fly.PlatformKey, fly.PlatformVersion)
+			if c.group != "" {
+				live.Config.SetMetadata(fly.ProcessGroupKey, c.group)
+			}
+			for key, value := range c.metadata {
+				live.Config.SetMetadata(key, value)
+			}
+			if got := FlyctlFleet("shop", nil).excludes(live); got != c.want {
+				t.Errorf("got %t, want %t", got, c.want)
+			}
+			if testFleet.excludes(live) {
+				t.Error("a fleet that flyctl does not manage excludes the machine")
+			}
+		})
 	}
 }
