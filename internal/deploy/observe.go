@@ -33,8 +33,21 @@ func (o Observed) IsEmpty() bool { return len(o.Members)+len(o.Temporary) == 0 }
 
 // IsMidDeploy reports whether a deploy has begun and not finished.
 func (o Observed) IsMidDeploy() bool {
-	return len(o.Temporary) > 0 || slices.ContainsFunc(o.Members, isAwaitingHealth)
+	return len(o.Temporary) > 0 || slices.ContainsFunc(o.Members, isAwaitingHealth) || o.hasPredecessor()
 }
+
+// hasPredecessor reports whether a member still exists beside its successor.
+func (o Observed) hasPredecessor() bool {
+	return slices.ContainsFunc(o.Members, func(live fly.Machine) bool {
+		return live.IsReachable() && slices.ContainsFunc(machine.Replaced(live), func(id string) bool {
+			_, exists := find(o.Members, id)
+			return exists
+		})
+	})
+}
+
+// succeeds reports whether a machine was created to replace the one with an ID.
+func succeeds(live fly.Machine, id string) bool { return slices.Contains(machine.Replaced(live), id) }
 
 // Superseded returns the IDs of the members that have a successor, and that a deploy was stopped before it could remove.
 func (o Observed) Superseded() map[string]bool {

@@ -106,7 +106,7 @@ func NewPlan(fleet Fleet, spec Spec, observed Observed) (Plan, error) {
 		}
 		byGroup[name] = append(byGroup[name], live)
 	}
-	p := planner{spec: spec, now: observed.Time, freeVolumes: slices.Clone(observed.FreeVolumes), formerGroups: observed.FormerGroups}
+	p := planner{spec: spec, now: observed.Time, freeVolumes: slices.Clone(observed.FreeVolumes), formerGroups: observed.FormerGroups, superseded: observed.Superseded()}
 	for _, group := range spec.Groups {
 		groupPlan, err := p.planGroup(group, byGroup[group.Name])
 		if err != nil {
@@ -143,6 +143,7 @@ type planner struct {
 	// freeVolumes holds those that no slot has taken yet.
 	freeVolumes  []fly.Volume
 	formerGroups map[string]string
+	superseded   map[string]bool
 }
 
 // member is a machine, with what it lacks.
@@ -155,11 +156,13 @@ type member struct {
 	shouldRun bool
 	// outdated needs a write of some kind, reboots needs a new version, and replaced needs a new machine.
 	outdated, reboots, replaced bool
+	// superseded is set if an earlier run has created its successor.
+	superseded bool
 }
 
 func (p *planner) assess(group Group, live fly.Machine) member {
 	m := member{Machine: live, condition: machine.ConditionOf(live, p.now), wanted: group.Configs[live.ID], shouldRun: machine.ShouldRun(live, p.now)}
-	if m.wanted == nil {
+	if m.superseded = p.superseded[live.ID]; m.wanted == nil {
 		changed := group.Changed || p.spec.Reboot
 		m.outdated, m.reboots, m.replaced = changed, changed, changed
 		return m
@@ -183,7 +186,7 @@ func keepsVolume(group Group, current fly.Config) bool {
 // rank is lowest for the members that are most worth keeping.
 func (m member) rank() int {
 	rank := 0
-	for _, flaw := range []bool{!m.IsReachable(), m.condition == machine.Down, m.condition != machine.Serving, m.outdated} {
+	for _, flaw := range []bool{!m.IsReachable(), m.superseded, m.condition == machine.Down, m.condition != machine.Serving, m.outdated} {
 		if rank *= 2; flaw {
 			rank++
 		}
@@ -228,6 +231,7 @@ func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, err
 	if err != nil {
 		return plan, err
 	}
+	redirectSuccessors(&plan, staying)
 	p.planUpdates(&plan, staying)
 	p.planProof(&plan, staying, template)
 
@@ -303,10 +307,36 @@ func (p *planner) fillSlots(plan *GroupPlan, members []member, template fly.Conf
 	return staying, nil
 }
 
+// leavingIn returns the IDs of the members that the plan removes from a region, standbys aside.
+func (g *GroupPlan) leavingIn(region string) (ids []string) {
+	for _, live := range g.Remove {
+		if live.Region == region && !live.Config.IsStandby() {
+			ids = append(ids, live.ID)
+		}
+	}
+	return ids
+}
+
+// redirectSuccessors makes a member whose predecessor stays after all name those that leave instead.
+// A predecessor is not counted, so a group whose counts are left alone would otherwise lose a member.
+func redirectSuccessors(plan *GroupPlan, staying []member) {
+	for i, m := range staying {
+		if m.wanted != nil && slices.ContainsFunc(staying, func(other member) bool { return succeeds(m.Machine, other.ID) }) {
+			staying[i].wanted, staying[i].outdated = m.wanted.Clone(), true
+			machine.SetReplaced(staying[i].wanted, plan.leavingIn(m.Region))
+		}
+	}
+}
+
 func (p *planner) planUpdates(plan *GroupPlan, staying []member) {
 	// A member that is down would use up the budget of the others, so it is revived even if it is up to date.
 	revive := slices.ContainsFunc(staying, func(m member) bool {
-		return m.outdated && m.condition != machine.Down && m.shouldRun && m.update(plan.Group).Disrupts
+		// A successor must also be up before its predecessor goes.
+		takesOver := slices.ContainsFunc(plan.Remove, func(live fly.Machine) bool { return succeeds(m.Machine, live.ID) })
+		if m.condition == machine.Down {
+			return takesOver
+		}
+		return m.outdated && m.shouldRun && m.update(plan.Group).Disrupts
 	})
 	for _, m := range slices.Backward(staying) {
 		update := m.update(plan.Group)

@@ -56,6 +56,8 @@ func machinesOf(sections []string, lines ...string) (machines []fly.Machine) {
 			case "standby":
 				live.State = fly.StateStopped
 				live.Config.SetStandbys("a")
+			case "successor":
+				machine.SetReplaced(live.Config, []string{"a"})
 			case "cordoned":
 				live.Cordoned = true
 			case "unreachable":
@@ -187,6 +189,9 @@ func TestNewPlan(t *testing.T) {
 		"an unreachable member is kept without a change": {machines: []string{"a unreachable"}, image: same, ams: 1},
 		"and is replaced by one":                         {machines: []string{"a unreachable"}, image: next, ams: 1, want: "add ams; remove a"},
 
+		"a member that has a successor goes, and no other": {machines: []string{"a", "b successor", "c stopped"}, image: same, ams: 2, want: "remove a"},
+		"a successor that is down is revived first":        {machines: []string{"a", "b successor crashed"}, image: same, ams: 1, want: "update b; remove a"},
+
 		"a sleeping fleet is proved on one member": {
 			machines: []string{"a stopped", "b stopped"}, sections: []string{wakes}, image: next, ams: 2, want: "update b(proof); update idle a",
 		},
@@ -280,6 +285,25 @@ func TestAnAdditionNamesTheMembersThatItReplaces(t *testing.T) {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
+	}
+}
+
+func TestAPredecessorThatStaysIsCountedAgain(t *testing.T) {
+	for want, c := range map[string]planCase{
+		"":  {machines: []string{"a", "b successor"}, image: "app:v1", ams: 2},
+		"c": {machines: []string{"a", "b successor", "c unreachable"}, image: "app:v1", ams: 2},
+	} {
+		spec, observed := c.inputs()
+		if !observed.IsMidDeploy() {
+			t.Errorf("%v does not count as the middle of a deploy", c.machines)
+		}
+		plan, err := NewPlan(testFleet, spec, observed)
+		if err != nil || len(plan.Groups[0].Update) != 1 {
+			t.Fatalf("got %q and the error %v, want one update", summary(plan), err)
+		}
+		if got := plan.Groups[0].Update[0].Config.MetadataValue(machine.ReplacesKey); got != want {
+			t.Errorf("in %v, the successor names %q, want %q", c.machines, got, want)
+		}
 	}
 }
 

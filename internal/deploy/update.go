@@ -131,6 +131,10 @@ func (e *executor) update(ctx context.Context, group *GroupPlan, update Update, 
 	if (fly.IsHostFull(err) || errors.Is(err, fly.ErrHostUnreachable)) && update.Volume == "" {
 		e.logf(ctx, "%s: moving %s to another host, because %v", e.fleet.Name, nameOf(update.Machine), err)
 		successor := Addition{Slot: update.Slot, Config: update.Config.Clone(), Replaces: []string{update.Machine.ID}, MachineChecks: update.MachineChecks}
+		if !update.Config.IsStandby() {
+			// The member that moves may be all that shows these to be surplus.
+			successor.Replaces = append(successor.Replaces, group.leavingIn(update.Region)...)
+		}
 		if successor.Config.DeleteMetadata(machine.RoleKey); update.Run {
 			successor.Role = machine.RoleAwaitingHealth
 		}
