@@ -89,10 +89,15 @@ func (d *Deployer) awaitTurn(ctx context.Context, app, id string, rollout Rollou
 			defer cancel()
 			machines, err := d.machines.List(ctx, app, fly.MachineFilter{})
 			state.mu.Lock()
-			defer state.mu.Unlock()
-			return slices.DeleteFunc(machines, func(live fly.Machine) bool {
+			machines = slices.DeleteFunc(machines, func(live fly.Machine) bool {
 				return live.Metadata(machine.RolloutKey) != rollout.Group && !slices.Contains(state.known, live.ID)
-			}), err
+			})
+			state.mu.Unlock()
+			// No lease keeps others from updating these machines.
+			for i := 0; i < len(machines) && err == nil; i++ {
+				machines[i], err = d.machines.Disambiguate(ctx, app, machines[i])
+			}
+			return machines, err
 		},
 	})
 	if haltErr := state.haltError(rollout); haltErr != nil {

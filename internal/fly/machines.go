@@ -162,6 +162,17 @@ func (c *Client) HasVersionFailed(ctx context.Context, app, id, version string) 
 	return false, nil
 }
 
+// IsSettled reports whether a version of a machine is at rest. It may take a second.
+func (c *Client) IsSettled(ctx context.Context, app, id, version string) (bool, error) {
+	err := c.waitMachine(ctx, app, id, version, StateSettled, time.Second)
+	if HasStatus(err, http.StatusRequestTimeout) {
+		return false, nil
+	} else if IsTransient(err) {
+		return false, err
+	}
+	return true, nil // A refusal says nothing, and the next read shows what became of the machine.
+}
+
 func (c *Client) waitMachine(ctx context.Context, app, id, version string, state State, timeout time.Duration) error {
 	wait := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/wait")
 	wait.holdOpen = timeout

@@ -4,6 +4,7 @@ package machine
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -30,6 +31,7 @@ type API interface {
 	ListMachines(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error)
 	WaitMachine(ctx context.Context, app, id, version string, state fly.State) error
 	HasVersionFailed(ctx context.Context, app, id, version string) (bool, error)
+	IsSettled(ctx context.Context, app, id, version string) (bool, error)
 	StartMachine(ctx context.Context, ref fly.MachineRef) error
 	StopMachine(ctx context.Context, ref fly.MachineRef) error
 	SuspendMachine(ctx context.Context, ref fly.MachineRef) error
@@ -112,6 +114,24 @@ func (m *Manager) GetCached(ctx context.Context, app, id string) (fly.Machine, b
 func (m *Manager) List(ctx context.Context, app string, filter fly.MachineFilter) ([]fly.Machine, error) {
 	machines, err := m.api.ListMachines(ctx, app, filter)
 	return machines, m.api.ConfirmAppGone(ctx, app, err)
+}
+
+// Disambiguate returns a listed machine with a state that tells whether it is on its way up.
+// The state created is both that of a machine that was never launched, and of one that is pulling its image.
+func (m *Manager) Disambiguate(ctx context.Context, app string, listed fly.Machine) (fly.Machine, error) {
+	if listed.State != fly.StateCreated || !listed.IsReachable() || RoleOf(listed) == RoleAwaitingHealth {
+		return listed, nil
+	}
+	settled, err := m.api.IsSettled(ctx, app, listed.ID, listed.InstanceID)
+	if err != nil || !settled {
+		listed.State = fly.StateStarting
+		return listed, err
+	}
+	live, err := m.Get(ctx, app, listed.ID)
+	if errors.Is(err, fly.ErrGone) {
+		return listed, nil
+	}
+	return live, err
 }
 
 // Exec runs a command once in a started machine. Fly refuses that while anybody holds

@@ -21,13 +21,15 @@ const (
 	DeploymentKey = "terraform_deployment"
 	// ReplacesKey holds the IDs of the machines that such a machine was created to replace.
 	ReplacesKey = "terraform_replaces"
+	// ReleaseCommandKey identifies the release whose command had succeeded when such a machine got its version.
+	ReleaseCommandKey = "terraform_release_command"
 	// RoleKey holds the Role of a machine that is in the middle of a deploy.
 	RoleKey = "terraform_group_role"
 )
 
 // IsOwnMetadata reports whether the provider writes a metadata key for itself.
 func IsOwnMetadata(key string) bool {
-	return key == CreateIDKey || key == GroupKey || key == RolloutKey || key == RoleKey || key == ReplacesKey
+	return key == CreateIDKey || key == GroupKey || key == RolloutKey || key == RoleKey || key == ReplacesKey || key == ReleaseCommandKey
 }
 
 // MarkAsDeployed puts DeploymentKey into a config. Users may set that key too, to hand a machine over to a deployment.

@@ -3,6 +3,7 @@ package group_test
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -198,4 +199,22 @@ func TestReplacingAMemberOfARolloutWarns(t *testing.T) {
 		t.Errorf("needless warnings: %q", warnings)
 	}
 	s.tf.MustRefuse(machines("web", 1, v1, oneAtATime, `wait_for = "none"`), "gated on health")
+}
+
+func TestRolloutCountsAMachineThatSomebodyElseIsUpdating(t *testing.T) {
+	t.Parallel()
+	s := newRolloutSite(t, emulator.Options{})
+	config := func(image string) string {
+		return machines("web", 1, image, oneAtATime) + machines("other", 1, v1, oneAtATime)
+	}
+	s.start(config(v1))
+	i := slices.IndexFunc(s.Fly.Machines(s.App), func(machine emulator.Machine) bool { return machine.ID == s.tf.Attr("fly_machine.other0", "id") })
+	other := s.Fly.Machines(s.App)[i]
+	s.Fly.ResetTimeline(s.App)
+	s.Fly.SetPullTime(1500 * time.Millisecond)
+	s.Fly.Do(http.MethodPost, "/v1/apps/"+s.App+"/machines/"+other.ID, []byte(`{"config": `+string(other.Config)+`}`))
+	s.Await("the pull", func() bool { return s.Fly.Machines(s.App)[i].State == "created" })
+	s.Fly.SetPullTime(0)
+	s.tf.Must(config(v2))
+	acctest.WantEqual(t, "fewest serving", s.Fly.Timeline(s.App).Lowest(), 1)
 }
