@@ -20,6 +20,8 @@ type executor struct {
 	plan    Plan
 	images  imagePins
 	journal journal
+	// cleanups counts the temporary machines that are being destroyed while the deploy goes on.
+	cleanups sync.WaitGroup
 
 	// halted ends at the first failure, after which no step begins. Steps that are under way finish.
 	halted context.Context
@@ -32,21 +34,24 @@ type executor struct {
 func (r *Run) Deploy(ctx context.Context, spec Spec) (Result, error) {
 	bounded, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
-	err := r.observeVolumes(bounded, spec)
+	plan, err := NewPlan(r.fleet, spec, r.observed)
+	if err == nil && plan.needsVolumes() {
+		if err = r.observeVolumes(bounded); err == nil {
+			plan, err = NewPlan(r.fleet, spec, r.observed)
+		}
+	}
 	if err != nil {
 		return Result{}, err
 	}
-	e := &executor{Run: r, spec: spec}
-	if e.plan, err = NewPlan(r.fleet, spec, r.observed); err != nil {
-		return Result{}, err
-	}
+	e := &executor{Run: r, spec: spec, plan: plan}
 	for image, digest := range e.plan.Digests {
 		e.images.byImage.Get(image).digest = digest
 	}
 	e.halted, e.halt = context.WithCancel(context.WithoutCancel(ctx))
 	defer e.halt()
 
-	if err := e.apply(bounded); err != nil {
+	err = e.apply(bounded)
+	if e.cleanups.Wait(); err != nil {
 		r.logf(ctx, "%s: the deploy failed: %v", r.fleet.Name, err)
 		return e.rollBack(ctx, err), err
 	}
@@ -165,7 +170,7 @@ func (e *executor) awaitSuccessors(ctx context.Context) error {
 
 // removeOld drains and destroys the machines that leave.
 func (e *executor) removeOld(ctx context.Context) error {
-	leaving := e.leaving()
+	leaving := slices.Concat(e.leaving(), e.journal.leftovers)
 	if len(leaving) == 0 {
 		return nil
 	}
@@ -236,5 +241,5 @@ func (e *executor) warnings() (warnings []Warning) {
 			warnings = append(warnings, Warning{"A member is not healthy", fmt.Sprintf("In %s, %s. It needed no change, so the deploy left it alone.", group.Group.Name, down)})
 		}
 	}
-	return append(warnings, keptVolumes(e.leaving())...)
+	return slices.Concat(warnings, e.guessedVolumes(), keptVolumes(e.leaving()))
 }

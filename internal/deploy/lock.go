@@ -126,6 +126,9 @@ func (r *Run) settle(ctx context.Context) error {
 	return err
 }
 
+// Extend gives the deploy more time, to make up for what the caller has spent on other things.
+func (r *Run) Extend(by time.Duration) { r.deadline = r.deadline.Add(by) }
+
 // Observed returns the fleet as it was when it was locked.
 func (r *Run) Observed() Observed { return r.observed }
 

@@ -20,9 +20,9 @@ type Observed struct {
 	Members []fly.Machine
 	// Temporary holds the machines that only a deploy in progress should have.
 	Temporary []fly.Machine
-	// FreeVolumes holds the volumes that new members may take, oldest first.
+	// FreeVolumes holds the volumes that new members may take: first those that were in use last, and then the oldest.
 	FreeVolumes []fly.Volume
-	// FormerGroups holds the group that last mounted each free volume, by the volume's ID, where that matters and is known.
+	// FormerGroups holds the group that last mounted each free volume, by the volume's ID, as far as Fly still shows that.
 	FormerGroups map[string]string
 	// Others holds the machines that have the fleet's metadata, and belong to somebody else.
 	Others []fly.Machine

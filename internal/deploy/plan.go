@@ -239,7 +239,7 @@ func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, err
 	plan.AddStandby = group.Standby && (len(machines) == 0 || group.IsNew) && hasMembers
 	for _, m := range standbys {
 		switch {
-		case !hasMembers || m.replaced || m.wanted.HasServices():
+		case !hasMembers || m.replaced || m.wanted.HasServices() || group.Standby && isLeftBehind(plan, m):
 			// Fly allows no standby with services.
 			plan.Remove = append(plan.Remove, m.Machine)
 			plan.AddStandby = group.Standby && hasMembers && len(plan.Standbys) == 0
@@ -250,6 +250,13 @@ func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, err
 		}
 	}
 	return plan, nil
+}
+
+// isLeftBehind reports whether a standby is in a region that its member and the whole group leave.
+func isLeftBehind(plan GroupPlan, standby member) bool {
+	return plan.Group.Regions[standby.Region] == 0 && slices.ContainsFunc(plan.leavingIn(standby.Region), func(id string) bool {
+		return slices.Contains(standby.Config.Standbys(), id)
+	})
 }
 
 // fillSlots gives each slot of the group a member that stays, or a new machine. It returns those that stay.

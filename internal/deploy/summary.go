@@ -13,12 +13,15 @@ import (
 // Summary is what a deploy will do to one group, as far as a Terraform plan can tell without reading the fleet.
 type Summary struct {
 	// ReleaseRegion is empty if no release command runs.
-	ReleaseRegion  string
-	Strategy       Strategy
-	MaxUnavailable int
+	ReleaseRegion string
+	// ReleaseMayHaveRun is set if the apply skips the command when it finds the image deployed already.
+	ReleaseMayHaveRun bool
+	Strategy          Strategy
+	MaxUnavailable    int
 	// Added, Kept and Removed count members. UpToDate counts those of the kept that need nothing.
 	Added, Kept, Removed, UpToDate int
 	AddsStandby                    bool
+	RemovedStandbys                int
 	// Replaces, Restarts and Relabels tell what the other members that are kept need: a new machine, a new version or new metadata.
 	Replaces, Restarts, Relabels bool
 	// Repairs is set if members differ from one another, or an earlier deploy did not finish.
@@ -77,14 +80,16 @@ type totals struct {
 	// restartingGroups counts the groups with restarts, and gradualGroups those of them that keep some members up.
 	restartingGroups, gradualGroups int
 	// fewestAtOnce and mostAtOnce are the range of how many members of one group restart together.
-	fewestAtOnce, mostAtOnce  int
-	repairs, repairsByRestart bool
+	fewestAtOnce, mostAtOnce                     int
+	removedStandbys                              int
+	repairs, repairsByRestart, releaseMayHaveRun bool
 }
 
 func (all Summaries) total() (t totals) {
 	for _, s := range all {
 		t.releaseRegion, t.added, t.removed = cmp.Or(t.releaseRegion, s.ReleaseRegion), t.added+s.Added, t.removed+s.Removed
 		t.repairs, t.repairsByRestart = t.repairs || s.Repairs, t.repairsByRestart || s.Restarts
+		t.releaseMayHaveRun, t.removedStandbys = t.releaseMayHaveRun || s.ReleaseMayHaveRun, t.removedStandbys+s.RemovedStandbys
 		if s.AddsStandby {
 			t.standbys++
 		}
@@ -145,7 +150,7 @@ func (t totals) steps() (steps []string) {
 	}
 	if t.releaseRegion != "" {
 		steps = append(steps, "runs the release command in "+t.releaseRegion)
-		if t.repairs {
+		if t.releaseMayHaveRun {
 			steps[0] += ", unless it has run for this image"
 		}
 	}
@@ -163,7 +168,9 @@ func (t totals) steps() (steps []string) {
 	if t.repairs && !t.repairsByRestart {
 		steps = append(steps, "updates the machines that differ or that a deploy left unfinished")
 	}
-	add("destroys %s", t.removed)
+	if add("destroys %s", t.removed); t.removedStandbys > 0 {
+		steps = append(steps, "removes "+fly.Count(t.removedStandbys, "standby"))
+	}
 	return steps
 }
 

@@ -20,20 +20,27 @@ func (e *executor) withTemporary(ctx context.Context, addition Addition, verify 
 	if err != nil {
 		return err
 	}
-	err = verify(leased)
-
-	cleanupCtx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
-	defer cancel()
-	cleanupCtx, cancelTimeout := context.WithTimeout(cleanupCtx, e.spec.HealthTimeout+e.policy.Windows.Cleanup)
-	defer cancelTimeout()
-	if errors.Is(err, machine.ErrLeaseLost) {
+	switch err = verify(leased); {
+	case errors.Is(err, machine.ErrLeaseLost):
 		return err
+	case err == nil && addition.Role != machine.RoleCanary && len(e.observed.Members) > 0:
+		// Its command has ended, so the deploy need not wait. In an empty fleet it must, because addFirst goes by the leases that are held.
+		e.cleanups.Go(func() { _ = e.removeTemporary(ctx, leased) }) // What it fails to remove is in the journal, and is tried again.
+		return nil
 	}
-	if removeErr := e.destroy(cleanupCtx, leased.Machine(), false); removeErr != nil {
+	return errors.Join(err, e.removeTemporary(ctx, leased))
+}
+
+func (e *executor) removeTemporary(ctx context.Context, leased *machine.Leased) error {
+	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
+	defer cancel()
+	ctx, cancelTimeout := context.WithTimeout(ctx, e.spec.HealthTimeout+e.policy.Windows.Cleanup)
+	defer cancelTimeout()
+	if err := e.destroy(ctx, leased.Machine(), false); err != nil {
 		e.journal.recordLeftover(leased.Machine())
-		err = errors.Join(err, fmt.Errorf("removing the temporary machine: %w", removeErr))
+		return fmt.Errorf("removing the temporary machine: %w", err)
 	}
-	return err
+	return nil
 }
 
 // runRelease runs the release command to its end, once.

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,27 +10,55 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// observeVolumes adds the free volumes to what the lock has observed, if any group needs volumes.
-func (r *Run) observeVolumes(ctx context.Context, spec Spec) (err error) {
-	groupsByName, isShared := map[string]int{}, false
-	for _, group := range spec.Groups {
-		if group.Volume != nil {
-			groupsByName[group.Volume.Name]++
-			isShared = isShared || groupsByName[group.Volume.Name] > 1
-		}
-	}
-	if len(groupsByName) == 0 {
-		return nil
-	}
-	if r.observed.FreeVolumes, err = r.volumes.ListFree(ctx, r.fleet.App, r.observed.all()); err != nil || !isShared || len(r.observed.FreeVolumes) == 0 {
+// needsVolumes reports whether the plan adds a member to a group with volumes.
+func (p Plan) needsVolumes() bool {
+	return slices.ContainsFunc(p.Groups, func(group GroupPlan) bool { return group.Group.Volume != nil && len(group.Add) > 0 })
+}
+
+// observeVolumes adds the free volumes to what the lock has observed.
+func (r *Run) observeVolumes(ctx context.Context) error {
+	free, err := r.volumes.ListFree(ctx, r.fleet.App, r.observed.all())
+	if err != nil || len(free) == 0 {
 		return err
 	}
 	destroyed, err := r.machines.ListDestroyed(ctx, r.fleet.App)
+	slices.SortStableFunc(destroyed, func(a, b fly.Machine) int { return cmp.Compare(lastEventTime(a), lastEventTime(b)) })
+	leftAt := map[string]int64{}
 	r.observed.FormerGroups = map[string]string{}
-	for _, former := range slices.Backward(destroyed) {
-		r.observed.FormerGroups[former.Config.Mount().Volume] = r.fleet.GroupOf(former)
+	for _, former := range destroyed {
+		leftAt[former.MountedVolumeID()], r.observed.FormerGroups[former.MountedVolumeID()] = lastEventTime(former), r.fleet.GroupOf(former)
 	}
+	// The volume that was in use last has the latest data.
+	slices.SortStableFunc(free, func(a, b fly.Volume) int { return cmp.Compare(leftAt[b.ID], leftAt[a.ID]) })
+	r.observed.FreeVolumes = free
 	return err
+}
+
+func lastEventTime(live fly.Machine) int64 {
+	if len(live.Events) == 0 {
+		return 0
+	}
+	return live.Events[0].Timestamp
+}
+
+// guessedVolumes returns a warning for each new member that took one of several free volumes, of which Fly no longer shows the last user.
+func (e *executor) guessedVolumes() (warnings []Warning) {
+	added := e.journal.addedMachines()
+	for _, addition := range added {
+		_, hasHistory := e.observed.FormerGroups[addition.Volume]
+		var others []string
+		for _, free := range e.observed.FreeVolumes {
+			isTaken := slices.ContainsFunc(added, func(other addedMachine) bool { return other.Volume == free.ID })
+			if !isTaken && free.Name == addition.machine.MountedVolumeName() && free.Region == addition.Region {
+				others = append(others, free.ID)
+			}
+		}
+		if !hasHistory && len(others) > 0 {
+			warnings = append(warnings, Warning{"Check the volume of a new machine", fmt.Sprintf("Fly does not show which volume was in use last. %s has %s, and these are still free: %s.",
+				nameOf(addition.machine), addition.Volume, strings.Join(others, ", "))})
+		}
+	}
+	return warnings
 }
 
 // newSlot returns a slot with a free volume, if the group needs one and the region has one. Where groups
@@ -83,5 +112,5 @@ func keptVolumes(destroyed []fly.Machine) []Warning {
 		return nil
 	}
 	return []Warning{{"Volumes were kept", "The machines that were removed have left their volumes, which Fly goes on billing: " + strings.Join(volumes, ", ") +
-		". A new machine of the same group and region takes one. `fly volumes destroy` deletes one."}}
+		". A new machine of the same group and region takes the one that was in use last. `fly volumes destroy` deletes one."}}
 }

@@ -90,7 +90,7 @@ func sentence(text string) string {
 		return text
 	}
 	// An identifier such as fly_api_token keeps its case.
-	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "_:") && text[0] >= 'a' && text[0] <= 'z' {
+	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(strings.TrimSuffix(first, "."), "_:.") && text[0] >= 'a' && text[0] <= 'z' {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
 	return strings.TrimSuffix(text, ".") + "."

@@ -102,10 +102,10 @@ func (w *world) runFlyctl(e event) {
 		return
 	}
 	var err error
-	switch group, count := []string{web, worker}[e.Machine%2], 1+e.Machine/4; {
-	case e.Kind == flyScale:
+	switch group, count := []string{web, worker}[e.Machine%2], 1+e.Machine/4; e.Kind {
+	case flyScale:
 		err = flyctl.ScaleCount(w.fly, app, group, "ams", count)
-	case e.Kind == flySecrets:
+	case flySecrets:
 		err = flyctl.SetSecrets(w.fly, app, map[string]string{"OTHER": fmt.Sprint(e.Machine)})
 	default:
 		err = w.flyDeploy(e)

@@ -86,9 +86,9 @@ func (b *bench) deployParts(options emulator.Options) (releaseCommand, oneMachin
 			switch {
 			case machine.ImageDigest != s.fly.ImageDigest("nginx:2"):
 			case machine.Metadata[fly.ProcessGroupKey] == fly.ReleaseCommandGroup:
-				releaseCommand = m.timeOn(machine, "POST /v1/apps/{app}/machines")
+				releaseCommand = m.timeOn(machine, func(request emulator.Request) bool { return request.Route == "POST /v1/apps/{app}/machines" })
 			default:
-				oneMachine = m.timeOn(machine, "POST /v1/apps/{app}/machines/{id}")
+				oneMachine = m.timeOn(machine, func(request emulator.Request) bool { return strings.HasSuffix(request.Path, machine.ID) })
 			}
 		}
 		if releaseCommand == 0 || oneMachine == 0 {
@@ -98,10 +98,10 @@ func (b *bench) deployParts(options emulator.Options) (releaseCommand, oneMachin
 	return releaseCommand, oneMachine
 }
 
-// timeOn returns the time from the first request to a route until the reply to the last read of a machine.
+// timeOn returns the time from the first request that matches until the reply to the last read of a machine.
 // It is zero if there is no such pair. Reads mark the end, because leases and cleanup are no part of the work.
-func (m measurement) timeOn(machine emulator.Machine, firstRoute string) time.Duration {
-	first := slices.IndexFunc(m.requests, func(request emulator.Request) bool { return request.Route == firstRoute })
+func (m measurement) timeOn(machine emulator.Machine, isFirst func(emulator.Request) bool) time.Duration {
+	first := slices.IndexFunc(m.requests, isFirst)
 	if first < 0 {
 		return 0
 	}

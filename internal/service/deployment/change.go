@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // nearestRegion stands for the region of an app that names none, which is looked up at apply.
@@ -27,6 +25,8 @@ type change struct {
 	groups []groupChange
 	// imageChanges is set if the plan has another image than state, and setsImage if any machine must get the plan's.
 	imageChanges, setsImage bool
+	// leavesImages is set if the machines run several images, and ignore_changes keeps them so.
+	leavesImages bool
 	// reboots is set if every machine needs a new version for its secrets.
 	reboots     bool
 	runsRelease bool
@@ -49,7 +49,11 @@ type groupChange struct {
 
 // newChange compares a plan with state. For a create, prior and private are zero.
 func newChange(prior, plan model, private privateState, app appconfig.App) change {
-	c := change{prior: prior, plan: plan, private: private, app: app, image: cmp.Or(textOf(plan.Image), app.Image)}
+	c := change{prior: prior.withOneImage(private), plan: plan, private: private, app: app, image: cmp.Or(textOf(plan.Image), app.Image)}
+	if c.leavesImages = listsImages(plan.Image) && plan.Image.Equal(prior.Image); c.leavesImages {
+		c.image = private.Image
+	}
+	prior = c.prior
 	c.imageChanges = isOtherImage(prior, c.image)
 	// The machines of an app that is imported have the secrets that they were deployed with.
 	c.reboots = !plan.MinSecretsVersion.IsNull() && !plan.MinSecretsVersion.Equal(prior.MinSecretsVersion) && !prior.isImported()
@@ -58,7 +62,8 @@ func newChange(prior, plan model, private privateState, app appconfig.App) chang
 	for _, group := range app.Groups {
 		g := groupChange{Group: group, members: byGroup[group.Name], enforced: group.Fingerprint(c.image)}
 		_, wasApplied := private.Applied.Groups[g.Name]
-		g.isNew, g.have = !wasApplied && (!prior.isImported() || len(g.members) == 0), countOf(g.members, everyMember)
+		// An import keeps the counts that it finds, except those of a first deploy that was killed.
+		g.isNew, g.have = !wasApplied && (!prior.isImported() || len(g.members) == 0 || private.IsMidDeploy && private.isFirstRelease()), countOf(g.members, everyMember)
 		if g.want, g.isScaled = scale[g.Name]; !g.isScaled {
 			g.want = countOf(g.members, isNotSuperseded)
 		}
@@ -76,27 +81,17 @@ func newChange(prior, plan model, private privateState, app appconfig.App) chang
 	for _, name := range slices.Sorted(maps.Keys(byGroup)) {
 		g := groupChange{Group: appconfig.Group{Name: name}, isRemoved: true, members: byGroup[name], have: countOf(byGroup[name], everyMember)}
 		g.summary.CountMembers(g.have, nil)
-		g.summary.Repairs = g.summary.Removed == 0 // Only standbys are left.
+		g.summary.RemovedStandbys = len(g.members) - g.summary.Removed
 		c.groups = append(c.groups, g)
 	}
-	c.setsImage = c.imageChanges || private.IsStale || slices.ContainsFunc(private.members(), c.lacksImage)
+	c.setsImage = c.imageChanges || private.IsStale && !c.leavesImages || slices.ContainsFunc(private.members(), c.lacksImage)
 	c.runsRelease = app.ReleaseCommand != nil && !plan.SkipReleaseCommand.ValueBool() && c.isNewRelease()
 	return c
 }
 
-// isOtherImage reports whether an image is another than the one in state. Removing a digest changes nothing,
-// because the tag names what is running. But a digest without a tag says nothing of any tag.
-func isOtherImage(state model, image string) bool {
-	return !fly.ImageSatisfies(state.runningImage(), image) || leavesDigest(state, image)
-}
-
-func leavesDigest(state model, image string) bool {
-	return fly.NamesOnlyDigest(state.Image.ValueString()) && fly.NamesTag(image) && !strings.Contains(image, "@")
-}
-
 // lacksImage reports whether a machine must get the plan's image. One on an unreachable host is replaced only when the image changes.
 func (c *change) lacksImage(m member) bool {
-	if m.IsUnreachable {
+	if m.IsUnreachable || c.leavesImages {
 		return c.imageChanges
 	}
 	return !m.runs(c.image) || leavesDigest(c.prior, c.image)
@@ -154,7 +149,10 @@ func (c *change) planGroup(g *groupChange) {
 		kept := min(want, g.have[region])
 		g.summary.UpToDate += kept - min(kept, outdated[region])
 	}
-	g.summary.Repairs = g.summary.Repairs || standbyDiffers && !g.summary.Relabels || total(g.want)+total(g.have) == 0 && len(g.members) > 0
+	g.summary.Repairs = g.summary.Repairs || standbyDiffers && !g.summary.Relabels
+	if total(g.want) == 0 || g.Config.HasServices() {
+		g.summary.RemovedStandbys = len(g.members) - total(g.have)
+	}
 	slices.Sort(g.fields)
 	g.fields = slices.Compact(g.fields)
 }
@@ -178,28 +176,32 @@ func (g groupChange) needsNewMachine(m member) bool {
 	return m.VolumeName != g.volumeName() || g.changesHosts(m)
 }
 
-// isNewRelease reports whether the plan deploys an image or a configuration that no machine has yet. If
-// one has it, an earlier run got past the release command. Scaling, new secrets and undoing drift are no release.
+// isNewRelease reports whether the plan deploys an image, a configuration or a release command
+// for which the command has not succeeded yet. Scaling, new secrets and undoing drift are no release.
 func (c *change) isNewRelease() bool {
-	if c.imageChanges {
-		return !slices.ContainsFunc(c.private.members(), func(m member) bool { return m.Image != "" && !m.IsUnreachable && !c.lacksImage(m) })
-	}
-	if was := c.private.Applied.ReleaseCommand; was != "" && was != releaseHash(c.app) {
-		return true
-	}
-	isEdited := false
+	isNew := c.imageChanges || c.private.Applied.ReleaseCommand != "" && c.private.Applied.ReleaseCommand != releaseHash(c.app)
+	key := c.releaseKey()
 	for _, g := range c.groups {
-		was, wasApplied := c.private.Applied.Groups[g.Name]
-		hasIt := slices.ContainsFunc(g.members, func(m member) bool { return len(m.differsIn(g.enforced)) == 0 })
-		switch {
-		case g.isRemoved, wasApplied && maps.Equal(was, g.enforced), c.prior.isImported() && (hasIt || g.isNew):
-		case hasIt && len(g.fields) > 0, hasIt && g.isNew:
+		if g.isRemoved {
+			continue
+		}
+		upToDate := slices.DeleteFunc(slices.Clone(g.members), func(m member) bool { return len(m.differsIn(g.enforced)) > 0 })
+		// An image alone is no proof, because anybody can give it to a machine.
+		if slices.ContainsFunc(upToDate, func(m member) bool { return m.ReleaseCommand == key && !c.lacksImage(m) }) {
 			return false
-		default:
-			isEdited = isEdited || !hasIt
+		}
+		if c.prior.isImported() {
+			isNew = isNew || len(g.members) > 0 && len(upToDate) == 0
+		} else {
+			isNew = isNew || !maps.Equal(c.private.Applied.Groups[g.Name], g.enforced)
 		}
 	}
-	return isEdited
+	return isNew
+}
+
+// releaseKey identifies the step from the last apply to this one. The machines that get it show a later run that the release command has succeeded.
+func (c *change) releaseKey() string {
+	return appconfig.Hash([]string{c.image, releaseHash(c.app), appconfig.Hash(c.private.Applied.Groups), appconfig.Hash(c.applied().Groups)})
 }
 
 func releaseHash(app appconfig.App) string { return appconfig.Hash(app.ReleaseCommand.Command("cmd")) }

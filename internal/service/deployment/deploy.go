@@ -17,6 +17,9 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
 )
 
+// recordShare divides a deploy's timeout into the time that the creation of its release record may add.
+const recordShare = 4
+
 // outcome is the result of a deploy, with the release that records it.
 type outcome struct {
 	deploy.Result
@@ -41,22 +44,32 @@ func (r *deploymentResource) deploy(ctx context.Context, c change, fleet deploy.
 	if err != nil {
 		return result, err
 	}
-	result = r.withRelease(ctx, c, spec.Groups[0].Base.Image(), func(record release.Record) (result deploy.Result) {
+	began := time.Now()
+	result = r.withRelease(ctx, c, spec.Groups[0].Base.Image(), timeout, func(record release.Record) (result deploy.Result) {
+		// An API for records that hangs must not fail the deploy.
+		run.Extend(time.Since(began))
 		if c.recordsRelease() {
-			markRelease(&spec, run.Members(), record)
+			c.markRelease(&spec, run.Members(), record)
 		}
 		result, err = run.Deploy(ctx, spec)
 		return result
 	})
+	for i, group := range spec.Groups {
+		if err == nil && total(group.Regions) == 0 && total(c.groups[i].want) > 0 {
+			result.Warnings = append(result.Warnings, emptyGroupWarning(group.Name))
+		}
+	}
 	return result, err
 }
 
 // withRelease records a release around a deploy, if the change calls for one. A record that Fly refuses only gives a warning.
-func (r *deploymentResource) withRelease(ctx context.Context, c change, image string, work func(release.Record) deploy.Result) outcome {
+func (r *deploymentResource) withRelease(ctx context.Context, c change, image string, timeout time.Duration, work func(release.Record) deploy.Result) outcome {
 	if !c.recordsRelease() {
 		return outcome{Result: work(release.Record{})}
 	}
-	record, err := r.Releases.Begin(ctx, fly.ReleaseRequest{App: c.plan.App.ValueString(), Image: image, Strategy: c.app.Strategy, Definition: c.app.Definition})
+	beginCtx, cancel := context.WithTimeout(ctx, timeout/recordShare)
+	defer cancel()
+	record, err := r.Releases.Begin(beginCtx, fly.ReleaseRequest{App: c.plan.App.ValueString(), Image: image, Strategy: c.app.Strategy, Definition: c.app.Definition})
 	result := work(record)
 	consequence := "`fly releases` does not list this deploy, and `fly scale count` and `fly secrets set` go by an earlier release's configuration, or fail without one."
 	if err == nil {
@@ -107,7 +120,7 @@ func (c *change) spec(fleet deploy.Fleet, observed deploy.Observed) (deploy.Spec
 		Strategy: deploy.Strategy(c.app.Strategy), PrimaryRegion: c.primaryRegion, HealthTimeout: c.app.WaitTimeout,
 		Reboot: c.reboots, MinSecretsVersion: c.plan.MinSecretsVersion.ValueInt64(), RollBack: c.plan.Rollback.IsNull() || c.plan.Rollback.ValueBool(),
 	}
-	image, imageIsOut := c.imageForNewMachines(observed.Members)
+	image := c.imageForNewMachines(observed.Members)
 	largest := largestSize(byGroup[c.app.DefaultGroup])
 	for _, g := range c.groups {
 		members := byGroup[g.Name]
@@ -125,27 +138,25 @@ func (c *change) spec(fleet deploy.Fleet, observed deploy.Observed) (deploy.Spec
 		return spec, fmt.Errorf("the app has machines in the group %s now, which the plan did not show and the apply would destroy; plan again, without -refresh=false",
 			slices.Min(slices.Collect(maps.Keys(byGroup))))
 	}
-	// A machine that has the new image shows that another run has got past the command since the plan.
-	if c.runsRelease && (!c.imageChanges || !imageIsOut) {
+	if c.runsRelease {
 		spec.Release = &deploy.Release{Config: c.app.ReleaseConfig(image, largest), Timeout: c.app.ReleaseTimeout}
 	}
 	return spec, nil
 }
 
 // imageForNewMachines returns the plan's image or, if the plan leaves the image alone, the one that is running.
-// isOut reports whether a machine runs it.
-func (c *change) imageForNewMachines(members []fly.Machine) (image string, isOut bool) {
+func (c *change) imageForNewMachines(members []fly.Machine) string {
 	readable := slices.DeleteFunc(slices.Clone(members), func(live fly.Machine) bool { return !live.IsReachable() || live.Config.Image() == "" })
 	if i := slices.IndexFunc(readable, c.hasImage); i >= 0 {
-		return readable[i].PinnedConfig().Image(), true
+		return readable[i].PinnedConfig().Image()
 	}
 	switch {
 	case c.imageChanges:
-		return c.image, false
+		return c.image
 	case !c.setsImage && len(readable) > 0:
-		return readable[0].PinnedConfig().Image(), true
+		return readable[0].PinnedConfig().Image()
 	}
-	return c.prior.runningImage(), false
+	return c.prior.runningImage()
 }
 
 func (c *change) hasImage(live fly.Machine) bool {
@@ -201,9 +212,13 @@ func largestSize(members []fly.Machine) (largest fly.Guest) {
 
 // markRelease gives a release's metadata to the machines that are new or get a new version. The others keep theirs, as
 // even a metadata write can take a machine out of service for a moment. If there is no record, it removes the former one's.
-func markRelease(spec *deploy.Spec, members []fly.Machine, record release.Record) {
+func (c *change) markRelease(spec *deploy.Spec, members []fly.Machine, record release.Record) {
 	mark := func(config fly.Config) {
 		lifecycle.MarkAsDeployed(config)
+		if c.runsRelease {
+			// No member gets its config before the command has succeeded.
+			config.SetMetadata(lifecycle.ReleaseCommandKey, c.releaseKey())
+		}
 		config.DeleteMetadata(fly.ReleaseIDKey)
 		config.DeleteMetadata(fly.ReleaseVersionKey)
 		if record.ID != "" {

@@ -35,6 +35,10 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		prior, private = model{}, privateState{}
 	}
 	if !plan.canLoad() {
+		if len(private.Seen) > 0 {
+			diags.AddAttributeWarning(path.Root("config"), "The plan cannot show what this deploy does", "The configuration's text is not known until apply, "+
+				"which may restart machines and destroy the groups that it lacks. To see that first, apply what the text depends on, with -target.")
+		}
 		if plan.Image.IsNull() {
 			plan.Image = types.StringUnknown()
 		}

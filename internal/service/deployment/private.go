@@ -9,6 +9,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // privateState is the resource's private state. A plan cannot read Fly again, because Terraform repeats
@@ -18,6 +19,8 @@ type privateState struct {
 	Applied applied `json:"applied,omitzero"`
 	// Seen holds the machines, by what they have in common.
 	Seen []variant `json:"seen,omitempty"`
+	// Image is the one image that state stands for while the attribute lists several.
+	Image string `json:"image,omitempty"`
 	// IsMidDeploy is set if a deploy has begun and not finished.
 	IsMidDeploy bool `json:"mid_deploy,omitempty"`
 	// IsStale is set if a deploy has failed since the machines were seen.
@@ -43,7 +46,9 @@ type variant struct {
 	VolumeName       string                `json:"volume_name,omitempty"`
 	HostDedicationID string                `json:"host_dedication_id,omitempty"`
 	HasServices      bool                  `json:"has_services,omitempty"`
-	Machines         []seenMachine         `json:"machines"`
+	// ReleaseCommand is the value of machine.ReleaseCommandKey.
+	ReleaseCommand string        `json:"release_command,omitempty"`
+	Machines       []seenMachine `json:"machines"`
 }
 
 type seenMachine struct {
@@ -97,6 +102,11 @@ func (p privateState) byGroup(defaultGroup string) map[string][]member {
 	return groups
 }
 
+// isFirstRelease reports whether no machine has had a second release.
+func (p privateState) isFirstRelease() bool {
+	return !slices.ContainsFunc(p.members(), func(m member) bool { return m.Release > 1 })
+}
+
 func (p privateState) fleet(app string) deploy.Fleet {
 	groups := map[string]string{}
 	for _, m := range p.members() {
@@ -136,7 +146,7 @@ func describe(fleet deploy.Fleet, live fly.Machine) (seenMachine, variant) {
 		ID: live.ID, Name: live.Name, Region: live.Region, Volume: live.MountedVolumeID(), Release: release,
 		IsStarted: live.State == fly.StateStarted, IsStandby: live.Config.IsStandby() || live.IncompleteConfig.IsStandby(),
 	}
-	config := variant{Group: fleet.GroupOf(live), VolumeName: live.MountedVolumeName()}
+	config := variant{Group: fleet.GroupOf(live), VolumeName: live.MountedVolumeName(), ReleaseCommand: live.Metadata(machine.ReleaseCommandKey)}
 	if live.IsReachable() {
 		config.Image, config.Digest, config.Fields = live.Config.Image(), live.ImageRef.Digest, appconfig.FingerprintOf(live.Config)
 		config.HostDedicationID, config.HasServices = live.Config.Guest().HostDedicationID, live.Config.HasServices()

@@ -1,7 +1,6 @@
 package deployment
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,8 +13,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 const maxMachinesNamed = 10
@@ -42,15 +42,26 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 		return
 	}
 	private.see(fleet, observed)
-	state.refresh(private)
-	if drifted := describeDrift(state, private); len(drifted) > 0 {
-		diags.AddWarning("Machines differ from the app's configuration", fmt.Sprintf("In the app %s, the next apply brings these machines back to the configuration: %s.",
+	state.refresh(&private)
+	if drifted := describeDrift(state.withOneImage(private), private); len(drifted) > 0 {
+		diags.AddWarning("Machines differ from the app's configuration", fmt.Sprintf("In the app %s, these machines differ from the configuration, and the next apply undoes what ignore_changes does not cover: %s.",
 			state.App.ValueString(), listSome(drifted, "; ")))
 	} else if private.IsMidDeploy {
 		diags.AddWarning("A deploy did not finish", "A deploy of the app "+state.App.ValueString()+" was interrupted or failed, and an apply completes it.")
 	}
+	scale, byGroup := state.scale(), private.byGroup(private.Applied.DefaultGroup)
+	for _, name := range slices.Sorted(maps.Keys(private.Applied.Groups)) {
+		if _, isScaled := scale[name]; !isScaled && total(countOf(byGroup[name], everyMember)) == 0 {
+			service.AddWarnings(diags, []deploy.Warning{emptyGroupWarning(name)})
+		}
+	}
 	diags.Append(resp.State.Set(ctx, state)...)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
+}
+
+func emptyGroupWarning(name string) deploy.Warning {
+	return deploy.Warning{Summary: "The process group " + name + " has no machines", Detail: fmt.Sprintf("Since scale does not name the group, its counts are left alone. "+
+		"To bring it back, give it counts in scale. To keep it empty without this warning, write %s = {} there.", name)}
 }
 
 // listSome joins the first few items, and counts the rest.
@@ -62,7 +73,7 @@ func listSome(items []string, separator string) string {
 }
 
 // refresh sets the attributes from the machines that were seen.
-func (m *model) refresh(private privateState) {
+func (m *model) refresh(private *privateState) {
 	m.ID = m.App
 	m.refreshImage(private)
 	byGroup, groups := private.byGroup(private.Applied.DefaultGroup), map[string]attr.Value{}
@@ -81,34 +92,13 @@ func (m *model) refresh(private privateState) {
 	// This lets ignore_changes leave the counts to fly scale. A region that the user lists is kept even if it has no members.
 	scale := map[string]attr.Value{}
 	for name, listed := range m.scale() {
-		now := countOf(byGroup[name], everyMember)
+		now := countOf(byGroup[name], isNotSuperseded)
 		for region := range listed {
 			now[region] += 0
 		}
 		scale[name] = framework.CountMap(now)
 	}
 	m.Scale = types.MapValueMust(countsType, scale)
-}
-
-// refreshImage keeps the image while any machine runs it. Otherwise it takes that of the
-// oldest release, which is the last one whose deploy reached every machine.
-func (m *model) refreshImage(private privateState) {
-	readable := slices.DeleteFunc(private.members(), func(seen member) bool { return seen.Image == "" })
-	// A machine on a host that is unreachable misses every deploy, so it counts only if there is no other.
-	if reachable := slices.DeleteFunc(slices.Clone(readable), func(seen member) bool { return seen.IsUnreachable }); len(reachable) > 0 {
-		readable = reachable
-	}
-	if len(readable) == 0 {
-		return
-	}
-	i := slices.IndexFunc(readable, func(seen member) bool { return !m.Image.IsNull() && seen.runs(m.Image.ValueString()) })
-	if i >= 0 {
-		m.ImageDigest = framework.StringOrNull(readable[i].Digest)
-		return
-	}
-	// A deploy pins the image of all machines but the first, whose shorter reference is the one that somebody wrote.
-	oldest := slices.MinFunc(readable, func(a, b member) int { return cmp.Or(cmp.Compare(a.Release, b.Release), len(a.Image)-len(b.Image)) })
-	m.Image, m.ImageDigest = types.StringValue(oldest.Image), framework.StringOrNull(oldest.Digest)
 }
 
 // hashOf returns a group's config_hash: that of what was applied, unless a machine differs from it.
@@ -139,9 +129,4 @@ func describeDrift(state model, private privateState) (drifted []string) {
 	}
 	slices.Sort(drifted)
 	return drifted
-}
-
-// runningImage returns the image in state, pinned to the digest that was last seen.
-func (m model) runningImage() string {
-	return fly.PinImage(m.Image.ValueString(), m.ImageDigest.ValueString())
 }

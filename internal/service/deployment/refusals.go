@@ -25,7 +25,7 @@ func (c *change) refuse(diags *diag.Diagnostics) {
 	}
 	names := framework.MapSlice(c.app.Groups, func(group appconfig.Group) string { return group.Name })
 	for _, name := range slices.Sorted(maps.Keys(c.plan.Scale.Elements())) {
-		if !slices.Contains(names, name) {
+		if !slices.Contains(names, name) && !c.keepsScaleOf(name) {
 			diags.AddAttributeError(path.Root("scale").AtMapKey(name), "Unknown process group",
 				fmt.Sprintf("scale names the group %q, which the file does not have. Did you mean %q? Its groups are %s.", name, fly.Nearest(name, names), strings.Join(names, ", ")))
 		}
@@ -51,6 +51,14 @@ func (c *change) refuse(diags *diag.Diagnostics) {
 	for _, problem := range slices.Compact(problems) {
 		diags.AddAttributeError(path.Root("config"), invalidConfig, "Fly would refuse this deploy: "+problem+".")
 	}
+}
+
+// keepsScaleOf reports whether scale names a group only because state does, as under ignore_changes.
+// That is refused too if the group may have been renamed, since its successor would get only the first machines.
+func (c *change) keepsScaleOf(name string) bool {
+	_, isBeingRemoved := c.private.Applied.Groups[name]
+	mayBeRenamed := isBeingRemoved && slices.ContainsFunc(c.groups, func(g groupChange) bool { return g.isNew && !g.isScaled })
+	return c.plan.Scale.Equal(c.prior.Scale) && !mayBeRenamed
 }
 
 // refuseVolumeChanges refuses a change that would put a machine with an empty volume in the place of one with data.

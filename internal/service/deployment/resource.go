@@ -45,17 +45,18 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 		result, err = r.deploy(ctx, c, fleet, timeout)
 		return err
 	})
-	if result.Outcome == deploy.Unfinished {
+	switch {
+	case result.Outcome == deploy.Unfinished:
 		r.DeployFailed(diags, "create "+plan.describe(), result.Result, err,
-			"The deployment is in state as tainted, so the next apply replaces its machines. After `terraform untaint`, the next apply completes it instead.")
+			"The deployment is in state as tainted. Run `terraform untaint` before the next apply, or that apply replaces its machines.")
 		private.see(fleet, r.ObserveRemains(ctx, fleet, timeout))
 		if private.IsStale = true; len(private.Seen) == 0 {
 			// No machine shows that the release command has run. Clear the image, so that the next apply runs it.
 			plan.Image = types.StringNull()
 		}
-	} else if r.DeployFailed(diags, "create "+plan.describe(), result.Result, err, framework.CreateNotes(r.TypeName, err)...) {
+	case r.DeployFailed(diags, "create "+plan.describe(), result.Result, err, framework.CreateNotes(r.TypeName, err)...):
 		return
-	} else {
+	default:
 		private.Applied = c.applied()
 		private.see(fleet, deploy.Observed{Members: result.Members})
 	}
@@ -77,10 +78,11 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 	}
 	var result outcome
 	var err error
+	timeout := framework.Update.Timeout(plan.Timeouts, deployTimeout)
 	if fleet := private.fleet(plan.App.ValueString()); !c.deploys() {
 		// Only the record changes, as for a new strategy, or an image for an app that has no machines.
-		result = r.withRelease(ctx, c, c.image, func(release.Record) deploy.Result { return deploy.Result{Outcome: deploy.Deployed} })
-	} else if result, err = r.deploy(ctx, c, fleet, framework.Update.Timeout(plan.Timeouts, deployTimeout)); err == nil {
+		result = r.withRelease(ctx, c, c.image, timeout, func(release.Record) deploy.Result { return deploy.Result{Outcome: deploy.Deployed} })
+	} else if result, err = r.deploy(ctx, c, fleet, timeout); err == nil {
 		private.see(fleet, deploy.Observed{Members: result.Members})
 	}
 	if r.DeployFailed(diags, "deploy the app "+plan.App.ValueString(), result.Result, err) {
@@ -116,7 +118,7 @@ func (m *model) complete(prior model, private privateState, record release.Recor
 	if record.ID != "" {
 		now.ReleaseVersion = types.Int64Value(record.Version)
 	}
-	now.refresh(private)
+	now.refresh(&private)
 	framework.SetIfUnknown(&m.ImageDigest, now.ImageDigest)
 	framework.SetIfUnknown(&m.ReleaseVersion, now.ReleaseVersion)
 	groups := map[string]attr.Value{}

@@ -49,7 +49,7 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			},
 			"image": schema.StringAttribute{
 				MarkdownDescription: "The image to run. Default: the `image` of the file's `[build]` table. While it is unchanged, updates and new machines keep the digest that is running. " +
-					"With `ignore_changes = [image]`, `fly deploy` may ship other images.",
+					"With `ignore_changes = [image]`, `fly deploy` may ship other images. While the machines run several, a refresh lists them here, with commas between.",
 				Optional: true, Computed: true, Validators: framework.NotEmpty(),
 			},
 			"env": schema.MapAttribute{

@@ -99,3 +99,27 @@ func TestGroupsWithVolumesOfOneNameGetTheirOwnBack(t *testing.T) {
 	s.tf.Must(config)
 	acctest.WantEqual(t, "volumes", []map[string]bool{s.volumesOf("web"), s.volumesOf("worker")}, before)
 }
+
+func TestNewMemberTakesTheVolumeThatWasInUseLast(t *testing.T) {
+	s := start(t)
+	const file = shop + workerVolume
+	s.tf.Must(deployment(file, v1, workers(1)))
+	older := s.members("worker")[0]
+	s.tf.Must(deployment(file, v1, workers(2)))
+	s.Must(s.Fly.ExitMachine(s.App, older.ID, 0))
+	s.tf.Must(deployment(file, v1, workers(1)))
+	live := s.volumesOf("worker")
+	acctest.WantEqual(t, "the older volume is in use", live[older.VolumeID], false)
+	s.tf.Must(deployment(file, v1, workers(0)))
+	s.tf.Must(deployment(file, v1, workers(1)))
+	acctest.WantEqual(t, "volume", s.volumesOf("worker"), live)
+}
+
+func TestChoiceAmongVolumesWithoutAHistoryIsPointedOut(t *testing.T) {
+	s := start(t)
+	for range 2 {
+		_, err := s.Fly.SeedVolume(s.App, emulator.Volume{Name: "data", Region: "iad"})
+		s.Must(err)
+	}
+	acctest.WantText(t, strings.Join(s.tf.Must(deployment(shop+workerVolume, v1)).Warnings, "\n"), "still free: "+s.Fly.Volumes(s.App)[1].ID)
+}

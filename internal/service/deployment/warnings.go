@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -66,13 +67,17 @@ func (r *deploymentResource) warn(ctx context.Context, req resource.ModifyPlanRe
 				newRegions[region] = path.Root("config")
 			}
 		}
+		if c.prior.isImported() && len(g.fields) > 0 {
+			diags.AddWarning("The file differs from what is running", fmt.Sprintf("The machines of the group %s differ from the file in %s, so the apply updates them.",
+				g.Name, strings.Join(framework.MapSlice(g.fields, func(field appconfig.Field) string { return string(field) }), ", ")))
+		}
 		opensPorts = opensPorts || g.Config.HasPublicPorts() && (g.isNew || c.prior.isImported() || slices.Contains(g.fields, appconfig.ServicesField))
 		if fileIsNew && g.summary.Strategy == deploy.BlueGreen && g.Config.HasServices() && g.Config.CheckCount() == 0 {
 			diags.AddAttributeWarning(path.Root("config"), "A blue-green deploy needs checks", "The group "+g.Name+" has no check, so its new machines take over "+
 				"as soon as their process stays up, even if it serves nothing. Add one, such as [[http_service.checks]].")
 		}
 	}
-	if c.runsRelease && c.primaryRegion == c.app.PrimaryRegion && c.primaryRegion != notKnownYet {
+	if c.runsRelease && c.primaryRegion == c.app.PrimaryRegion && c.primaryRegion != notKnownYet && countOf(c.private.members(), everyMember)[c.primaryRegion] == 0 {
 		newRegions[c.primaryRegion] = path.Root("config")
 	}
 	for _, region := range slices.Sorted(maps.Keys(newRegions)) {
@@ -108,8 +113,6 @@ func (c *change) warnOfLosses(g groupChange, summaryIsHidden bool, diags *diag.D
 			"once the other groups are healthy. A group that was renamed starts over with the counts in scale, or with flyctl's first machines.", g.Name, fly.Count(len(g.members), "machine")))
 	case total(g.want) == 0 && summary.Removed > 0 && serves:
 		diags.AddWarning(outage, fmt.Sprintf("The plan scales the group %s from %s to none.", g.Name, fly.Count(summary.Removed, "machine")))
-	case total(g.want) == 0 && !g.isScaled:
-		diags.AddWarning("The process group "+g.Name+" has no machines", "Since scale does not name the group, its counts are left alone. To bring it back, add it to scale.")
 	case serves && summary.RestartsAllAtOnce():
 		diags.AddWarning(outage, c.explainRestart(g, diags))
 	case summary.Removed > 0 && summaryIsHidden:

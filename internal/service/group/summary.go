@@ -23,7 +23,7 @@ type plannedChange struct {
 func (c plannedChange) summary() deploy.Summary {
 	group := deploy.Group{Regions: c.plan.counts()}
 	summary := deploy.Summary{
-		Strategy: c.plan.strategy(), MaxUnavailable: c.plan.maxUnavailable(), Repairs: c.private.NeedsDeploy,
+		Strategy: c.plan.strategy(), MaxUnavailable: c.plan.maxUnavailable(), Repairs: c.private.NeedsDeploy, ReleaseMayHaveRun: c.private.NeedsDeploy,
 		Restarts: layout().Restarts(c.priorValues, c.planValues), Relabels: layout().Changed(c.priorValues, c.planValues),
 		Replaces: c.priorValues.HostDedicationID().ValueString() != c.planValues.HostDedicationID().ValueString() || c.planValues.HostDedicationID().IsUnknown(),
 	}
