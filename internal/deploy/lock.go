@@ -182,7 +182,13 @@ func (r *Run) hold(leased *machine.Leased) {
 // which the leases ran out, another run may also have come and gone.
 func (r *Run) checkLock(ctx context.Context) error {
 	held, lapsed := r.held(), false
-	for _, leased := range held {
+	for id, leased := range held {
+		if leased.HasLapsed() {
+			// A host that has become unreachable renews no lease, and grants none to another run either.
+			if live, err := r.machines.Get(ctx, r.fleet.App, id); err == nil && !live.IsReachable() {
+				continue
+			}
+		}
 		if err := leased.CheckLease(ctx); err != nil {
 			return err
 		}

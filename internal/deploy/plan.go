@@ -239,7 +239,7 @@ func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, err
 	plan.AddStandby = group.Standby && (len(machines) == 0 || group.IsNew) && hasMembers
 	for _, m := range standbys {
 		switch {
-		case !hasMembers || m.replaced || m.wanted.HasServices() || group.Standby && isLeftBehind(plan, m):
+		case !hasMembers || m.replaced || m.superseded || m.wanted.HasServices() || group.Standby && isLeftBehind(plan, m):
 			// Fly allows no standby with services.
 			plan.Remove = append(plan.Remove, m.Machine)
 			plan.AddStandby = group.Standby && hasMembers && len(plan.Standbys) == 0

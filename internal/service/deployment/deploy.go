@@ -121,13 +121,14 @@ func (c *change) spec(fleet deploy.Fleet, observed deploy.Observed) (deploy.Spec
 		Reboot: c.reboots, MinSecretsVersion: c.plan.MinSecretsVersion.ValueInt64(), RollBack: c.plan.Rollback.IsNull() || c.plan.Rollback.ValueBool(),
 	}
 	image := c.imageForNewMachines(observed.Members)
-	largest := largestSize(byGroup[c.app.DefaultGroup])
+	largest, standbys := largestSize(byGroup[c.app.DefaultGroup]), c.private.standbysOf(fleet, observed.Members)
 	for _, g := range c.groups {
 		members := byGroup[g.Name]
 		delete(byGroup, g.Name)
+		counted := slices.DeleteFunc(slices.Clone(members), func(live fly.Machine) bool { return standbys[live.ID] })
 		if !g.isScaled && !g.isNew && !g.isRemoved {
-			g.want = currentCounts(members, observed.Superseded())
-		} else if err := deploy.CheckRemovals(g.have, g.want, members); err != nil {
+			g.want = currentCounts(counted, observed.Superseded())
+		} else if err := deploy.CheckRemovals(g.have, g.want, counted); err != nil {
 			return spec, fmt.Errorf("the group %s has changed: %w", g.Name, err)
 		}
 		if !g.isRemoved {
@@ -193,7 +194,7 @@ func (c *change) groupSpec(g groupChange, members []fly.Machine, image string) d
 func currentCounts(members []fly.Machine, superseded map[string]bool) counts {
 	byRegion := counts{}
 	for _, live := range members {
-		if !live.Config.IsStandby() && !live.IncompleteConfig.IsStandby() && !superseded[live.ID] {
+		if !superseded[live.ID] {
 			byRegion[live.Region]++
 		}
 	}

@@ -115,19 +115,42 @@ func (p privateState) fleet(app string) deploy.Fleet {
 	return deploy.FlyctlFleet(app, groups)
 }
 
+func (p privateState) byID() map[string]member {
+	byID := map[string]member{}
+	for _, m := range p.members() {
+		byID[m.ID] = m
+	}
+	return byID
+}
+
+// standbysOf returns the IDs of the standbys among machines. An unreachable host hides whether its machine is one.
+// If that was never seen, a stopped machine is taken for one in a group whose other machines could have one.
+func (p privateState) standbysOf(fleet deploy.Fleet, machines []fly.Machine) map[string]bool {
+	standbys, former := map[string]bool{}, p.byID()
+	for _, live := range machines {
+		if was, known := former[live.ID]; live.IsReachable() {
+			standbys[live.ID] = live.Config.IsStandby()
+		} else if known {
+			standbys[live.ID] = was.IsStandby
+		} else {
+			standbys[live.ID] = live.State != fly.StateStarted && slices.ContainsFunc(machines, func(other fly.Machine) bool {
+				return other.IsReachable() && fleet.GroupOf(other) == fleet.GroupOf(live) && !other.Config.HasServices() && !other.Config.HasMount()
+			})
+		}
+	}
+	return standbys
+}
+
 // see replaces what was seen. A machine whose host is unreachable keeps the config that it was last seen with.
 func (p *privateState) see(fleet deploy.Fleet, observed deploy.Observed) {
-	former := map[string]member{}
-	for _, m := range p.members() {
-		former[m.ID] = m
-	}
+	former, standbys := p.byID(), p.standbysOf(fleet, observed.Members)
 	byKey, superseded := map[string]*variant{}, observed.Superseded()
 	for _, live := range observed.Members {
 		seen, config := describe(fleet, live)
 		if was, known := former[live.ID]; known && !live.IsReachable() {
 			seen, config = was.seenMachine, *was.variant
 		}
-		seen.IsSuperseded, seen.IsUnreachable, config.Machines = superseded[live.ID], !live.IsReachable(), nil
+		seen.IsStandby, seen.IsSuperseded, seen.IsUnreachable, config.Machines = standbys[live.ID], superseded[live.ID], !live.IsReachable(), nil
 		key := appconfig.Hash(config)
 		if byKey[key] == nil {
 			byKey[key] = &config
@@ -144,7 +167,7 @@ func describe(fleet deploy.Fleet, live fly.Machine) (seenMachine, variant) {
 	release, _ := strconv.ParseInt(live.Metadata(fly.ReleaseVersionKey), 10, 64) // A machine without one counts as the oldest.
 	seen := seenMachine{
 		ID: live.ID, Name: live.Name, Region: live.Region, Volume: live.MountedVolumeID(), Release: release,
-		IsStarted: live.State == fly.StateStarted, IsStandby: live.Config.IsStandby() || live.IncompleteConfig.IsStandby(),
+		IsStarted: live.State == fly.StateStarted,
 	}
 	config := variant{Group: fleet.GroupOf(live), VolumeName: live.MountedVolumeName(), ReleaseCommand: live.Metadata(machine.ReleaseCommandKey)}
 	if live.IsReachable() {

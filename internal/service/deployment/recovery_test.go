@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
@@ -96,4 +97,27 @@ func TestKilledBlueGreenDoesNotDoubleTheScaleInState(t *testing.T) {
 	// A failed apply leaves the refreshed state, whose scale ignore_changes would keep.
 	s.tf.MustFail(deployment(strings.Replace(shop, "bin/migrate", "false", 1), v2, workers(1)), "release_command failed")
 	acctest.WantEqual(t, "workers, and those in state", []any{len(s.members("worker")), s.tf.Attr(address, "scale.worker.iad")}, []any{2, "1"})
+}
+
+func TestStandbyOnALostHostIsReplacedByAStandby(t *testing.T) {
+	for _, when := range []string{"before the deploy", "during the deploy"} {
+		t.Run(when, func(t *testing.T) {
+			s := start(t)
+			s.tf.Must(deployment(shop, v1))
+			machines := s.Fly.Machines(s.App)
+			lose := sync.OnceFunc(func() { _ = s.Fly.SetHostUnreachable(s.App, machines[slices.IndexFunc(machines, isStandby)].ID, true) })
+			if when == "before the deploy" {
+				lose()
+			}
+			s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+				if request.Route == "POST /v1/apps/{app}/machines/{id}" {
+					lose()
+					s.Fly.SetPullTime(s.Timing.LeaseTTL) // Its lease runs out before it is destroyed.
+				}
+				return nil
+			})
+			s.tf.Must(deployment(shop, v2, "timeouts { update = \"1m\" }"))
+			s.wantFleet(v2, firstMachines...)
+		})
+	}
 }
