@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/logs"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/releases"
 )
 
@@ -37,6 +38,7 @@ type app struct {
 	secrets, propagatedSecrets secretSet
 	timeline                   servingLog
 	history                    []MachineEvent
+	logs                       logs.Store
 }
 
 type appJSON struct {

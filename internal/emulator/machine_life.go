@@ -97,10 +97,12 @@ func (s *Server) powerOn(m *machine) {
 	m.bootSecrets = m.nextSecrets().values()
 	m.healthy = m.behaviour == runsNormally && len(m.config.checkNames()) == 0
 	s.enterState(m, stateStarted, "start", "flyd")
+	s.logBoot(m)
 	s.scheduleAutostop(m)
 }
 
 func (s *Server) logExit(m *machine, exit exitEvent) {
+	s.logEnd(m, exit)
 	exit.ExitedAt = formatMilliseconds(s.now)
 	s.logEvent(m, event{Type: "exit", Status: stateStopped, Source: "flyd", Request: &eventRequest{m.restarts, &exit}})
 }

@@ -129,6 +129,8 @@ type Quirks struct {
 	FailedReleaseBecomesCurrent bool
 	// ReleaseCreateAnswers201 answers the create of a release with 201, not 200.
 	ReleaseCreateAnswers201 bool
+	// LogsRefuseDeployTokens answers 401 when an app's deploy token asks for its logs.
+	LogsRefuseDeployTokens bool
 
 	// SmallGraphQLPages caps a GraphQL connection's page at 2 nodes.
 	SmallGraphQLPages bool

@@ -100,6 +100,7 @@ func (s *Server) routeTable() []route {
 		{"GET /v1/platform/regions", s.listRegions},
 		{"GET /v1/tokens/current", s.describeToken},
 
+		{"GET /api/v1/apps/{app}/logs", s.onApp(s.listLogs)},
 		{"POST /api/v1/releases", s.onReleases(s.createRelease)},
 		{"PATCH /api/v1/releases/{id}", s.onReleases(s.updateRelease)},
 		{"GET /api/v1/apps/{app}/releases", s.onReleases(s.onApp(s.listReleases))},

@@ -44,17 +44,19 @@ type Server struct {
 	authorization string
 	serial        int
 
-	orgs            []*organization
-	apps            map[string]*app
-	grants          map[string]Grant
-	registry        registry
-	fullRegions     map[string]bool
-	validDNS        map[string]bool
-	silentChecks    map[string]bool
-	limiters        map[limitKey]*rate.Limiter
-	requests        []*Request
-	faults          func(Request) *Fault
-	pullTime        time.Duration
+	orgs         []*organization
+	apps         map[string]*app
+	grants       map[string]Grant
+	registry     registry
+	fullRegions  map[string]bool
+	validDNS     map[string]bool
+	silentChecks map[string]bool
+	limiters     map[limitKey]*rate.Limiter
+	requests     []*Request
+	faults       func(Request) *Fault
+	pullTime     time.Duration
+	// bootOutput holds the lines that each digest prints.
+	bootOutput      map[string][]string
 	graphQLDown     bool
 	releasesRefused bool
 

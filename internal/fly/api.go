@@ -53,10 +53,10 @@ func newGraphQLAPI(options Options, direct connections) *api {
 	}
 }
 
-// newWebAPI returns the undocumented REST API that shares a host with GraphQL. It holds releases.
-func newWebAPI(options Options, direct connections) *api {
+// newWebAPI returns the undocumented REST API that shares a host with GraphQL. It holds releases and logs, which want different forms of the token.
+func newWebAPI(options Options, direct connections, authorization func(Token) string) *api {
 	web := &api{
-		authorization: Token.bearerHeader, connections: direct, parseError: parseAPIError,
+		authorization: authorization, connections: direct, parseError: parseAPIError,
 		describe: func(call call, path string) string { return call.method + " " + webAPIPath + path },
 	}
 	// A client that is unusable has no endpoints.

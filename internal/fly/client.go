@@ -59,6 +59,8 @@ type Client struct {
 	machinesAPIWithoutAffinity *api
 	graphQLAPI                 *api
 	webAPI                     *api
+	logsAPI                    *api
+	secrets                    knownSecrets
 	pacer                      *pacer
 	orgs                       orgCache
 }
@@ -74,7 +76,8 @@ func New(options Options) *Client {
 	machines := newMachinesAPI(options, direct)
 	return &Client{
 		options: options, machinesAPI: machines.withAffinity(), machinesAPIWithoutAffinity: machines, graphQLAPI: newGraphQLAPI(options, direct),
-		webAPI: newWebAPI(options, direct), pacer: newPacer(options.Timing.RateLimitGap),
+		webAPI: newWebAPI(options, direct, Token.bearerHeader), logsAPI: newWebAPI(options, direct, Token.restHeader),
+		pacer: newPacer(options.Timing.RateLimitGap),
 	}
 }
 

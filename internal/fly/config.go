@@ -3,6 +3,7 @@ package fly
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -58,6 +59,33 @@ func (c Config) ContainerImages() []string {
 
 // Env returns a copy of the environment variables.
 func (c Config) Env() map[string]string { return c.JSON().StringMap("env") }
+
+// AllEnv yields the environment variables of the machine, its containers and its processes.
+func (c Config) AllEnv() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, part := range c.programs() {
+			for name, value := range part.StringMap("env") {
+				if !yield(name, value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// FileContents returns the content of the files that the config spells out, in base64.
+func (c Config) FileContents() (contents []string) {
+	for _, part := range c.programs() {
+		for _, file := range part.Objects("files") {
+			contents = append(contents, file.String("raw_value"))
+		}
+	}
+	return contents
+}
+
+func (c Config) programs() []Object {
+	return slices.Concat([]Object{c.JSON()}, c.JSON().Objects("containers"), c.JSON().Objects("processes"))
+}
 
 // SetEnv sets one environment variable.
 func (c Config) SetEnv(name, value string) { c.JSON().Set(value, "env", name) }

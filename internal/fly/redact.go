@@ -23,7 +23,10 @@ func printable(text string, secrets []string) string {
 	for _, secret := range echoesOf(secrets) {
 		text = strings.ReplaceAll(text, secret, redacted)
 	}
-	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	return shorten(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "))
+}
+
+func shorten(text string) string {
 	if len(text) > maxMessageLength {
 		return strings.ToValidUTF8(text[:maxMessageLength], "") + "..."
 	}

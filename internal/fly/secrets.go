@@ -56,6 +56,7 @@ func (c *Client) WriteSecrets(ctx context.Context, app string, set map[string]st
 	write.body = struct {
 		Values map[string]*string `json:"values"`
 	}{values}
+	c.RememberSecrets(write.secrets...)
 	err = c.do(ctx, write)
 	return secrets, err
 }

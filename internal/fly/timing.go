@@ -78,6 +78,8 @@ type Windows struct {
 	Cleanup time.Duration
 	// ReleaseRecord is for creating a release record, or for setting its final status. A deploy can do without either.
 	ReleaseRecord time.Duration
+	// Logs is for the last lines of a machine that has failed, which arrive late.
+	Logs time.Duration
 }
 
 // DefaultTiming returns the durations that suit the real Fly.io.
@@ -118,6 +120,7 @@ func DefaultTiming() Timing {
 			DownSibling:     30 * time.Second,
 			Cleanup:         30 * time.Second,
 			ReleaseRecord:   20 * time.Second,
+			Logs:            3 * time.Second,
 		},
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/logs"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
@@ -58,7 +59,11 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	if framework.IsSet(config.CrashWatch) {
 		crashWatch = field.DurationOf(config.CrashWatch)
 	}
-	dependencies := service.NewDependencies(client, crashWatch)
+	logLines := logs.DefaultLines
+	if !config.FailureLogLines.IsNull() {
+		logLines = int(config.FailureLogLines.ValueInt64()) // One that is not known may be meant to keep logs out, and counts as 0.
+	}
+	dependencies := service.NewDependencies(client, crashWatch, logLines)
 	dependencies.Org, dependencies.ConfigUnknown = org, config.connectionIsUnknown()
 	p.dependencies.Store(dependencies)
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = dependencies, dependencies, dependencies

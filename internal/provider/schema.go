@@ -22,6 +22,7 @@ type model struct {
 	RequestTimeout  types.String `tfsdk:"request_timeout"`
 	MaxRetries      types.Int64  `tfsdk:"max_retries"`
 	CrashWatch      types.String `tfsdk:"crash_watch"`
+	FailureLogLines types.Int64  `tfsdk:"failure_log_lines"`
 	UseTunnel       types.Bool   `tfsdk:"useinternaltunnel"`
 	TunnelOrg       types.String `tfsdk:"internaltunnelorg"`
 	TunnelRegion    types.String `tfsdk:"internaltunnelregion"`
@@ -50,6 +51,10 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 				Optional:            true, Validators: []validator.Int64{int64validator.Between(0, 100)},
 			},
 			"crash_watch": text("How long a machine without checks must stay up to count as healthy, as a duration. Default `5s`.", framework.Duration{}),
+			"failure_log_lines": schema.Int64Attribute{
+				MarkdownDescription: "How many of a failed machine's last log lines an error quotes, with the secrets that the provider knows masked. Default 20. With 0, it reads no logs.",
+				Optional:            true, Validators: []validator.Int64{int64validator.Between(0, 100)},
+			},
 			"useinternaltunnel": schema.BoolAttribute{
 				MarkdownDescription: "Reaches the Machines API through a userspace WireGuard tunnel into Fly's private network. Every resource works without it. Default `false`.",
 				Optional:            true,

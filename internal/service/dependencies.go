@@ -12,6 +12,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/cert"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/ip"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/logs"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/peer"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
@@ -40,6 +41,8 @@ type Lookups interface {
 	TryOrganization(ctx context.Context, slug string) (fly.Organization, error)
 	SameOrg(ctx context.Context, a, b string) (bool, error)
 	DefaultOrg(ctx context.Context) (string, error)
+	// RememberSecrets makes no request. It keeps values out of the log lines that an error quotes.
+	RememberSecrets(values ...string)
 }
 
 // Dependencies is what a configured provider hands to its services.
@@ -48,6 +51,7 @@ type Dependencies struct {
 	Apps         *app.Manager
 	Certificates *cert.Manager
 	IPs          *ip.Manager
+	Logs         *logs.Quoter
 	Machines     *machine.Manager
 	Peers        *peer.Manager
 	Releases     *release.Manager
@@ -64,13 +68,13 @@ type Dependencies struct {
 }
 
 // NewDependencies builds every lifecycle manager on one client.
-func NewDependencies(client *fly.Client, crashWatch time.Duration) *Dependencies {
+func NewDependencies(client *fly.Client, crashWatch time.Duration, failureLogLines int) *Dependencies {
 	policy := retry.PolicyOf(client)
 	volumes := volume.New(client, policy)
 	machines := machine.New(client, policy, volumes, crashWatch)
 	return &Dependencies{
 		Client: client, Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
-		Machines: machines, Peers: peer.New(client, policy), Releases: release.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
+		Logs: logs.New(client, policy, failureLogLines), Machines: machines, Peers: peer.New(client, policy), Releases: release.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
 		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{Wait: policy.Lag.Write},
 		Deployer: deploy.New(machines, volumes, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
 	}

@@ -40,12 +40,12 @@ func AddWarnings(diags *diag.Diagnostics, warnings []deploy.Warning) {
 }
 
 // DeployFailed adds a deploy's warnings and its error, and reports whether it failed.
-func (r *Resource) DeployFailed(diags *diag.Diagnostics, action string, result deploy.Result, err error, notes ...string) bool {
+func (r *Resource) DeployFailed(ctx context.Context, diags *diag.Diagnostics, action string, result deploy.Result, err error, notes ...string) bool {
 	AddWarnings(diags, result.Warnings)
 	if result.Aftermath != "" {
 		notes = append([]string{result.Aftermath}, notes...)
 	}
-	return r.Failed(diags, action, err, notes...)
+	return r.Failed(diags, action, err, append(notes, r.Logs.Quote(ctx, err)...)...)
 }
 
 // ObserveRemains returns what a failed create has left of a fleet. It may miss some

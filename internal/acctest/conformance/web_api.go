@@ -30,6 +30,8 @@ var webAPI = &restSpec{endpoints: []endpoint{
 	})),
 	webEndpoint(http.MethodGet, "/apps/{app}/releases", nil, openapi3.NewQueryParameter("limit").WithSchema(openapi3.NewIntegerSchema())),
 	webEndpoint(http.MethodGet, "/apps/{app}/releases/current", nil),
+	webEndpoint(http.MethodGet, "/apps/{app}/logs", nil,
+		openapi3.NewQueryParameter("instance").WithSchema(openapi3.NewStringSchema()), openapi3.NewQueryParameter("next_token").WithSchema(openapi3.NewInt64Schema())),
 }}
 
 func webEndpoint(method, path string, body *openapi3.Schema, parameters ...*openapi3.Parameter) endpoint {
@@ -56,7 +58,7 @@ func checkWebAPI(request emulator.Request) error {
 	switch {
 	case request.ViaTunnel:
 		return errors.New("the tunnel serves only the Machines API")
-	case !strings.HasPrefix(request.Header.Get("Authorization"), "Bearer "):
+	case !strings.HasSuffix(request.Path, "/logs") && !strings.HasPrefix(request.Header.Get("Authorization"), "Bearer "):
 		return errors.New("the Authorization header does not start with Bearer")
 	}
 	return webAPI.check(request)

@@ -193,7 +193,7 @@ func (t *tracker) poll(ctx context.Context, what string, check func() (bool, err
 	if wait, ended := errors.AsType[*retry.WaitError](err); ended && wait.LastSeen == "" {
 		wait.LastSeen = Describe(t.machine)
 	}
-	return err
+	return t.asFailure(err)
 }
 
 // Describe returns a machine's state, and each check that does not pass.

@@ -47,14 +47,14 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 	})
 	switch {
 	case result.Outcome == deploy.Unfinished:
-		r.DeployFailed(diags, "create "+plan.describe(), result.Result, err,
+		r.DeployFailed(ctx, diags, "create "+plan.describe(), result.Result, err,
 			"The deployment is in state as tainted. Run `terraform untaint` before the next apply, or that apply replaces its machines.")
 		private.see(fleet, r.ObserveRemains(ctx, fleet, timeout))
 		if private.IsStale = true; len(private.Seen) == 0 {
 			// No machine shows that the release command has run. Clear the image, so that the next apply runs it.
 			plan.Image = types.StringNull()
 		}
-	case r.DeployFailed(diags, "create "+plan.describe(), result.Result, err, framework.CreateNotes(r.TypeName, err)...):
+	case r.DeployFailed(ctx, diags, "create "+plan.describe(), result.Result, err, framework.CreateNotes(r.TypeName, err)...):
 		return
 	default:
 		private.Applied = c.applied()
@@ -85,7 +85,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 	} else if result, err = r.deploy(ctx, c, fleet, timeout); err == nil {
 		private.see(fleet, deploy.Observed{Members: result.Members})
 	}
-	if r.DeployFailed(diags, "deploy the app "+plan.App.ValueString(), result.Result, err) {
+	if r.DeployFailed(ctx, diags, "deploy the app "+plan.App.ValueString(), result.Result, err) {
 		private.IsStale = private.IsStale || result.Outcome == deploy.Unfinished
 	} else {
 		private.Applied = c.applied()

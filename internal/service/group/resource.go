@@ -47,13 +47,13 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	})
 	members := result.Members
 	if result.Outcome == deploy.Unfinished {
-		r.DeployFailed(diags, "create "+plan.describe(), result, err,
+		r.DeployFailed(ctx, diags, "create "+plan.describe(), result, err,
 			"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead.")
 		if members = r.ObserveRemains(ctx, fleet, timeout).Members; len(members) == 0 {
 			// No member shows that release_command has run. Clear the image, so that the next apply runs it.
 			values.SetImage(types.StringNull())
 		}
-	} else if r.DeployFailed(diags, "create "+plan.describe(), result, err, framework.CreateNotes(r.TypeName, err)...) {
+	} else if r.DeployFailed(ctx, diags, "create "+plan.describe(), result, err, framework.CreateNotes(r.TypeName, err)...) {
 		return
 	}
 	plan.setMembers(members)
@@ -82,7 +82,7 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 			layout().Join(ctx, prior, withAttempted(priorValues, values), &resp.State.Raw, diags)
 			framework.SetPrivate(ctx, resp.Private, privateState{Managed: slices.Compact(managed), NeedsDeploy: true}, diags)
 		}
-		if r.DeployFailed(diags, "deploy "+plan.describe(), result, err) {
+		if r.DeployFailed(ctx, diags, "deploy "+plan.describe(), result, err) {
 			return
 		}
 		plan.setMembers(result.Members)

@@ -75,7 +75,7 @@ func (a *powerAction) Invoke(ctx context.Context, req action.InvokeRequest, resp
 	defer cancel()
 	resp.SendProgress(action.InvokeProgressEvent{Message: a.doing + " " + config.describe()})
 	machine, err := a.run(a.Machines, ctx, config.App, config.MachineID)
-	if !a.Failed(&resp.Diagnostics, a.verb+" "+config.describe(), err) {
+	if !a.Failed(&resp.Diagnostics, a.verb+" "+config.describe(), err, a.Logs.Quote(ctx, err)...) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: "Machine " + machine.ID + " is " + string(machine.State)})
 	}
 }

@@ -83,7 +83,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 		return
 	default:
 		machine, err = r.Machines.AwaitCreated(ctx, app, machine, plan.desiredState(), lifecycle.Health{WaitFor: plan.waitFor()})
-		r.Failed(diags, "bring up "+plan.describe(), err, taintNote(err))
+		r.Failed(diags, "bring up "+plan.describe(), err, append([]string{taintNote(err)}, r.Logs.Quote(ctx, err)...)...)
 		// After terraform untaint, the next apply must still see it healthy.
 		private.AwaitingHealth = err != nil && plan.desiredState() != fly.StateStopped && !config.IsStandby()
 		framework.Identity{App: app, ID: machine.ID}.Store(ctx, resp.Identity, diags)
@@ -147,7 +147,7 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 	if result.Applied && result.AwaitingHealth {
 		notes = append(notes, "The machine has the new config, and state records it. Until it is seen to be healthy, each apply tries it again.")
 	}
-	r.Failed(diags, "update "+c.prior.describe(), err, notes...)
+	r.Failed(diags, "update "+c.prior.describe(), err, append(notes, r.Logs.Quote(ctx, err)...)...)
 }
 
 func (r *machineResource) update(ctx context.Context, c change) (deploy.MachineResult, error) {

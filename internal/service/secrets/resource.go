@@ -85,6 +85,8 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 	if diags.HasError() {
 		return
 	}
+	// The values that stay the same are not sent, so the client would not learn them.
+	r.Client.RememberSecrets(slices.Collect(maps.Values(framework.ToStringMap(config.given())))...)
 	if !plan.Version.IsUnknown() {
 		diags.Append(resp.State.Set(ctx, plan)...)
 		return
