@@ -47,8 +47,8 @@ linters:
             - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
           allow:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
-        tunnel:
-          files: ["**/internal/tunnel/**", "!$test"]
+        tunnel-and-registry:
+          files: ["**/internal/tunnel/**", "**/internal/registry/**", "!$test"]
           list-mode: lax
           deny:
             - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
@@ -104,6 +104,7 @@ linters:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/framework
             - github.com/terraformproviderfly/terraform-provider-fly/internal/service
             - github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/registry
         # The emulator has its own wire types, so that a misspelt field cannot agree with itself.
         emulator:
           files: ["**/internal/emulator/**"]
@@ -113,7 +114,7 @@ linters:
           allow:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/emulator
         plain-go:
-          files: ["**/internal/fly/**", "**/internal/retry/**", "**/internal/lifecycle/**", "**/internal/deploy/**", "**/internal/appconfig/**", "**/internal/tunnel/**", "**/internal/emulator/**", "!$test"]
+          files: ["**/internal/fly/**", "**/internal/retry/**", "**/internal/lifecycle/**", "**/internal/deploy/**", "**/internal/appconfig/**", "**/internal/tunnel/**", "**/internal/registry/**", "**/internal/emulator/**", "!$test"]
           deny:
             - { pkg: github.com/hashicorp/terraform-plugin-framework, desc: only framework and the packages above it know Terraform }
             - { pkg: github.com/hashicorp/terraform-plugin-go, desc: only framework and the packages above it know Terraform }

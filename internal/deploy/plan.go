@@ -212,8 +212,7 @@ func (p *planner) planGroup(group Group, machines []fly.Machine) (GroupPlan, err
 		switch m := p.assess(group, live); {
 		case live.Config.IsStandby():
 			standbys = append(standbys, m)
-		case group.Standby && !live.IsReachable() && live.State != fly.StateStarted && live.MountedVolumeName() == "":
-			// Its host hides whether it is a standby, so it must not fill a member's slot.
+		case !live.IsReachable() && group.Standbys[live.ID]:
 			m.replaced = true
 			standbys = append(standbys, m)
 		default:

@@ -160,7 +160,9 @@ func TestNewPlan(t *testing.T) {
 	release := func(primary string) func(*Spec, *Observed) {
 		return func(spec *Spec, _ *Observed) { spec.Release, spec.PrimaryRegion = &Release{}, primary }
 	}
-	standby := func(spec *Spec, _ *Observed) { spec.Groups[0].Standby = true }
+	standby := func(spec *Spec, _ *Observed) {
+		spec.Groups[0].Standby, spec.Groups[0].Standbys = true, map[string]bool{"s": true}
+	}
 	newWithStandby := func(spec *Spec, _ *Observed) { spec.Groups[0].Standby, spec.Groups[0].IsNew = true, true }
 	// formerly gives the app a free volume for each group that is named, and a worker group that mounts workerMount.
 	formerly := func(workerMount string, groups ...string) func(*Spec, *Observed) {

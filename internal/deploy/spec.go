@@ -52,6 +52,8 @@ type Group struct {
 	Volume *fly.VolumeRequest
 	// Standby gives a group that has no machines yet, or is new, a standby for its first member.
 	Standby bool
+	// Standbys holds the IDs of the standbys, since an unreachable host hides that its machine is one. Such a standby is replaced.
+	Standbys map[string]bool
 	// IsNew is set if no deploy of the group has finished.
 	IsNew bool
 	// FirstGoesAlone keeps the other members up until one has been updated, whatever MaxUnavailable is.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/logs"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/releases"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/repository"
 )
 
 type app struct {
@@ -38,7 +39,9 @@ type app struct {
 	secrets, propagatedSecrets secretSet
 	timeline                   servingLog
 	history                    []MachineEvent
-	logs                       logs.Store
+	// images is nil until the first request for it.
+	images *repository.Repository
+	logs   logs.Store
 }
 
 type appJSON struct {

@@ -57,6 +57,8 @@ func parseImage(text string) (imageRef, error) {
 // registry emulates all image registries.
 type registry struct {
 	pushes map[imageRef]int
+	// tags holds the digest of each tag that was really pushed to Fly's registry.
+	tags map[imageRef]string
 	// hidden counts how many more attempts to resolve a reference will fail.
 	hidden map[imageRef]int
 	// broken holds the digests that misbehave in a well-behaved repository.
@@ -64,11 +66,11 @@ type registry struct {
 }
 
 func newRegistry() registry {
-	return registry{pushes: map[imageRef]int{}, hidden: map[imageRef]int{}, broken: map[string]behaviour{}}
+	return registry{tags: map[imageRef]string{}, pushes: map[imageRef]int{}, hidden: map[imageRef]int{}, broken: map[string]behaviour{}}
 }
 
 func (r registry) digest(ref imageRef) string {
-	return cmp.Or(ref.Digest, "sha256:"+hashOf(ref.String(), strconv.Itoa(r.pushes[ref])))
+	return cmp.Or(ref.Digest, r.tags[ref], "sha256:"+hashOf(ref.String(), strconv.Itoa(r.pushes[ref])))
 }
 
 func (r registry) resolve(ref imageRef) (imageRef, error) {
@@ -147,6 +149,7 @@ func (s *Server) PushImageLike(ref, repository string) string {
 	s.lock()
 	defer s.unlock()
 	s.registry.pushes[parsed]++
+	delete(s.registry.tags, parsed)
 	digest := s.registry.digest(parsed)
 	s.registry.broken[digest] = behaviour(repository)
 	return digest

@@ -131,6 +131,8 @@ type Quirks struct {
 	ReleaseCreateAnswers201 bool
 	// LogsRefuseDeployTokens answers 401 when an app's deploy token asks for its logs.
 	LogsRefuseDeployTokens bool
+	// RegistryWantsBearer makes the registry challenge with Bearer, not Basic.
+	RegistryWantsBearer bool
 
 	// SmallGraphQLPages caps a GraphQL connection's page at 2 nodes.
 	SmallGraphQLPages bool

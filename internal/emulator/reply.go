@@ -17,6 +17,8 @@ type reply struct {
 	body   []byte
 	// cutOff is set if the connection breaks halfway through the body.
 	cutOff bool
+	// keepsLength is set for the reply to a HEAD, whose header has the length of a body that it lacks.
+	keepsLength bool
 	// await is set by a long poll, and returns the real reply. It runs without the lock.
 	await func(context.Context) reply
 }
@@ -28,7 +30,9 @@ func (r reply) fullHeader() http.Header {
 		header = http.Header{}
 	}
 	header["Fly-Request-Id"] = []string{newULID(time.Now()) + "-" + nearestRegion}
-	header["Content-Length"] = []string{strconv.Itoa(len(r.body))}
+	if !r.keepsLength {
+		header["Content-Length"] = []string{strconv.Itoa(len(r.body))}
+	}
 	return header
 }
 

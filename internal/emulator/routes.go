@@ -119,6 +119,10 @@ func (s *Server) newCall(r *Request, target *url.URL) *call {
 	if c.IsWebAPI() && c.ViaTunnel {
 		return c // The tunnel serves only the Machines API.
 	}
+	if c.IsRegistry() {
+		s.routeRegistry(c)
+		return c
+	}
 	if found := s.router.match(c.Method, target.EscapedPath(), &c.params); found != nil {
 		c.Route, c.handle = found.pattern, found.handle
 	}

@@ -6,13 +6,14 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
 const maxRequestBytes = 16 << 20
 
 // serve answers a request that came over a connection.
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, viaTunnel bool) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, either[int64](strings.HasPrefix(r.URL.Path, "/v2/"), maxRequestBytes, maxBlobBytes)))
 	if err != nil {
 		write(w, errorReply(invalid("reading the request: %v", err)))
 		return
@@ -98,7 +99,7 @@ func (s *Server) dispatch(c *call) (reply, error) {
 	if !c.direct {
 		s.cause, s.authorization = CauseAPI, c.Header.Get("Authorization")
 	}
-	if c.direct || c.IsGraphQL() {
+	if c.direct || c.IsGraphQL() || c.IsRegistry() {
 		return c.handle(c)
 	}
 	if !s.authenticate(c) {

@@ -56,7 +56,10 @@ func tokenParts(header string) []string {
 
 // authenticate finds the call's grant and reports whether its token is valid.
 func (s *Server) authenticate(c *call) bool {
-	parts := tokenParts(c.Header.Get("Authorization"))
+	return s.authenticateParts(c, tokenParts(c.Header.Get("Authorization")))
+}
+
+func (s *Server) authenticateParts(c *call, parts []string) bool {
 	for _, part := range parts {
 		if grant, ok := s.grants[part]; ok {
 			c.grant = grant

@@ -14,6 +14,7 @@ const (
 	PublicEndpoint        = "https://api.machines.dev"
 	InternalEndpoint      = "http://_api.internal:4280"
 	PublicGraphQLEndpoint = "https://api.fly.io/graphql"
+	RegistryHost          = "registry.fly.io"
 )
 
 // ParseEndpoint returns the /v1 URL for a Machines API address, with or without a scheme or /v1.
@@ -31,6 +32,15 @@ func ParseGraphQLEndpoint(text string) (*url.URL, error) {
 	endpoint, err := parseAddress(text)
 	if err == nil && endpoint.Path == "" {
 		endpoint.Path = "/graphql"
+	}
+	return endpoint, err
+}
+
+// ParseRegistryEndpoint resolves the address of Fly's registry.
+func ParseRegistryEndpoint(text string) (*url.URL, error) {
+	endpoint, err := parseAddress(text)
+	if err == nil && endpoint.Path != "" && endpoint.Path != "/v2" {
+		return nil, errors.New("a registry's address takes no path; write a host such as " + RegistryHost)
 	}
 	return endpoint, err
 }
@@ -53,7 +63,7 @@ func parseAddress(text string) (*url.URL, error) {
 	if address.User != nil || address.RawQuery != "" || address.ForceQuery || address.Fragment != "" {
 		return nil, errors.New("an endpoint takes no user name, query or fragment")
 	}
-	private := isPrivateHost(address.Hostname())
+	private := IsPrivateHost(address.Hostname())
 	switch {
 	case bare && private:
 		address.Scheme = "http"
@@ -79,7 +89,8 @@ func validPort(port string) bool {
 	return port == "" || err == nil && number > 0
 }
 
-func isPrivateHost(host string) bool {
+// IsPrivateHost reports whether a host may be reached by plain HTTP.
+func IsPrivateHost(host string) bool {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.IsLoopback() || ip.IsPrivate()
 	}

@@ -69,7 +69,7 @@ func FuzzEndpoint(f *testing.F) {
 		}
 		// Requests are built from the URL's string form, so that form must have the host that was checked.
 		target := must(url.Parse(endpoint.String() + "/apps"))(t)
-		safe := target.Scheme == "https" || target.Scheme == "http" && isPrivateHost(target.Hostname())
+		safe := target.Scheme == "https" || target.Scheme == "http" && IsPrivateHost(target.Hostname())
 		if !safe || target.Host != endpoint.Host || !strings.HasSuffix(target.Path, "/v1/apps") {
 			t.Errorf("%q leads to %s", text, target)
 		}

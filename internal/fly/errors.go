@@ -76,12 +76,12 @@ func parseAPIError(status int, body []byte, secrets []string) *APIError {
 		// API gateways answer with only a message. Fly's lease errors also have a status.
 		apiErr.FromFly = reply.Error != "" || code == "error"
 		if isText && code != "error" && code != "unknown" {
-			apiErr.Code = printable(code, secrets)
+			apiErr.Code = Printable(code, secrets)
 		}
 	} else if strings.HasPrefix(text, "<") {
 		text = ""
 	}
-	apiErr.Message = cmp.Or(printable(text, secrets), http.StatusText(status), "unexpected reply")
+	apiErr.Message = cmp.Or(Printable(text, secrets), http.StatusText(status), "unexpected reply")
 	return apiErr
 }
 

@@ -55,7 +55,7 @@ func parseGraphQLError(status int, body []byte, secrets []string) *APIError {
 	}
 	if json.Unmarshal(body, &envelope) == nil && len(envelope.Errors) > 0 {
 		first := envelope.Errors[0]
-		return &APIError{Status: status, FromFly: true, Code: printable(first.Extensions.Code, secrets), Message: printable(first.Message, secrets)}
+		return &APIError{Status: status, FromFly: true, Code: Printable(first.Extensions.Code, secrets), Message: Printable(first.Message, secrets)}
 	}
 	return nil
 }

@@ -141,7 +141,7 @@ func (c Check) Passing() bool { return c.Status == CheckPassing }
 
 // Summary returns the result on one line.
 func (c Check) Summary() string {
-	return "check " + c.Name + " is " + string(c.Status) + ": " + cmp.Or(printable(c.Output, nil), "no output")
+	return "check " + c.Name + " is " + string(c.Status) + ": " + cmp.Or(Printable(c.Output, nil), "no output")
 }
 
 // EventType is the kind of an event. Fly has more than these.

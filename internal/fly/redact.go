@@ -16,9 +16,9 @@ const (
 	minSecretLength = 6
 )
 
-// printable prepares a server's text for a terminal. It returns one short line, with any secret that
+// Printable prepares a server's text for a terminal. It returns one short line, with any secret that
 // the server echoed redacted.
-func printable(text string, secrets []string) string {
+func Printable(text string, secrets []string) string {
 	text = strings.ToValidUTF8(text, "")
 	for _, secret := range echoesOf(secrets) {
 		text = strings.ReplaceAll(text, secret, redacted)
@@ -58,7 +58,7 @@ type redactedError struct {
 }
 
 func redactError(err error, secrets []string) error {
-	return &redactedError{text: printable(err.Error(), secrets), cause: err}
+	return &redactedError{text: Printable(err.Error(), secrets), cause: err}
 }
 
 func (e *redactedError) Error() string { return e.text }

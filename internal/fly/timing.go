@@ -110,7 +110,7 @@ func DefaultTiming() Timing {
 			HiddenObject:    30 * time.Second,
 			Outage:          30 * time.Second,
 			Busy:            30 * time.Second,
-			NewImage:        15 * time.Second,
+			NewImage:        time.Minute,
 			FullHost:        15 * time.Second,
 			MountedVolume:   30 * time.Second,
 			DetachingVolume: 2 * time.Minute,

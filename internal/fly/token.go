@@ -65,6 +65,9 @@ func (t Token) restHeader() string {
 	return "Bearer " + strings.Join(t.userTokens, ",")
 }
 
+// RegistryPassword returns the token in the form that Fly's registry takes.
+func (t Token) RegistryPassword() string { return stripSchemes(t.restHeader()) }
+
 func (t Token) graphQLHeader() string {
 	if len(t.macaroons) > 0 {
 		return "FlyV1 " + strings.Join(t.parts(), ",")

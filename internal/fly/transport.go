@@ -127,7 +127,7 @@ func (c *Client) exchange(request *http.Request, call call, path string, record 
 	}
 	defer response.Body.Close()
 	secrets := c.secretsOf(call)
-	record.Status, record.RequestID = response.StatusCode, printable(response.Header.Get("fly-request-id"), secrets)
+	record.Status, record.RequestID = response.StatusCode, Printable(response.Header.Get("fly-request-id"), secrets)
 
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes+1))
 	switch {

@@ -65,6 +65,9 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	}
 	dependencies := service.NewDependencies(client, crashWatch, logLines)
 	dependencies.Org, dependencies.ConfigUnknown = org, config.connectionIsUnknown()
+	if dependencies.Registry = p.newRegistry(ctx, config, options, client, diags); diags.HasError() {
+		return
+	}
 	p.dependencies.Store(dependencies)
 	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = dependencies, dependencies, dependencies
 	resp.ActionData, resp.EphemeralResourceData = dependencies, dependencies

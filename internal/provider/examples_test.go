@@ -78,6 +78,7 @@ func TestAccExamplesApply(t *testing.T) {
 				cli.Env = append(cli.Env, "TF_VAR_"+input[1]+"=example")
 			}
 			env.Must(cli.Write("fly.toml", example(t, "resources", "fly_deployment", "fly.toml")))
+			acctest.WriteArchive(t, filepath.Join(cli.Dir, "image.tar"), acctest.Image(t, "example"))
 			// Without its empty provider block, the example gets one with a short crash_watch.
 			output := cli.Configure(strings.Replace(text, `provider "fly" {}`, "", 1)).Apply()
 			if made := len(env.Fly.Leftovers()); made == 0 && strings.Contains(text, "resource \"") {
@@ -103,6 +104,7 @@ func besideMyApp(t *testing.T, pattern string) (*acctest.Env, *acctest.CLI, laun
 	env.Must(err)
 	_, err = env.Fly.SeedMachine("my-app", emulator.Machine{Image: "nginx", Metadata: map[string]string{"terraform_group": "web"}})
 	env.Must(err)
+	env.SeedImage("my-app", "stable", acctest.Image(t, "example"))
 	seeded := strings.NewReplacer("vol_4m2k7v1zmp8l524y", made.volume.ID, "2001:db8::1", made.ips[0].Address, "3d8d9016b25e89", made.machine.ID)
 	for _, path := range glob(t, pattern) {
 		env.Must(cli.Write(filepath.Base(filepath.Dir(path))+".tf", seeded.Replace(readFile(t, path))))

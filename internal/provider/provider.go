@@ -23,6 +23,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/cert"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/deployment"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/group"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/image"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/ip"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/peer"
@@ -101,6 +102,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		peer.NewResource,
 		group.NewResource,
 		deployment.NewResource,
+		image.NewResource,
 		volume.NewResource,
 		secrets.NewResource,
 		cert.NewResource, cert.NewValidation,
@@ -110,6 +112,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
 		app.NewDataSource, app.NewAppsDataSource,
+		image.NewDataSource,
 		ip.NewDataSource,
 		machine.NewDataSource, machine.NewMachinesDataSource,
 		volume.NewDataSource, volume.NewVolumesDataSource, volume.NewSnapshotsDataSource,

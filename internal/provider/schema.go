@@ -15,18 +15,20 @@ import (
 )
 
 type model struct {
-	Token           types.String `tfsdk:"fly_api_token"`
-	Endpoint        types.String `tfsdk:"fly_http_endpoint"`
-	GraphQLEndpoint types.String `tfsdk:"fly_graphql_endpoint"`
-	Org             types.String `tfsdk:"org"`
-	RequestTimeout  types.String `tfsdk:"request_timeout"`
-	MaxRetries      types.Int64  `tfsdk:"max_retries"`
-	CrashWatch      types.String `tfsdk:"crash_watch"`
-	FailureLogLines types.Int64  `tfsdk:"failure_log_lines"`
-	UseTunnel       types.Bool   `tfsdk:"useinternaltunnel"`
-	TunnelOrg       types.String `tfsdk:"internaltunnelorg"`
-	TunnelRegion    types.String `tfsdk:"internaltunnelregion"`
-	TunnelTransport types.String `tfsdk:"tunnel_transport"`
+	Token            types.String `tfsdk:"fly_api_token"`
+	Endpoint         types.String `tfsdk:"fly_http_endpoint"`
+	GraphQLEndpoint  types.String `tfsdk:"fly_graphql_endpoint"`
+	RegistryEndpoint types.String `tfsdk:"fly_registry_endpoint"`
+	RegistryAuth     types.List   `tfsdk:"registry_auth"`
+	Org              types.String `tfsdk:"org"`
+	RequestTimeout   types.String `tfsdk:"request_timeout"`
+	MaxRetries       types.Int64  `tfsdk:"max_retries"`
+	CrashWatch       types.String `tfsdk:"crash_watch"`
+	FailureLogLines  types.Int64  `tfsdk:"failure_log_lines"`
+	UseTunnel        types.Bool   `tfsdk:"useinternaltunnel"`
+	TunnelOrg        types.String `tfsdk:"internaltunnelorg"`
+	TunnelRegion     types.String `tfsdk:"internaltunnelregion"`
+	TunnelTransport  types.String `tfsdk:"tunnel_transport"`
 }
 
 func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
@@ -42,7 +44,10 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 			},
 			"fly_http_endpoint": text("The address of the Machines API, with or without a scheme or `/v1`. Without a scheme it uses HTTPS, except for a loopback, private-range, " +
 				"`.internal` or `.flycast` host. Only those hosts may use plain HTTP. Default: `FLY_HTTP_ENDPOINT`, then `https://api.machines.dev`."),
-			"fly_graphql_endpoint": text("The address of the GraphQL API. Default: `FLY_GRAPHQL_ENDPOINT`, then `https://api.fly.io/graphql`."),
+			"fly_graphql_endpoint": text("The address of the GraphQL API. Releases and logs use its host. Default: `FLY_GRAPHQL_ENDPOINT`, then `https://api.fly.io/graphql`."),
+			"fly_registry_endpoint": text("The address of Fly's image registry, by the same rule for plain HTTP as `fly_http_endpoint`. References call it `registry.fly.io` all the same. " +
+				"Default: `FLY_REGISTRY_ENDPOINT`, then `registry.fly.io`."),
+			"registry_auth": registryAuthAttribute(),
 			"org": text("The organization for new apps that do not set `org`. Changing it does not move existing apps. " +
 				"Default: `FLY_ORG`, then the token's only organization, then `personal`."),
 			"request_timeout": text("How long one request may take, as a duration. Default `30s`.", framework.Duration{AtLeast: time.Millisecond}),

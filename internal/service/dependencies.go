@@ -18,6 +18,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
@@ -57,6 +58,7 @@ type Dependencies struct {
 	Releases     *release.Manager
 	Secrets      *secrets.Manager
 	Volumes      *volume.Manager
+	Registry     *registry.Client
 	Deployer     *deploy.Deployer
 	Plans        *Plans
 	names        *lifecycle.Names

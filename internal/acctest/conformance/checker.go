@@ -47,6 +47,9 @@ func loadFrom(dir string) (*Checker, error) {
 
 // Check returns an error if a request does not conform to Fly's descriptions.
 func (c *Checker) Check(request emulator.Request) error {
+	if request.IsRegistry() {
+		return nil // The registry follows the OCI specification, which the library on both sides implements.
+	}
 	check := c.rest.check
 	switch {
 	case request.IsGraphQL():

@@ -57,6 +57,7 @@ func runCase(t *testing.T, s subject, f feature) {
 		_, err := r.env.Fly.SeedApp(seed)
 		r.env.Must(err)
 	}
+	r.env.SeedImage(r.env.App, "seed", acctest.Image(t, "seed"))
 	r.foreign = r.settledInventory()
 	r.cli.Configure(s.config(variant{})).Apply()
 	r.volumes = r.mountedVolumes()

@@ -125,6 +125,12 @@ func subjects() []subject {
 			"no_refresh": {failed, applied}, "late_plan": {failed, applied},
 		},
 	}, {
+		// Its image stays in the registry when it goes, so only its app is judged, and that every apply ends in an empty plan.
+		name: "image", typeName: "fly_registry_image", identity: []argument{app}, editable: argument{"tag", `"one"`, `"two"`},
+		body:    `source = "registry.fly.io/$APP:seed"`,
+		objects: func(a attributes) []object { return []object{{key: key("app", a.App), onlyRefersTo: true}} },
+		outside: func(env *acctest.Env, a attributes) { env.Fly.PushImage("registry.fly.io/" + a.App + ":one") },
+	}, {
 		name: "deployment", typeName: "fly_deployment", unique: []string{"app"},
 		identity: []argument{app},
 		editable: argument{"scale", "{ web = { ams = 2 }, worker = { ams = 2 } }", "{ web = { ams = 1 }, worker = { ams = 2 } }"},

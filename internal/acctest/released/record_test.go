@@ -25,7 +25,7 @@ func TestAccRecord(t *testing.T) {
 	if !cli.Since("1.12.0", "") {
 		t.Fatal("this CLI would leave out the resource identities; set TF_ACC_TERRAFORM_PATH to Terraform 1.12 or later")
 	}
-	cli.Configure(string(folder.read(t, configName))).Apply()
+	folder.configure(t, cli).Apply()
 	// Some private state is written only by a refresh.
 	cli.Apply("-refresh-only")
 

@@ -32,7 +32,7 @@ type Workspace struct {
 
 // EmulatorEnv returns the environment variables that point the provider at an emulator.
 func EmulatorEnv(fly *emulator.Server) map[string]string {
-	return map[string]string{"FLY_API_TOKEN": "emulator-token", "FLY_HTTP_ENDPOINT": fly.URL(), "FLY_GRAPHQL_ENDPOINT": fly.GraphQLURL()} //nolint:gosec // G101: the token is a placeholder for the emulator.
+	return map[string]string{"FLY_API_TOKEN": "emulator-token", "FLY_HTTP_ENDPOINT": fly.URL(), "FLY_GRAPHQL_ENDPOINT": fly.GraphQLURL(), "FLY_REGISTRY_ENDPOINT": fly.URL()} //nolint:gosec // G101: the token is a placeholder for the emulator.
 }
 
 // IsUserSetting reports whether an environment entry would affect the CLI or the provider.

@@ -16,7 +16,7 @@ import (
 )
 
 func main() {
-	only := flag.String("only", "", "run the scenarios whose names match: limits, scale, change, group, rolling, deployment, volumes")
+	only := flag.String("only", "", "run the scenarios whose names match: limits, scale, change, group, rolling, deployment, volumes, push")
 	flag.Parse()
 	if err := run(*only); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -54,7 +54,7 @@ func run(only string) error {
 		run  func()
 	}{
 		{"limits", b.createUnderLimits}, {"scale", b.createAndPlanMany}, {"change", b.updateAndDestroyMany},
-		{"group", b.planGroup}, {"rolling", b.rollGroup}, {"deployment", b.planAndDeployApp}, {"volumes", b.planVolumes},
+		{"group", b.planGroup}, {"rolling", b.rollGroup}, {"deployment", b.planAndDeployApp}, {"volumes", b.planVolumes}, {"push", b.pushLargeLayer},
 	} {
 		if chosen.MatchString(scenario.name) && b.err == nil {
 			scenario.run()

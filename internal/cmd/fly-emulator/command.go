@@ -28,6 +28,7 @@ func environment(inherited []string, server *emulator.Server) []string {
 	return append(kept,
 		"FLY_HTTP_ENDPOINT="+server.URL(),
 		"FLY_GRAPHQL_ENDPOINT="+server.GraphQLURL(),
+		"FLY_REGISTRY_ENDPOINT="+server.URL(),
 		"FLY_API_TOKEN=fo1_emulator",
 	)
 }

@@ -132,7 +132,9 @@ func (c *change) spec(fleet deploy.Fleet, observed deploy.Observed) (deploy.Spec
 			return spec, fmt.Errorf("the group %s has changed: %w", g.Name, err)
 		}
 		if !g.isRemoved {
-			spec.Groups = append(spec.Groups, c.groupSpec(g, members, image))
+			group := c.groupSpec(g, members, image)
+			group.Standbys = standbys
+			spec.Groups = append(spec.Groups, group)
 		}
 	}
 	if len(byGroup) > 0 {

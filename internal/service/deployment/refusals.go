@@ -19,7 +19,7 @@ import (
 func (c *change) refuse(diags *diag.Diagnostics) {
 	if c.image == "" {
 		field.Refuse(diags, path.Root("image"), "is required, because the file has no image in its [build] table. "+
-			"The provider builds no Dockerfile: build and push the image first, as `fly deploy --build-only --push` does")
+			"The provider builds no Dockerfile: build the image first, and give it the ref of a fly_registry_image")
 	} else if _, err := fly.ParseImage(c.image); err != nil && c.imageChanges && !c.plan.Image.IsUnknown() {
 		field.Refuse(diags, path.Root("image"), fmt.Sprintf(`must be a reference such as "nginx:1.27" or "registry.fly.io/my-app:v3", not %q`, c.image))
 	}

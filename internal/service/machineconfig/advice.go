@@ -9,7 +9,7 @@ import (
 func Advice(err error) string {
 	switch {
 	case fly.IsImageUnknown(err):
-		return "Check the image's name and tag, and that it is public or pushed to registry.fly.io."
+		return "Check the image's name and tag, and that it is public or pushed to registry.fly.io, as fly_registry_image does."
 	case fly.IsMachineLimit(err):
 		return "The organization is at its machine limit. Destroy machines, or ask Fly to raise it."
 	case fly.IsRegionInvalid(err):

@@ -1,0 +1,30 @@
+terraform {
+  required_providers {
+    fly = { source = "terraformproviderfly/fly" }
+  }
+}
+
+locals {
+  is_preview = terraform.workspace != "default"
+}
+
+resource "fly_app" "shop" {
+  name                     = local.is_preview ? "example-shop-${terraform.workspace}" : "example-shop"
+  assign_shared_ip_address = true
+}
+
+resource "fly_registry_image" "shop" {
+  app     = fly_app.shop.name
+  archive = "image.tar"
+}
+
+resource "fly_deployment" "shop" {
+  app    = fly_app.shop.name
+  config = file("fly.toml")
+  image  = fly_registry_image.shop.ref
+  ha     = !local.is_preview
+}
+
+output "url" {
+  value = "https://${fly_app.shop.name}.fly.dev"
+}

@@ -1,0 +1,126 @@
+package registry_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func imageFor(architecture string) v1.Image {
+	image := must(random.Image(2000, 2))
+	config := must(image.ConfigFile()).DeepCopy()
+	config.OS, config.Architecture = "linux", architecture
+	return must(mutate.ConfigFile(image, config))
+}
+
+func dockerTar(t *testing.T, images ...v1.Image) []byte {
+	byTag := map[name.Tag]v1.Image{}
+	for i, image := range images {
+		byTag[must(name.NewTag("shop:"+string(rune('a'+i))))] = image
+	}
+	var out bytes.Buffer
+	if err := tarball.MultiWrite(byTag, &out); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}
+
+// ociTar lays images out as buildx does: behind a second index, with an attestation. It leaves out the manifest of absent, if that is not nil.
+func ociTar(t *testing.T, absent v1.Image, images ...v1.Image) []byte {
+	platforms := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: imageFor("unknown"), Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "unknown", Architecture: "unknown"}}})
+	for _, image := range images {
+		platforms = mutate.AppendManifests(platforms, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: must(image.ConfigFile()).Platform()}})
+	}
+	dir := t.TempDir()
+	written := must(layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: platforms})))
+	if absent != nil && written.RemoveBlob(must(absent.Digest())) != nil {
+		t.Fatal("cannot remove the manifest")
+	}
+	return tarOf(t, dir)
+}
+
+func tarOf(t *testing.T, dir string) []byte {
+	var out bytes.Buffer
+	writer := tar.NewWriter(&out)
+	if writer.AddFS(os.DirFS(dir)) != nil || writer.Close() != nil {
+		t.Fatal("cannot write the tar")
+	}
+	return out.Bytes()
+}
+
+func open(t *testing.T, content []byte) (digest string, err error) {
+	path := filepath.Join(t.TempDir(), "image.tar")
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	archive, err := registry.OpenArchive(path)
+	if err != nil {
+		return "", err
+	}
+	defer archive.Close()
+	return archive.Digest, nil
+}
+
+func TestArchiveKeepsTheDigestOfItsImageForFly(t *testing.T) {
+	t.Parallel()
+	image := imageFor("amd64")
+	for kind, content := range map[string][]byte{"Docker": dockerTar(t, image), "OCI": ociTar(t, nil, imageFor("arm64"), image)} {
+		if got, err := open(t, content); err != nil || got != must(image.Digest()).String() {
+			t.Errorf("the %s layout gives %s and the error %v, want %s", kind, got, err, must(image.Digest()))
+		}
+	}
+}
+
+func TestUnusableArchiveNamesTheCause(t *testing.T) {
+	t.Parallel()
+	image := imageFor("amd64")
+	whole := dockerTar(t, image)
+	var zipped bytes.Buffer
+	if writer := gzip.NewWriter(&zipped); must(writer.Write(whole)) == 0 || writer.Close() != nil {
+		t.Fatal("cannot compress the tar")
+	}
+	for _, c := range []struct {
+		content []byte
+		want    string
+	}{
+		{dockerTar(t, imageFor("arm64")), "is for linux/arm64, and Fly's machines need linux/amd64; build it with `--platform linux/amd64`"},
+		{ociTar(t, nil, imageFor("arm64")), "only for linux/arm64"},
+		{ociTar(t, image, image, imageFor("arm64")), "does not hold it"},
+		{dockerTar(t, image, imageFor("amd64")), "holds 2 images"},
+		{zipped.Bytes(), "decompress it first"},
+		{[]byte("FROM scratch\n"), "not a tar"},
+		{nil, "not an image's archive"},
+		{tarOf(t, "."), "not an image's archive"},
+	} {
+		if _, err := open(t, c.content); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+	// The last 1,024 bytes only mark the end, and up to 511 before them are padding.
+	for size := 512; size < len(whole)-1535; size += 256 {
+		if _, err := open(t, whole[:size]); err == nil || !strings.Contains(err.Error(), "truncated") {
+			t.Errorf("the first %d of %d bytes give %v", size, len(whole), err)
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package registry
+
+import (
+	"net/url"
+	"testing"
+)
+
+func TestWhichHostsGetARegistrysLogin(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		registry, address string
+		want              bool
+	}{
+		{"ghcr.io", "https://ghcr.io/token", true},
+		{"index.docker.io", "https://auth.docker.io/token", true},
+		{"registry.gitlab.com", "https://gitlab.com/jwt/auth", true},
+		{"registry.gitlab.com", "http://gitlab.com/jwt/auth", false},
+		{"mine.azurecr.io", "https://yours.azurecr.io/token", false},
+		{"127.0.0.1:5000", "http://127.0.0.1:5001/token", false},
+		{"ghcr.io", "https://ghcr.io.example.com/token", false},
+	} {
+		if address, _ := url.Parse(c.address); belongsTo(address, c.registry) != c.want {
+			t.Errorf("%s belongs to %s: want %t", c.address, c.registry, c.want)
+		}
+	}
+}
+
+func TestHostOf(t *testing.T) {
+	t.Parallel()
+	for address, want := range map[string]string{
+		"GHCR.io/example": "ghcr.io", "docker.io": "index.docker.io", "https://index.docker.io/v1/": "index.docker.io", "localhost:5000": "localhost:5000",
+		"": "", "me:secret@ghcr.io": "",
+	} {
+		if got, err := HostOf(address); got != want || (err != nil) != (want == "") {
+			t.Errorf("%q gives %q and %v, want %q", address, got, err, want)
+		}
+	}
+}

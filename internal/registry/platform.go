@@ -1,0 +1,78 @@
+package registry
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+const (
+	platform    = "linux/amd64"
+	buildAdvice = "Fly's machines need " + platform + "; build it with `--platform " + platform + "`"
+	// maxIndexes bounds the walk through indexes that list other indexes.
+	maxIndexes = 16
+)
+
+// chooseImage returns the one linux/amd64 image among some manifests and the indexes that they lead to.
+// One whose platform is not stated is taken too, and requirePlatform then checks it.
+func chooseImage(queue []v1.Descriptor, read func(v1.Descriptor) ([]byte, error)) (v1.Descriptor, error) {
+	var images []v1.Descriptor
+	var others []string
+	for indexes := 0; len(queue) > 0; queue = queue[1:] {
+		switch next := queue[0]; {
+		case next.MediaType.IsIndex():
+			if indexes++; indexes > maxIndexes {
+				return v1.Descriptor{}, unusable("the image has more than %d indexes", maxIndexes)
+			}
+			text, err := read(next)
+			if err != nil {
+				return v1.Descriptor{}, err
+			}
+			index, err := v1.ParseIndexManifest(bytes.NewReader(text))
+			if err != nil {
+				return v1.Descriptor{}, unusable("the image's index is not valid JSON")
+			}
+			queue = append(queue, index.Manifests...)
+		case !next.MediaType.IsImage(), next.Platform != nil && next.Platform.OS == "unknown": // The latter is an attestation.
+		case next.Platform != nil && !isRunnable(*next.Platform):
+			others = append(others, next.Platform.String())
+		case !slices.ContainsFunc(images, func(image v1.Descriptor) bool { return image.Digest == next.Digest }):
+			images = append(images, next)
+		}
+	}
+	// Beside the plain one, an index may list builds for newer processors, such as amd64/v3.
+	if plain := slices.DeleteFunc(slices.Clone(images), func(image v1.Descriptor) bool { return image.Platform != nil && image.Platform.Variant > "v1" }); len(plain) > 0 {
+		images = plain
+	}
+	switch {
+	case len(images) == 1:
+		return images[0], nil
+	case len(images) > 1:
+		return v1.Descriptor{}, unusable("it holds %d images; save or name only one", len(images))
+	case len(others) > 0:
+		return v1.Descriptor{}, unusable("the image is only for %s, and %s", strings.Join(others, ", "), buildAdvice)
+	}
+	return v1.Descriptor{}, unusable("it holds no image in the Docker or OCI format")
+}
+
+func isRunnable(p v1.Platform) bool {
+	return cmp.Or(p.OS, "linux")+"/"+cmp.Or(p.Architecture, "amd64") == platform
+}
+
+func requirePlatform(image v1.Image) error {
+	text, err := image.RawConfigFile()
+	if err != nil {
+		return err
+	}
+	config, err := v1.ParseConfigFile(bytes.NewReader(text))
+	if err != nil {
+		return unusable("the image's config is not valid JSON")
+	}
+	if own := (v1.Platform{OS: config.OS, Architecture: config.Architecture}); !isRunnable(own) {
+		return unusable("the image is for %s, and %s", own, buildAdvice)
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+// Ref returns the reference by which a machine runs an image of an app's repository.
+func Ref(app, digest string) string { return fly.RegistryHost + "/" + app + "@" + digest }
+
+// Resolve returns the digest of the linux/amd64 image that a reference names.
+func (c *Client) Resolve(ctx context.Context, reference string) (digest string, err error) {
+	source, err := c.locate(ctx, reference)
+	if err != nil {
+		return "", err
+	}
+	err = c.retrying(ctx, nil, func() error {
+		_, digest, err = fetch(source)
+		return err
+	})
+	return digest, err
+}
+
+// Has reports whether an app's repository has an image. It returns false only if the registry says so.
+func (c *Client) Has(ctx context.Context, app, digest string) (bool, error) {
+	target, err := c.locate(ctx, Ref(app, digest))
+	if err != nil {
+		return false, err
+	}
+	// The reply to a HEAD has no body, which is what tells the registry's 404 from a proxy's.
+	err = c.retrying(ctx, nil, func() error {
+		_, err := remote.Get(target.Reference, target.options...)
+		return err
+	})
+	if failure, ok := errors.AsType[*Error](err); ok && failure.IsMissing {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Target is where an image goes.
+type Target struct {
+	App string
+	// Tag is empty for one that is made from the digest. Fly documents no rule for images without any.
+	Tag string
+}
+
+// Copy puts the linux/amd64 image of a reference into an app's repository, and returns its digest.
+func (c *Client) Copy(ctx context.Context, reference string, target Target) (digest string, err error) {
+	// A retry must not follow a tag that has moved meanwhile.
+	if digest, err = c.Resolve(ctx, reference); err != nil {
+		return "", err
+	}
+	source, err := c.locate(ctx, WithDigest(reference, digest))
+	if err != nil {
+		return "", err
+	}
+	return digest, c.push(ctx, target, digest, func() (v1.Image, error) {
+		image, _, err := fetch(source)
+		return image, err
+	})
+}
+
+// Push puts an archive's image into an app's repository.
+func (c *Client) Push(ctx context.Context, archive *Archive, target Target) error {
+	return c.push(ctx, target, archive.Digest, func() (v1.Image, error) { return archive.image, nil })
+}
+
+// push skips the layers that the repository has, so each retry takes up from the last.
+func (c *Client) push(ctx context.Context, target Target, digest string, open func() (v1.Image, error)) error {
+	if target.Tag == "" {
+		_, sum, _ := strings.Cut(digest, ":")
+		target.Tag = "terraform-" + sum[:12]
+	}
+	to, err := c.locate(ctx, fly.RegistryHost+"/"+target.App+":"+target.Tag)
+	if err != nil {
+		return err
+	}
+	// The registry may not have heard of an app that is new.
+	isEarly := func(failure *Error) bool { return failure.IsFlys && failure.IsMissing }
+	return c.retrying(ctx, isEarly, func() error {
+		image, err := open()
+		if err != nil {
+			return err
+		}
+		if err := remote.Write(to.Reference, image, to.options...); err != nil {
+			return err
+		}
+		// A 200 from something other than the registry must not count as a push.
+		_, err = remote.Get(to.Context().Digest(digest), to.options...)
+		return err
+	})
+}
+
+// WithDigest returns a reference with a digest in place of its tag or its own digest.
+func WithDigest(reference, digest string) string {
+	repository, _, _ := strings.Cut(reference, "@")
+	if fly.NamesTag(repository) {
+		repository = repository[:strings.LastIndex(repository, ":")]
+	}
+	return repository + "@" + digest
+}
+
+func fetch(source location) (image v1.Image, digest string, err error) {
+	found, err := remote.Get(source.Reference, source.options...)
+	if err != nil {
+		return nil, "", err
+	}
+	chosen, err := chooseImage([]v1.Descriptor{found.Descriptor}, func(wanted v1.Descriptor) ([]byte, error) {
+		if wanted.Digest == found.Digest {
+			return found.Manifest, nil
+		}
+		child, err := remote.Get(source.Context().Digest(wanted.Digest.String()), source.options...)
+		if err != nil {
+			return nil, err
+		}
+		return child.Manifest, nil
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	if chosen.Digest == found.Digest {
+		image, err = found.Image()
+	} else {
+		image, err = remote.Image(source.Context().Digest(chosen.Digest.String()), source.options...)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	return image, chosen.Digest.String(), requirePlatform(image)
+}

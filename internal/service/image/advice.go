@@ -1,0 +1,29 @@
+package image
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
+)
+
+// advice returns what to try after an error from a registry.
+func advice(err error) string {
+	switch failure, ok := errors.AsType[*registry.Error](err); {
+	case !ok:
+		return ""
+	case failure.IsDenied() && failure.IsFlys:
+		return "Fly's registry does not accept the token for this app. It may be expired, read-only, or belong to another organization or app."
+	case failure.IsDenied():
+		return "Check the image's name. If it is private, add its registry to registry_auth in the provider block. The provider does not read Docker's logins."
+	case failure.IsMissing && failure.IsFlys:
+		return "Check the name of the app and of the image. If this configuration creates the app, refer to it as fly_app.NAME.name so that it comes first."
+	case failure.IsMissing || failure.Status == http.StatusNotFound:
+		return "Check the image's name and tag. If its registry no longer has a digest that was copied earlier, -replace copies what the tag names now."
+	case failure.Status == http.StatusBadRequest:
+		return "If the registry says that a digest is invalid, the archive is damaged: build it again."
+	case failure.IsTransient():
+		return "Check the network and the registry's address, then run Terraform again. The layers that have arrived are not sent again. For a slow registry, raise request_timeout or this resource's timeouts."
+	}
+	return ""
+}

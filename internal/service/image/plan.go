@@ -1,0 +1,67 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
+)
+
+func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	diags := &resp.Diagnostics
+	plan := framework.Decode[model](ctx, req.Config, diags)
+	var prior model
+	var private privateState
+	if !req.State.Raw.IsNull() {
+		prior, private = framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags)
+	}
+	isUnchanged := !req.State.Raw.IsNull() && !private.IsPruned && len(framework.ChangedArguments(req, "app", "archive", "tag", "timeouts")) == 0
+
+	switch plan.setDigest(types.StringUnknown()); {
+	case framework.IsSet(plan.Archive):
+		planArchive(&plan, prior, isUnchanged, diags)
+	case !framework.IsSet(plan.Source):
+	case plan.Source.Equal(prior.Source) && plan.App.Equal(prior.App):
+		plan.setDigest(prior.Digest)
+	default:
+		if _, err := fly.ParseImage(plan.Source.ValueString()); err != nil {
+			field.Refuse(diags, path.Root("source"), fmt.Sprintf(`must be a reference such as "ghcr.io/example/shop:1.4", not %s; for the path of a tar, use archive`, plan.Source))
+		}
+	}
+	if private.IsPruned {
+		// This makes the plan an update, and leaves ref known, so that nothing restarts.
+		plan.ID = types.StringUnknown()
+		diags.AddWarning("Fly no longer has the image", "The registry lacks "+prior.Ref.ValueString()+", as it may after a time without a deploy of it. The apply pushes the image again.")
+	}
+	diags.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+func planArchive(plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {
+	const absent = "The archive is absent"
+	archive, err := registry.OpenArchive(plan.Archive.ValueString())
+	switch {
+	case err == nil:
+		defer archive.Close()
+		plan.setDigest(types.StringValue(archive.Digest))
+	case !errors.Is(err, fs.ErrNotExist):
+		diags.AddAttributeError(path.Root("archive"), "Invalid archive", framework.Explain(err))
+	case isUnchanged:
+		plan.setDigest(prior.Digest)
+		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan keeps the image "+prior.Ref.ValueString()+".")
+	default:
+		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan cannot show the image's digest. Build it before the apply, or in a resource that this one depends on.")
+	}
+}
