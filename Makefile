@@ -2,8 +2,9 @@ export CHECKPOINT_DISABLE := 1
 
 VERSION ?= 0.1.0
 # The tests mostly wait for a CLI or the emulator, so more of them run at once than there are cores.
-TESTFLAGS ?= -parallel 6
-EMULATED := FLY_ACC_LIVE= TF_ACC=1
+TESTFLAGS ?= -p 3 -parallel 6
+# The linker, the CLIs and the tests all make much garbage and keep little.
+EMULATED := FLY_ACC_LIVE= TF_ACC=1 GOGC=400
 
 GOOS ?= $(shell go env GOOS)
 GOARCH ?= $(shell go env GOARCH)
