@@ -98,6 +98,16 @@ func (s *Server) putManifest(ctx context.Context, c *call, images *repository.Re
 	return reply{status: answer.Code, header: answer.Header(), body: answer.Body.Bytes()}
 }
 
+// dropRepository hides the images that were pushed for an app that is deleted.
+func (r registry) dropRepository(app string) {
+	for ref, digest := range r.tags {
+		if ref.Repository == app {
+			r.hidden[imageRef{Registry: flyRegistry, Repository: app, Digest: digest}] = Forever
+			delete(r.tags, ref)
+		}
+	}
+}
+
 // PruneImage removes an image from an app's repository, as Fly may after a time without a deploy of it. No machine can get it until it is pushed again.
 func (s *Server) PruneImage(app, digest string) {
 	s.lock()

@@ -2,9 +2,12 @@ package fly
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -49,9 +52,11 @@ func (c *Client) NewMasker(values, names []string) Masker {
 	values = slices.AppendSeq(slices.Concat(values, c.options.Token.parts()), maps.Keys(c.secrets.values))
 	c.secrets.mu.Unlock()
 	for _, value := range values {
-		// A file gets the decoded form of its value or its secret.
-		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
-			values = append(values, string(decoded))
+		values = append(values, partsOf(value)...)
+	}
+	for _, value := range values {
+		if len(value) >= minSecretLength {
+			values = append(values, url.QueryEscape(value), url.PathEscape(value), base64.RawStdEncoding.EncodeToString([]byte(value)), strings.Trim(strconv.QuoteToASCII(value), `"`))
 		}
 	}
 	var pairs []string
@@ -64,9 +69,32 @@ func (c *Client) NewMasker(values, names []string) Masker {
 		for i, name := range names {
 			quoted[i] = regexp.QuoteMeta(strings.ToValidUTF8(name, ""))
 		}
-		masker.assignment = regexp.MustCompile(`(\b(?:` + strings.Join(quoted, "|") + `)["']?(?:\s*=>?\s*|["']:\s*|:\s*["'])).+`)
+		name := `\b(?:` + strings.Join(quoted, "|") + `)`
+		// After a bare colon, a sentence such as "is not set" is no value.
+		masker.assignment = regexp.MustCompile(`(?m)(` + name + `(?:\\?["'])?(?:\s*=>?\s*|\\?["']:\s*|:\s*["'])).+|(` + name + `: *)(?:\S*[^a-z\s].*|\S+$|\b[a-z]+ \w+:.*)`)
 	}
 	return masker
+}
+
+// jsonString matches a string that is a value in a JSON object.
+var jsonString = regexp.MustCompile(`":\s*("(?:[^"\\]|\\.)*")`)
+
+// partsOf returns what a program may take out of a secret: its decoded form, as a file gets it, a URL's password, and the strings of a JSON object.
+func partsOf(secret string) (parts []string) {
+	if decoded, err := base64.StdEncoding.DecodeString(secret); err == nil {
+		parts = append(parts, string(decoded))
+	}
+	if address, err := url.Parse(secret); err == nil {
+		password, _ := address.User.Password()
+		parts = append(parts, password)
+	}
+	for _, match := range jsonString.FindAllStringSubmatch(secret, -1) {
+		var part string
+		if json.Unmarshal([]byte(match[1]), &part) == nil {
+			parts = append(parts, part)
+		}
+	}
+	return parts
 }
 
 // Lines returns the lines of a message without secrets or control characters, each of a bounded length.
@@ -80,7 +108,7 @@ func (m Masker) Lines(message string) []string {
 	}, escapeSequence.ReplaceAllString(strings.ToValidUTF8(message, ""), ""))
 	message = credential.ReplaceAllString(urlPassword.ReplaceAllString(m.values.Replace(message), "${1}"+redacted+"@"), redacted)
 	if m.assignment != nil {
-		message = m.assignment.ReplaceAllString(message, "${1}"+redacted)
+		message = m.assignment.ReplaceAllString(message, "${1}${2}"+redacted)
 	}
 	lines := strings.Split(strings.TrimRight(message, "\n"), "\n")
 	for i, line := range lines {

@@ -24,6 +24,9 @@ import (
 // bufferBytes saves most of the system calls that a large layer would take.
 const bufferBytes = 256 << 10
 
+// flyUser is the user name that goes with Fly's token.
+const flyUser = "x"
+
 // Login is a user name and a password for one registry.
 type Login struct{ Address, Username, Password string }
 
@@ -99,7 +102,7 @@ func (c *Client) locate(ctx context.Context, reference string) (location, error)
 	var auth authn.Authenticator = authn.Anonymous
 	if endpoint := c.options.Endpoint; host == fly.RegistryHost || host == endpoint.Host {
 		reference, host = endpoint.Host+reference[len(host):], endpoint.Host
-		auth = &authn.Basic{Username: "x", Password: c.options.Token.RegistryPassword()}
+		auth = &authn.Basic{Username: flyUser, Password: c.options.Token.RegistryPassword()}
 		guard.trusts = func(to *url.URL) bool { return to.Host == endpoint.Host || to.Host == c.options.TokenHost }
 		guard.allowsHTTP = func(to *url.URL) bool { return endpoint.Scheme == "http" && fly.IsPrivateHost(to.Hostname()) }
 	} else {

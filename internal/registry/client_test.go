@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"net/url"
 	"testing"
 )
@@ -33,6 +34,19 @@ func TestHostOf(t *testing.T) {
 	} {
 		if got, err := HostOf(address); got != want || (err != nil) != (want == "") {
 			t.Errorf("%q gives %q and %v, want %q", address, got, err, want)
+		}
+	}
+}
+
+func TestAnErrorHoldsNoCredential(t *testing.T) {
+	client := New(Options{Logins: []Login{{Username: "me", Password: "hunter2-hunter2"}}})
+	for text, want := range map[string]string{
+		"bad login Basic bWU6aHVudGVyMi1odW50ZXIy, or hunter2-hunter2": "bad login Basic [redacted], or [redacted]",
+		"bad header Bearer eyJhbGciOi.JSUzI1NiJ9 here":                 "bad header Bearer [redacted] here",
+		"no token in bearer response:\n{\"accessToken\":\"abc\"}":      "no token in bearer response: [redacted]",
+	} {
+		if got := client.classify(errors.New(text)).Error(); got != want {
+			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}
 }

@@ -3,9 +3,11 @@ package registry
 import (
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
 
@@ -13,6 +15,9 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
+
+// bearerToken matches a token that a registry echoes, and a token service's reply, which the library quotes if it finds no token there.
+var bearerToken = regexp.MustCompile(`(?s)(\bBearer) [\w.~+/=-]{12,}|(bearer response:).*`)
 
 // Error is a registry's refusal, or the failure to reach it. Its text holds no credential.
 type Error struct {
@@ -54,11 +59,11 @@ func (c *Client) classify(err error) error {
 	if err == nil || errors.As(err, new(*ImageError)) {
 		return err
 	}
-	secrets := []string{c.options.Token.RegistryPassword()}
-	for _, login := range c.options.Logins {
-		secrets = append(secrets, login.Password)
+	var secrets []string
+	for _, login := range append([]Login{{Username: flyUser, Password: c.options.Token.RegistryPassword()}}, c.options.Logins...) {
+		secrets = append(secrets, login.Password, base64.StdEncoding.EncodeToString([]byte(login.Username+":"+login.Password)))
 	}
-	classified := &Error{text: fly.Printable(err.Error(), secrets), cause: err}
+	classified := &Error{text: fly.Printable(bearerToken.ReplaceAllString(err.Error(), "$1$2 [redacted]"), secrets), cause: err}
 	if refusal, ok := errors.AsType[*transport.Error](err); ok {
 		classified.Status = refusal.StatusCode
 		classified.IsFlys = refusal.Request != nil && (refusal.Request.URL.Host == c.options.Endpoint.Host || refusal.Request.URL.Host == c.options.TokenHost)

@@ -1,7 +1,9 @@
 package image
 
 import (
+	"context"
 	"errors"
+	"io/fs"
 	"net/http"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
@@ -10,12 +12,15 @@ import (
 // advice returns what to try after an error from a registry.
 func advice(err error) string {
 	switch failure, ok := errors.AsType[*registry.Error](err); {
-	case !ok:
+	case errors.Is(err, fs.ErrNotExist):
+		return "Build the archive, and apply again."
+	case !ok || errors.Is(err, context.Canceled):
 		return ""
 	case failure.IsDenied() && failure.IsFlys:
 		return "Fly's registry does not accept the token for this app. It may be expired, read-only, or belong to another organization or app."
 	case failure.IsDenied():
-		return "Check the image's name. If it is private, add its registry to registry_auth in the provider block. The provider does not read Docker's logins."
+		return "Check the image's name. If it is private, check that registry_auth in the provider block has a working login for its registry. " +
+			"The provider does not read Docker's logins, and sends a login to no other host that the registry may name."
 	case failure.IsMissing && failure.IsFlys:
 		return "Check the name of the app and of the image. If this configuration creates the app, refer to it as fly_app.NAME.name so that it comes first."
 	case failure.IsMissing || failure.Status == http.StatusNotFound:

@@ -52,7 +52,7 @@ func TestArchiveThatIsPrunedAbsentOrRetagged(t *testing.T) {
 		path, image := filepath.Join(t.TempDir(), "image.tar"), acctest.Image(t, "first")
 		config := imageWith("archive = %q\n", path) + deploysTheImage
 		tf.WantWarning(config, "The archive is absent", "before the apply")
-		tf.MustFail(config, "no such file")
+		tf.MustFail(config, "no such file", "Build the archive")
 		acctest.WriteArchive(t, path, image)
 		tf.Must(config)
 
@@ -64,7 +64,7 @@ func TestArchiveThatIsPrunedAbsentOrRetagged(t *testing.T) {
 		env.Must(os.Remove(path))
 		acctest.WantText(t, strings.Join(tf.WantPlan(config, nil).Warnings, "\n"), "the plan keeps the image")
 		boots := env.OnlyMachine().Boots
-		tf.Must(imageWith("archive = %q\ntag = \"v1\"", path) + deploysTheImage)
+		tf.MustDo(imageWith("archive = %q\ntag = \"v1\"", path)+deploysTheImage, pushes)
 		acctest.WantEqual(t, "tag and boots", []any{env.Fly.ImageDigest("registry.fly.io/" + env.App + ":v1"), env.OnlyMachine().Boots}, []any{acctest.DigestOf(t, image), boots})
 	})
 }

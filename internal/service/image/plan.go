@@ -28,7 +28,7 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	if !req.State.Raw.IsNull() {
 		prior, private = framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags)
 	}
-	isUnchanged := !req.State.Raw.IsNull() && !private.IsPruned && len(framework.ChangedArguments(req, "app", "archive", "tag", "timeouts")) == 0
+	isUnchanged := !req.State.Raw.IsNull() && !private.IsPruned && len(framework.ChangedArguments(req, "app", "archive")) == 0
 
 	switch plan.setDigest(types.StringUnknown()); {
 	case framework.IsSet(plan.Archive):
@@ -50,7 +50,11 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 }
 
 func planArchive(plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {
-	const absent = "The archive is absent"
+	const (
+		absent = "The archive is absent"
+		// The plan cannot see a depends_on, so it would miss a build that only that orders before it.
+		howToBuild = "If a resource builds it during the apply, take the path from that resource's result, as in archive = terraform_data.build.output; depends_on is not enough."
+	)
 	archive, err := registry.OpenArchive(plan.Archive.ValueString())
 	switch {
 	case err == nil:
@@ -60,8 +64,8 @@ func planArchive(plan *model, prior model, isUnchanged bool, diags *diag.Diagnos
 		diags.AddAttributeError(path.Root("archive"), "Invalid archive", framework.Explain(err))
 	case isUnchanged:
 		plan.setDigest(prior.Digest)
-		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan keeps the image "+prior.Ref.ValueString()+".")
+		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan keeps the image "+prior.Ref.ValueString()+". "+howToBuild)
 	default:
-		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan cannot show the image's digest. Build it before the apply, or in a resource that this one depends on.")
+		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan cannot show the image's digest. Build it before the apply. "+howToBuild)
 	}
 }
