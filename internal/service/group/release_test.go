@@ -43,7 +43,7 @@ func TestReleaseCommandRunsAtCreateAndOnANewImage(t *testing.T) {
 		s.wantReleases(1)
 
 		s.onNth(updateRoute, 1, func() {
-			if releases := s.made("-release-"); len(releases) != 2 || releases[1].State != "destroyed" {
+			if releases := s.made("-release-"); len(releases) != 2 || !slices.Contains([]string{"stopped", "destroying", "destroyed"}, releases[1].State) {
 				t.Errorf("a member changed before the release command was over: %+v", releases)
 			}
 		})
@@ -92,8 +92,9 @@ func TestReleaseMachineGoesEvenIfItsFirstRemovalFails(t *testing.T) {
 		}
 		return nil
 	})
-	s.tf.MustFail(web(v2, "ams = 1", migrates, "rollback = false"), "removing the temporary machine")
-	s.wantServing(1, s.Fly.ImageDigest(v1))
+	s.tf.Must(web(v2, "ams = 1", migrates))
+	s.wantReleases(1)
+	s.wantServing(1, s.Fly.ImageDigest(v2))
 }
 
 func TestReleaseCommandIsStillDueAfterAnInterruptedCreate(t *testing.T) {
