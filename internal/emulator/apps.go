@@ -234,6 +234,7 @@ func (s *Server) deleteApp(c *call) (reply, error) {
 	a.deleted = true
 	a.machines, a.volumes = nil, nil
 	s.registry.dropRepository(a.name)
+	s.postgres.ForgetApp(a.name)
 	if c.direct {
 		delete(s.apps, a.name)
 	} else {

@@ -1,6 +1,6 @@
 // Package emulator is a stateful stand-in for Fly.io on loopback: the Machines
-// API under /v1, releases and logs under /api/v1, an image registry under /v2,
-// the GraphQL API at /graphql, and a WireGuard gateway.
+// API and Managed Postgres under /v1, releases and logs under /api/v1, an image registry
+// under /v2, the GraphQL API with Redis and Tigris at /graphql, and a WireGuard gateway.
 //
 // It reproduces the behaviour that makes Fly hard for a client. State changes take time, a new
 // app is briefly invisible, a machine's config comes back changed, a destroyed machine still

@@ -76,6 +76,13 @@ func (r resolvers) root() gql.Object {
 		"removeWireGuardPeer":    gql.With(r.removePeer),
 		"validateWireGuardPeers": gql.With(r.validatePeers),
 
+		"addOn":                       gql.With(r.findAddOn),
+		"addOnPlans":                  gql.With(r.listAddOnPlans),
+		"createAddOn":                 gql.With(r.createAddOn),
+		"updateAddOn":                 gql.With(r.updateAddOn),
+		"deleteAddOn":                 gql.With(r.deleteAddOn),
+		"createExtensionTosAgreement": gql.With(r.acceptAddOnTerms),
+
 		"createRelease": gql.With(r.createRelease),
 		"updateRelease": gql.With(r.updateRelease),
 	}

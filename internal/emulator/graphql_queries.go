@@ -20,6 +20,7 @@ func (r resolvers) organization(org *organization) gql.Object {
 		"viewerRole":        gql.Is("admin"),
 		"paidPlan":          gql.Is(true),
 		"billable":          gql.Is(true),
+		"addOns":            r.listAddOns(org),
 		"wireGuardPeer":     r.findPeer(org),
 		"wireGuardPeers":    r.listPeers(org),
 	}

@@ -219,6 +219,12 @@ func (s *Server) Leftovers() []string {
 			add("secret %s/%s", a.name, each.Name)
 		}
 	}
+	for _, cluster := range s.postgres.Live() {
+		add("cluster %s (%s)", cluster.ID, cluster.Name)
+	}
+	for _, addOn := range s.addOns.Live() {
+		add("%s %s (%s)", addOn.Type, addOn.ID, addOn.Name)
+	}
 	for _, p := range s.peers {
 		add("peer %s/%s", p.Org, p.Name)
 	}

@@ -150,10 +150,8 @@ func (s *Server) checkIPRequest(want IP) error {
 		_, err := usableRegion(want.Region)
 		return err
 	case ipEgressV4, ipEgressV6, egressPair:
-		if !s.quirks.EgressRefused {
-			_, err := usableRegion(want.Region)
-			return err
-		}
+		_, err := usableRegion(want.Region)
+		return err
 	}
 	return newAPIError(http.StatusBadRequest, "invalid ip address type")
 }

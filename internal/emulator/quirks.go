@@ -98,8 +98,6 @@ type Quirks struct {
 	RepeatedIPReturnsFirst bool
 	// FlycastOmitsNetwork leaves the network out of Flycast addresses.
 	FlycastOmitsNetwork bool
-	// EgressRefused answers 400 to the egress address types.
-	EgressRefused bool
 
 	// DeletedVolumeIs404 answers 404 to GET and DELETE of a soft-deleted volume.
 	DeletedVolumeIs404 bool
@@ -133,6 +131,25 @@ type Quirks struct {
 	LogsRefuseDeployTokens bool
 	// RegistryWantsBearer makes the registry challenge with Bearer, not Basic.
 	RegistryWantsBearer bool
+
+	// ClusterNamesRepeat creates a second Postgres cluster with a name that is taken. Otherwise that is a 422.
+	ClusterNamesRepeat bool
+	// ClusterReadyBeforeHost shows a new cluster as ready for a moment before it has endpoints.
+	ClusterReadyBeforeHost bool
+	// DeletedClusterIs404 answers 404 for a deleted cluster, which otherwise reads "deleted".
+	DeletedClusterIs404 bool
+	// DuplicateDatabaseAccepted answers 201, not 400, to the create of a database that exists.
+	DuplicateDatabaseAccepted bool
+	// AbsentExtensionRefused answers 400, not 204, to the delete of an extension that is not installed.
+	AbsentExtensionRefused bool
+	// ReadOnlyTokenSeesNoPasswords keeps a Postgres user's password and the URL of Redis from a read-only token.
+	ReadOnlyTokenSeesNoPasswords bool
+	// AddOnTermsEnforced refuses to create an add-on until its organization has agreed to the provider's terms.
+	AddOnTermsEnforced bool
+	// AddOnsStartPending gives a new add-on the status "creating", and then "ready". Otherwise it has none.
+	AddOnsStartPending bool
+	// TigrisOmitsOptions does not echo a bucket's options.
+	TigrisOmitsOptions bool
 
 	// SmallGraphQLPages caps a GraphQL connection's page at 2 nodes.
 	SmallGraphQLPages bool

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/postgres"
 )
 
 // nearestRegion is reported as the nearest region to every caller. It has a gateway.
@@ -120,15 +122,21 @@ func noCapacity(region string) error {
 	return &apiError{http.StatusUnprocessableEntity, "no capacity available in " + region, "insufficient_capacity"}
 }
 
+type regionJSON struct {
+	region
+	HasPostgres bool `json:"mpg_available"`
+}
+
 func (s *Server) listRegions(*call) (reply, error) {
+	listed := convert(regions(), func(r region) regionJSON { return regionJSON{r, slices.Contains(postgres.Regions, r.Code)} })
 	if s.quirks.LowercaseRegionKeys {
 		return jsonReply(http.StatusOK, struct {
-			Regions []region `json:"regions"`
-			Nearest string   `json:"nearest"`
-		}{regions(), nearestRegion}), nil
+			Regions []regionJSON `json:"regions"`
+			Nearest string       `json:"nearest"`
+		}{listed, nearestRegion}), nil
 	}
 	return jsonReply(http.StatusOK, struct {
-		Regions []region
+		Regions []regionJSON
 		Nearest string
-	}{regions(), nearestRegion}), nil
+	}{listed, nearestRegion}), nil
 }

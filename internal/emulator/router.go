@@ -9,9 +9,10 @@ import (
 type pathParams struct {
 	// app and org name the owner of the object.
 	app, org string
-	// id is the ID of a machine, a volume or a release.
-	id string
-	// name is a metadata key, a secret's name, a hostname or an address.
+	// id is the ID of a machine, a volume, a release or a cluster.
+	id       string
+	database string
+	// name is a metadata key, a hostname, an address, or the name of anything else.
 	name string
 }
 
@@ -23,6 +24,8 @@ func (p *pathParams) set(placeholder, value string) {
 		p.org = value
 	case "{id}":
 		p.id = value
+	case "{database}":
+		p.database = value
 	default:
 		p.name = value
 	}

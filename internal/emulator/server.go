@@ -14,7 +14,9 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"golang.org/x/time/rate"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/addons"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/gateway"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/postgres"
 )
 
 // Server is one emulated Fly.io. Servers share nothing.
@@ -60,6 +62,9 @@ type Server struct {
 	graphQLDown     bool
 	releasesRefused bool
 
+	postgres *postgres.Service
+	addOns   *addons.Service
+
 	peers []*peer
 	// gateway is nil until the first peer is added.
 	gateway        *gateway.Gateway
@@ -91,7 +96,8 @@ func Start(opts Options) (*Server, error) {
 
 		gatewayOptions: opts.Gateway,
 	}
-	s.router = newRouter(s.routeTable())
+	s.postgres, s.addOns = s.newPostgres(), s.newAddOns()
+	s.router = newRouter(append(s.routeTable(), s.postgresRoutes()...))
 	s.ensureOrganization(PersonalRawSlug).listed = true
 	for _, slug := range opts.Organizations {
 		s.ensureOrganization(slug).listed = true

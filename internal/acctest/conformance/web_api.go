@@ -35,6 +35,10 @@ var webAPI = &restSpec{endpoints: []endpoint{
 }}
 
 func webEndpoint(method, path string, body *openapi3.Schema, parameters ...*openapi3.Parameter) endpoint {
+	return describe(method, "/api/v1"+path, body, parameters...)
+}
+
+func describe(method, path string, body *openapi3.Schema, parameters ...*openapi3.Parameter) endpoint {
 	operation := openapi3.NewOperation()
 	if body != nil {
 		operation.RequestBody = &openapi3.RequestBodyRef{Value: openapi3.NewRequestBody().WithRequired(true).WithJSONSchema(body)}
@@ -42,7 +46,7 @@ func webEndpoint(method, path string, body *openapi3.Schema, parameters ...*open
 	for _, parameter := range parameters {
 		operation.AddParameter(parameter)
 	}
-	return endpoint{method, path, strings.Split("/api/v1"+path, "/"), operation}
+	return endpoint{method, path, strings.Split(path, "/"), operation}
 }
 
 // closedObject returns the schema of an object that has exactly the given fields.

@@ -23,7 +23,7 @@ func (List) isValue()   {}
 func (Object) isValue() {}
 
 type scalarType interface {
-	string | bool | int | float64 | []string
+	string | bool | int | float64 | []string | json.RawMessage
 }
 
 // Is returns the resolver of a field that holds a plain value.
