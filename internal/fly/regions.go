@@ -16,6 +16,7 @@ type Region struct {
 	GatewayAvailable bool    `json:"gateway_available"`
 	RequiresPaidPlan bool    `json:"requires_paid_plan"`
 	Deprecated       bool    `json:"deprecated"`
+	HasPostgres      bool    `json:"mpg_available"`
 }
 
 // Regions are all regions, and the code of the one nearest to the caller.

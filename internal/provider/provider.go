@@ -19,6 +19,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/addon"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/cert"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/deployment"
@@ -28,6 +29,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/peer"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/platform"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/volume"
 )
@@ -97,7 +99,9 @@ func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp 
 func (*Provider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		app.NewResource,
-		ip.NewResource,
+		ip.NewResource, ip.NewEgressResource,
+		postgres.NewCluster, postgres.NewDatabase, postgres.NewUser, postgres.NewExtension, postgres.NewAttachment,
+		addon.NewRedis, addon.NewBucket,
 		machine.NewResource,
 		peer.NewResource,
 		group.NewResource,
@@ -117,6 +121,7 @@ func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 		machine.NewDataSource, machine.NewMachinesDataSource,
 		volume.NewDataSource, volume.NewVolumesDataSource, volume.NewSnapshotsDataSource,
 		cert.NewDataSource,
+		postgres.NewClusterDataSource, postgres.NewBackupsDataSource,
 		platform.NewOrganization, platform.NewRegions,
 	}
 }
@@ -133,5 +138,5 @@ func (*Provider) Actions(context.Context) []func() action.Action {
 }
 
 func (*Provider) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
-	return []func() ephemeral.EphemeralResource{app.NewDeployToken}
+	return []func() ephemeral.EphemeralResource{app.NewDeployToken, postgres.NewCredentials}
 }

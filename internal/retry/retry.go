@@ -4,6 +4,7 @@ package retry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,6 +37,16 @@ func (p Policy) For(ctx context.Context, window Window, call func() error) error
 		if stop := fly.Sleep(ctx, min(backoff.NextBackOff(), p.RefusalBackoffMax)); stop != nil {
 			return fmt.Errorf("%w, after: %w", stop, err)
 		}
+	}
+}
+
+// While returns the Window that retries one error for a time.
+func While(target error, limit time.Duration) Window {
+	return func(err error) time.Duration {
+		if errors.Is(err, target) {
+			return limit
+		}
+		return 0
 	}
 }
 

@@ -9,12 +9,14 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/addon"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/cert"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/ip"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/logs"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/peer"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
@@ -34,6 +36,8 @@ type Lookups interface {
 	ListIPs(ctx context.Context, app string) ([]fly.IP, error)
 	ListCertificateHostnames(ctx context.Context, app string) ([]string, error)
 	GetCertificate(ctx context.Context, app, hostname string) (fly.Certificate, error)
+	ListClusters(ctx context.Context, org string) ([]fly.Cluster, error)
+	ListBackups(ctx context.Context, cluster string) ([]fly.Backup, error)
 	ListRegions(ctx context.Context) (fly.Regions, error)
 	NearestGateway(ctx context.Context) (string, error)
 	CurrentRelease(ctx context.Context, app string) (string, error)
@@ -49,6 +53,8 @@ type Lookups interface {
 // Dependencies is what a configured provider hands to its services.
 type Dependencies struct {
 	Client       Lookups
+	AddOns       *addon.Manager
+	Postgres     *postgres.Manager
 	Apps         *app.Manager
 	Certificates *cert.Manager
 	IPs          *ip.Manager
@@ -75,6 +81,7 @@ func NewDependencies(client *fly.Client, crashWatch time.Duration, failureLogLin
 	volumes := volume.New(client, policy)
 	machines := machine.New(client, policy, volumes, crashWatch)
 	return &Dependencies{
+		AddOns: addon.New(client, policy), Postgres: postgres.New(client, policy),
 		Client: client, Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
 		Logs: logs.New(client, policy, failureLogLines), Machines: machines, Peers: peer.New(client, policy), Releases: release.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
 		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{Wait: policy.Lag.Write},

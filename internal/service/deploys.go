@@ -2,35 +2,17 @@ package service
 
 import (
 	"context"
-	"regexp"
 	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
-	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // listGracePeriod is how long the list of members after a failed create may continue after Ctrl-C.
 const listGracePeriod = time.Second
-
-// RegionCounts returns the validators of a map that holds a number of machines for each region.
-func RegionCounts() []validator.Map {
-	return []validator.Map{
-		mapvalidator.NoNullValues(), mapvalidator.ValueInt64sAre(int64validator.Between(0, 10000)),
-		mapvalidator.KeysAre(
-			stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]+$`), `must be one region's code, such as "ams"`),
-			// Members report a concrete region, so they could never be counted under an alias.
-			stringvalidator.NoneOf(fly.RegionAliases()...),
-		),
-	}
-}
 
 // AddWarnings adds the warnings of a deploy.
 func AddWarnings(diags *diag.Diagnostics, warnings []deploy.Warning) {

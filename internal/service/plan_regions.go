@@ -19,14 +19,32 @@ func (p *Plans) CheckRegion(ctx context.Context, at path.Path, regions string, d
 		if code = strings.TrimSpace(code); code == "" || code == fly.GlobalRegion || fly.RegionListHasAlias(code) {
 			continue
 		}
-		const summary = "Fly does not offer this region"
-		switch problem := p.regionProblem(ctx, code); {
-		case problem == "":
-		case destroysFirst:
-			diags.AddAttributeError(at, summary, problem+" The apply would destroy the resource, and then fail to create it.")
-		default:
-			diags.AddAttributeWarning(at, summary, problem)
+		reportRegion(at, p.regionProblem(ctx, code), destroysFirst, diags)
+	}
+}
+
+// CheckPostgresRegion is CheckRegion for a Managed Postgres cluster, which only some regions offer.
+func (p *Plans) CheckPostgresRegion(ctx context.Context, at path.Path, code string, destroysFirst bool, diags *diag.Diagnostics) {
+	all, _ := lookUp(ctx, p, &p.regions, p.client.ListRegions) // Without the list, the apply decides.
+	var offered []string
+	for _, region := range all.Regions {
+		if region.HasPostgres {
+			offered = append(offered, region.Code)
 		}
+	}
+	if code != "" && len(offered) > 0 && !slices.Contains(offered, code) {
+		reportRegion(at, fmt.Sprintf("Fly does not list Managed Postgres in %q. Use one of %s.", code, strings.Join(offered, ", ")), destroysFirst, diags)
+	}
+}
+
+func reportRegion(at path.Path, problem string, destroysFirst bool, diags *diag.Diagnostics) {
+	const summary = "Fly does not offer this region"
+	switch {
+	case problem == "":
+	case destroysFirst:
+		diags.AddAttributeError(at, summary, problem+" The apply would destroy the resource, and then fail to create it.")
+	default:
+		diags.AddAttributeWarning(at, summary, problem)
 	}
 }
 

@@ -9,6 +9,162 @@ import (
 	"github.com/Khan/genqlient/graphql"
 )
 
+// AcceptAddOnTermsCreateExtensionTosAgreementCreateExtensionTosAgreementPayload includes the requested fields of the GraphQL type CreateExtensionTosAgreementPayload.
+type AcceptAddOnTermsCreateExtensionTosAgreementCreateExtensionTosAgreementPayload struct {
+	ClientMutationId string `json:"clientMutationId"`
+}
+
+// GetClientMutationId returns AcceptAddOnTermsCreateExtensionTosAgreementCreateExtensionTosAgreementPayload.ClientMutationId, and is useful for accessing the field via an interface.
+func (v *AcceptAddOnTermsCreateExtensionTosAgreementCreateExtensionTosAgreementPayload) GetClientMutationId() string {
+	return v.ClientMutationId
+}
+
+// AcceptAddOnTermsResponse is returned by AcceptAddOnTerms on success.
+type AcceptAddOnTermsResponse struct {
+	CreateExtensionTosAgreement AcceptAddOnTermsCreateExtensionTosAgreementCreateExtensionTosAgreementPayload `json:"createExtensionTosAgreement"`
+}
+
+// GetCreateExtensionTosAgreement returns AcceptAddOnTermsResponse.CreateExtensionTosAgreement, and is useful for accessing the field via an interface.
+func (v *AcceptAddOnTermsResponse) GetCreateExtensionTosAgreement() AcceptAddOnTermsCreateExtensionTosAgreementCreateExtensionTosAgreementPayload {
+	return v.CreateExtensionTosAgreement
+}
+
+// AddOnFields includes the GraphQL fields of AddOn requested by the fragment AddOnFields.
+type AddOnFields struct {
+	Id            string                   `json:"id"`
+	Name          string                   `json:"name"`
+	Status        string                   `json:"status"`
+	Options       json.RawMessage          `json:"options"`
+	PrimaryRegion string                   `json:"primaryRegion"`
+	ReadRegions   []string                 `json:"readRegions"`
+	PublicUrl     string                   `json:"publicUrl"`
+	AddOnPlan     AddOnFieldsAddOnPlan     `json:"addOnPlan"`
+	AddOnProvider AddOnFieldsAddOnProvider `json:"addOnProvider"`
+	Organization  AddOnFieldsOrganization  `json:"organization"`
+}
+
+// GetId returns AddOnFields.Id, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetId() string { return v.Id }
+
+// GetName returns AddOnFields.Name, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetName() string { return v.Name }
+
+// GetStatus returns AddOnFields.Status, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetStatus() string { return v.Status }
+
+// GetOptions returns AddOnFields.Options, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetOptions() json.RawMessage { return v.Options }
+
+// GetPrimaryRegion returns AddOnFields.PrimaryRegion, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetPrimaryRegion() string { return v.PrimaryRegion }
+
+// GetReadRegions returns AddOnFields.ReadRegions, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetReadRegions() []string { return v.ReadRegions }
+
+// GetPublicUrl returns AddOnFields.PublicUrl, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetPublicUrl() string { return v.PublicUrl }
+
+// GetAddOnPlan returns AddOnFields.AddOnPlan, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetAddOnPlan() AddOnFieldsAddOnPlan { return v.AddOnPlan }
+
+// GetAddOnProvider returns AddOnFields.AddOnProvider, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetAddOnProvider() AddOnFieldsAddOnProvider { return v.AddOnProvider }
+
+// GetOrganization returns AddOnFields.Organization, and is useful for accessing the field via an interface.
+func (v *AddOnFields) GetOrganization() AddOnFieldsOrganization { return v.Organization }
+
+// AddOnFieldsAddOnPlan includes the requested fields of the GraphQL type AddOnPlan.
+type AddOnFieldsAddOnPlan struct {
+	PlanFields `json:"-"`
+}
+
+// GetId returns AddOnFieldsAddOnPlan.Id, and is useful for accessing the field via an interface.
+func (v *AddOnFieldsAddOnPlan) GetId() string { return v.PlanFields.Id }
+
+// GetName returns AddOnFieldsAddOnPlan.Name, and is useful for accessing the field via an interface.
+func (v *AddOnFieldsAddOnPlan) GetName() string { return v.PlanFields.Name }
+
+// GetDisplayName returns AddOnFieldsAddOnPlan.DisplayName, and is useful for accessing the field via an interface.
+func (v *AddOnFieldsAddOnPlan) GetDisplayName() string { return v.PlanFields.DisplayName }
+
+func (v *AddOnFieldsAddOnPlan) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*AddOnFieldsAddOnPlan
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.AddOnFieldsAddOnPlan = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.PlanFields)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalAddOnFieldsAddOnPlan struct {
+	Id string `json:"id"`
+
+	Name string `json:"name"`
+
+	DisplayName string `json:"displayName"`
+}
+
+func (v *AddOnFieldsAddOnPlan) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *AddOnFieldsAddOnPlan) __premarshalJSON() (*__premarshalAddOnFieldsAddOnPlan, error) {
+	var retval __premarshalAddOnFieldsAddOnPlan
+
+	retval.Id = v.PlanFields.Id
+	retval.Name = v.PlanFields.Name
+	retval.DisplayName = v.PlanFields.DisplayName
+	return &retval, nil
+}
+
+// AddOnFieldsAddOnProvider includes the requested fields of the GraphQL type AddOnProvider.
+type AddOnFieldsAddOnProvider struct {
+	Name string `json:"name"`
+}
+
+// GetName returns AddOnFieldsAddOnProvider.Name, and is useful for accessing the field via an interface.
+func (v *AddOnFieldsAddOnProvider) GetName() string { return v.Name }
+
+// AddOnFieldsOrganization includes the requested fields of the GraphQL type Organization.
+type AddOnFieldsOrganization struct {
+	RawSlug string `json:"rawSlug"`
+}
+
+// GetRawSlug returns AddOnFieldsOrganization.RawSlug, and is useful for accessing the field via an interface.
+func (v *AddOnFieldsOrganization) GetRawSlug() string { return v.RawSlug }
+
+type AddOnType string
+
+const (
+	AddOnTypeTigris       AddOnType = "tigris"
+	AddOnTypeUpstashRedis AddOnType = "upstash_redis"
+)
+
+var AllAddOnType = []AddOnType{
+	AddOnTypeTigris,
+	AddOnTypeUpstashRedis,
+}
+
 // AddPeerAddWireGuardPeerAddWireGuardPeerPayload includes the requested fields of the GraphQL type AddWireGuardPeerPayload.
 type AddPeerAddWireGuardPeerAddWireGuardPeerPayload struct {
 	Peerip     string `json:"peerip"`
@@ -61,6 +217,188 @@ func (v *AddWireGuardPeerInput) GetNetwork() string { return v.Network }
 
 // GetEphemeral returns AddWireGuardPeerInput.Ephemeral, and is useful for accessing the field via an interface.
 func (v *AddWireGuardPeerInput) GetEphemeral() bool { return v.Ephemeral }
+
+// CreateAddOnCreateAddOnCreateAddOnPayload includes the requested fields of the GraphQL type CreateAddOnPayload.
+type CreateAddOnCreateAddOnCreateAddOnPayload struct {
+	AddOn CreateAddOnCreateAddOnCreateAddOnPayloadAddOn `json:"addOn"`
+}
+
+// GetAddOn returns CreateAddOnCreateAddOnCreateAddOnPayload.AddOn, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayload) GetAddOn() CreateAddOnCreateAddOnCreateAddOnPayloadAddOn {
+	return v.AddOn
+}
+
+// CreateAddOnCreateAddOnCreateAddOnPayloadAddOn includes the requested fields of the GraphQL type AddOn.
+type CreateAddOnCreateAddOnCreateAddOnPayloadAddOn struct {
+	AddOnFields `json:"-"`
+	Environment json.RawMessage `json:"environment"`
+}
+
+// GetEnvironment returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.Environment, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetEnvironment() json.RawMessage {
+	return v.Environment
+}
+
+// GetId returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.Id, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetId() string { return v.AddOnFields.Id }
+
+// GetName returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.Name, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetName() string { return v.AddOnFields.Name }
+
+// GetStatus returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.Status, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetStatus() string {
+	return v.AddOnFields.Status
+}
+
+// GetOptions returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.Options, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetOptions() json.RawMessage {
+	return v.AddOnFields.Options
+}
+
+// GetPrimaryRegion returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.PrimaryRegion, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetPrimaryRegion() string {
+	return v.AddOnFields.PrimaryRegion
+}
+
+// GetReadRegions returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.ReadRegions, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetReadRegions() []string {
+	return v.AddOnFields.ReadRegions
+}
+
+// GetPublicUrl returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.PublicUrl, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetPublicUrl() string {
+	return v.AddOnFields.PublicUrl
+}
+
+// GetAddOnPlan returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.AddOnPlan, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetAddOnPlan() AddOnFieldsAddOnPlan {
+	return v.AddOnFields.AddOnPlan
+}
+
+// GetAddOnProvider returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.AddOnProvider, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetAddOnProvider() AddOnFieldsAddOnProvider {
+	return v.AddOnFields.AddOnProvider
+}
+
+// GetOrganization returns CreateAddOnCreateAddOnCreateAddOnPayloadAddOn.Organization, and is useful for accessing the field via an interface.
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) GetOrganization() AddOnFieldsOrganization {
+	return v.AddOnFields.Organization
+}
+
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*CreateAddOnCreateAddOnCreateAddOnPayloadAddOn
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.CreateAddOnCreateAddOnCreateAddOnPayloadAddOn = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.AddOnFields)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalCreateAddOnCreateAddOnCreateAddOnPayloadAddOn struct {
+	Environment json.RawMessage `json:"environment"`
+
+	Id string `json:"id"`
+
+	Name string `json:"name"`
+
+	Status string `json:"status"`
+
+	Options json.RawMessage `json:"options"`
+
+	PrimaryRegion string `json:"primaryRegion"`
+
+	ReadRegions []string `json:"readRegions"`
+
+	PublicUrl string `json:"publicUrl"`
+
+	AddOnPlan AddOnFieldsAddOnPlan `json:"addOnPlan"`
+
+	AddOnProvider AddOnFieldsAddOnProvider `json:"addOnProvider"`
+
+	Organization AddOnFieldsOrganization `json:"organization"`
+}
+
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *CreateAddOnCreateAddOnCreateAddOnPayloadAddOn) __premarshalJSON() (*__premarshalCreateAddOnCreateAddOnCreateAddOnPayloadAddOn, error) {
+	var retval __premarshalCreateAddOnCreateAddOnCreateAddOnPayloadAddOn
+
+	retval.Environment = v.Environment
+	retval.Id = v.AddOnFields.Id
+	retval.Name = v.AddOnFields.Name
+	retval.Status = v.AddOnFields.Status
+	retval.Options = v.AddOnFields.Options
+	retval.PrimaryRegion = v.AddOnFields.PrimaryRegion
+	retval.ReadRegions = v.AddOnFields.ReadRegions
+	retval.PublicUrl = v.AddOnFields.PublicUrl
+	retval.AddOnPlan = v.AddOnFields.AddOnPlan
+	retval.AddOnProvider = v.AddOnFields.AddOnProvider
+	retval.Organization = v.AddOnFields.Organization
+	return &retval, nil
+}
+
+type CreateAddOnInput struct {
+	Type           AddOnType       `json:"type"`
+	OrganizationId string          `json:"organizationId"`
+	Name           string          `json:"name"`
+	PlanId         string          `json:"planId,omitempty"`
+	PrimaryRegion  string          `json:"primaryRegion,omitempty"`
+	ReadRegions    []string        `json:"readRegions,omitempty"`
+	Options        json.RawMessage `json:"options"`
+}
+
+// GetType returns CreateAddOnInput.Type, and is useful for accessing the field via an interface.
+func (v *CreateAddOnInput) GetType() AddOnType { return v.Type }
+
+// GetOrganizationId returns CreateAddOnInput.OrganizationId, and is useful for accessing the field via an interface.
+func (v *CreateAddOnInput) GetOrganizationId() string { return v.OrganizationId }
+
+// GetName returns CreateAddOnInput.Name, and is useful for accessing the field via an interface.
+func (v *CreateAddOnInput) GetName() string { return v.Name }
+
+// GetPlanId returns CreateAddOnInput.PlanId, and is useful for accessing the field via an interface.
+func (v *CreateAddOnInput) GetPlanId() string { return v.PlanId }
+
+// GetPrimaryRegion returns CreateAddOnInput.PrimaryRegion, and is useful for accessing the field via an interface.
+func (v *CreateAddOnInput) GetPrimaryRegion() string { return v.PrimaryRegion }
+
+// GetReadRegions returns CreateAddOnInput.ReadRegions, and is useful for accessing the field via an interface.
+func (v *CreateAddOnInput) GetReadRegions() []string { return v.ReadRegions }
+
+// GetOptions returns CreateAddOnInput.Options, and is useful for accessing the field via an interface.
+func (v *CreateAddOnInput) GetOptions() json.RawMessage { return v.Options }
+
+// CreateAddOnResponse is returned by CreateAddOn on success.
+type CreateAddOnResponse struct {
+	CreateAddOn CreateAddOnCreateAddOnCreateAddOnPayload `json:"createAddOn"`
+}
+
+// GetCreateAddOn returns CreateAddOnResponse.CreateAddOn, and is useful for accessing the field via an interface.
+func (v *CreateAddOnResponse) GetCreateAddOn() CreateAddOnCreateAddOnCreateAddOnPayload {
+	return v.CreateAddOn
+}
 
 // CreateReleaseCreateReleaseCreateReleasePayload includes the requested fields of the GraphQL type CreateReleasePayload.
 type CreateReleaseCreateReleaseCreateReleasePayload struct {
@@ -117,6 +455,26 @@ func (v *CreateReleaseResponse) GetCreateRelease() CreateReleaseCreateReleaseCre
 	return v.CreateRelease
 }
 
+// DeleteAddOnDeleteAddOnDeleteAddOnPayload includes the requested fields of the GraphQL type DeleteAddOnPayload.
+type DeleteAddOnDeleteAddOnDeleteAddOnPayload struct {
+	DeletedAddOnName string `json:"deletedAddOnName"`
+}
+
+// GetDeletedAddOnName returns DeleteAddOnDeleteAddOnDeleteAddOnPayload.DeletedAddOnName, and is useful for accessing the field via an interface.
+func (v *DeleteAddOnDeleteAddOnDeleteAddOnPayload) GetDeletedAddOnName() string {
+	return v.DeletedAddOnName
+}
+
+// DeleteAddOnResponse is returned by DeleteAddOn on success.
+type DeleteAddOnResponse struct {
+	DeleteAddOn DeleteAddOnDeleteAddOnDeleteAddOnPayload `json:"deleteAddOn"`
+}
+
+// GetDeleteAddOn returns DeleteAddOnResponse.DeleteAddOn, and is useful for accessing the field via an interface.
+func (v *DeleteAddOnResponse) GetDeleteAddOn() DeleteAddOnDeleteAddOnDeleteAddOnPayload {
+	return v.DeleteAddOn
+}
+
 type DeploymentStrategy string
 
 const (
@@ -132,6 +490,122 @@ var AllDeploymentStrategy = []DeploymentStrategy{
 	DeploymentStrategyImmediate,
 	DeploymentStrategyRolling,
 }
+
+// GetAddOnAddOn includes the requested fields of the GraphQL type AddOn.
+type GetAddOnAddOn struct {
+	AddOnFields `json:"-"`
+}
+
+// GetId returns GetAddOnAddOn.Id, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetId() string { return v.AddOnFields.Id }
+
+// GetName returns GetAddOnAddOn.Name, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetName() string { return v.AddOnFields.Name }
+
+// GetStatus returns GetAddOnAddOn.Status, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetStatus() string { return v.AddOnFields.Status }
+
+// GetOptions returns GetAddOnAddOn.Options, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetOptions() json.RawMessage { return v.AddOnFields.Options }
+
+// GetPrimaryRegion returns GetAddOnAddOn.PrimaryRegion, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetPrimaryRegion() string { return v.AddOnFields.PrimaryRegion }
+
+// GetReadRegions returns GetAddOnAddOn.ReadRegions, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetReadRegions() []string { return v.AddOnFields.ReadRegions }
+
+// GetPublicUrl returns GetAddOnAddOn.PublicUrl, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetPublicUrl() string { return v.AddOnFields.PublicUrl }
+
+// GetAddOnPlan returns GetAddOnAddOn.AddOnPlan, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetAddOnPlan() AddOnFieldsAddOnPlan { return v.AddOnFields.AddOnPlan }
+
+// GetAddOnProvider returns GetAddOnAddOn.AddOnProvider, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetAddOnProvider() AddOnFieldsAddOnProvider {
+	return v.AddOnFields.AddOnProvider
+}
+
+// GetOrganization returns GetAddOnAddOn.Organization, and is useful for accessing the field via an interface.
+func (v *GetAddOnAddOn) GetOrganization() AddOnFieldsOrganization { return v.AddOnFields.Organization }
+
+func (v *GetAddOnAddOn) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*GetAddOnAddOn
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.GetAddOnAddOn = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.AddOnFields)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalGetAddOnAddOn struct {
+	Id string `json:"id"`
+
+	Name string `json:"name"`
+
+	Status string `json:"status"`
+
+	Options json.RawMessage `json:"options"`
+
+	PrimaryRegion string `json:"primaryRegion"`
+
+	ReadRegions []string `json:"readRegions"`
+
+	PublicUrl string `json:"publicUrl"`
+
+	AddOnPlan AddOnFieldsAddOnPlan `json:"addOnPlan"`
+
+	AddOnProvider AddOnFieldsAddOnProvider `json:"addOnProvider"`
+
+	Organization AddOnFieldsOrganization `json:"organization"`
+}
+
+func (v *GetAddOnAddOn) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *GetAddOnAddOn) __premarshalJSON() (*__premarshalGetAddOnAddOn, error) {
+	var retval __premarshalGetAddOnAddOn
+
+	retval.Id = v.AddOnFields.Id
+	retval.Name = v.AddOnFields.Name
+	retval.Status = v.AddOnFields.Status
+	retval.Options = v.AddOnFields.Options
+	retval.PrimaryRegion = v.AddOnFields.PrimaryRegion
+	retval.ReadRegions = v.AddOnFields.ReadRegions
+	retval.PublicUrl = v.AddOnFields.PublicUrl
+	retval.AddOnPlan = v.AddOnFields.AddOnPlan
+	retval.AddOnProvider = v.AddOnFields.AddOnProvider
+	retval.Organization = v.AddOnFields.Organization
+	return &retval, nil
+}
+
+// GetAddOnResponse is returned by GetAddOn on success.
+type GetAddOnResponse struct {
+	AddOn GetAddOnAddOn `json:"addOn"`
+}
+
+// GetAddOn returns GetAddOnResponse.AddOn, and is useful for accessing the field via an interface.
+func (v *GetAddOnResponse) GetAddOn() GetAddOnAddOn { return v.AddOn }
 
 // GetCurrentReleaseApp includes the requested fields of the GraphQL type App.
 type GetCurrentReleaseApp struct {
@@ -200,6 +674,144 @@ type GetOrganizationResponse struct {
 
 // GetOrganization returns GetOrganizationResponse.Organization, and is useful for accessing the field via an interface.
 func (v *GetOrganizationResponse) GetOrganization() *Org { return v.Organization }
+
+// ListAddOnPlansAddOnPlansAddOnPlanConnection includes the requested fields of the GraphQL type AddOnPlanConnection.
+type ListAddOnPlansAddOnPlansAddOnPlanConnection struct {
+	Nodes []ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan `json:"nodes"`
+}
+
+// GetNodes returns ListAddOnPlansAddOnPlansAddOnPlanConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListAddOnPlansAddOnPlansAddOnPlanConnection) GetNodes() []ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan {
+	return v.Nodes
+}
+
+// ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan includes the requested fields of the GraphQL type AddOnPlan.
+type ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan struct {
+	PlanFields `json:"-"`
+}
+
+// GetId returns ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan.Id, and is useful for accessing the field via an interface.
+func (v *ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan) GetId() string {
+	return v.PlanFields.Id
+}
+
+// GetName returns ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan.Name, and is useful for accessing the field via an interface.
+func (v *ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan) GetName() string {
+	return v.PlanFields.Name
+}
+
+// GetDisplayName returns ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan.DisplayName, and is useful for accessing the field via an interface.
+func (v *ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan) GetDisplayName() string {
+	return v.PlanFields.DisplayName
+}
+
+func (v *ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.PlanFields)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan struct {
+	Id string `json:"id"`
+
+	Name string `json:"name"`
+
+	DisplayName string `json:"displayName"`
+}
+
+func (v *ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *ListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan) __premarshalJSON() (*__premarshalListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan, error) {
+	var retval __premarshalListAddOnPlansAddOnPlansAddOnPlanConnectionNodesAddOnPlan
+
+	retval.Id = v.PlanFields.Id
+	retval.Name = v.PlanFields.Name
+	retval.DisplayName = v.PlanFields.DisplayName
+	return &retval, nil
+}
+
+// ListAddOnPlansResponse is returned by ListAddOnPlans on success.
+type ListAddOnPlansResponse struct {
+	AddOnPlans ListAddOnPlansAddOnPlansAddOnPlanConnection `json:"addOnPlans"`
+}
+
+// GetAddOnPlans returns ListAddOnPlansResponse.AddOnPlans, and is useful for accessing the field via an interface.
+func (v *ListAddOnPlansResponse) GetAddOnPlans() ListAddOnPlansAddOnPlansAddOnPlanConnection {
+	return v.AddOnPlans
+}
+
+// ListAddOnsOrganization includes the requested fields of the GraphQL type Organization.
+type ListAddOnsOrganization struct {
+	Id     string                                      `json:"id"`
+	AddOns ListAddOnsOrganizationAddOnsAddOnConnection `json:"addOns"`
+}
+
+// GetId returns ListAddOnsOrganization.Id, and is useful for accessing the field via an interface.
+func (v *ListAddOnsOrganization) GetId() string { return v.Id }
+
+// GetAddOns returns ListAddOnsOrganization.AddOns, and is useful for accessing the field via an interface.
+func (v *ListAddOnsOrganization) GetAddOns() ListAddOnsOrganizationAddOnsAddOnConnection {
+	return v.AddOns
+}
+
+// ListAddOnsOrganizationAddOnsAddOnConnection includes the requested fields of the GraphQL type AddOnConnection.
+type ListAddOnsOrganizationAddOnsAddOnConnection struct {
+	Nodes    []ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn `json:"nodes"`
+	PageInfo PageInfo                                                `json:"pageInfo"`
+}
+
+// GetNodes returns ListAddOnsOrganizationAddOnsAddOnConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListAddOnsOrganizationAddOnsAddOnConnection) GetNodes() []ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn {
+	return v.Nodes
+}
+
+// GetPageInfo returns ListAddOnsOrganizationAddOnsAddOnConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListAddOnsOrganizationAddOnsAddOnConnection) GetPageInfo() PageInfo { return v.PageInfo }
+
+// ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn includes the requested fields of the GraphQL type AddOn.
+type ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn struct {
+	Id   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// GetId returns ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn.Id, and is useful for accessing the field via an interface.
+func (v *ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn) GetId() string { return v.Id }
+
+// GetName returns ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn.Name, and is useful for accessing the field via an interface.
+func (v *ListAddOnsOrganizationAddOnsAddOnConnectionNodesAddOn) GetName() string { return v.Name }
+
+// ListAddOnsResponse is returned by ListAddOns on success.
+type ListAddOnsResponse struct {
+	Organization ListAddOnsOrganization `json:"organization"`
+}
+
+// GetOrganization returns ListAddOnsResponse.Organization, and is useful for accessing the field via an interface.
+func (v *ListAddOnsResponse) GetOrganization() ListAddOnsOrganization { return v.Organization }
 
 // ListOrganizationsOrganizationsOrganizationConnection includes the requested fields of the GraphQL type OrganizationConnection.
 type ListOrganizationsOrganizationsOrganizationConnection struct {
@@ -379,6 +991,22 @@ func (v *Peer) GetPeerip() string { return v.Peerip }
 // GetNetwork returns Peer.Network, and is useful for accessing the field via an interface.
 func (v *Peer) GetNetwork() string { return v.Network }
 
+// PlanFields includes the GraphQL fields of AddOnPlan requested by the fragment PlanFields.
+type PlanFields struct {
+	Id          string `json:"id"`
+	Name        string `json:"name"`
+	DisplayName string `json:"displayName"`
+}
+
+// GetId returns PlanFields.Id, and is useful for accessing the field via an interface.
+func (v *PlanFields) GetId() string { return v.Id }
+
+// GetName returns PlanFields.Name, and is useful for accessing the field via an interface.
+func (v *PlanFields) GetName() string { return v.Name }
+
+// GetDisplayName returns PlanFields.DisplayName, and is useful for accessing the field via an interface.
+func (v *PlanFields) GetDisplayName() string { return v.DisplayName }
+
 // RemovePeerRemoveWireGuardPeerRemoveWireGuardPeerPayload includes the requested fields of the GraphQL type RemoveWireGuardPeerPayload.
 type RemovePeerRemoveWireGuardPeerRemoveWireGuardPeerPayload struct {
 	Organization RemovePeerRemoveWireGuardPeerRemoveWireGuardPeerPayloadOrganization `json:"organization"`
@@ -419,6 +1047,53 @@ func (v *RemoveWireGuardPeerInput) GetOrganizationId() string { return v.Organiz
 
 // GetName returns RemoveWireGuardPeerInput.Name, and is useful for accessing the field via an interface.
 func (v *RemoveWireGuardPeerInput) GetName() string { return v.Name }
+
+type UpdateAddOnInput struct {
+	AddOnId     string          `json:"addOnId"`
+	PlanId      string          `json:"planId,omitempty"`
+	ReadRegions []string        `json:"readRegions"`
+	Options     json.RawMessage `json:"options"`
+}
+
+// GetAddOnId returns UpdateAddOnInput.AddOnId, and is useful for accessing the field via an interface.
+func (v *UpdateAddOnInput) GetAddOnId() string { return v.AddOnId }
+
+// GetPlanId returns UpdateAddOnInput.PlanId, and is useful for accessing the field via an interface.
+func (v *UpdateAddOnInput) GetPlanId() string { return v.PlanId }
+
+// GetReadRegions returns UpdateAddOnInput.ReadRegions, and is useful for accessing the field via an interface.
+func (v *UpdateAddOnInput) GetReadRegions() []string { return v.ReadRegions }
+
+// GetOptions returns UpdateAddOnInput.Options, and is useful for accessing the field via an interface.
+func (v *UpdateAddOnInput) GetOptions() json.RawMessage { return v.Options }
+
+// UpdateAddOnResponse is returned by UpdateAddOn on success.
+type UpdateAddOnResponse struct {
+	UpdateAddOn UpdateAddOnUpdateAddOnUpdateAddOnPayload `json:"updateAddOn"`
+}
+
+// GetUpdateAddOn returns UpdateAddOnResponse.UpdateAddOn, and is useful for accessing the field via an interface.
+func (v *UpdateAddOnResponse) GetUpdateAddOn() UpdateAddOnUpdateAddOnUpdateAddOnPayload {
+	return v.UpdateAddOn
+}
+
+// UpdateAddOnUpdateAddOnUpdateAddOnPayload includes the requested fields of the GraphQL type UpdateAddOnPayload.
+type UpdateAddOnUpdateAddOnUpdateAddOnPayload struct {
+	AddOn UpdateAddOnUpdateAddOnUpdateAddOnPayloadAddOn `json:"addOn"`
+}
+
+// GetAddOn returns UpdateAddOnUpdateAddOnUpdateAddOnPayload.AddOn, and is useful for accessing the field via an interface.
+func (v *UpdateAddOnUpdateAddOnUpdateAddOnPayload) GetAddOn() UpdateAddOnUpdateAddOnUpdateAddOnPayloadAddOn {
+	return v.AddOn
+}
+
+// UpdateAddOnUpdateAddOnUpdateAddOnPayloadAddOn includes the requested fields of the GraphQL type AddOn.
+type UpdateAddOnUpdateAddOnUpdateAddOnPayloadAddOn struct {
+	Id string `json:"id"`
+}
+
+// GetId returns UpdateAddOnUpdateAddOnUpdateAddOnPayloadAddOn.Id, and is useful for accessing the field via an interface.
+func (v *UpdateAddOnUpdateAddOnUpdateAddOnPayloadAddOn) GetId() string { return v.Id }
 
 type UpdateReleaseInput struct {
 	ReleaseId string          `json:"releaseId"`
@@ -490,6 +1165,18 @@ type ValidateWireGuardPeersInput struct {
 // GetPeerIps returns ValidateWireGuardPeersInput.PeerIps, and is useful for accessing the field via an interface.
 func (v *ValidateWireGuardPeersInput) GetPeerIps() []string { return v.PeerIps }
 
+// __AcceptAddOnTermsInput is used internally by genqlient
+type __AcceptAddOnTermsInput struct {
+	Provider string `json:"provider"`
+	OrgID    string `json:"orgID"`
+}
+
+// GetProvider returns __AcceptAddOnTermsInput.Provider, and is useful for accessing the field via an interface.
+func (v *__AcceptAddOnTermsInput) GetProvider() string { return v.Provider }
+
+// GetOrgID returns __AcceptAddOnTermsInput.OrgID, and is useful for accessing the field via an interface.
+func (v *__AcceptAddOnTermsInput) GetOrgID() string { return v.OrgID }
+
 // __AddPeerInput is used internally by genqlient
 type __AddPeerInput struct {
 	Input AddWireGuardPeerInput `json:"input"`
@@ -498,6 +1185,14 @@ type __AddPeerInput struct {
 // GetInput returns __AddPeerInput.Input, and is useful for accessing the field via an interface.
 func (v *__AddPeerInput) GetInput() AddWireGuardPeerInput { return v.Input }
 
+// __CreateAddOnInput is used internally by genqlient
+type __CreateAddOnInput struct {
+	Input CreateAddOnInput `json:"input"`
+}
+
+// GetInput returns __CreateAddOnInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateAddOnInput) GetInput() CreateAddOnInput { return v.Input }
+
 // __CreateReleaseInput is used internally by genqlient
 type __CreateReleaseInput struct {
 	Input CreateReleaseInput `json:"input"`
@@ -505,6 +1200,22 @@ type __CreateReleaseInput struct {
 
 // GetInput returns __CreateReleaseInput.Input, and is useful for accessing the field via an interface.
 func (v *__CreateReleaseInput) GetInput() CreateReleaseInput { return v.Input }
+
+// __DeleteAddOnInput is used internally by genqlient
+type __DeleteAddOnInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __DeleteAddOnInput.Id, and is useful for accessing the field via an interface.
+func (v *__DeleteAddOnInput) GetId() string { return v.Id }
+
+// __GetAddOnInput is used internally by genqlient
+type __GetAddOnInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __GetAddOnInput.Id, and is useful for accessing the field via an interface.
+func (v *__GetAddOnInput) GetId() string { return v.Id }
 
 // __GetCurrentReleaseInput is used internally by genqlient
 type __GetCurrentReleaseInput struct {
@@ -529,6 +1240,30 @@ type __GetOrganizationInput struct {
 
 // GetSlug returns __GetOrganizationInput.Slug, and is useful for accessing the field via an interface.
 func (v *__GetOrganizationInput) GetSlug() string { return v.Slug }
+
+// __ListAddOnPlansInput is used internally by genqlient
+type __ListAddOnPlansInput struct {
+	Kind AddOnType `json:"kind"`
+}
+
+// GetKind returns __ListAddOnPlansInput.Kind, and is useful for accessing the field via an interface.
+func (v *__ListAddOnPlansInput) GetKind() AddOnType { return v.Kind }
+
+// __ListAddOnsInput is used internally by genqlient
+type __ListAddOnsInput struct {
+	Slug  string    `json:"slug"`
+	Kind  AddOnType `json:"kind"`
+	After string    `json:"after,omitempty"`
+}
+
+// GetSlug returns __ListAddOnsInput.Slug, and is useful for accessing the field via an interface.
+func (v *__ListAddOnsInput) GetSlug() string { return v.Slug }
+
+// GetKind returns __ListAddOnsInput.Kind, and is useful for accessing the field via an interface.
+func (v *__ListAddOnsInput) GetKind() AddOnType { return v.Kind }
+
+// GetAfter returns __ListAddOnsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListAddOnsInput) GetAfter() string { return v.After }
 
 // __ListOrganizationsInput is used internally by genqlient
 type __ListOrganizationsInput struct {
@@ -570,6 +1305,14 @@ type __RemovePeerInput struct {
 // GetInput returns __RemovePeerInput.Input, and is useful for accessing the field via an interface.
 func (v *__RemovePeerInput) GetInput() RemoveWireGuardPeerInput { return v.Input }
 
+// __UpdateAddOnInput is used internally by genqlient
+type __UpdateAddOnInput struct {
+	Input UpdateAddOnInput `json:"input"`
+}
+
+// GetInput returns __UpdateAddOnInput.Input, and is useful for accessing the field via an interface.
+func (v *__UpdateAddOnInput) GetInput() UpdateAddOnInput { return v.Input }
+
 // __UpdateReleaseInput is used internally by genqlient
 type __UpdateReleaseInput struct {
 	Input UpdateReleaseInput `json:"input"`
@@ -585,6 +1328,42 @@ type __ValidatePeersInput struct {
 
 // GetInput returns __ValidatePeersInput.Input, and is useful for accessing the field via an interface.
 func (v *__ValidatePeersInput) GetInput() ValidateWireGuardPeersInput { return v.Input }
+
+// The mutation executed by AcceptAddOnTerms.
+const AcceptAddOnTerms_Operation = `
+mutation AcceptAddOnTerms ($provider: String!, $orgID: ID!) {
+	createExtensionTosAgreement(input: {addOnProviderName:$provider,organizationId:$orgID}) {
+		clientMutationId
+	}
+}
+`
+
+func AcceptAddOnTerms(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	provider string,
+	orgID string,
+) (data_ *AcceptAddOnTermsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "AcceptAddOnTerms",
+		Query:  AcceptAddOnTerms_Operation,
+		Variables: &__AcceptAddOnTermsInput{
+			Provider: provider,
+			OrgID:    orgID,
+		},
+	}
+
+	data_ = &AcceptAddOnTermsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
 
 // The mutation executed by AddPeer.
 const AddPeer_Operation = `
@@ -622,6 +1401,66 @@ func AddPeer(
 	return data_, err_
 }
 
+// The mutation executed by CreateAddOn.
+const CreateAddOn_Operation = `
+mutation CreateAddOn ($input: CreateAddOnInput!) {
+	createAddOn(input: $input) {
+		addOn {
+			... AddOnFields
+			environment
+		}
+	}
+}
+fragment AddOnFields on AddOn {
+	id
+	name
+	status
+	options
+	primaryRegion
+	readRegions
+	publicUrl
+	addOnPlan {
+		... PlanFields
+	}
+	addOnProvider {
+		name
+	}
+	organization {
+		rawSlug
+	}
+}
+fragment PlanFields on AddOnPlan {
+	id
+	name
+	displayName
+}
+`
+
+func CreateAddOn(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input CreateAddOnInput,
+) (data_ *CreateAddOnResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateAddOn",
+		Query:  CreateAddOn_Operation,
+		Variables: &__CreateAddOnInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateAddOnResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by CreateRelease.
 const CreateRelease_Operation = `
 mutation CreateRelease ($input: CreateReleaseInput!) {
@@ -648,6 +1487,97 @@ func CreateRelease(
 	}
 
 	data_ = &CreateReleaseResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by DeleteAddOn.
+const DeleteAddOn_Operation = `
+mutation DeleteAddOn ($id: ID!) {
+	deleteAddOn(input: {addOnId:$id}) {
+		deletedAddOnName
+	}
+}
+`
+
+func DeleteAddOn(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *DeleteAddOnResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteAddOn",
+		Query:  DeleteAddOn_Operation,
+		Variables: &__DeleteAddOnInput{
+			Id: id,
+		},
+	}
+
+	data_ = &DeleteAddOnResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetAddOn.
+const GetAddOn_Operation = `
+query GetAddOn ($id: ID!) {
+	addOn(id: $id) {
+		... AddOnFields
+	}
+}
+fragment AddOnFields on AddOn {
+	id
+	name
+	status
+	options
+	primaryRegion
+	readRegions
+	publicUrl
+	addOnPlan {
+		... PlanFields
+	}
+	addOnProvider {
+		name
+	}
+	organization {
+		rawSlug
+	}
+}
+fragment PlanFields on AddOnPlan {
+	id
+	name
+	displayName
+}
+`
+
+func GetAddOn(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *GetAddOnResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetAddOn",
+		Query:  GetAddOn_Operation,
+		Variables: &__GetAddOnInput{
+			Id: id,
+		},
+	}
+
+	data_ = &GetAddOnResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -789,6 +1719,95 @@ func GetOrganization(
 	}
 
 	data_ = &GetOrganizationResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListAddOnPlans.
+const ListAddOnPlans_Operation = `
+query ListAddOnPlans ($kind: AddOnType!) {
+	addOnPlans(type: $kind, first: 100) {
+		nodes {
+			... PlanFields
+		}
+	}
+}
+fragment PlanFields on AddOnPlan {
+	id
+	name
+	displayName
+}
+`
+
+func ListAddOnPlans(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	kind AddOnType,
+) (data_ *ListAddOnPlansResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListAddOnPlans",
+		Query:  ListAddOnPlans_Operation,
+		Variables: &__ListAddOnPlansInput{
+			Kind: kind,
+		},
+	}
+
+	data_ = &ListAddOnPlansResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListAddOns.
+const ListAddOns_Operation = `
+query ListAddOns ($slug: String!, $kind: AddOnType!, $after: String) {
+	organization(slug: $slug) {
+		id
+		addOns(type: $kind, first: 100, after: $after) {
+			nodes {
+				id
+				name
+			}
+			pageInfo {
+				hasNextPage
+				endCursor
+			}
+		}
+	}
+}
+`
+
+func ListAddOns(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	slug string,
+	kind AddOnType,
+	after string,
+) (data_ *ListAddOnsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListAddOns",
+		Query:  ListAddOns_Operation,
+		Variables: &__ListAddOnsInput{
+			Slug:  slug,
+			Kind:  kind,
+			After: after,
+		},
+	}
+
+	data_ = &ListAddOnsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -963,6 +1982,42 @@ func RemovePeer(
 	}
 
 	data_ = &RemovePeerResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by UpdateAddOn.
+const UpdateAddOn_Operation = `
+mutation UpdateAddOn ($input: UpdateAddOnInput!) {
+	updateAddOn(input: $input) {
+		addOn {
+			id
+		}
+	}
+}
+`
+
+func UpdateAddOn(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input UpdateAddOnInput,
+) (data_ *UpdateAddOnResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "UpdateAddOn",
+		Query:  UpdateAddOn_Operation,
+		Variables: &__UpdateAddOnInput{
+			Input: input,
+		},
+	}
+
+	data_ = &UpdateAddOnResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

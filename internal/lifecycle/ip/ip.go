@@ -15,6 +15,8 @@ import (
 type API interface {
 	ListIPs(ctx context.Context, app string) ([]fly.IP, error)
 	AllocateIP(ctx context.Context, app string, request fly.IPRequest) (fly.IP, error)
+	ListEgressIPs(ctx context.Context, app string) ([]fly.IP, error)
+	AllocateEgressPair(ctx context.Context, app, region string) (fly.EgressPair, error)
 	ReleaseIP(ctx context.Context, app, address string) error
 	ConfirmAppGone(ctx context.Context, app string, err error) error
 }

@@ -25,6 +25,14 @@ func (f fakeAPI) ListIPs(context.Context, string) ([]fly.IP, error) {
 	return fake.List[fly.IP](f.API, "List")
 }
 
+func (f fakeAPI) ListEgressIPs(context.Context, string) ([]fly.IP, error) {
+	return fake.List[fly.IP](f.API, "List")
+}
+
+func (f fakeAPI) AllocateEgressPair(_ context.Context, _, region string) (fly.EgressPair, error) {
+	return fake.Write[fly.EgressPair](f.API, "AllocatePair", region)
+}
+
 func (f fakeAPI) AllocateIP(_ context.Context, _ string, request fly.IPRequest) (fly.IP, error) {
 	return fake.Write[fly.IP](f.API, "Allocate", request.Type)
 }

@@ -45,12 +45,17 @@ func New(api API, policy retry.Policy) *Manager {
 	}}
 }
 
+// ErrNotOurs reports a secret that somebody else has set.
+var ErrNotOurs = errors.New("somebody else has set the secret")
+
 // Change is one write of an app's secrets.
 type Change struct {
 	Set map[string]string
 	// Remove holds secrets as their owner last wrote them. One that has been written since has
 	// passed to somebody else, as it does with create_before_destroy, and is not removed.
 	Remove map[string]fly.Secret
+	// MustHaveDigest holds, for some names, the digest that the secret must have if it exists. Otherwise the error is ErrNotOurs.
+	MustHaveDigest map[string]string
 	// Version is that of the owner's last write, or 0 for a new owner.
 	Version int64
 }
@@ -74,12 +79,17 @@ func (m *Manager) Write(ctx context.Context, app string, change Change) (written
 	}
 	defer release()
 	var before map[string]fly.Secret
-	if len(change.Remove) > 0 || len(change.Set) > 0 && change.Version == 0 {
+	if len(change.Remove)+len(change.MustHaveDigest) > 0 || len(change.Set) > 0 && change.Version == 0 {
 		if err = m.policy.For(ctx, m.whileAppIsNewTo(change), func() error {
 			before, err = m.read(ctx, app, change.Version)
 			return err
 		}); err != nil {
 			return written, err
+		}
+	}
+	for name, digest := range change.MustHaveDigest {
+		if secret, exists := before[name]; exists && secret.Digest != digest {
+			return written, ErrNotOurs
 		}
 	}
 	var remove []string
@@ -143,6 +153,12 @@ func (m *Manager) send(ctx context.Context, app string, set map[string]string, r
 func (m *Manager) Remove(ctx context.Context, app string, secrets map[string]fly.Secret, version int64) (kept []string, err error) {
 	written, err := m.Write(ctx, app, Change{Remove: secrets, Version: version})
 	return written.Kept, fly.IgnoreGone(m.api.ConfirmAppGone(ctx, app, err))
+}
+
+// RemoveIfUnchanged removes a secret, unless it has another digest, for which the error is ErrNotOurs.
+func (m *Manager) RemoveIfUnchanged(ctx context.Context, app, name, digest string, version int64) error {
+	_, err := m.Write(ctx, app, Change{Remove: map[string]fly.Secret{name: {}}, MustHaveDigest: map[string]string{name: digest}, Version: version})
+	return fly.IgnoreGone(m.api.ConfirmAppGone(ctx, app, err))
 }
 
 // Get returns those of the secrets that exist, as of a version or a later one. digests holds what each is expected to have.

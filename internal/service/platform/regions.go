@@ -34,6 +34,7 @@ type region struct {
 	GatewayAvailable bool    `tfsdk:"gateway_available"`
 	RequiresPaidPlan bool    `tfsdk:"requires_paid_plan"`
 	Deprecated       bool    `tfsdk:"deprecated"`
+	HasPostgres      bool    `tfsdk:"postgres_available"`
 }
 
 type regions struct {
@@ -52,6 +53,7 @@ func (*regionsData) Schema(_ context.Context, _ datasource.SchemaRequest, resp *
 			"gateway_available":  data.Bool("Whether it has a WireGuard gateway."),
 			"requires_paid_plan": data.Bool("Whether it needs a paid plan."),
 			"deprecated":         data.Bool("Whether Fly is retiring it."),
+			"postgres_available": data.Bool("Whether it offers Managed Postgres."),
 		}),
 	}}
 }

@@ -1,0 +1,168 @@
+// Package addon takes Redis databases and buckets through their lives. It knows them only by ID, because a name is unique only within one kind.
+package addon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
+)
+
+// API is the part of the client that this package uses.
+type API interface {
+	CreateAddOn(ctx context.Context, request fly.AddOnRequest) (fly.AddOn, error)
+	GetAddOn(ctx context.Context, id string) (fly.AddOn, error)
+	ListAddOns(ctx context.Context, org string, kind fly.AddOnType) ([]fly.AddOn, error)
+	ListAddOnPlans(ctx context.Context, kind fly.AddOnType) ([]fly.AddOnPlan, error)
+	UpdateAddOn(ctx context.Context, id string, settings fly.AddOnSettings) error
+	DeleteAddOn(ctx context.Context, id string) error
+	AcceptAddOnTerms(ctx context.Context, orgID string, kind fly.AddOnType) error
+}
+
+// ErrHidden marks an add-on that Fly does not show, and that is not known to be gone.
+var ErrHidden = errors.New("the token cannot see it")
+
+// Manager is safe for concurrent use.
+type Manager struct {
+	api    API
+	policy retry.Policy
+	// creating lets one create of a kind run at a time.
+	creating lifecycle.PerKey[lifecycle.Lock]
+}
+
+// New returns a Manager.
+func New(api API, policy retry.Policy) *Manager { return &Manager{api: api, policy: policy} }
+
+// Ref names an add-on.
+type Ref struct {
+	ID   string
+	Type fly.AddOnType
+	// Org is the real slug of its organization, whose list can prove that it is gone. It is empty if that is not known.
+	Org string
+}
+
+// Create creates exactly one add-on. If Fly's reply was lost, the result has only an ID and a name.
+func (m *Manager) Create(ctx context.Context, org fly.Organization, request fly.AddOnRequest, acceptTerms bool) (created retry.Created[fly.AddOn], err error) {
+	release, err := m.creating.Get(string(request.Type)).Acquire(ctx)
+	if err != nil {
+		return created, err
+	}
+	defer release()
+	request.OrgID = org.ID
+	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.AddOn]{
+		Noun: "add-on",
+		List: func(ctx context.Context) ([]fly.AddOn, error) {
+			return m.api.ListAddOns(ctx, org.RawSlug, request.Type)
+		},
+		ID: func(addOn fly.AddOn) string { return addOn.ID },
+		// The partner may add to the name.
+		Matches: func(addOn fly.AddOn) bool { return strings.HasPrefix(addOn.Name, request.Name) },
+		Check: func(before []fly.AddOn) error {
+			if i := slices.IndexFunc(before, func(addOn fly.AddOn) bool { return addOn.Name == request.Name }); i >= 0 {
+				return &fly.ExistsError{What: "one named " + request.Name, ImportID: before[i].ID}
+			}
+			// Only an administrator may accept the terms, and one may have done so already.
+			if !acceptTerms {
+				return nil
+			} else if err := m.api.AcceptAddOnTerms(ctx, org.ID, request.Type); !fly.IsDenied(err) {
+				return err
+			}
+			return nil
+		},
+		Send: func() (fly.AddOn, error) { return m.api.CreateAddOn(ctx, request) },
+	})
+}
+
+// FindPlan returns the plan that a text names.
+func (m *Manager) FindPlan(ctx context.Context, kind fly.AddOnType, text string) (fly.AddOnPlan, error) {
+	plans, err := m.api.ListAddOnPlans(ctx, kind)
+	var names []string
+	for _, plan := range plans {
+		if names = append(names, fmt.Sprintf("%q", plan.DisplayName)); plan.IsNamed(text) {
+			return plan, nil
+		}
+	}
+	if err == nil {
+		err = &UnknownPlanError{fmt.Sprintf("there is no plan %q; the plans are %s", text, strings.Join(names, ", "))}
+	}
+	return fly.AddOnPlan{}, err
+}
+
+// UnknownPlanError reports a plan that Fly does not list.
+type UnknownPlanError struct{ text string }
+
+func (e *UnknownPlanError) Error() string { return e.text }
+
+// Get reads an add-on. It returns fly.ErrGone only on proof, since Fly cannot find another organization's either.
+func (m *Manager) Get(ctx context.Context, ref Ref) (fly.AddOn, error) {
+	addOn, err := m.api.GetAddOn(ctx, ref.ID)
+	switch {
+	case err == nil && addOn.Type != ref.Type:
+		return fly.AddOn{}, fmt.Errorf("%s is an add-on of the kind %s, not %s", ref.ID, addOn.Type, ref.Type)
+	case !fly.IsNotFound(err):
+		return addOn, err
+	case ref.Org == "":
+		return addOn, fmt.Errorf("%w: %w", ErrHidden, err)
+	}
+	// A list may go on showing one that was deleted a moment ago.
+	errListed := fmt.Errorf("%w: %w", ErrHidden, err)
+	listErr := m.policy.For(ctx, retry.While(errListed, m.policy.Windows.HiddenObject), func() error {
+		listed, err := m.api.ListAddOns(ctx, ref.Org, ref.Type)
+		if slices.ContainsFunc(listed, func(each fly.AddOn) bool { return each.ID == ref.ID }) {
+			return errListed
+		}
+		return err
+	})
+	switch {
+	case listErr == nil:
+		return addOn, fly.ErrGone
+	case fly.IsTransient(listErr):
+		return addOn, listErr
+	}
+	return addOn, errListed
+}
+
+// AwaitReady waits until the partner has set an add-on up.
+func (m *Manager) AwaitReady(ctx context.Context, ref Ref) (addOn fly.AddOn, err error) {
+	err = m.policy.Until(ctx, "the add-on "+ref.ID+" to be ready", func() (bool, string, error) {
+		now, err := m.Get(ctx, ref)
+		if err != nil {
+			return false, "", err
+		}
+		if addOn = now; addOn.Status == "error" || addOn.Status == "failed" {
+			return false, "", fmt.Errorf("it ended with the status %s", addOn.Status)
+		}
+		return !slices.Contains([]string{"creating", "provisioning", "pending"}, addOn.Status), "status " + addOn.Status, nil
+	})
+	return addOn, err
+}
+
+// Update reads an add-on, lets edit change its settings, and writes them back whole.
+func (m *Manager) Update(ctx context.Context, ref Ref, edit func(*fly.AddOnSettings)) error {
+	live, err := m.Get(ctx, ref)
+	if err != nil {
+		return err
+	}
+	settings := fly.AddOnSettings{PlanID: live.Plan.ID, ReadRegions: live.ReadRegions, Options: live.Options.Clone()}
+	edit(&settings)
+	return m.api.UpdateAddOn(ctx, ref.ID, settings)
+}
+
+// Delete deletes an add-on with its data, and waits until it has left its list, since its name is taken until then.
+func (m *Manager) Delete(ctx context.Context, ref Ref) error {
+	err := m.api.DeleteAddOn(ctx, ref.ID)
+	if err != nil && !fly.IsNotFound(err) {
+		return err
+	}
+	// Get waits for the list. After a delete that Fly has confirmed, it does not matter how that ends.
+	_, readErr := m.Get(ctx, ref)
+	if err == nil || readErr == nil {
+		return err
+	}
+	return fly.IgnoreGone(readErr)
+}

@@ -1,0 +1,144 @@
+package addon
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/mapplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+)
+
+const defaultEndpoint = "https://fly.storage.tigris.dev"
+
+type bucketResource struct{ base }
+
+var (
+	_ resource.ResourceWithConfigure   = (*bucketResource)(nil)
+	_ resource.ResourceWithModifyPlan  = (*bucketResource)(nil)
+	_ resource.ResourceWithImportState = (*bucketResource)(nil)
+	_ resource.ResourceWithIdentity    = (*bucketResource)(nil)
+)
+
+// NewBucket is fly_tigris_bucket.
+func NewBucket() resource.Resource {
+	return &bucketResource{newBase("fly_tigris_bucket", fly.Tigris, "bucket")}
+}
+
+type bucketModel struct {
+	common
+	Public       types.Bool   `tfsdk:"public"`
+	CustomDomain types.String `tfsdk:"custom_domain"`
+	Endpoint     types.String `tfsdk:"endpoint"`
+	Environment  types.Map    `tfsdk:"environment"`
+}
+
+func (r *bucketResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	const description = "A Tigris bucket, for objects through the S3 API. Fly bills it by use. Destroying it is final, and may delete its objects with it.\n\n" +
+		"Fly gives the bucket's keys only once, at create, and they are then only in state."
+	resp.Schema = r.schema(ctx, description, "Tigris", map[string]schema.Attribute{
+		"name": schema.StringAttribute{
+			MarkdownDescription: "A name that no other bucket at Tigris has. Changing it replaces the bucket.", Required: true,
+			Validators: []validator.String{stringvalidator.LengthBetween(3, 63), stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]([a-z0-9-]|\.[a-z0-9-])*(\.?[a-z0-9])$`),
+				"must be lower-case letters, digits, dashes and single dots, and begin and end with a letter or a digit")},
+		},
+		"public": schema.BoolAttribute{MarkdownDescription: "Lets anybody read its objects. Default `false`.", Optional: true},
+		"custom_domain": schema.StringAttribute{
+			MarkdownDescription: "A hostname that serves its objects. It needs a CNAME to `NAME.t3.tigrisbucket.io` first.", Optional: true, Validators: framework.NotEmpty(),
+		},
+		"endpoint": framework.StableString("The URL of the S3 API."),
+		"environment": schema.MapAttribute{
+			MarkdownDescription: "Its keys and settings, such as `AWS_ACCESS_KEY_ID` and `BUCKET_NAME`, for the `values` of a `fly_secrets`. It is empty after an import, or if Fly's reply to the create was lost.",
+			Computed:            true, Sensitive: true, ElementType: types.StringType, PlanModifiers: []planmodifier.Map{mapplanmodifier.UseStateForUnknown()},
+		},
+	})
+}
+
+func (r *bucketResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	var prior bucketModel
+	if !req.State.Raw.IsNull() {
+		prior = framework.Decode[bucketModel](ctx, req.State, &resp.Diagnostics)
+	}
+	r.planProtection(ctx, req, resp, prior.common, "name")
+}
+
+// toAPI always sets what the configuration sets, because Fly replaces the options whole, and may not echo them.
+func (m bucketModel) toAPI(settings *fly.AddOnSettings, prior bucketModel) {
+	setOption(settings.Options, "public", prior.Public, m.Public)
+	if !m.CustomDomain.IsNull() || !prior.CustomDomain.IsNull() {
+		settings.Options.Set(m.CustomDomain.ValueString(), "website", "domain_name")
+	}
+}
+
+func (m *bucketModel) setKeys(environment map[string]string, cause string, diags *diag.Diagnostics) {
+	m.Environment, m.Endpoint = framework.StringMap(environment), types.StringValue(cmp.Or(environment["AWS_ENDPOINT_URL_S3"], defaultEndpoint))
+	if len(environment) == 0 {
+		diags.AddWarning("The bucket "+m.Name.ValueString()+" has no keys in state", "Fly gives them only in its reply to the create, "+cause+", so environment is empty. "+
+			"Make keys in the Tigris console (`fly storage dashboard`), and set them as secrets yourself. If the bucket is still empty, you can also replace it.")
+	}
+}
+
+func (r *bucketResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	diags := &resp.Diagnostics
+	plan := framework.Decode[bucketModel](ctx, req.Plan, diags)
+	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
+	defer cancel()
+	addOn, private, exists := r.create(ctx, &plan.common, fly.AddOnRequest{AddOnSettings: fly.AddOnSettings{Options: fly.Object{"public": plan.Public.ValueBool()}}}, diags)
+	if !exists {
+		return
+	}
+	// From here on, every way out saves the keys.
+	plan.setKeys(addOn.Environment, "which was lost", diags)
+	// As in flyctl, only an update sets the domain.
+	if !plan.CustomDomain.IsNull() && (diags.HasError() || r.Failed(diags, "set the custom domain of "+r.describe(plan.common),
+		r.AddOns.Update(ctx, r.ref(plan.common, private), func(settings *fly.AddOnSettings) { plan.toAPI(settings, bucketModel{}) }), service.UntaintNote)) {
+		plan.CustomDomain = types.StringNull()
+	}
+	service.Save(ctx, &r.Keyed, plan, &resp.State, resp.Identity, diags)
+	framework.SetPrivate(ctx, resp.Private, private, diags)
+}
+
+func (r *bucketResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	state := framework.Decode[bucketModel](ctx, req.State, &resp.Diagnostics)
+	addOn, isImport, ok := r.read(ctx, req, resp, &state.common)
+	if !ok {
+		return
+	}
+	refreshOption(&state.Public, addOn.Options, "public", isImport)
+	if domain, echoed := addOn.Options.Get("website", "domain_name").(string); echoed && (isImport || !state.CustomDomain.IsNull()) {
+		state.CustomDomain = framework.StringOrNull(domain)
+	}
+	if isImport {
+		state.setKeys(nil, "and this one is imported", &resp.Diagnostics)
+	}
+	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+}
+
+func (r *bucketResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	diags := &resp.Diagnostics
+	prior, plan := framework.Decode[bucketModel](ctx, req.State, diags), framework.Decode[bucketModel](ctx, req.Plan, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
+	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
+	defer cancel()
+	var err error
+	if !plan.Public.Equal(prior.Public) || !plan.CustomDomain.Equal(prior.CustomDomain) {
+		err = r.AddOns.Update(ctx, r.ref(plan.common, framework.GetPrivate[privateState](ctx, req.Private, diags)), func(settings *fly.AddOnSettings) { plan.toAPI(settings, prior) })
+	}
+	if !r.Failed(diags, "update "+r.describe(plan.common), err) {
+		diags.Append(resp.State.Set(ctx, plan)...)
+	}
+}
+
+func (r *bucketResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	r.delete(ctx, req, resp, framework.Decode[bucketModel](ctx, req.State, &resp.Diagnostics).common)
+}

@@ -1,0 +1,171 @@
+// Package addon is fly_redis and fly_tigris_bucket, which Fly's partners run, and which share one API.
+package addon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/addon"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+)
+
+const restsOnGraphQL = " It rests on Fly's GraphQL API, which Fly calls unstable." + service.NotRunAgainstFly
+
+// base is what the two resources share.
+type base struct {
+	service.Keyed
+	kind fly.AddOnType
+	noun string
+}
+
+func newBase(typeName string, kind fly.AddOnType, noun string) base {
+	return base{service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: []string{"id"}}, kind, noun}
+}
+
+// common holds the attributes that both have.
+type common struct {
+	Org                types.String   `tfsdk:"org"`
+	Name               types.String   `tfsdk:"name"`
+	AcceptTerms        types.Bool     `tfsdk:"accept_terms"`
+	DeletionProtection types.Bool     `tfsdk:"deletion_protection"`
+	ID                 types.String   `tfsdk:"id"`
+	Timeouts           timeouts.Value `tfsdk:"timeouts"`
+}
+
+// privateState is the resources' private state.
+type privateState struct {
+	// Org is the real slug of the organization.
+	Org string `json:"org"`
+}
+
+func (b *base) describe(m common) string {
+	if m.Name.IsNull() {
+		return "the " + b.noun + " " + m.ID.ValueString()
+	}
+	return "the " + b.noun + " " + m.Name.ValueString()
+}
+
+func (b *base) ref(m common, private privateState) lifecycle.Ref {
+	return lifecycle.Ref{ID: m.ID.ValueString(), Type: b.kind, Org: private.Org}
+}
+
+func (b *base) schema(ctx context.Context, description, partner string, attributes map[string]schema.Attribute) schema.Schema {
+	attributes["org"] = service.OrgAttribute("Changing it replaces the " + b.noun + ".")
+	attributes["accept_terms"] = schema.BoolAttribute{
+		MarkdownDescription: "Agrees to " + partner + "'s terms of service for the organization, at create. Fly may refuse the create until somebody has. Default `false`.", Optional: true,
+	}
+	attributes["deletion_protection"], attributes["id"] = service.ProtectionAttribute(b.noun), framework.StableString("The add-on's ID at Fly.")
+	return schema.Schema{
+		Version: framework.SchemaVersion, MarkdownDescription: description + restsOnGraphQL,
+		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout), Attributes: attributes,
+	}
+}
+
+// planProtection guards the data against a destroy, and against a change of org or of other arguments that need a new add-on.
+func (b *base) planProtection(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, prior common, arguments ...string) {
+	var replacing path.Paths
+	if !req.State.Raw.IsNull() && !req.Plan.Raw.IsNull() {
+		var org types.String
+		resp.Diagnostics.Append(req.Config.GetAttribute(ctx, path.Root("org"), &org)...)
+		replacing = framework.ChangedArguments(req, arguments...)
+		if b.ChangesOrg(ctx, org, prior.Org, framework.GetPrivate[privateState](ctx, req.Private, &resp.Diagnostics).Org, &resp.Diagnostics) {
+			replacing.Append(path.Root("org"))
+		}
+	}
+	service.PlanProtection(ctx, req, resp, b.describe(prior), replacing)
+}
+
+// create creates the add-on, and fills in the common attributes. If it reports true, the caller must save the add-on in state.
+func (b *base) create(ctx context.Context, plan *common, request fly.AddOnRequest, diags *diag.Diagnostics) (addOn fly.AddOn, private privateState, exists bool) {
+	var org fly.Organization
+	slug, err := b.ResolveOrg(ctx, plan.Org.ValueString())
+	if err == nil {
+		org, err = b.Client.GetOrganization(ctx, slug)
+	}
+	if b.CreateFailed(diags, b.describe(*plan), err) {
+		return addOn, private, false
+	}
+	request.Type, request.Name = b.kind, plan.Name.ValueString()
+	created, err := b.AddOns.Create(ctx, org, request, plan.AcceptTerms.ValueBool())
+	if b.CreateFailed(diags, b.describe(*plan), err) {
+		return addOn, private, false
+	}
+	framework.Warn(diags, "Check "+b.describe(*plan), created.Warning)
+	plan.Org, plan.ID, private = types.StringValue(slug), types.StringValue(created.Object.ID), privateState{org.RawSlug}
+	if created.Object.Name != request.Name {
+		diags.AddWarning("Fly gave the "+b.noun+" another name", fmt.Sprintf("It is named %s at Fly, not %s. State keeps the name that you wrote.", created.Object.Name, request.Name))
+	}
+	addOn, err = b.AddOns.AwaitReady(ctx, b.ref(*plan, private))
+	if b.Failed(diags, "finish creating "+b.describe(*plan), err, service.UntaintNote); addOn.ID == "" {
+		addOn = created.Object
+	}
+	addOn.Environment = created.Object.Environment
+	return addOn, private, true
+}
+
+// read refreshes the add-on, and fills in the common attributes after an import.
+func (b *base) read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse, state *common) (addOn fly.AddOn, isImport, ok bool) {
+	diags := &resp.Diagnostics
+	b.StoreIdentity(ctx, req.State, resp.Identity, diags)
+	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
+	defer cancel()
+	addOn, err := b.AddOns.Get(ctx, b.ref(*state, framework.GetPrivate[privateState](ctx, req.Private, diags)))
+	if b.ReadFailed(ctx, resp, b.describe(*state), err) {
+		return addOn, false, false
+	}
+	if isImport = state.Name.IsNull(); isImport {
+		state.Org, state.Name, state.DeletionProtection = types.StringValue(addOn.Org), types.StringValue(addOn.Name), types.BoolValue(true)
+	}
+	framework.SetPrivate(ctx, resp.Private, privateState{addOn.Org}, diags)
+	return addOn, isImport, true
+}
+
+func (b *base) delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse, state common) {
+	diags := &resp.Diagnostics
+	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
+	if diags.HasError() || service.RefuseIfProtected(diags, state.DeletionProtection, b.describe(state)) {
+		return
+	}
+	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
+	defer cancel()
+	b.Failed(diags, "destroy "+b.describe(state), b.AddOns.Delete(ctx, b.ref(state, private)))
+}
+
+// refreshOption sets a value that the configuration sets from Fly's options. A key that Fly does not echo keeps its value.
+func refreshOption(value *types.Bool, options fly.Object, key string, isImport bool) {
+	if live, echoed := options[key].(bool); echoed && (!value.IsNull() || isImport && live) {
+		*value = types.BoolValue(live)
+	}
+}
+
+// setOption writes a value into Fly's options. One that the configuration has ceased to set is turned off, once.
+func setOption(options fly.Object, key string, prior, planned types.Bool) {
+	if !planned.IsNull() || !prior.IsNull() {
+		options.Set(planned.ValueBool(), key)
+	}
+}
+
+// advice returns what to try after an error that is particular to add-ons.
+func advice(err error) string {
+	switch {
+	case errors.Is(err, lifecycle.ErrHidden):
+		return "Check the ID, and that the token is of its organization."
+	case fly.MessageContains(err, "terms", "tos "):
+		return "Read the partner's terms of service, and set accept_terms = true to agree to them. If the token is not an administrator's, have one agree with flyctl."
+	case fly.MessageContains(err, "taken", "already exists"):
+		return "Choose another name. Those of buckets are shared with all of Tigris's users."
+	case fly.MessageContains(err, "doesn't exist on type", "cannot query field"):
+		return "Fly has changed its GraphQL API. Upgrade the provider, or report this."
+	}
+	return ""
+}

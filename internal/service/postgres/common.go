@@ -1,0 +1,94 @@
+// Package postgres is Managed Postgres: the cluster, what is inside it, and its attachment to an app.
+package postgres
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+)
+
+// partOfCluster ends the description of something inside a cluster.
+const partOfCluster = " It is billed only as part of its cluster." + service.NotRunAgainstFly
+
+var (
+	databaseName = stringvalidator.RegexMatches(regexp.MustCompile(`^[a-zA-Z0-9]([\w-]{0,61}[a-zA-Z0-9])?$`),
+		"must be up to 63 letters, digits, dashes and underscores, and begin and end with a letter or a digit")
+	userName = stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`),
+		"must be up to 63 lower-case letters, digits, dashes and underscores, and begin and end with a letter or a digit")
+)
+
+func keyed(typeName string, keys ...string) service.Keyed {
+	return service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: keys}
+}
+
+// inCluster is the private state of something inside a cluster.
+type inCluster struct {
+	// Org is the real slug of the cluster's organization.
+	Org string `json:"org"`
+	// IsImported is set if the object was imported. A user loses it with its first update.
+	IsImported bool `json:"imported,omitempty"`
+}
+
+func (p inCluster) ref(clusterID types.String) lifecycle.Ref {
+	return lifecycle.Ref{ID: clusterID.ValueString(), Org: p.Org}
+}
+
+func requiredString(doc string, validators ...validator.String) schema.StringAttribute {
+	return schema.StringAttribute{MarkdownDescription: doc, Required: true, Validators: append(validators, framework.NotEmpty()...)}
+}
+
+func defaultedString(doc, value string, validators ...validator.String) schema.StringAttribute {
+	return schema.StringAttribute{
+		MarkdownDescription: doc + " Default `" + value + "`.",
+		Optional:            true, Computed: true, Default: stringdefault.StaticString(value), Validators: append(validators, framework.NotEmpty()...),
+	}
+}
+
+func replacing(attribute schema.StringAttribute) schema.StringAttribute {
+	attribute.MarkdownDescription, attribute.PlanModifiers = attribute.MarkdownDescription+" Changing it replaces the resource.", framework.RequiresReplace()
+	return attribute
+}
+
+func clusterIDAttribute() schema.StringAttribute {
+	return replacing(requiredString("The cluster's `id`."))
+}
+
+// readFailed is ReadFailed for something inside a cluster. While the cluster is not ready, what was known stays in state.
+func readFailed(ctx context.Context, r *service.Keyed, resp *resource.ReadResponse, what string, isImport bool, err error) bool {
+	if errors.Is(err, lifecycle.ErrNotReady) && !isImport {
+		resp.Diagnostics.AddWarning("A Postgres cluster is not ready", framework.Explain(err, "The plan uses the last known state of "+what+"."))
+		return true
+	}
+	return r.ReadFailed(ctx, resp, what, err)
+}
+
+// advice returns what to try after an error that is particular to Managed Postgres.
+func advice(err error) string {
+	switch {
+	case errors.Is(err, lifecycle.ErrHidden):
+		return "Check the cluster's ID, and that the token is of its organization. A cluster from before Managed Postgres v2 cannot be managed through this API."
+	case errors.Is(err, lifecycle.ErrFailed):
+		return "Look at the cluster in Fly's dashboard, or ask Fly's support."
+	case fly.MessageContains(err, "owns objects"):
+		return "Give the user's objects to another user with REASSIGN OWNED, or drop them, and apply again."
+	case fly.MessageContains(err, "postgis is not enabled"):
+		return "PostGIS needs postgis_enabled = true when the cluster is created."
+	case fly.MessageContains(err, "depend"):
+		return "Drop what depends on the extension, or apply force_destroy = true, which drops that too."
+	case fly.MessageContains(err, "user not found"):
+		return "Check the user's name. If this configuration creates the user, refer to it as fly_postgres_user.NAME.name so that it comes first."
+	}
+	return ""
+}
