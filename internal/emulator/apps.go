@@ -233,6 +233,7 @@ func (s *Server) deleteApp(c *call) (reply, error) {
 	}
 	a.deleted = true
 	a.machines, a.volumes = nil, nil
+	s.registry.loseImagesOf(a.name)
 	if c.direct {
 		delete(s.apps, a.name)
 	} else {

@@ -59,6 +59,8 @@ type registry struct {
 	pushes map[imageRef]int
 	// tags holds the digest of each tag that was really pushed to Fly's registry.
 	tags map[imageRef]string
+	// stored holds each digest that was really pushed to an app's repository, and whether it is still there.
+	stored map[imageRef]bool
 	// hidden counts how many more attempts to resolve a reference will fail.
 	hidden map[imageRef]int
 	// broken holds the digests that misbehave in a well-behaved repository.
@@ -66,7 +68,7 @@ type registry struct {
 }
 
 func newRegistry() registry {
-	return registry{tags: map[imageRef]string{}, pushes: map[imageRef]int{}, hidden: map[imageRef]int{}, broken: map[string]behaviour{}}
+	return registry{tags: map[imageRef]string{}, stored: map[imageRef]bool{}, pushes: map[imageRef]int{}, hidden: map[imageRef]int{}, broken: map[string]behaviour{}}
 }
 
 func (r registry) digest(ref imageRef) string {
@@ -74,7 +76,8 @@ func (r registry) digest(ref imageRef) string {
 }
 
 func (r registry) resolve(ref imageRef) (imageRef, error) {
-	if tries := r.hidden[ref]; tries != 0 {
+	isStored, wasPushed := r.stored[imageRef{Registry: ref.Registry, Repository: ref.Repository, Digest: r.digest(ref)}]
+	if tries := r.hidden[ref]; tries != 0 || wasPushed && !isStored {
 		if tries > 0 {
 			r.hidden[ref]--
 		}
@@ -83,6 +86,15 @@ func (r registry) resolve(ref imageRef) (imageRef, error) {
 	}
 	ref.Digest = r.digest(ref)
 	return ref, nil
+}
+
+// loseImagesOf makes the images that were pushed to an app's repository unavailable to machines.
+func (r registry) loseImagesOf(app string) {
+	for ref := range r.stored {
+		if ref.Repository == app {
+			r.stored[ref] = false
+		}
+	}
 }
 
 func (r registry) behaviourOf(resolved imageRef) behaviour {

@@ -91,18 +91,29 @@ func (s *Server) putManifest(ctx context.Context, c *call, images *repository.Re
 		defer s.unlock()
 		s.registry.broken[digest] = behaviour(labels[BehaviourLabel])
 		s.registry.tags[imageRef{Registry: flyRegistry, Repository: app, Tag: name}] = digest
-		if pinned := (imageRef{Registry: flyRegistry, Repository: app, Digest: digest}); s.registry.hidden[pinned] == Forever {
-			delete(s.registry.hidden, pinned)
-		}
+		s.registry.stored[imageRef{Registry: flyRegistry, Repository: app, Digest: digest}] = true
 	}
 	return reply{status: answer.Code, header: answer.Header(), body: answer.Body.Bytes()}
+}
+
+// PushedImages returns the digest of each tag that an app's repository holds.
+func (s *Server) PushedImages(app string) map[string]string {
+	s.lock()
+	defer s.unlock()
+	digests := map[string]string{}
+	for ref, digest := range s.registry.tags {
+		if ref.Repository == app && s.registry.stored[imageRef{Registry: flyRegistry, Repository: app, Digest: digest}] {
+			digests[ref.Tag] = digest
+		}
+	}
+	return digests
 }
 
 // PruneImage removes an image from an app's repository, as Fly may after a time without a deploy of it. No machine can get it until it is pushed again.
 func (s *Server) PruneImage(app, digest string) {
 	s.lock()
 	defer s.unlock()
-	s.registry.hidden[imageRef{Registry: flyRegistry, Repository: app, Digest: digest}] = Forever
+	s.registry.stored[imageRef{Registry: flyRegistry, Repository: app, Digest: digest}] = false
 	if a := s.apps[app]; a != nil && a.images != nil {
 		a.images.Serve(context.Background(), http.MethodDelete, "/manifests/"+digest, nil, nil, nil)
 		for ref, tagged := range s.registry.tags {
