@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -22,7 +23,7 @@ type Archive struct {
 }
 
 // OpenArchive finds an archive's image. The error for a file that is absent wraps fs.ErrNotExist. The caller must call Close.
-func OpenArchive(path string) (*Archive, error) {
+func OpenArchive(ctx context.Context, path string) (*Archive, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func OpenArchive(path string) (*Archive, error) {
 		return nil, err
 	}
 	archive := &Archive{file: file}
-	if err := archive.load(info.Size()); err != nil {
+	if err := archive.load(ctx, info.Size()); err != nil {
 		archive.Close()
 		return nil, fmt.Errorf("the archive %s cannot be used: %w", path, err)
 	}
@@ -45,7 +46,7 @@ func OpenArchive(path string) (*Archive, error) {
 // Close closes the file.
 func (a *Archive) Close() { _ = a.file.Close() }
 
-func (a *Archive) load(size int64) error {
+func (a *Archive) load(ctx context.Context, size int64) error {
 	tar, err := indexTar(a.file, size)
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func (a *Archive) load(size int64) error {
 	case tar.has("index.json"):
 		err = image.loadOCI()
 	case tar.has("manifest.json"):
-		err = image.loadDocker()
+		err = image.loadDocker(ctx)
 	default:
 		err = unusable("it has neither index.json nor manifest.json, so it is truncated, or not an image's archive; %s", saveAdvice)
 	}
@@ -117,7 +118,7 @@ func (i *archivedImage) loadOCI() error {
 }
 
 // loadDocker makes a manifest for the layout that has none, which docker save wrote until version 25.
-func (i *archivedImage) loadDocker() error {
+func (i *archivedImage) loadDocker(ctx context.Context) error {
 	var listed tarball.Manifest
 	if text, err := i.tar.readJSON("manifest.json"); err != nil || json.Unmarshal(text, &listed) != nil || len(listed) == 0 {
 		return unusable("its manifest.json lists no image; %s", saveAdvice)
@@ -140,7 +141,7 @@ func (i *archivedImage) loadDocker() error {
 	}
 	allGzipped := true
 	for n, path := range listed[0].Layers {
-		layer, err := i.describeLayer(path, config.RootFS.DiffIDs[n])
+		layer, err := i.describeLayer(ctx, path, config.RootFS.DiffIDs[n])
 		if err != nil {
 			return err
 		}
@@ -158,7 +159,7 @@ func (i *archivedImage) loadDocker() error {
 }
 
 // describeLayer hashes only a compressed layer. The config has the digest of any other.
-func (i *archivedImage) describeLayer(path string, diffID v1.Hash) (layer v1.Descriptor, err error) {
+func (i *archivedImage) describeLayer(ctx context.Context, path string, diffID v1.Hash) (layer v1.Descriptor, err error) {
 	entry, err := i.tar.open(path)
 	if err != nil {
 		return layer, err
@@ -174,8 +175,21 @@ func (i *archivedImage) describeLayer(path string, diffID v1.Hash) (layer v1.Des
 	default:
 		return layer, nil
 	}
-	layer.Digest, _, err = v1.SHA256(entry)
+	layer.Digest, _, err = v1.SHA256(cancellableReader{entry, ctx.Err})
 	return layer, err
+}
+
+// cancellableReader lets Ctrl-C end the hashing of a large layer.
+type cancellableReader struct {
+	io.Reader
+	cancelled func() error
+}
+
+func (r cancellableReader) Read(into []byte) (int, error) {
+	if err := r.cancelled(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(into)
 }
 
 func (i *archivedImage) MediaType() (types.MediaType, error) { return i.manifest.MediaType, nil }

@@ -4,6 +4,8 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,12 +71,16 @@ func tarOf(t *testing.T, dir string) []byte {
 	return out.Bytes()
 }
 
-func open(t *testing.T, content []byte) (digest string, err error) {
+func fileOf(t *testing.T, content []byte) string {
 	path := filepath.Join(t.TempDir(), "image.tar")
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	archive, err := registry.OpenArchive(path)
+	return path
+}
+
+func open(t *testing.T, content []byte) (digest string, err error) {
+	archive, err := registry.OpenArchive(t.Context(), fileOf(t, content))
 	if err != nil {
 		return "", err
 	}
@@ -89,6 +95,15 @@ func TestArchiveKeepsTheDigestOfItsImageForFly(t *testing.T) {
 		if got, err := open(t, content); err != nil || got != must(image.Digest()).String() {
 			t.Errorf("the %s layout gives %s and the error %v, want %s", kind, got, err, must(image.Digest()))
 		}
+	}
+}
+
+func TestCancellingEndsTheHashingOfAnArchive(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := registry.OpenArchive(ctx, fileOf(t, dockerTar(t, imageFor("amd64")))); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want a cancellation", err)
 	}
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"golang.org/x/net/publicsuffix"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
@@ -103,11 +102,9 @@ func (c *Client) locate(ctx context.Context, reference string) (location, error)
 		guard.trusts = func(to *url.URL) bool { return to.Host == endpoint.Host || to.Host == c.options.TokenHost }
 		guard.allowsHTTP = func(to *url.URL) bool { return endpoint.Scheme == "http" && fly.IsPrivateHost(to.Hostname()) }
 	} else {
-		guard.trusts = func(to *url.URL) bool { return belongsTo(to, host) }
-		for _, login := range c.options.Logins {
-			if own, _ := HostOf(login.Address); own == host {
-				auth = &authn.Basic{Username: login.Username, Password: login.Password}
-			}
+		guard.trusts = func(to *url.URL) bool { return c.sharesLogin(to, host) }
+		if login, ok := c.loginFor(host); ok {
+			auth = &authn.Basic{Username: login.Username, Password: login.Password}
 		}
 	}
 	var naming []name.Option
@@ -122,13 +119,26 @@ func (c *Client) locate(ctx context.Context, reference string) (location, error)
 	}}, err
 }
 
-// belongsTo reports whether an address is a registry's own. Docker Hub and GitLab take
-// the login on another host of their domain, which is trusted if it uses HTTPS.
-func belongsTo(address *url.URL, registry string) bool {
-	if address.Host == registry {
+// loginHosts holds the hosts at which well-known registries take their logins.
+var loginHosts = map[string]string{name.DefaultRegistry: "auth.docker.io", "registry.gitlab.com": "gitlab.com"}
+
+func (c *Client) loginFor(host string) (Login, bool) {
+	for _, login := range c.options.Logins {
+		if own, _ := HostOf(login.Address); own == host {
+			return login, true
+		}
+	}
+	return Login{}, false
+}
+
+// sharesLogin reports whether an address may get a registry's login. Another host
+// may if it is in loginHosts, or if the user has given it the same login.
+func (c *Client) sharesLogin(address *url.URL, registry string) bool {
+	host := strings.ToLower(address.Host)
+	if host == registry || address.Scheme == "https" && host == loginHosts[registry] {
 		return true
 	}
-	// Domains such as amazonaws.com and azurecr.io give each customer a host, so only the domain itself and its auth host count.
-	domain, err := publicsuffix.EffectiveTLDPlusOne(registry)
-	return err == nil && address.Scheme == "https" && net.ParseIP(address.Hostname()) == nil && (address.Host == domain || address.Host == "auth."+domain)
+	own, _ := c.loginFor(registry)
+	other, isListed := c.loginFor(host)
+	return isListed && other.Username == own.Username && other.Password == own.Password
 }

@@ -7,6 +7,9 @@ import (
 
 func TestWhichHostsGetARegistrysLogin(t *testing.T) {
 	t.Parallel()
+	client := New(Options{Logins: []Login{
+		{"registry.example.com", "me", "one"}, {"git.example.com", "me", "one"}, {"other.example.com", "me", "two"},
+	}})
 	for _, c := range []struct {
 		registry, address string
 		want              bool
@@ -15,12 +18,16 @@ func TestWhichHostsGetARegistrysLogin(t *testing.T) {
 		{"index.docker.io", "https://auth.docker.io/token", true},
 		{"registry.gitlab.com", "https://gitlab.com/jwt/auth", true},
 		{"registry.gitlab.com", "http://gitlab.com/jwt/auth", false},
+		{"registry.example.com", "https://git.example.com/jwt/auth", true},
+		{"registry.example.com", "https://other.example.com/token", false},
+		{"registry.example.com", "https://auth.example.com/token", false},
+		{"registry.example.com", "https://example.com/token", false},
 		{"mine.azurecr.io", "https://yours.azurecr.io/token", false},
 		{"127.0.0.1:5000", "http://127.0.0.1:5001/token", false},
 		{"ghcr.io", "https://ghcr.io.example.com/token", false},
 	} {
-		if address, _ := url.Parse(c.address); belongsTo(address, c.registry) != c.want {
-			t.Errorf("%s belongs to %s: want %t", c.address, c.registry, c.want)
+		if address, _ := url.Parse(c.address); client.sharesLogin(address, c.registry) != c.want {
+			t.Errorf("%s gets the login of %s: want %t", c.address, c.registry, c.want)
 		}
 	}
 }

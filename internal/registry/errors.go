@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // Error is a registry's refusal, or the failure to reach it. Its text holds no credential.
@@ -82,7 +83,7 @@ func (c *Client) retrying(ctx context.Context, isEarly func(*Error) bool, work f
 		case !ok:
 			return err
 		case ctx.Err() != nil:
-			return fmt.Errorf("%w, at: %w", ctx.Err(), err)
+			return &retry.WaitError{For: "the registry", LastSeen: err.Error(), Cause: ctx.Err()}
 		case isEarly != nil && isEarly(failure) && time.Since(started) < policy.Windows.HiddenObject:
 		case !failure.IsTransient():
 			return err
@@ -92,7 +93,7 @@ func (c *Client) retrying(ctx context.Context, isEarly func(*Error) bool, work f
 			retries++
 		}
 		if stop := fly.Sleep(ctx, pauses.NextBackOff()); stop != nil {
-			return fmt.Errorf("%w, after: %w", stop, err)
+			return &retry.WaitError{For: "the registry", LastSeen: err.Error(), Outage: failure.IsTransient(), Cause: stop}
 		}
 	}
 }

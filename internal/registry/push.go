@@ -11,6 +11,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
+var errOldTag = errors.New("after the push, the tag names another image")
+
 // Ref returns the reference by which a machine runs an image of an app's repository.
 func Ref(app, digest string) string { return fly.RegistryHost + "/" + app + "@" + digest }
 
@@ -82,8 +84,8 @@ func (c *Client) push(ctx context.Context, target Target, digest string, open fu
 	if err != nil {
 		return err
 	}
-	// The registry may not have heard of an app that is new.
-	isEarly := func(failure *Error) bool { return failure.IsFlys && failure.IsMissing }
+	// The registry may not have heard of an app that is new, or of a tag that has just moved.
+	isEarly := func(failure *Error) bool { return failure.IsFlys && failure.IsMissing || errors.Is(failure, errOldTag) }
 	return c.retrying(ctx, isEarly, func() error {
 		image, err := open()
 		if err != nil {
@@ -93,7 +95,11 @@ func (c *Client) push(ctx context.Context, target Target, digest string, open fu
 			return err
 		}
 		// A 200 from something other than the registry must not count as a push.
-		_, err = remote.Get(to.Context().Digest(digest), to.options...)
+		// The digest alone would prove nothing if the repository has the image under another tag.
+		tagged, err := remote.Get(to.Reference, to.options...)
+		if err == nil && tagged.Digest.String() != digest {
+			return errOldTag
+		}
 		return err
 	})
 }

@@ -15,7 +15,7 @@ func advice(err error) string {
 	case failure.IsDenied() && failure.IsFlys:
 		return "Fly's registry does not accept the token for this app. It may be expired, read-only, or belong to another organization or app."
 	case failure.IsDenied():
-		return "Check the image's name. If it is private, add its registry to registry_auth in the provider block. The provider does not read Docker's logins."
+		return "Check the image's name. If it is private, add its registry to registry_auth in the provider block. If the registry takes its login at a second host, add the same login for that host too. The provider does not read Docker's logins."
 	case failure.IsMissing && failure.IsFlys:
 		return "Check the name of the app and of the image. If this configuration creates the app, refer to it as fly_app.NAME.name so that it comes first."
 	case failure.IsMissing || failure.Status == http.StatusNotFound:

@@ -32,7 +32,7 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 
 	switch plan.setDigest(types.StringUnknown()); {
 	case framework.IsSet(plan.Archive):
-		planArchive(&plan, prior, isUnchanged, diags)
+		planArchive(ctx, &plan, prior, isUnchanged, diags)
 	case !framework.IsSet(plan.Source):
 	case plan.Source.Equal(prior.Source) && plan.App.Equal(prior.App):
 		plan.setDigest(prior.Digest)
@@ -49,13 +49,15 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 }
 
-func planArchive(plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {
+func planArchive(ctx context.Context, plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {
 	const absent = "The archive is absent"
-	archive, err := registry.OpenArchive(plan.Archive.ValueString())
+	archive, err := registry.OpenArchive(ctx, plan.Archive.ValueString())
 	switch {
 	case err == nil:
 		defer archive.Close()
 		plan.setDigest(types.StringValue(archive.Digest))
+	case ctx.Err() != nil:
+		framework.Failed(diags, "read the archive", ctx.Err())
 	case !errors.Is(err, fs.ErrNotExist):
 		diags.AddAttributeError(path.Root("archive"), "Invalid archive", framework.Explain(err))
 	case isUnchanged:

@@ -85,7 +85,7 @@ func (r *imageResource) push(ctx context.Context, plan *model, prior model) erro
 	target := registry.Target{App: plan.App.ValueString(), Tag: plan.Tag.ValueString()}
 	source := plan.Source.ValueString()
 	if !plan.Archive.IsNull() {
-		archive, err := registry.OpenArchive(plan.Archive.ValueString())
+		archive, err := registry.OpenArchive(ctx, plan.Archive.ValueString())
 		if err == nil {
 			defer archive.Close()
 			if framework.IsSet(plan.Digest) && plan.Digest.ValueString() != archive.Digest {

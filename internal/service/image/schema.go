@@ -64,7 +64,8 @@ func (*imageResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 			},
 			"archive": schema.StringAttribute{
 				MarkdownDescription: "The path of a tar that `docker save` or `docker buildx build --output` wrote, in the Docker or OCI layout, and not compressed as a whole. " +
-					"Its layers are pushed as they are. A rebuilt archive shows in the plan, and must then stay the same until the apply. If it is absent at plan, the image in state is kept, with a warning.",
+					"Its layers are pushed as they are. A rebuilt archive shows in the plan, and must then stay the same until the apply. If it is absent at plan, the image in state is kept, with a warning. " +
+					"If the same apply builds it, take the path from an attribute of that resource that is unknown until then, such as the `output` of a `terraform_data`. With only `depends_on`, the plan cannot see a rebuild.",
 				Optional: true, Validators: framework.NotEmpty(),
 			},
 			"tag": schema.StringAttribute{
