@@ -112,6 +112,9 @@ func takeSnapshot(env *acctest.Env) (p snapshot) {
 		for _, v := range env.Fly.Volumes(app.Name) {
 			add("volume %s in %s, %d GB, kept %d days", v.Name, v.Region, v.SizeGB, v.SnapshotRetention)
 		}
+		for tag, digest := range env.Fly.PushedImages(app.Name) {
+			add("image %s with the tag %s", digest, tag)
+		}
 		for _, ip := range env.Fly.IPs(app.Name) {
 			add("ip %s in %s", ip.Type, ip.Region)
 		}

@@ -6,8 +6,11 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 )
 
 // phase is one apply in a scenario. An empty config destroys everything.
@@ -89,6 +92,13 @@ func scenarios(t *testing.T) []scenario {
 	mounted := func(name string) string {
 		return volume("data", 1, "") + machine("db", fmt.Sprintf("name = %q\nmounts = [{ volume = fly_volume.data.id, path = \"/data\" }]", name))
 	}
+	pushed := func(content string) string {
+		path := filepath.Join(t.TempDir(), "image.tar")
+		acctest.WriteArchive(t, path, acctest.Image(t, content))
+		return inApp("fly_registry_image", "built", "archive = %q", path)
+	}
+	first, second := pushed("first"), pushed("second")
+	copied := inApp("fly_registry_image", "copied", "source = fly_registry_image.built.ref\ntag = \"copy\"")
 	return []scenario{
 		{"app", true, []phase{
 			{"create", app("", true)}, {"refresh", app("", true)}, {"release-address", app("", false)},
@@ -127,6 +137,7 @@ func scenarios(t *testing.T) []scenario {
 		{"deployment", false, []phase{
 			{"create", deployment("app:1", 2, 1)}, {"image", deployment("app:2", 2, 1)}, {"scale", deployment("app:2", 1, 2)}, {"destroy", ""},
 		}},
+		{"registry", false, []phase{{"create", first}, {"rebuild", second}, {"copy", second + copied}}},
 	}
 }
 
