@@ -17,14 +17,15 @@ import (
 
 func main() {
 	only := flag.String("only", "", "run the scenarios whose names match: limits, scale, change, group, rolling, deployment, volumes, push")
+	layerMB := flag.Int("layer-mb", 2048, "the size of the layer in the scenario push")
 	flag.Parse()
-	if err := run(*only); err != nil {
+	if err := run(*only, *layerMB); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(only string) error {
+func run(only string, layerMB int) error {
 	chosen, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -48,7 +49,7 @@ func run(only string) error {
 	fmt.Printf("%s, %s/%s, %d cores, %s round trips\n\n", version, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), roundTrip)
 	fmt.Println("| Work | Wall time | Floor | Requests | 429s | Peak memory | Target | Met |\n|---|---|---|---|---|---|---|---|")
 
-	b := &bench{ctx: ctx, built: built, dir: dir}
+	b := &bench{ctx: ctx, built: built, dir: dir, layerMB: layerMB}
 	for _, scenario := range []struct {
 		name string
 		run  func()

@@ -23,7 +23,9 @@ type bench struct {
 	ctx   context.Context
 	built *workbench.Bench
 	dir   string
-	err   error
+	// layerMB is the size of the layer that is pushed.
+	layerMB int
+	err     error
 }
 
 func (b *bench) ok(err error) bool {

@@ -26,7 +26,6 @@ import (
 )
 
 const (
-	layerBytes  = 2 << 30
 	maxPushMB   = 150
 	imageConfig = `{"os": "linux", "architecture": "amd64"}`
 )
@@ -34,6 +33,7 @@ const (
 // largeImage is an image with one large layer of random bytes, in a file.
 type largeImage struct {
 	layerPath, layerDigest string
+	layerBytes             int
 	manifest               []byte
 }
 
@@ -43,14 +43,14 @@ func descriptor(mediaType types.MediaType, digest string, size int) v1.Descripto
 	return v1.Descriptor{MediaType: mediaType, Digest: v1.Hash{Algorithm: "sha256", Hex: strings.TrimPrefix(digest, "sha256:")}, Size: int64(size)}
 }
 
-func newLargeImage(dir string) (image largeImage, err error) {
-	image.layerPath = filepath.Join(dir, "layer")
+func newLargeImage(dir string, layerBytes int) (image largeImage, err error) {
+	image.layerPath, image.layerBytes = filepath.Join(dir, "layer"), layerBytes
 	file, err := os.Create(image.layerPath)
 	if err != nil {
 		return image, err
 	}
 	sum := sha256.New()
-	_, err = io.CopyN(io.MultiWriter(file, sum), rand.NewChaCha8([32]byte{}), layerBytes)
+	_, err = io.CopyN(io.MultiWriter(file, sum), rand.NewChaCha8([32]byte{}), int64(layerBytes))
 	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return image, err
 	}
@@ -80,7 +80,7 @@ func (i largeImage) writeArchive(to string) error {
 	}
 	addText := func(name, text string) error { return add(name, len(text), strings.NewReader(text)) }
 	return errors.Join(addText("index.json", string(index)), addText(digestOf(i.manifest), string(i.manifest)), addText(digestOf([]byte(imageConfig)), imageConfig),
-		add(i.layerDigest, layerBytes, layer), archive.Close(), file.Sync(), file.Close(), layer.Close())
+		add(i.layerDigest, i.layerBytes, layer), archive.Close(), file.Sync(), file.Close(), layer.Close())
 }
 
 // ServeHTTP is a registry that has only this image.
@@ -143,7 +143,7 @@ func (b *bench) timePush(image largeImage, work func(host string)) time.Duration
 }
 
 func (b *bench) pushLargeLayer() {
-	image, err := newLargeImage(b.dir)
+	image, err := newLargeImage(b.dir, b.layerMB<<20)
 	archive := filepath.Join(b.dir, "image.tar")
 	if !b.ok(err) || !b.ok(image.writeArchive(archive)) {
 		return
@@ -160,8 +160,12 @@ func (b *bench) pushLargeLayer() {
 			}
 		}
 	})
+	size := fmt.Sprintf("%d MB", b.layerMB)
+	if b.layerMB%1024 == 0 {
+		size = fmt.Sprintf("%d GB", b.layerMB/1024)
+	}
 	for _, c := range []struct{ work, argument, value string }{
-		{"Copy an image with a 2 GB layer", "source", source}, {"Push an archive with a 2 GB layer", "archive", archive},
+		{"Copy an image with a " + size + " layer", "source", source}, {"Push an archive with a " + size + " layer", "archive", archive},
 	} {
 		b.withTestbed(emulator.Options{}, func(s testbed) {
 			var m measurement
