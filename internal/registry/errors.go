@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // bearerToken matches a token that a registry echoes, and a token service's reply, which the library quotes if it finds no token there.
@@ -45,7 +46,7 @@ func (e *Error) IsTransient() bool {
 		// A success that the library did not expect is from something on the way, and so may be the one that said a blob was there.
 		return e.Status >= 500 || e.Status < 300 || hasCode(e.cause, transport.ManifestBlobUnknownErrorCode, transport.BlobUnknownErrorCode) || e.Status == http.StatusRequestTimeout || e.Status == http.StatusTooManyRequests
 	}
-	return !errors.As(e.cause, new(*tls.CertificateVerificationError))
+	return !errors.As(e.cause, new(*tls.CertificateVerificationError)) && !errors.Is(e.cause, errPlainHTTP)
 }
 
 // ImageError reports an image or an archive that no retry can make usable.
@@ -87,7 +88,7 @@ func (c *Client) retrying(ctx context.Context, isEarly func(*Error) bool, work f
 		case !ok:
 			return err
 		case ctx.Err() != nil:
-			return fmt.Errorf("%w, at: %w", ctx.Err(), err)
+			return &retry.WaitError{For: "the registry", LastSeen: err.Error(), Cause: ctx.Err()}
 		case isEarly != nil && isEarly(failure) && time.Since(started) < policy.Windows.HiddenObject:
 		case !failure.IsTransient():
 			return err
@@ -97,7 +98,7 @@ func (c *Client) retrying(ctx context.Context, isEarly func(*Error) bool, work f
 			retries++
 		}
 		if stop := fly.Sleep(ctx, pauses.NextBackOff()); stop != nil {
-			return fmt.Errorf("%w, after: %w", stop, err)
+			return &retry.WaitError{For: "the registry", LastSeen: err.Error(), Outage: failure.IsTransient(), Cause: stop}
 		}
 	}
 }

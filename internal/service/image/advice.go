@@ -20,7 +20,7 @@ func advice(err error) string {
 		return "Fly's registry does not accept the token for this app. It may be expired, read-only, or belong to another organization or app."
 	case failure.IsDenied():
 		return "Check the image's name. If it is private, check that registry_auth in the provider block has a working login for its registry. " +
-			"The provider does not read Docker's logins, and sends a login to no other host that the registry may name."
+			"If the registry takes its login at a second host, add the same login for that host too. The provider does not read Docker's logins."
 	case failure.IsMissing && failure.IsFlys:
 		return "Check the name of the app and of the image. If this configuration creates the app, refer to it as fly_app.NAME.name so that it comes first."
 	case failure.IsMissing || failure.Status == http.StatusNotFound:

@@ -32,7 +32,7 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 
 	switch plan.setDigest(types.StringUnknown()); {
 	case framework.IsSet(plan.Archive):
-		planArchive(&plan, prior, isUnchanged, diags)
+		planArchive(ctx, &plan, prior, isUnchanged, diags)
 	case !framework.IsSet(plan.Source):
 	case plan.Source.Equal(prior.Source) && plan.App.Equal(prior.App):
 		plan.setDigest(prior.Digest)
@@ -49,17 +49,19 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 }
 
-func planArchive(plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {
+func planArchive(ctx context.Context, plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {
 	const (
 		absent = "The archive is absent"
 		// The plan cannot see a depends_on, so it would miss a build that only that orders before it.
 		howToBuild = "If a resource builds it during the apply, take the path from that resource's result, as in archive = terraform_data.build.output; depends_on is not enough."
 	)
-	archive, err := registry.OpenArchive(plan.Archive.ValueString())
+	archive, err := registry.OpenArchive(ctx, plan.Archive.ValueString())
 	switch {
 	case err == nil:
 		defer archive.Close()
 		plan.setDigest(types.StringValue(archive.Digest))
+	case ctx.Err() != nil:
+		framework.Failed(diags, "read the archive", ctx.Err())
 	case !errors.Is(err, fs.ErrNotExist):
 		diags.AddAttributeError(path.Root("archive"), "Invalid archive", framework.Explain(err))
 	case isUnchanged:
