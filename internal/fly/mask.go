@@ -3,6 +3,7 @@ package fly
 import (
 	"encoding/base64"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,16 +32,17 @@ func (c *Client) RememberSecrets(values ...string) {
 var (
 	// escapeSequence matches a terminal's commands for colours and the cursor, and those for its title and for links.
 	escapeSequence = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)?`)
-	urlPassword    = regexp.MustCompile(`(://[^\s:/@]*:)[^\s/]+@`)
+	// urlPassword also matches a password with an unescaped slash, unless what precedes the slash could be a port.
+	urlPassword = regexp.MustCompile(`://[^\s:/@\[]*:([^\s/]+|\d*[^\d\s/][^\s@]*)@`)
 	// credential matches Fly's tokens and Tigris's secret keys.
-	credential = regexp.MustCompile(`\b(?:fm2|fm1[ra]|fo1|tsec)_[\w+/=-]{8,}`)
+	credential = regexp.MustCompile(`\b((?:fm2|fm1[ra]|fo1|tsec)_[\w+/=-]{8,})`)
 )
 
 // Masker makes a program's output fit to show in an error.
 type Masker struct {
-	values *strings.Replacer
-	// assignment is nil if no secret's name is known.
-	assignment *regexp.Regexp
+	values []string
+	// patterns each have a secret as their first group.
+	patterns []*regexp.Regexp
 }
 
 // NewMasker returns a Masker for the token, the remembered secrets, some more values, and whatever is printed as the value of one of some names.
@@ -54,17 +56,23 @@ func (c *Client) NewMasker(values, names []string) Masker {
 			values = append(values, string(decoded))
 		}
 	}
-	var pairs []string
-	for _, echo := range echoesOf(values) {
-		pairs = append(pairs, echo, redacted)
+	for _, value := range values {
+		// A program may print the password of a URL alone, or a secret as part of a URL.
+		if match := urlPassword.FindStringSubmatch(value); match != nil {
+			unescaped, _ := url.PathUnescape(match[1])
+			values = append(values, match[1], unescaped)
+		}
+		if len(value) >= minSecretLength {
+			values = append(values, url.QueryEscape(value), url.PathEscape(value))
+		}
 	}
-	masker := Masker{values: strings.NewReplacer(pairs...)}
+	masker := Masker{values: echoesOf(values), patterns: []*regexp.Regexp{urlPassword, credential}}
 	if len(names) > 0 {
 		quoted := make([]string, len(names))
 		for i, name := range names {
 			quoted[i] = regexp.QuoteMeta(strings.ToValidUTF8(name, ""))
 		}
-		masker.assignment = regexp.MustCompile(`(\b(?:` + strings.Join(quoted, "|") + `)["']?(?:\s*=>?\s*|["']:\s*|:\s*["'])).+`)
+		masker.patterns = append(masker.patterns, regexp.MustCompile(`\b(?:`+strings.Join(quoted, "|")+`)["']?(?:\s*=>?\s*|["']:\s*|:\s*["'])(.+)`))
 	}
 	return masker
 }
@@ -73,18 +81,48 @@ func (c *Client) NewMasker(values, names []string) Masker {
 func (m Masker) Lines(message string) []string {
 	// Control characters go first, so that none can hide a secret by standing inside it.
 	message = strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Cf, r)) {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp)) {
 			return -1
 		}
 		return r
 	}, escapeSequence.ReplaceAllString(strings.ToValidUTF8(message, ""), ""))
-	message = credential.ReplaceAllString(urlPassword.ReplaceAllString(m.values.Replace(message), "${1}"+redacted+"@"), redacted)
-	if m.assignment != nil {
-		message = m.assignment.ReplaceAllString(message, "${1}"+redacted)
-	}
-	lines := strings.Split(strings.TrimRight(message, "\n"), "\n")
+	lines := strings.Split(strings.TrimRight(m.hide(message), "\n"), "\n")
 	for i, line := range lines {
 		lines[i] = shorten(strings.ReplaceAll(line, "\t", "  "))
 	}
 	return lines
+}
+
+// hide finds every secret before it replaces any, because masking one could break up another that overlaps it.
+func (m Masker) hide(message string) string {
+	isSecret := make([]bool, len(message))
+	mark := func(from, to int) {
+		for i := from; i < to; i++ {
+			isSecret[i] = true
+		}
+	}
+	for _, value := range m.values {
+		for end := 0; ; {
+			i := strings.Index(message[end:], value)
+			if i < 0 {
+				break
+			}
+			end += i + len(value)
+			mark(end-len(value), end)
+		}
+	}
+	for _, pattern := range m.patterns {
+		for _, match := range pattern.FindAllStringSubmatchIndex(message, -1) {
+			mark(match[2], match[3])
+		}
+	}
+	var hidden strings.Builder
+	for i := range len(message) {
+		if !isSecret[i] {
+			hidden.WriteByte(message[i])
+		} else if i == 0 || !isSecret[i-1] {
+			hidden.WriteString(redacted)
+		}
+	}
+	return strings.ToValidUTF8(hidden.String(), "")
 }

@@ -13,9 +13,15 @@ func TestMasker(t *testing.T) {
 	}
 	client := New(Options{Token: token})
 	client.RememberSecrets("hunter2-hunter2", "first line\nsecond line", "ZmlsZSBjb250ZW50")
+	client.RememberSecrets("redis://default:only%2Fin-a-url@cache", "with space&sign", "env-and-more", "amqp://guest")
 	masker := client.NewMasker([]string{"from-the-env"}, []string{"API_KEY"})
 	for message, want := range map[string]string{
 		"\x1b[31mred\x1b[0m\x1b]0;title\x07 \x00text\r\u202e\xff":  "red text",
+		"wrong password only/in-a-url or only%2Fin-a-url":          "wrong password [redacted] or [redacted]",
+		"GET /?q=with+space%26sign":                                "GET /?q=[redacted]",
+		"overlap from-the-env-and-more":                            "overlap [redacted]",
+		"amqp://guest:unknown@queue":                               "[redacted]:[redacted]@queue",
+		"mysql://me:a/b+c@db and http://a.test:80/b@c":             "mysql://me:[redacted]@db and http://a.test:80/b@c",
 		"panic:\n\tmain.go:1\n":                                    "panic:|  main.go:1",
 		"a-user-token hunter2-\x1b[1mhunter2 from-the-env":         "[redacted] [redacted] [redacted]",
 		`second line, "first line\nsecond line" and file content`:  `[redacted], "[redacted]" and [redacted]`,

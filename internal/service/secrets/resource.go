@@ -31,6 +31,14 @@ func NewResource() resource.Resource {
 
 func names(byName map[string]string) []string { return slices.Sorted(maps.Keys(byName)) }
 
+// remember keeps values out of quoted log lines. The client learns only those that it sends, but a machine may also print
+// those that stay the same or go. Terraform starts a new provider for the apply, so what a refresh or a plan sees is of no use.
+func (r *secretsResource) remember(models ...model) {
+	for _, m := range models {
+		r.Client.RememberSecrets(slices.Collect(maps.Values(framework.ToStringMap(m.given())))...)
+	}
+}
+
 func (r *secretsResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
@@ -85,8 +93,7 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 	if diags.HasError() {
 		return
 	}
-	// The values that stay the same are not sent, so the client would not learn them.
-	r.Client.RememberSecrets(slices.Collect(maps.Values(framework.ToStringMap(config.given())))...)
+	r.remember(config, prior)
 	if !plan.Version.IsUnknown() {
 		diags.Append(resp.State.Set(ctx, plan)...)
 		return
@@ -126,6 +133,7 @@ func (r *secretsResource) Delete(ctx context.Context, req resource.DeleteRequest
 	if diags.HasError() {
 		return
 	}
+	r.remember(state)
 	if private.Written == nil {
 		// Terraform withholds the private state of a tainted resource.
 		private.Written = framework.ToStringMap(state.Digests)
