@@ -22,7 +22,7 @@ func (s *Server) SetBootOutput(ref string, lines ...string) {
 }
 
 func (s *Server) writeLog(m *machine, writer, message string) {
-	m.app.logs.Add(logs.Line{MachineID: m.id, Region: m.region, Writer: writer, Message: message, Written: s.now, Arrives: s.now.Add(s.lag(1))})
+	m.app.logs.Add(logs.Line{MachineID: m.id, Region: m.region, Writer: writer, Message: message, Written: s.now, Arrives: s.now.Add(s.lag(0.25))})
 }
 
 func (s *Server) logBoot(m *machine) {

@@ -2,6 +2,7 @@ package provider_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -80,10 +81,55 @@ min_secrets_version = fly_secrets.new.version`)+`provider "fly" { failure_log_li
 	acctest.WantNoText(t, text, "changed-value", "one line too many")
 }
 
+func TestAReplacedSecretIsStillMasked(t *testing.T) {
+	t.Parallel()
+	env, tf := startWithLogs(t, emulator.Options{})
+	secret := func(value string) string {
+		return acctest.AppOnly + acctest.InApp("fly_secrets", "s", fmt.Sprintf("values = { A = %q }", value))
+	}
+	tf.Must(secret("former-value"))
+	env.Fly.SetBootOutput("emulator/crash", "cached former-value")
+	text := failureOf(t, env, tf, secret("present-value")+acctest.InApp("fly_machine", "m", `region = "ams"
+image = "emulator/crash"
+min_secrets_version = fly_secrets.s.version`))
+	acctest.WantText(t, text, "cached [redacted]")
+}
+
+func TestAccActionsQuoteTheirOwnBoot(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{})
+	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
+	env.Must(err)
+	machine, err := env.Fly.SeedMachine(env.App, emulator.Machine{Config: []byte(`{"image":"shop","restart":{"policy":"no"}}`)})
+	env.Must(err)
+	env.Fly.BreakImage("shop", "emulator/crash")
+	long := strings.Repeat("a line that is wider than the terminal ", 4) + "ends"
+	env.Fly.SetBootOutput("shop", long, "dial postgres://me:a-password@db")
+	config := ""
+	for _, verb := range []string{"restart", "start"} {
+		config += fmt.Sprintf("action \"fly_machine_%s\" \"it\" {\nconfig {\napp = \"$APP\"\nmachine_id = %q\n}\n}\n", verb, machine.ID)
+	}
+	cli := env.CLI().Needs("1.14.0", "").Configure(config)
+	cli.Env = append(cli.Env, "TF_LOG_PROVIDER=trace", "TF_LOG_PATH="+filepath.Join(cli.Dir, "log"))
+
+	for _, verb := range []string{"restart", "start"} {
+		text := cli.MustFail("apply", "-auto-approve", "-invoke=action.fly_machine_"+verb+".it")
+		// The process that a restart stops exits with 0.
+		acctest.WantNoText(t, text, "with code: 0", "a-password")
+		acctest.WantText(t, text, "this process always fails")
+		if !strings.Contains(text, long) {
+			t.Errorf("the long line was wrapped:\n%s", text)
+		}
+		env.Fly.Settle()
+	}
+	acctest.WantText(t, cli.Read("log"), "/logs")
+	acctest.WantNoText(t, cli.Read("log"), "a-password")
+}
+
 func TestLogsNeverReplaceTheError(t *testing.T) {
 	t.Parallel()
 	crash := acctest.AppWithMachine(`image = "emulator/crash"`)
-	for _, kind := range []emulator.FaultKind{emulator.Fault500, emulator.FaultNoAnswer} {
+	for _, kind := range []emulator.FaultKind{emulator.Fault500, emulator.FaultNoAnswer, emulator.FaultMalformed} {
 		env := acctest.Emulated(t, emulator.Options{})
 		env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
 			if request.Route != logsRoute {

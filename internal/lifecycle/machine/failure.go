@@ -15,6 +15,8 @@ type Failure struct {
 	Machine fly.Machine
 	// Since is when the boot began, by Fly's clock. It is zero if the machine's events do not tell.
 	Since time.Time
+	// Started is when the process started, if the boot may have stopped an earlier one. Otherwise it is zero.
+	Started time.Time
 	// HasExited is set if the process has ended, so that it has a last line.
 	HasExited bool
 	cause     error
@@ -34,6 +36,14 @@ func (t *tracker) asFailure(err error) error {
 		failure.Since = events[len(events)-1].Time()
 	} else if start, started := latestStart(t.machine.Events); started {
 		failure.Since = start.Time()
+	}
+	if len(t.replaced) > 0 || t.lastPastEvent.Timestamp != 0 {
+		// The events are newest first, so the first start of a crash loop is the one that remains.
+		for _, event := range t.newEvents() {
+			if event.Type == fly.EventStart && event.Status == string(fly.StateStarted) {
+				failure.Started = event.Time()
+			}
+		}
 	}
 	return failure
 }

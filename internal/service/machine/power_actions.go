@@ -71,10 +71,10 @@ func (a *powerAction) Invoke(ctx context.Context, req action.InvokeRequest, resp
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, framework.WriteTimeout)
+	runCtx, cancel := context.WithTimeout(ctx, framework.WriteTimeout)
 	defer cancel()
 	resp.SendProgress(action.InvokeProgressEvent{Message: a.doing + " " + config.describe()})
-	machine, err := a.run(a.Machines, ctx, config.App, config.MachineID)
+	machine, err := a.run(a.Machines, runCtx, config.App, config.MachineID)
 	if !a.Failed(&resp.Diagnostics, a.verb+" "+config.describe(), err, a.Logs.Quote(ctx, err)...) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: "Machine " + machine.ID + " is " + string(machine.State)})
 	}

@@ -55,6 +55,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	if diags.HasError() {
 		return
 	}
+	requestCtx := ctx
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 
@@ -83,7 +84,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 		return
 	default:
 		machine, err = r.Machines.AwaitCreated(ctx, app, machine, plan.desiredState(), lifecycle.Health{WaitFor: plan.waitFor()})
-		r.Failed(diags, "bring up "+plan.describe(), err, append([]string{taintNote(err)}, r.Logs.Quote(ctx, err)...)...)
+		r.Failed(diags, "bring up "+plan.describe(), err, append([]string{taintNote(err)}, r.Logs.Quote(requestCtx, err)...)...)
 		// After terraform untaint, the next apply must still see it healthy.
 		private.AwaitingHealth = err != nil && plan.desiredState() != fly.StateStopped && !config.IsStandby()
 		framework.Identity{App: app, ID: machine.ID}.Store(ctx, resp.Identity, diags)
