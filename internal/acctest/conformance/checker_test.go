@@ -95,6 +95,9 @@ func TestCheck(t *testing.T) {
 		{"release list", "GET /api/v1/apps/a/releases?limit=5", "", ""},
 		{"misspelt release parameter", "GET /api/v1/apps/a/releases?first=5", "", `"first"`},
 		{"unknown release route", "DELETE /api/v1/releases/r", "", "no such route"},
+		{"logs", "GET /api/v1/apps/a/logs?instance=m&next_token=1", "", ""},
+		{"logs of every machine", "GET /api/v1/apps/a/logs", "", `"instance"`},
+		{"logs of one region", "GET /api/v1/apps/a/logs?instance=m&region=ams", "", `"region"`},
 		{"GraphQL", graphQL, removePeer + `{"input":{"organizationId":"o","name":"p"}}}`, ""},
 		{"GraphQL by GET", "GET /graphql", "", "only POST"},
 		{"misspelt GraphQL field", graphQL, `{"query":"{ organization(slug: \"a\") { rawSlugg } }"}`, "rawSlugg"},
@@ -111,6 +114,17 @@ func TestCheck(t *testing.T) {
 				t.Errorf("got %v, want a refusal with %q", err, c.refusal)
 			}
 		})
+	}
+}
+
+func TestLogsWantTheMachinesAPIsAuthorization(t *testing.T) {
+	checker := loadOrSkip(t)
+	for header, want := range map[string]bool{"FlyV1 fm2_a,fm2_b": true, "Bearer user": true, "Bearer fm2_a": false, "FlyV1 fm2_a,user": false, "": false} {
+		read := request(t, "GET /api/v1/apps/a/logs?instance=m", "")
+		read.Header.Set("Authorization", header)
+		if err := checker.Check(read); (err == nil) != want {
+			t.Errorf("%q: %v", header, err)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/getkin/kin-openapi/openapi3"
@@ -31,7 +32,7 @@ var webAPI = &restSpec{endpoints: []endpoint{
 	webEndpoint(http.MethodGet, "/apps/{app}/releases", nil, openapi3.NewQueryParameter("limit").WithSchema(openapi3.NewIntegerSchema())),
 	webEndpoint(http.MethodGet, "/apps/{app}/releases/current", nil),
 	webEndpoint(http.MethodGet, "/apps/{app}/logs", nil,
-		openapi3.NewQueryParameter("instance").WithSchema(openapi3.NewStringSchema()), openapi3.NewQueryParameter("next_token").WithSchema(openapi3.NewInt64Schema())),
+		openapi3.NewQueryParameter("instance").WithRequired(true).WithSchema(openapi3.NewStringSchema()), openapi3.NewQueryParameter("next_token").WithSchema(openapi3.NewInt64Schema())),
 }}
 
 func webEndpoint(method, path string, body *openapi3.Schema, parameters ...*openapi3.Parameter) endpoint {
@@ -54,11 +55,28 @@ func closedObject(fields map[string]*openapi3.Schema) *openapi3.Schema {
 	return object
 }
 
+var macaroon = regexp.MustCompile(`^fm(?:2|1[ra])_`)
+
+// hasMachinesAuthorization reports whether a header has the form that flyctl sends to the Machines API.
+func hasMachinesAuthorization(header string) bool {
+	scheme, tokens, _ := strings.Cut(header, " ")
+	for token := range strings.SplitSeq(tokens, ",") {
+		if macaroon.MatchString(token) != (scheme == "FlyV1") {
+			return false
+		}
+	}
+	return scheme == "FlyV1" || scheme == "Bearer"
+}
+
 func checkWebAPI(request emulator.Request) error {
 	switch {
 	case request.ViaTunnel:
 		return errors.New("the tunnel serves only the Machines API")
-	case !strings.HasSuffix(request.Path, "/logs") && !strings.HasPrefix(request.Header.Get("Authorization"), "Bearer "):
+	case strings.HasSuffix(request.Path, "/logs"):
+		if !hasMachinesAuthorization(request.Header.Get("Authorization")) {
+			return errors.New("the Authorization header is not FlyV1 with only macaroons, or Bearer with none")
+		}
+	case !strings.HasPrefix(request.Header.Get("Authorization"), "Bearer "):
 		return errors.New("the Authorization header does not start with Bearer")
 	}
 	return webAPI.check(request)
