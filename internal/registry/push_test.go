@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	memory "github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -255,4 +256,20 @@ func TestLoginGoesToARealmOnlyIfThatHostIsListedToo(t *testing.T) {
 	if digest, err := resolve(source.Host, realm.Host); err != nil || digest != must(image.Digest()).String() {
 		t.Errorf("got %s and %v with both hosts listed", digest, err)
 	}
+}
+
+func TestFlyIsNotAskedToMountFromAnotherRegistry(t *testing.T) {
+	t.Parallel()
+	source, images := serve(t, newRegistry().ServeHTTP), newRegistry()
+	reference := source.Host + "/private/name:1"
+	if err := remote.Write(must(name.ParseReference(reference)), must(random.Image(100, 1))); err != nil {
+		t.Fatal(err)
+	}
+	endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("from") {
+			t.Errorf("Fly's registry was asked for %s", r.URL)
+		}
+		images.ServeHTTP(w, r)
+	})
+	must(clientOf(t, endpoint, time.Minute).Copy(t.Context(), reference, shop))
 }
