@@ -1,17 +1,13 @@
 package acctest
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"strings"
-	"time"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/live"
 )
 
 // Send calls the Machines API directly, without the provider's client, as another user of the account
@@ -23,9 +19,10 @@ func (e *Env) Send(method, path, body string) (status int, reply []byte) {
 		defer e.Fly.Settle()
 		return e.Fly.Do(method, "/v1"+path, []byte(body))
 	}
-	status, reply, err := sendLive(e.Variables, method, path, body)
+	account := e.Account()
+	answer, err := account.Send(context.Background(), method, account.Machines.String()+path, body, nil)
 	e.Must(err)
-	return status, reply
+	return answer.Status, answer.Body
 }
 
 // Change is like Send, but fails the test unless the call succeeds.
@@ -45,28 +42,38 @@ func Get[Reply any](e *Env, path string) (reply Reply) {
 	return reply
 }
 
-func sendLive(variables map[string]string, method, path, body string) (int, []byte, error) {
-	endpoint, err := fly.ParseEndpoint(cmp.Or(variables["FLY_HTTP_ENDPOINT"], fly.PublicEndpoint))
-	if err != nil {
-		return 0, nil, err
+// Account returns the account that the test's provider uses.
+func (e *Env) Account() *live.Account {
+	e.t.Helper()
+	account, err := live.NewAccount(func(name string) string { return e.Variables[name] })
+	e.Must(err)
+	return account
+}
+
+// GraphQL runs an operation directly, as Send does, and fails the test if that gives an error.
+func GraphQL[Data any](e *Env, query string) Data {
+	e.t.Helper()
+	body, err := json.Marshal(map[string]string{"query": e.expand(query)})
+	e.Must(err)
+	var reply live.Reply
+	if e.Fly != nil {
+		reply.Status, reply.Body = e.Fly.Do(http.MethodPost, "/graphql", body)
+		e.Fly.Settle()
+	} else {
+		reply, err = e.Account().Send(context.Background(), http.MethodPost, e.Account().GraphQL.String(), string(body), nil)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	defer cancel()
-	for {
-		request, err := http.NewRequestWithContext(ctx, method, endpoint.String()+path, bytes.NewBufferString(body))
-		if err != nil {
-			return 0, nil, err
-		}
-		request.Header.Set("Authorization", "Bearer "+strings.TrimSpace(variables["FLY_API_TOKEN"]))
-		request.Header.Set("Content-Type", "application/json")
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return 0, nil, fmt.Errorf("%s %s: %w", method, path, err)
-		}
-		reply, err := io.ReadAll(response.Body)
-		_ = response.Body.Close() // The body has been read.
-		if response.StatusCode != http.StatusTooManyRequests || fly.Sleep(ctx, time.Second) != nil {
-			return response.StatusCode, reply, err
-		}
+	var answer struct {
+		Data   Data
+		Errors []struct{ Message string }
 	}
+	if e.Must(errors.Join(err, json.Unmarshal(reply.Body, &answer))); len(answer.Errors) > 0 {
+		e.t.Fatalf("%s: %v", query, answer.Errors)
+	}
+	return answer.Data
+}
+
+// DeleteAddOn deletes a Redis database or a bucket, as another user of the account would.
+func (e *Env) DeleteAddOn(id string) {
+	e.t.Helper()
+	GraphQL[struct{}](e, fmt.Sprintf(`mutation { deleteAddOn(input: {addOnId: %q}) { deletedAddOnName } }`, id))
 }

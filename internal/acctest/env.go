@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/conformance"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/live"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -20,12 +21,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
 )
 
-const (
-	// liveVariable is the environment variable that makes the tests that use Anywhere run on the real Fly.io.
-	liveVariable = "FLY_ACC_LIVE"
-	// appPrefix begins the name of every app that a test creates. Sweep deletes the apps that have it.
-	appPrefix = "tf-acc-test-"
-)
+// liveVariable is the environment variable that makes the tests that use Anywhere run on the real Fly.io.
+const liveVariable = "FLY_ACC_LIVE"
 
 // IsLive reports whether the tests are to use the real Fly.io.
 func IsLive() bool { return os.Getenv(liveVariable) == "1" }
@@ -73,7 +70,11 @@ func Anywhere(t testing.TB, options emulator.Options) *Env {
 	if options.Quirks != (emulator.Quirks{}) {
 		t.Skip("the emulator's quirks cannot be set on the real Fly.io")
 	}
-	return &Env{t: t, App: appPrefix + lifecycle.NewID(), Variables: liveVariables(), Timing: fly.DefaultTiming()}
+	account, err := live.NewAccount(os.Getenv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Env{t: t, App: live.Prefix + lifecycle.NewID(), Variables: account.Variables, Timing: fly.DefaultTiming()}
 }
 
 // Emulated returns the environment for a test that needs the emulator. A live run skips the test. If
@@ -108,7 +109,7 @@ func Emulated(t testing.TB, options emulator.Options) *Env {
 			t.Errorf("a request departs from Fly's API: %s", violation)
 		}
 	})
-	return &Env{t: t, Fly: server, App: appPrefix + lifecycle.NewID(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming()}
+	return &Env{t: t, Fly: server, App: live.Prefix + lifecycle.NewID(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming()}
 }
 
 // BothAnswers runs a test twice in parallel: with the emulator's default behaviour, and with its

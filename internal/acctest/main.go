@@ -11,39 +11,48 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/conformance"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/live"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 const scratchVariable = "FLY_ACC_SCRATCH"
 
 // Main is the TestMain of a package with acceptance tests. It isolates the tests from the user's own
-// CLI settings and Fly variables, and calls Sweep after a live run.
+// CLI settings and Fly variables, and sweeps the account after a live run.
 func Main(m *testing.M) int {
-	scratch, err := os.MkdirTemp("", "fly-acctest-")
-	if err == nil {
-		defer os.RemoveAll(scratch)
-		err = isolate(scratch)
-	}
+	code, err := run(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "acctest:", err)
 		return 1
 	}
-	code := m.Run()
-	if IsLive() {
-		swept, err := Sweep(liveVariables())
-		fmt.Printf("swept %d leftover apps %q\n", len(swept), swept)
-		if err != nil {
-			fmt.Fprintln(os.Stderr, "sweeping:", err)
-			return 1
-		}
-	}
 	return code
 }
 
-func isolate(scratch string) error {
-	if IsLive() && liveVariables()["FLY_API_TOKEN"] == "" {
-		return errors.New("a live run needs FLY_API_TOKEN, and FLY_ORG unless the organization is the personal one")
+func run(m *testing.M) (code int, err error) {
+	var account *live.Account
+	if IsLive() {
+		if account, err = live.NewAccount(os.Getenv); err != nil {
+			return 0, err
+		}
 	}
+	scratch, err := os.MkdirTemp("", "fly-acctest-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(scratch)
+	if err = isolate(scratch); err != nil {
+		return 0, err
+	}
+	if code = m.Run(); account == nil {
+		return code, nil
+	}
+	swept, err := account.Sweep(context.Background(), live.Prefix)
+	fmt.Printf("Swept %s: %q\n", fly.Count(len(swept), "leftover"), swept)
+	return code, err
+}
+
+func isolate(scratch string) error {
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		ours := strings.HasPrefix(name, "TF_ACC") || strings.HasPrefix(name, "FLY_ACC_") || name == conformance.SpecDirVariable

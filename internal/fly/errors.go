@@ -116,7 +116,7 @@ func hasCode(err error, code string) bool {
 // IsNotFound reports whether err is a "not found" from Fly itself. A 404 from a proxy does not count.
 func IsNotFound(err error) bool {
 	return matches(err, func(e *APIError) bool {
-		return e.FromFly && (e.Status == http.StatusNotFound || e.Code == "NOT_FOUND")
+		return e.FromFly && (e.Status == http.StatusNotFound || e.Code == "NOT_FOUND" || strings.HasPrefix(e.Message, "Could not find AddOn")) // That one may have no code.
 	})
 }
 

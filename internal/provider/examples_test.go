@@ -10,6 +10,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/addons"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/postgres"
 )
 
 const checkout = "../.."
@@ -42,7 +44,10 @@ func glob(t *testing.T, patterns ...string) (paths []string) {
 
 var (
 	terraformFence = regexp.MustCompile("(?s)```(?:terraform|hcl)\n(.*?)```")
-	requiredInput  = regexp.MustCompile(`variable "(\w+)" \{[^}]*sensitive\s+= true[^}]*\}`)
+	// protectable matches the start of a resource that is protected by default, or else a protection.
+	protectable   = regexp.MustCompile(`(resource "fly_(?:postgres_cluster|postgres_database|redis|tigris_bucket)" "\w+" \{)|deletion_protection = true`)
+	protection    = regexp.MustCompile(`deletion_protection += false`)
+	requiredInput = regexp.MustCompile(`variable "(\w+)" \{[^}]*sensitive\s+= true[^}]*\}`)
 )
 
 // configurations are the examples, and each block of the README and the guides that has an app of its own.
@@ -51,6 +56,7 @@ func configurations(t *testing.T) map[string]string {
 	for _, path := range glob(t, "examples/*/main.tf", "examples/provider/*.tf", "examples/resources/*/resource.tf", "examples/actions/*/*.tf") {
 		found[strings.TrimPrefix(filepath.ToSlash(path), checkout+"/")] = readFile(t, path)
 	}
+	delete(found, "examples/production/main.tf") // It has more files, and a test of its own.
 	for _, path := range glob(t, "README.md", "templates/guides/*", "templates/index.md.tmpl") {
 		for i, block := range terraformFence.FindAllStringSubmatch(readFile(t, path), -1) {
 			if strings.Contains(block[1], `resource "fly_app"`) {
@@ -87,8 +93,8 @@ func TestAccExamplesApply(t *testing.T) {
 			if output += cli.WantEmptyPlan(); strings.Contains(output, "Warning:") {
 				t.Errorf("the example gets a warning:\n%s", output)
 			}
-			if strings.Contains(text, "deletion_protection = true") {
-				cli.Configure(strings.ReplaceAll(cli.Read("main.tf"), "deletion_protection = true", "")).Apply()
+			if protectable.MatchString(text) {
+				cli.Configure(protectable.ReplaceAllString(protection.ReplaceAllString(cli.Read("main.tf"), ""), "$1\ndeletion_protection = false\n")).Apply()
 			}
 			cli.Must("destroy", "-auto-approve")
 			env.WantNothingLeft()
@@ -105,6 +111,17 @@ func besideMyApp(t *testing.T, pattern string) (*acctest.Env, *acctest.CLI, laun
 	_, err = env.Fly.SeedMachine("my-app", emulator.Machine{Image: "nginx", Metadata: map[string]string{"terraform_group": "web"}})
 	env.Must(err)
 	env.SeedImage("my-app", "stable", acctest.Image(t, "example"))
+	env.Fly.SeedCluster(emulator.Cluster{
+		ID: "z23750v7myl096d1", Name: "shop", Apps: []string{"my-app"},
+		Databases: map[string]postgres.Extensions{"fly-db": {"vector": {Schema: "public"}}, "orders": {}},
+		Users:     map[string]postgres.User{"fly-user": {Role: "schema_admin", Password: "example"}, "reports": {Role: "reader"}},
+	})
+	env.Fly.SeedAddOn(emulator.AddOn{ID: "aaV829vaMVQGbi5", Type: addons.Redis, Name: "shop-cache", PrimaryRegion: "iad"})
+	env.Fly.SeedAddOn(emulator.AddOn{ID: "x7MqK30LpZ4Rw9e", Type: addons.Tigris, Name: "shop-uploads"})
+	for kind, address := range map[string]string{"egress_v4": "192.0.2.7", "egress_v6": "2001:db8::7"} {
+		_, err = env.Fly.SeedIP("my-app", emulator.IP{Type: kind, Address: address, Region: "iad"})
+		env.Must(err)
+	}
 	seeded := strings.NewReplacer("vol_4m2k7v1zmp8l524y", made.volume.ID, "2001:db8::1", made.ips[0].Address, "3d8d9016b25e89", made.machine.ID)
 	for _, path := range glob(t, pattern) {
 		env.Must(cli.Write(filepath.Base(filepath.Dir(path))+".tf", seeded.Replace(readFile(t, path))))
@@ -121,13 +138,14 @@ func TestAccImportByIdentityExamples(t *testing.T) {
   config = "primary_region = 'ams'"
   image  = "nginx"
 }`))
-	acctest.WantText(t, cli.Needs("1.12.0", "").Must("plan", "-generate-config-out=generated.tf"), "7 to import, 0 to add, 1 to change, 0 to destroy")
+	acctest.WantText(t, cli.Needs("1.12.0", "").Must("plan", "-generate-config-out=generated.tf"), "15 to import, 0 to add, 2 to change, 0 to destroy")
 }
 
 func TestAccDataSourceAndListExamples(t *testing.T) {
 	t.Parallel()
 	env, cli, made := besideMyApp(t, "examples/data-sources/*/data-source.tf")
-	if cli.Since("1.10.0", "1.11.0") {
+	if cli.Since("1.11.0", "1.11.0") {
+		env.Must(cli.Write("credentials.tf", example(t, "ephemeral-resources", "fly_postgres_credentials", "ephemeral-resource.tf")))
 		env.Must(cli.Write("token.tf", example(t, "ephemeral-resources", "fly_deploy_token", "ephemeral-resource.tf")))
 	}
 	acctest.WantText(t, cli.Apply(), made.machine.PrivateIP)

@@ -153,14 +153,3 @@ func TestAccMainDeploys(t *testing.T) {
 	}
 	env.Steps(steps...)
 }
-
-func TestSweeperDeletesOnlyTestApps(t *testing.T) {
-	env, w := acctest.StartInProcess(t)
-	w.Must(acctest.AppWithNginx("") + `resource "fly_app" "real" { name = "production" }`)
-	env.Variables["FLY_ORG"] = "personal"
-	swept, err := acctest.Sweep(env.Variables)
-	env.Must(err)
-	env.Fly.Settle()
-	acctest.WantEqual(t, "swept", swept, []string{env.App})
-	acctest.WantEqual(t, "left", acctest.Only(t, env.Fly.Apps()).Name, "production")
-}

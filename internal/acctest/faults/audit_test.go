@@ -38,7 +38,12 @@ func tracked(addresses []string, attr func(address, path string) string) []strin
 				count, _ := strconv.Atoi(attr(address, "process_groups."+group+".regions.ams")) // A group with no machines has no count.
 				objects = append(objects, slices.Repeat([]string{member(group, "ams")}, count)...)
 			}
-		case "fly_machine", "fly_volume", "fly_ip", "fly_cert":
+		case "fly_egress_ip":
+			add("ip", "v4")
+			add("ip", "v6")
+		case "fly_redis", "fly_tigris_bucket":
+			add("add-on", "id")
+		case "fly_machine", "fly_volume", "fly_ip", "fly_cert", "fly_postgres_cluster":
 			add(strings.TrimPrefix(typeName, "fly_"), "id")
 		}
 	}
@@ -61,7 +66,7 @@ func trackedBy(workspaces ...*acctest.InProcess) []string {
 func wantAllTracked(t *testing.T, env *acctest.Env, inState []string) {
 	t.Helper()
 	env.Fly.Settle()
-	var onFly []string
+	onFly := servicesOnFly(env)
 	for _, app := range env.Fly.Apps() {
 		for _, machine := range env.Fly.Machines(app.Name) {
 			if machine.Metadata[fly.PlatformKey] != "" {
@@ -97,7 +102,11 @@ type snapshot struct {
 
 func takeSnapshot(env *acctest.Env) (p snapshot) {
 	env.Fly.Settle()
-	add := func(format string, args ...any) { p.objects = append(p.objects, fmt.Sprintf(format, args...)) }
+	services, generalise := describeServices(env)
+	p.objects = services
+	add := func(format string, args ...any) {
+		p.objects = append(p.objects, generalise.Replace(fmt.Sprintf(format, args...)))
+	}
 	for _, app := range env.Fly.Apps() {
 		add("app in %s on %s with secrets %v", app.Org, app.Network, env.Fly.Secrets(app.Name))
 		for _, m := range env.Fly.Machines(app.Name) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 // phase is one apply in a scenario. An empty config destroys everything.
@@ -23,6 +24,9 @@ type scenario struct {
 	// makesApp is false for a scenario in an app that exists already.
 	makesApp bool
 	phases   []phase
+	// start is applied before the first phase.
+	start   string
+	options emulator.Options
 }
 
 func block(typeName, name, format string, args ...any) string {
@@ -99,26 +103,26 @@ func scenarios(t *testing.T) []scenario {
 	}
 	first, second := pushed("first"), pushed("second")
 	copied := inApp("fly_registry_image", "copied", "source = fly_registry_image.built.ref\ntag = \"copy\"")
-	return []scenario{
-		{"app", true, []phase{
+	return append(serviceScenarios(), []scenario{
+		{name: "app", makesApp: true, phases: []phase{
 			{"create", app("", true)}, {"refresh", app("", true)}, {"release-address", app("", false)},
 			{"assign-address", app("", true)}, {"replace", app("-2", false)}, {"destroy", ""},
 		}},
-		{"ips", false, []phase{{"create", ips("v4")}, {"refresh", ips("v4")}, {"replace", ips("v6")}, {"destroy", ""}}},
-		{"volume", false, []phase{
+		{name: "ips", phases: []phase{{"create", ips("v4")}, {"refresh", ips("v4")}, {"replace", ips("v6")}, {"destroy", ""}}},
+		{name: "volume", phases: []phase{
 			{"create", volume("data", 1, "")}, {"refresh", volume("data", 1, "")},
 			{"update", volume("data", 2, "snapshot_retention = 9")}, {"replace", volume("logs", 2, "")}, {"destroy", ""},
 		}},
-		{"secrets", false, []phase{
+		{name: "secrets", phases: []phase{
 			{"create", secrets(`A = "one", B = "two"`)}, {"refresh", secrets(`A = "one", B = "two"`)},
 			{"update", secrets(`A = "three", C = "four"`)}, {"destroy", ""},
 		}},
-		{"certificate", false, []phase{
+		{name: "certificate", phases: []phase{
 			{"create", cert("a.example.com", "")}, {"refresh", cert("a.example.com", "")},
 			{"upload", cert("a.example.com", keyPair(t, "a.example.com"))}, {"renew", cert("a.example.com", keyPair(t, "a.example.com"))},
 			{"back-to-fly", cert("a.example.com", "")}, {"replace", cert("b.example.com", "")}, {"destroy", ""},
 		}},
-		{"machine", false, []phase{
+		{name: "machine", phases: []phase{
 			{"create", machine("web", checked)}, {"refresh", machine("web", checked)},
 			{"update", machine("web", "env = { V = \"2\" }\nmetadata = { a = \"1\" }")},
 			{"metadata", machine("web", "env = { V = \"2\" }\nmetadata = { b = \"2\" }")},
@@ -127,18 +131,18 @@ func scenarios(t *testing.T) []scenario {
 			{"start", machine("web", "name = \"web\"\ndesired_state = \"started\"")},
 			{"suspend", machine("web", "name = \"web\"\ndesired_state = \"suspended\"")}, {"destroy", ""},
 		}},
-		{"mount", false, []phase{{"create", mounted("db")}, {"replace", mounted("db-2")}, {"destroy", ""}}},
-		{"group", false, []phase{
+		{name: "mount", phases: []phase{{"create", mounted("db")}, {"replace", mounted("db-2")}, {"destroy", ""}}},
+		{name: "group", phases: []phase{
 			{"create", group("rolling", "app:1", 2)}, {"refresh", group("rolling", "app:1", 2)},
 			{"rolling", group("rolling", "app:2", 2)}, {"blue-green", group("bluegreen", "app:3", 2)},
 			{"canary", group("canary", "app:4", 2)}, {"immediate", group("immediate", "app:5", 2)}, {"destroy", ""},
 		}},
-		{"rollout", false, []phase{{"create", rollout("app:1")}, {"update", rollout("app:2")}, {"destroy", ""}}},
-		{"deployment", false, []phase{
+		{name: "rollout", phases: []phase{{"create", rollout("app:1")}, {"update", rollout("app:2")}, {"destroy", ""}}},
+		{name: "deployment", phases: []phase{
 			{"create", deployment("app:1", 2, 1)}, {"image", deployment("app:2", 2, 1)}, {"scale", deployment("app:2", 1, 2)}, {"destroy", ""},
 		}},
-		{"registry", false, []phase{{"create", first}, {"rebuild", second}, {"copy", second + copied}}},
-	}
+		{name: "registry", phases: []phase{{"create", first}, {"rebuild", second}, {"copy", second + copied}}},
+	}...)
 }
 
 // keyPair returns the arguments of a fly_cert for a new self-signed certificate.

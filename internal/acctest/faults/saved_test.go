@@ -43,12 +43,12 @@ func (s *savedStart) restore(t *testing.T) *acctest.Env {
 	return env
 }
 
-// callsOf lists the route of every write. It lists a route that was read only once, because the number of polls varies,
+// callsOf lists the route of every write that Fly took. It lists a route that was read only once, because the number of polls varies,
 // and leaves out the poll of a new volume, which may be ready without any.
 func callsOf(requests []emulator.Request) (routes []string) {
 	read := map[string]bool{"GET /v1/apps/{app}/volumes/{id}": true}
 	for _, request := range requests {
-		if request.IsWrite() || !read[request.Route] {
+		if request.IsWrite() && request.Status/100 == 2 || !request.IsWrite() && !read[request.Route] {
 			routes, read[request.Route] = append(routes, request.Route), true
 		}
 	}

@@ -20,6 +20,7 @@ type transition struct {
 	name          string
 	makesApp      bool
 	from, to      string
+	options       emulator.Options
 	responseCache *responseCache
 
 	// saved, once record has set it, takes the place of that apply.
@@ -37,9 +38,9 @@ func (s *transition) setUp(t *testing.T) (*acctest.Env, *acctest.InProcess) {
 	case s.saved != nil:
 		env = s.saved.restore(t)
 	case s.makesApp:
-		env = newFly(t, emulator.Options{})
+		env = newFly(t, s.options)
 	default:
-		env = withApp(t, emulator.Options{})
+		env = withApp(t, s.options)
 	}
 	w := s.responseCache.workspace(env)
 	if s.name == "rollout/update" {
@@ -60,9 +61,9 @@ func transitions(t *testing.T) []*transition {
 	var all []*transition
 	shared := &responseCache{}
 	for _, scenario := range scenarios(t) {
-		from := ""
+		from := scenario.start
 		for _, phase := range scenario.phases {
-			all = append(all, &transition{name: scenario.name + "/" + phase.name, makesApp: scenario.makesApp, from: from, to: phase.config, responseCache: shared})
+			all = append(all, &transition{name: scenario.name + "/" + phase.name, makesApp: scenario.makesApp, from: from, to: phase.config, options: scenario.options, responseCache: shared})
 			from = phase.config
 		}
 	}

@@ -17,6 +17,8 @@ type object struct {
 	key, value string
 	// onlyRefersTo is set if the instance needs the object, but neither makes nor deletes it.
 	onlyRefersTo bool
+	// anyValue is set if state does not hold the value.
+	anyValue bool
 }
 
 func key(parts ...string) string { return strings.Join(parts, "/") }
@@ -83,6 +85,7 @@ func (r *run) inventory() inventory {
 			all[key("secret", app.Name, name)] = value
 		}
 	}
+	all.addServices(fly)
 	for _, peer := range fly.Peers() {
 		all[key("peer", peer.Org, peer.Name)] = peer.PublicKey
 	}
@@ -119,7 +122,7 @@ func (r *run) judgeState() {
 			switch value, exists := atFly[object.key]; {
 			case !exists && !r.stale.has(object.key):
 				r.t.Errorf("%s has %s in state, but Fly does not", each.address, object.key)
-			case exists && value != object.value:
+			case exists && value != object.value && !object.anyValue:
 				r.t.Errorf("%s has %s as %q in state, but Fly has %q", each.address, object.key, object.value, value)
 			}
 		}

@@ -57,6 +57,9 @@ func runCase(t *testing.T, s subject, f feature) {
 		_, err := r.env.Fly.SeedApp(seed)
 		r.env.Must(err)
 	}
+	for _, id := range seededClusters {
+		r.env.Fly.SeedCluster(emulator.Cluster{ID: id, Name: id})
+	}
 	r.env.SeedImage(r.env.App, "seed", acctest.Image(t, "seed"))
 	r.foreign = r.settledInventory()
 	r.cli.Configure(s.config(variant{})).Apply()
@@ -151,6 +154,8 @@ func (r *run) catchUp(v variant) {
 // attributes has those attributes, of all resource types, that say which objects an instance stands for.
 type attributes struct {
 	ID, App, Name, Org, Address, Hostname string
+	V4, V6                                string
+	ClusterID                             string `json:"cluster_id"`
 	SharedIP                              string `json:"shared_ip_address"`
 	PublicKey                             string `json:"public_key"`
 	ChangeSummary                         string `json:"change_summary"`

@@ -48,7 +48,7 @@ func subjects() []subject {
 		hostname = argument{"hostname", `"one.example.com"`, `"two.example.com"`}
 		image    = argument{"image", `"nginx:1"`, `"nginx:2"`}
 	)
-	return []subject{{
+	return append(serviceSubjects(app, name, region), []subject{{
 		name: "app", typeName: "fly_app", unique: []string{"name"},
 		identity: []argument{{"name", `"$APP-c"`, `"$APP-d"`}, {"org", `"personal"`, `"acme"`}, {"network", `"one"`, `"two"`}},
 		editable: argument{"assign_shared_ip_address", "false", "true"},
@@ -209,7 +209,7 @@ func subjects() []subject {
 		objects: func(a attributes) []object { return []object{{key: key("peer", a.Org, a.Name), value: a.PublicKey}} },
 		outside: func(env *acctest.Env, a attributes) { env.Must(env.Fly.RemovePeer(a.Org, a.Name)) },
 		endings: map[string][]ending{"create_before_destroy": {failed}},
-	}}
+	}}...)
 }
 
 const (

@@ -24,7 +24,9 @@ type snapshot struct {
 	Volumes      []emulator.Volume
 	Machines     []emulator.Machine
 	Peers        []emulator.Peer
-	Leases       []emulator.Lease `json:",omitempty"`
+	Leases       []emulator.Lease   `json:",omitempty"`
+	Clusters     []emulator.Cluster `json:",omitempty"`
+	AddOns       []emulator.AddOn   `json:",omitempty"`
 	// Secrets and Digests are keyed by the secret's name.
 	Secrets, Digests map[string]string
 }
@@ -33,7 +35,7 @@ func takeSnapshot(env *acctest.Env) snapshot {
 	fly, app := env.Fly, env.Fly.Apps()[0]
 	return snapshot{
 		App: app, IPs: fly.IPs(app.Name), Certificates: fly.Certificates(app.Name), Volumes: fly.Volumes(app.Name),
-		Machines: fly.Machines(app.Name), Peers: fly.Peers(), Leases: fly.Leases(),
+		Machines: fly.Machines(app.Name), Peers: fly.Peers(), Leases: fly.Leases(), Clusters: fly.Clusters(), AddOns: fly.AddOns(),
 		Secrets: fly.Secrets(app.Name), Digests: secretDigests(env, app.Name),
 	}
 }
@@ -62,6 +64,12 @@ func (s snapshot) restore(t *testing.T, env *acctest.Env) {
 	seedAll(env, s.App.Name, env.Fly.SeedMachine, s.Machines)
 	for _, lease := range s.Leases {
 		env.Must(env.Fly.HoldLease(lease.App, lease.MachineID, lease.Owner, restoredLeaseTTL))
+	}
+	for _, cluster := range s.Clusters {
+		env.Fly.SeedCluster(cluster)
+	}
+	for _, addOn := range s.AddOns {
+		env.Fly.SeedAddOn(addOn)
 	}
 	for _, peer := range s.Peers {
 		_, err := env.Fly.SeedPeer(peer)

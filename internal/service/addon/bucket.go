@@ -45,7 +45,8 @@ type bucketModel struct {
 
 func (r *bucketResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	const description = "A Tigris bucket, for objects through the S3 API. Fly bills it by use. Destroying it is final, and may delete its objects with it.\n\n" +
-		"Fly gives the bucket's keys only once, at create, and they are then only in state."
+		"Fly gives the bucket's keys only once, at create, and they are then only in state. " +
+		"An update sends back the options that Fly reports, so one that it does not report, such as a shadow bucket, may have to be set again."
 	resp.Schema = r.schema(ctx, description, "Tigris", map[string]schema.Attribute{
 		"name": schema.StringAttribute{
 			MarkdownDescription: "A name that no other bucket at Tigris has. Changing it replaces the bucket.", Required: true,

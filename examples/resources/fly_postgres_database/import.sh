@@ -1,0 +1,1 @@
+terraform import fly_postgres_database.orders z23750v7myl096d1,orders

@@ -1,0 +1,10 @@
+resource "fly_postgres_cluster" "main" {
+  name   = "shop"
+  region = "iad"
+  plan   = "basic"
+}
+
+resource "fly_postgres_database" "orders" {
+  cluster_id = fly_postgres_cluster.main.id
+  name       = "orders"
+}

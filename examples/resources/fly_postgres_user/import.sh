@@ -1,0 +1,1 @@
+terraform import fly_postgres_user.reports z23750v7myl096d1,reports

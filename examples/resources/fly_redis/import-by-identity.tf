@@ -1,0 +1,6 @@
+import {
+  to = fly_redis.cache
+  identity = {
+    id = "aaV829vaMVQGbi5"
+  }
+}

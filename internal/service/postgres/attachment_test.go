@@ -1,0 +1,122 @@
+package postgres_test
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+const attachmentAddress = "fly_postgres_attachment.a"
+
+var updatesAttachment = acctest.Actions{attachmentAddress: driver.Update}
+
+func attachment(lines ...string) string {
+	return block("fly_postgres_attachment", "a", append(lines, inCluster, "app = fly_app.a.name")...)
+}
+
+func urlOf(cluster emulator.Cluster, host, user, database string) string {
+	return "postgresql://" + user + ":" + url.QueryEscape(cluster.Users[user].Password) + "@" + host + "." + cluster.ID + ".flympg.net:5432/" + database
+}
+
+func TestARotationReachesTheMachines(t *testing.T) {
+	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+		config := func(version string, more ...string) string {
+			return acctest.AppWithNginx("min_secrets_version = fly_postgres_attachment.a.secrets_version") + cluster() + database() + user("password_version = "+version) +
+				attachment(append(more, "user = fly_postgres_user.u.name", "database = fly_postgres_database.d.name", "password_version = fly_postgres_user.u.password_version")...)
+		}
+		wantURL := func(host string, boots int) {
+			t.Helper()
+			machine := env.OnlyMachine()
+			acctest.WantEqual(t, "the machine's URL", machine.Secrets["DATABASE_URL"], urlOf(onlyCluster(t, env), host, "web", "orders"))
+			acctest.WantEqual(t, "boots", machine.Boots, boots)
+		}
+		tf.Must(config("1"))
+		wantURL("pgbouncer", 1)
+		tf.Must(config("2"))
+		wantURL("pgbouncer", 2)
+		env.Change("POST", "/postgres/"+onlyCluster(t, env).ID+"/users/web/rotate_password", "")
+		tf.Must(config("2"))
+		wantURL("pgbouncer", 3)
+		tf.Must(config("2", "pooled = false"))
+		wantURL("direct", 4)
+
+		env.Change("DELETE", "/postgres/"+onlyCluster(t, env).ID+"/attachments/$APP", "")
+		tf.MustDo(config("2", "pooled = false"), updatesAttachment)
+		acctest.WantEqual(t, "attached apps", onlyCluster(t, env).Apps, []string{env.App})
+
+		env.Fly.AddToken(env.Variables["FLY_API_TOKEN"], emulator.Grant{Org: "personal", ReadOnly: true})
+		tf.WantPlan(config("2", "pooled = false"), nil)
+	})
+}
+
+func TestASecretThatSomebodyElseSetIsNeitherOverwrittenNorRemoved(t *testing.T) {
+	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+		around := acctest.AppOnly + cluster()
+		setByHand := func() { env.Change("POST", "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`) }
+		wantSecret := func(want string) {
+			t.Helper()
+			acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], want)
+		}
+		tf.Must(around)
+		setByHand()
+		id := onlyCluster(t, env).ID + "," + env.App + ",DATABASE_URL"
+		tf.MustFail(around+attachment(), "never overwritten", id)
+		wantSecret("theirs")
+
+		tf.MustImport(attachmentAddress, id)
+		tf.MustDo(around+attachment(), updatesAttachment)
+		wantSecret(urlOf(onlyCluster(t, env), "pgbouncer", "fly-user", "fly-db"))
+
+		setByHand()
+		tf.WantWarning(around+attachment(), "set by somebody else")
+		tf.MustFail(around+attachment("pooled = false"), "never overwritten")
+		acctest.WantText(t, strings.Join(tf.Must(around).Warnings, "\n"), "was kept")
+		wantSecret("theirs")
+
+		env.Change("DELETE", "/apps/$APP/secrets/DATABASE_URL", "")
+		tf.Must(around + attachment())
+		tf.Must(around)
+		wantSecret("")
+		acctest.WantEqual(t, "attached apps", len(onlyCluster(t, env).Apps), 0)
+	})
+}
+
+func TestAnAttachmentFollowsItsClusterWhenThatIsMadeAgain(t *testing.T) {
+	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+		config := acctest.AppOnly + cluster() + attachment()
+		tf.Must(config)
+		env.Change("DELETE", "/postgres/"+onlyCluster(t, env).ID, "")
+		tf.Must(config)
+		acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], urlOf(onlyCluster(t, env), "pgbouncer", "fly-user", "fly-db"))
+	})
+}
+
+func TestAnAttachmentThatCannotWorkSetsNoSecret(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.MustFail(acctest.AppOnly+cluster()+attachment(`database = "typo"`), "no database named typo")
+	tf.MustFail(acctest.AppOnly+cluster()+attachment(`user = "typo"`), "Check the user's name")
+	other := env.Fly.SeedCluster(emulator.Cluster{Name: "other", Org: "acme"})
+	tf.MustFail(acctest.AppOnly+cluster()+strings.Replace(attachment(), "fly_postgres_cluster.c.id", `"`+other.ID+`"`, 1), "private network")
+	acctest.WantEqual(t, "secrets", len(env.Fly.Secrets(env.App)), 0)
+}
+
+func TestAccCredentialsAndDataSources(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Needs("1.11.0", "1.11.0").Configure(acctest.AppOnly + cluster() + user() + `
+data "fly_postgres_cluster" "named" { name = fly_postgres_cluster.c.name }
+data "fly_postgres_backups" "all" { cluster_id = data.fly_postgres_cluster.named.id }
+output "found" { value = "${data.fly_postgres_cluster.named.host} ${data.fly_postgres_backups.all.backups[0].id}" }
+ephemeral "fly_postgres_credentials" "web" {
+  cluster_id = fly_postgres_cluster.c.id
+  user       = fly_postgres_user.u.id
+}` + "\n" + acctest.InApp("fly_secrets", "s", "values_wo = { POOLED = ephemeral.fly_postgres_credentials.web.url, DIRECT = ephemeral.fly_postgres_credentials.web.direct_url }\nvalues_wo_version = 1"))
+	output := cli.Apply()
+	made := onlyCluster(t, env)
+	acctest.WantText(t, output, "direct."+made.ID+".flympg.net "+made.Backups[0].ID)
+	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"POOLED": urlOf(made, "pgbouncer", "web", "fly-db"), "DIRECT": urlOf(made, "direct", "web", "fly-db")})
+	acctest.WantNoText(t, cli.Read("terraform.tfstate"), strings.TrimRight(made.Users["web"].Password, "/@"))
+}
