@@ -46,6 +46,7 @@ resource "fly_redis" "jobs" {
 
 resource "fly_tigris_bucket" "uploads" {
   name                = "${local.name}-uploads"
+  public              = false
   accept_terms        = true
   deletion_protection = var.protected
 }

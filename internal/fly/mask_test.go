@@ -15,7 +15,7 @@ func TestMasker(t *testing.T) {
 	client.RememberSecrets("hunter2-hunter2", "first line\nsecond line", "ZmlsZSBjb250ZW50")
 	client.RememberSecrets("redis://default:only%2Fin-a-url@cache", "with space&sign", "env-and-more", "amqp://guest", `{"key": "inner-key"}`, "pä/ss&word")
 	masker := client.NewMasker([]string{"from-the-env"}, []string{"API_KEY"})
-	for message, want := range map[string]string{
+	for message, want := range map[string]string{ //nolint:gosec // G101: the secrets are made up.
 		"\x1b[31mred\x1b[0m\x1b]0;title\x07 \x00text\r\u202e\xff":            "red text",
 		"wrong password only/in-a-url or only%2Fin-a-url":                    "wrong password [redacted] or [redacted]",
 		"GET /?q=with+space%26sign":                                          "GET /?q=[redacted]",

@@ -11,7 +11,10 @@ import (
 const (
 	clustersRoute = "/postgres"
 	clusterRoute  = clustersRoute + "/%s"
-	// DefaultDatabase and DefaultPostgresUser are those that every new cluster has.
+)
+
+// Every new cluster has this database and this user.
+const (
 	DefaultDatabase     = "fly-db"
 	DefaultPostgresUser = "fly-user"
 )

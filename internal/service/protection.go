@@ -35,7 +35,7 @@ func RefuseIfProtected(diags *diag.Diagnostics, protection types.Bool, what stri
 	isProtected := !protection.Equal(types.BoolValue(false))
 	if isProtected {
 		framework.Failed(diags, "destroy "+what, errors.New("it has deletion_protection. To destroy or replace it with all its data, first apply deletion_protection = false by itself. "+
-			"If it is tainted, run `terraform untaint` before that"), notes...)
+			"If it is tainted, run `terraform untaint` before that. If create_before_destroy has left it deposed, delete it with flyctl, and Terraform forgets it"), notes...)
 	}
 	return isProtected
 }

@@ -57,3 +57,17 @@ func (r *Resource) WarnOfRename(ctx context.Context, req resource.ModifyPlanRequ
 			"The plan destroys "+name+" under one resource and creates it under another, so it is gone for a while. "+framework.MovedAdvice)
 	}
 }
+
+// WarnOfLostData is WarnOfRename for an object that holds data. describe returns the name of the object in a plan or a state.
+func WarnOfLostData[Model any](ctx context.Context, r *Resource, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, describe func(Model) string) {
+	var name string
+	switch {
+	case req.Plan.Raw.IsNull():
+		name = describe(framework.Decode[Model](ctx, req.State, &resp.Diagnostics))
+	case req.State.Raw.IsNull():
+		name = describe(framework.Decode[Model](ctx, req.Plan, &resp.Diagnostics))
+	}
+	if r.PlansRename(ctx, req, resp, name) {
+		resp.Diagnostics.AddWarning("Data will be deleted", "The plan deletes "+name+" with all its data under one resource, and creates an empty one under another. "+framework.MovedAdvice)
+	}
+}

@@ -73,7 +73,7 @@ func (o Object[T]) Read(ctx context.Context) (object T, cluster fly.Cluster, err
 	}
 	errFound := errors.New("found")
 	err = o.policy.Twice(ctx, func() (err error) {
-		found := false
+		var found bool
 		if object, found, err = o.find(ctx); found {
 			return errFound
 		}

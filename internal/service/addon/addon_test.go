@@ -90,10 +90,11 @@ func TestABucketKeepsItsKeysAndItsOtherOptions(t *testing.T) {
 
 func TestABucketThatWasMadePublicOutsideIsMadePrivateAgain(t *testing.T) {
 	env, tf := acctest.StartInProcess(t)
-	tf.Must(bucket("public = false"))
+	tf.Must(bucket())
 	edit(t, env, func(a *emulator.AddOn) {
 		a.Options["public"], a.Options["accelerate"] = json.RawMessage("true"), json.RawMessage("true")
 	})
+	tf.WantWarning(bucket(), "A bucket is public")
 	tf.MustDo(bucket("public = false"), updatesBucket)
 	wantSettings(t, env, `[] {"accelerate":true,"public":false}`)
 }
@@ -138,7 +139,7 @@ func TestAddOnsOfOneNameAreToldApart(t *testing.T) {
 }
 
 func TestAnAddOnThatIsDeletedOutsideIsMadeAgain(t *testing.T) {
-	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+	acctest.BothAnswersInProcess(t, func(_ *testing.T, env *acctest.Env, tf *acctest.InProcess) {
 		tf.Must(redis())
 		env.DeleteAddOn(tf.Attr(redisAddress, "id"))
 		tf.MustDo(redis(), acctest.Actions{redisAddress: driver.Create})
@@ -156,4 +157,10 @@ func TestTermsAreAcceptedOnlyWithConsent(t *testing.T) {
 	// A token that may not accept the terms works once somebody has.
 	env.Fly.AddToken(env.Variables["FLY_API_TOKEN"], emulator.Grant{Org: "personal"})
 	tf.MustDo(strings.Replace(bucket(unprotected), "shop", "store", 1), acctest.Actions{bucketAddress: driver.Replace})
+}
+
+func TestARenameWarnsThatTheDataIsDeleted(t *testing.T) {
+	_, tf := acctest.StartInProcess(t)
+	tf.Must(bucket(unprotected))
+	tf.WantWarning(strings.Replace(bucket(unprotected), `"b"`, `"renamed"`, 1), "with all its data", "moved block")
 }

@@ -53,7 +53,7 @@ func (r *bucketResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 			Validators: []validator.String{stringvalidator.LengthBetween(3, 63), stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]([a-z0-9-]|\.[a-z0-9-])*(\.?[a-z0-9])$`),
 				"must be lower-case letters, digits, dashes and single dots, and begin and end with a letter or a digit")},
 		},
-		"public": schema.BoolAttribute{MarkdownDescription: "Lets anybody read its objects. Default `false`.", Optional: true},
+		"public": schema.BoolAttribute{MarkdownDescription: "Lets anybody read its objects. Default `false` at create. Set it to have a change outside Terraform undone.", Optional: true},
 		"custom_domain": schema.StringAttribute{
 			MarkdownDescription: "A hostname that serves its objects. It needs a CNAME to `NAME.t3.tigrisbucket.io` first.", Optional: true, Validators: framework.NotEmpty(),
 		},
@@ -66,6 +66,7 @@ func (r *bucketResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 }
 
 func (r *bucketResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	service.WarnOfLostData(ctx, &r.Resource, req, resp, func(m bucketModel) string { return r.describe(m.common) })
 	var prior bucketModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[bucketModel](ctx, req.State, &resp.Diagnostics)
@@ -85,7 +86,7 @@ func (m *bucketModel) setKeys(environment map[string]string, cause string, diags
 	m.Environment, m.Endpoint = framework.StringMap(environment), types.StringValue(cmp.Or(environment["AWS_ENDPOINT_URL_S3"], defaultEndpoint))
 	if len(environment) == 0 {
 		diags.AddWarning("The bucket "+m.Name.ValueString()+" has no keys in state", "Fly gives them only in its reply to the create, "+cause+", so environment is empty. "+
-			"Make keys in the Tigris console (`fly storage dashboard`), and set them as secrets yourself. If the bucket is still empty, you can also replace it.")
+			"Make keys in the Tigris console (`fly storage dashboard`), and set them as secrets yourself. If the bucket is still empty, you can also apply deletion_protection = false, and then replace it.")
 	}
 }
 
@@ -116,6 +117,9 @@ func (r *bucketResource) Read(ctx context.Context, req resource.ReadRequest, res
 		return
 	}
 	refreshOption(&state.Public, addOn.Options, "public", isImport)
+	if isPublic, _ := addOn.Options["public"].(bool); isPublic && state.Public.IsNull() {
+		resp.Diagnostics.AddWarning("A bucket is public", "Anybody can read the objects of "+r.describe(state.common)+". Set public = false to undo that, or public = true if you mean it.")
+	}
 	if domain, echoed := addOn.Options.Get("website", "domain_name").(string); echoed && (isImport || !state.CustomDomain.IsNull()) {
 		state.CustomDomain = framework.StringOrNull(domain)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/addon"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
@@ -96,7 +97,11 @@ func (b *base) create(ctx context.Context, plan *common, request fly.AddOnReques
 		return addOn, private, false
 	}
 	request.Type, request.Name = b.kind, plan.Name.ValueString()
-	created, err := b.AddOns.Create(ctx, org, request, plan.AcceptTerms.ValueBool())
+	var created retry.Created[fly.AddOn]
+	err = b.CreateUnique(ctx, b.describe(*plan), func() (err error) {
+		created, err = b.AddOns.Create(ctx, org, request, plan.AcceptTerms.ValueBool())
+		return err
+	})
 	if b.CreateFailed(diags, b.describe(*plan), err) {
 		return addOn, private, false
 	}
@@ -138,7 +143,7 @@ func (b *base) delete(ctx context.Context, req resource.DeleteRequest, resp *res
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	b.Failed(diags, "destroy "+b.describe(state), b.AddOns.Delete(ctx, b.ref(state, private)))
+	b.Failed(diags, "destroy "+b.describe(state), b.DeleteUnique(b.describe(state), func() error { return b.AddOns.Delete(ctx, b.ref(state, private)) }))
 }
 
 // refreshOption sets a value that the configuration sets from Fly's options. A key that Fly does not echo keeps its value.

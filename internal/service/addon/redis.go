@@ -80,6 +80,7 @@ func (m redisModel) readRegions() (regions []string) {
 
 func (r *redisResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	service.WarnOfLostData(ctx, &r.Resource, req, resp, func(m redisModel) string { return r.describe(m.common) })
 	var prior redisModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[redisModel](ctx, req.State, diags)

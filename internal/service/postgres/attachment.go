@@ -13,6 +13,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
@@ -27,7 +28,20 @@ var (
 
 // NewAttachment is fly_postgres_attachment.
 func NewAttachment() resource.Resource {
-	return &attachmentResource{keyed("fly_postgres_attachment", "cluster_id", "app", "secret_name")}
+	r := &attachmentResource{keyed("fly_postgres_attachment", "cluster_id", "app", "secret_name")}
+	r.MutableIdentity = true // It moves to another cluster in place.
+	return r
+}
+
+// foreignSecretError reports a secret that the resource did not set.
+type foreignSecretError struct{ exists *fly.ExistsError }
+
+func (e foreignSecretError) Unwrap() error { return e.exists }
+
+func (e foreignSecretError) Error() string {
+	return "this resource did not set " + e.exists.What + ", so it is never overwritten. Remove it with `fly secrets unset --stage`, choose another secret_name, " +
+		"or take it over with an import, after `terraform state rm` if the resource is in state:\n\n" + framework.ImportBlock("fly_postgres_attachment", e.exists.ImportID) +
+		"\n\nThe apply after that import writes the secret"
 }
 
 // url returns the connection string, and its hash. Fly's passwords are random, so the hash tells nothing of them.
@@ -43,7 +57,7 @@ func (r *attachmentResource) url(ctx context.Context, m attachmentModel, cluster
 func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, prior attachmentModel, private *attachmentPrivate) error {
 	app, name := plan.App.ValueString(), plan.SecretName.ValueString()
 	cluster, err := r.Postgres.AwaitReady(ctx, plan.ClusterID.ValueString())
-	if err == nil && prior.App.IsNull() {
+	if err == nil && !plan.ClusterID.Equal(prior.ClusterID) {
 		err = r.requireSameOrg(ctx, app, cluster)
 	}
 	if err != nil {
@@ -54,13 +68,14 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 		plan.SecretsVersion, plan.SecretDigest = prior.SecretsVersion, prior.SecretDigest
 		return err
 	}
+	// Only Fly's reply tells this write from somebody else's, so Ctrl-C must not cut it off.
+	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
+	defer cancel()
 	written, err := r.Secrets.Write(ctx, app, secrets.Change{
 		Set: map[string]string{name: url}, Version: prior.SecretsVersion.ValueInt64(), MustHaveDigest: map[string]string{name: prior.SecretDigest.ValueString()},
 	})
 	if errors.Is(err, secrets.ErrNotOurs) {
-		return fmt.Errorf("the app has a secret %s that this resource did not set, and it is never overwritten. Remove it with `fly secrets unset %[1]s -a %s --stage`, choose another secret_name, "+
-			"or take it over with an import, after `terraform state rm` if the resource is in state:\n\n%s\n\nThe apply after that import writes the secret", name, app,
-			framework.ImportBlock(r.TypeName, cluster.ID+","+app+","+name))
+		return foreignSecretError{&fly.ExistsError{What: plan.describeSecret(), ImportID: cluster.ID + "," + app + "," + name}}
 	} else if err != nil {
 		return err
 	}
@@ -95,7 +110,8 @@ func (r *attachmentResource) Create(ctx context.Context, req resource.CreateRequ
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 	var private attachmentPrivate
-	if !r.Failed(diags, "create "+plan.describe(), r.write(ctx, &plan, attachmentModel{}, &private)) {
+	err := r.CreateUnique(ctx, plan.describeSecret(), func() error { return r.write(ctx, &plan, attachmentModel{}, &private) })
+	if !r.Failed(diags, "create "+plan.describe(), err) {
 		r.record(ctx, plan, &private, diags)
 		plan.ID = plan.SecretName
 		service.Save(ctx, &r.Keyed, plan, &resp.State, resp.Identity, diags)
@@ -117,7 +133,7 @@ func (r *attachmentResource) Read(ctx context.Context, req resource.ReadRequest,
 	secret, hasSecret := live[name]
 	cluster, err := r.Postgres.Get(ctx, private.ref(state.ClusterID))
 	if errors.Is(err, fly.ErrGone) && hasSecret && !isImport {
-		// It stays in state, so that its destroy removes the dead URL, which would otherwise block a new attachment.
+		// It stays in state, so that it can replace or remove the dead URL, which would block a new attachment.
 		diags.AddWarning("The cluster of an attachment is gone", "The secret "+name+" of the app "+app+" names a cluster that has been deleted.")
 		return
 	} else if r.ReadFailed(ctx, resp, state.describe(), err) {
@@ -151,14 +167,20 @@ func (r *attachmentResource) Update(ctx context.Context, req resource.UpdateRequ
 	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
+	former, moves := private.ref(prior.ClusterID), !plan.ClusterID.Equal(prior.ClusterID)
 	if plan.SecretsVersion.IsUnknown() && r.Failed(diags, "update "+plan.describe(), r.write(ctx, &plan, prior, &private)) {
 		return
 	}
-	if private.LacksRecord {
+	if private.LacksRecord || moves {
 		r.record(ctx, plan, &private, diags)
 	}
+	if moves {
+		if err := r.Postgres.Detach(ctx, former, plan.App.ValueString()); err != nil {
+			diags.AddWarning("The former cluster still lists the app", r.Explain(err, "The app no longer uses it. `fly mpg detach` removes the entry."))
+		}
+	}
 	plan.ID = plan.SecretName
-	diags.Append(resp.State.Set(ctx, plan)...)
+	service.Save(ctx, &r.Keyed, plan, &resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
@@ -168,13 +190,13 @@ func (r *attachmentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	app, name := state.App.ValueString(), state.SecretName.ValueString()
-	err := r.Secrets.RemoveIfUnchanged(ctx, app, name, state.SecretDigest.ValueString(), state.SecretsVersion.ValueInt64())
-	if errors.Is(err, secrets.ErrNotOurs) {
-		err = nil
-		diags.AddWarning("The secret of an attachment was kept", "Somebody else has set the secret "+name+" of the app "+app+" since Terraform did, so it was not removed.")
-	}
-	if err == nil {
-		err = r.Postgres.Detach(ctx, private.ref(state.ClusterID), app)
-	}
-	r.Failed(diags, "destroy "+state.describe(), err)
+	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.describeSecret(), func() error {
+		err := r.Secrets.RemoveIfUnchanged(ctx, app, name, state.SecretDigest.ValueString(), state.SecretsVersion.ValueInt64())
+		if errors.Is(err, secrets.ErrNotOurs) {
+			diags.AddWarning("The secret of an attachment was kept", "Somebody else has set "+state.describeSecret()+" since Terraform did, so it was not removed.")
+		} else if err != nil {
+			return err
+		}
+		return r.Postgres.Detach(ctx, private.ref(state.ClusterID), app)
+	}))
 }

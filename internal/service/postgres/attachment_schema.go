@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -44,13 +45,17 @@ func (m attachmentModel) describe() string {
 	return "the attachment of the cluster " + m.ClusterID.ValueString() + " to the app " + m.App.ValueString()
 }
 
+func (m attachmentModel) describeSecret() string {
+	return "the secret " + m.SecretName.ValueString() + " of the app " + m.App.ValueString()
+}
+
 func (*attachmentResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion, Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		MarkdownDescription: "Gives an app the URL of a database as a secret, as `fly mpg attach` does. The password is in no plan or state. It never overwrites a secret that it did not set, " +
 			"unless you import it. Destroying it removes the secret, and no data. It costs nothing." + service.NotRunAgainstFly,
 		Attributes: map[string]schema.Attribute{
-			"cluster_id": clusterIDAttribute(),
+			"cluster_id": requiredString("The cluster's `id`. After a change, the secret keeps its URL until the new cluster is ready."),
 			"app":        framework.AppAttribute("attachment"),
 			"database":   defaultedString("The database in the URL.", fly.DefaultDatabase, databaseName),
 			"user":       defaultedString("The user in the URL.", fly.DefaultPostgresUser, userName),
@@ -81,6 +86,10 @@ func (*attachmentResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	plan.ID, plan.SecretsVersion, plan.SecretDigest = plan.SecretName, prior.SecretsVersion, prior.SecretDigest
 	if private.IsOutdated || len(framework.ChangedArguments(req, "cluster_id", "app", "secret_name", "database", "user", "pooled", "password_version")) > 0 {
 		plan.SecretsVersion, plan.SecretDigest = types.Int64Unknown(), types.StringUnknown()
+	}
+	if prior.User.IsNull() && !prior.SecretDigest.IsNull() {
+		diags.AddWarning("An imported secret will be overwritten", fmt.Sprintf("Fly does not show what %s holds. The apply sets it to the URL of the user %s and the database %s. "+
+			"If the app uses others, set user and database first, or it will lose sight of its data.", plan.describeSecret(), plan.User, plan.Database))
 	}
 	if private.LacksRecord {
 		plan.ID = types.StringUnknown() // This makes the plan an update that restarts nothing.

@@ -1,9 +1,11 @@
 package postgres_test
 
 import (
+	"context"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
@@ -68,7 +70,7 @@ func TestASecretThatSomebodyElseSetIsNeitherOverwrittenNorRemoved(t *testing.T) 
 		wantSecret("theirs")
 
 		tf.MustImport(attachmentAddress, id)
-		tf.MustDo(around+attachment(), updatesAttachment)
+		acctest.WantText(t, strings.Join(tf.MustDo(around+attachment(), updatesAttachment).Warnings, "\n"), "will be overwritten", `the database "fly-db"`)
 		wantSecret(urlOf(onlyCluster(t, env), "pgbouncer", "fly-user", "fly-db"))
 
 		setByHand()
@@ -93,6 +95,36 @@ func TestAnAttachmentFollowsItsClusterWhenThatIsMadeAgain(t *testing.T) {
 		tf.Must(config)
 		acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], urlOf(onlyCluster(t, env), "pgbouncer", "fly-user", "fly-db"))
 	})
+}
+
+func TestTheSecretStaysUntilTheNewClusterIsReady(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	around := acctest.AppOnly + cluster()
+	tf.Must(around + attachment())
+	moved := func(origin string) string {
+		return around + block("fly_postgres_cluster", "copy", `name = "copy"`, "source_cluster_id = fly_postgres_cluster.c.id", origin) + strings.Replace(attachment(), ".c.id", ".copy.id", 1)
+	}
+	tf.MustFail(moved(`restore_time = "2001-01-01T00:00:00Z"`), "recovery window")
+	acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], urlOf(onlyCluster(t, env), "pgbouncer", "fly-user", "fly-db"))
+	tf.MustDo(moved(""), acctest.Actions{"fly_postgres_cluster.copy": driver.Create, attachmentAddress: driver.Update})
+	clusters := env.Fly.Clusters()
+	acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], urlOf(clusters[1], "pgbouncer", "fly-user", "fly-db"))
+	acctest.WantEqual(t, "attached apps", [2]int{len(clusters[0].Apps), len(clusters[1].Apps)}, [2]int{0, 1})
+}
+
+func TestCtrlCDuringTheWriteDoesNotDisownTheSecret(t *testing.T) {
+	t.Parallel()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	env := acctest.Emulated(t, emulator.Options{Latency: 10 * time.Millisecond, OnRequest: func(request emulator.Request) {
+		if request.Route == "POST /v1/apps/{app}/secrets" {
+			interrupt()
+		}
+	}})
+	tf, config := env.InProcess(), acctest.AppOnly+cluster()+attachment()
+	_, _ = tf.Apply(ctx, env.Config(config)) // Either ending will do.
+	acctest.WantEqual(t, "interrupted", ctx.Err(), context.Canceled)
+	tf.Must(config)
 }
 
 func TestAnAttachmentThatCannotWorkSetsNoSecret(t *testing.T) {

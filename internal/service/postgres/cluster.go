@@ -35,7 +35,11 @@ func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest
 	if !plan.SourceClusterID.IsNull() {
 		create = r.createCopy
 	}
-	created, err := create(ctx, &plan)
+	var created retry.Created[fly.Cluster]
+	err := r.CreateUnique(ctx, plan.describe(), func() (err error) {
+		created, err = create(ctx, &plan)
+		return err
+	})
 	if r.CreateFailed(diags, plan.describe(), err) {
 		return
 	}
@@ -124,5 +128,5 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 	}
 	ctx, cancel := context.WithTimeout(ctx, framework.Delete.Timeout(state.Timeouts, clusterTimeout))
 	defer cancel()
-	r.Failed(diags, "destroy "+state.describe(), r.Postgres.Delete(ctx, private.ref(state.ID)))
+	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.describe(), func() error { return r.Postgres.Delete(ctx, private.ref(state.ID)) }))
 }

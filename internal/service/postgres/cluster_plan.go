@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -20,6 +21,7 @@ const cannotChange = "A Postgres cluster cannot be changed"
 
 func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	service.WarnOfLostData(ctx, &r.Resource, req, resp, clusterModel.describe)
 	var prior clusterModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[clusterModel](ctx, req.State, diags)
@@ -34,6 +36,9 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		}
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 		r.Plans.CheckPostgresRegion(ctx, path.Root("region"), plan.Region.ValueString(), isReplacement, diags)
+		if plan.DeletionProtection.ValueBool() && framework.IsSet(plan.Name) {
+			r.refuseTakenName(ctx, req, plan, diags)
+		}
 		return
 	}
 
@@ -51,7 +56,8 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	isUnexplained := private.IsImported && prior.SourceClusterID.IsNull()
 	for _, name := range []string{"source_cluster_id", "backup_id", "restore_time"} {
 		if was, is := prior.argument(name), plan.argument(name); framework.IsSet(is) && !is.Equal(was) && !isUnexplained {
-			diags.AddAttributeError(path.Root(name), cannotChange, name+" counts only when a cluster is created. To restore or fork, add a second fly_postgres_cluster with another name, and move the attachments to it.")
+			diags.AddAttributeError(path.Root(name), cannotChange, name+" counts only when a cluster is created, so remove it now, or write the value that it had. "+
+				"To restore or fork, add a second fly_postgres_cluster with another name, and move the attachments to it.")
 		}
 	}
 	if framework.IsSet(plan.PoolMode) && !plan.PoolMode.Equal(prior.PoolMode) {
@@ -59,6 +65,28 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	}
 	plan.ID, plan.clusterFacts = prior.ID, prior.clusterFacts
 	diags.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+// refuseTakenName stops the plan of a protected cluster that exists already. That is how a tainted one is planned,
+// and its Delete would refuse only after Terraform had destroyed what is inside it.
+func (r *clusterResource) refuseTakenName(ctx context.Context, req resource.ModifyPlanRequest, plan clusterModel, diags *diag.Diagnostics) {
+	var configured types.String
+	if diags.Append(req.Config.GetAttribute(ctx, path.Root("org"), &configured)...); configured.IsUnknown() || diags.HasError() {
+		return
+	}
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	org, err := r.ResolveOrg(ctx, configured.ValueString())
+	if err != nil {
+		return // The apply reports it.
+	}
+	clusters, _ := r.Client.ListClusters(ctx, org) // Without the list, the apply decides.
+	for _, cluster := range clusters {
+		if cluster.Name == plan.Name.ValueString() && !cluster.IsGone() {
+			diags.AddError("Cannot create "+plan.describe(), "It exists already, and has deletion_protection. If it is tainted, run `terraform untaint` to keep it. "+
+				framework.MovedAdvice+" If it is not in state, import it:\n\n"+framework.ImportBlock(r.TypeName, cluster.ID))
+		}
+	}
 }
 
 func (m clusterModel) argument(name string) attr.Value {

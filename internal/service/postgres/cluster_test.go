@@ -57,10 +57,11 @@ func TestAChangedArgumentIsRefusedUntilFlyHasIt(t *testing.T) {
 }
 
 func TestANameThatIsTakenGivesTheImportBlock(t *testing.T) {
-	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+	acctest.BothAnswersInProcess(t, func(_ *testing.T, env *acctest.Env, tf *acctest.InProcess) {
 		id := env.Fly.SeedCluster(emulator.Cluster{Name: "shop"}).ID
 		env.WantNoWrites(func() {
-			tf.MustFail(cluster(), "import {", id)
+			tf.MustRefuse(cluster(), "import {", id)
+			tf.MustFail(cluster(unprotected), "import {", id)
 			tf.MustImport(clusterAddress, id)
 			tf.Must(cluster(`org = "personal"`))
 		})
@@ -74,7 +75,7 @@ func TestASlowClusterIsInStateAndSaysHowToKeepIt(t *testing.T) {
 	tf, config := env.InProcess(), cluster(`timeouts { create = "1s" }`)
 	tf.MustFail(config, "status creating", "terraform untaint")
 	acctest.WantEqual(t, "ID in state", tf.Attr(clusterAddress, "id"), onlyCluster(t, env).ID)
-	tf.MustFail(config, "deletion_protection")
+	tf.MustRefuse(config, "deletion_protection", "terraform untaint")
 
 	editCluster(t, env, func(c *emulator.Cluster) { c.Status = "ready" })
 	tf.Taint(clusterAddress, false)

@@ -37,7 +37,7 @@ func keyed(typeName string, keys ...string) service.Keyed {
 type inCluster struct {
 	// Org is the real slug of the cluster's organization.
 	Org string `json:"org"`
-	// IsImported is set if the object was imported. A user loses it with its first update.
+	// IsImported is set if the object was imported. A user loses it with its first password_version.
 	IsImported bool `json:"imported,omitempty"`
 }
 
@@ -63,6 +63,15 @@ func replacing(attribute schema.StringAttribute) schema.StringAttribute {
 
 func clusterIDAttribute() schema.StringAttribute {
 	return replacing(requiredString("The cluster's `id`."))
+}
+
+// createUnique is CreateUnique for something inside a cluster, whose create returns the cluster.
+func createUnique(ctx context.Context, r *service.Keyed, name string, create func() (fly.Cluster, error)) (cluster fly.Cluster, err error) {
+	err = r.CreateUnique(ctx, name, func() (err error) {
+		cluster, err = create()
+		return err
+	})
+	return cluster, err
 }
 
 // readFailed is ReadFailed for something inside a cluster. While the cluster is not ready, what was known stays in state.

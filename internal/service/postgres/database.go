@@ -53,7 +53,8 @@ func (*databaseResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 	}
 }
 
-func (*databaseResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *databaseResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	service.WarnOfLostData(ctx, &r.Resource, req, resp, databaseModel.describe)
 	var prior databaseModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[databaseModel](ctx, req.State, &resp.Diagnostics)
@@ -66,7 +67,9 @@ func (r *databaseResource) Create(ctx context.Context, req resource.CreateReques
 	plan := framework.Decode[databaseModel](ctx, req.Plan, diags)
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
-	cluster, err := r.Postgres.CreateDatabase(ctx, inCluster{}.ref(plan.ClusterID), plan.Name.ValueString())
+	cluster, err := createUnique(ctx, &r.Keyed, plan.describe(), func() (fly.Cluster, error) {
+		return r.Postgres.CreateDatabase(ctx, inCluster{}.ref(plan.ClusterID), plan.Name.ValueString())
+	})
 	if !r.CreateFailed(diags, plan.describe(), err) {
 		plan.ID = plan.Name
 		service.Save(ctx, &r.Keyed, plan, &resp.State, resp.Identity, diags)
@@ -102,5 +105,7 @@ func (r *databaseResource) Delete(ctx context.Context, req resource.DeleteReques
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	r.Failed(diags, "drop "+state.describe(), r.Postgres.DeleteDatabase(ctx, private.ref(state.ClusterID), state.Name.ValueString()))
+	r.Failed(diags, "drop "+state.describe(), r.DeleteUnique(state.describe(), func() error {
+		return r.Postgres.DeleteDatabase(ctx, private.ref(state.ClusterID), state.Name.ValueString())
+	}))
 }

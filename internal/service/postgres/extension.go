@@ -42,7 +42,7 @@ type extensionModel struct {
 }
 
 func (m extensionModel) describe() string {
-	return "the extension " + m.Name.ValueString() + " of the database " + m.Database.ValueString()
+	return "the extension " + m.Name.ValueString() + " of the database " + m.Database.ValueString() + " of the cluster " + m.ClusterID.ValueString()
 }
 
 func (r *extensionResource) object(m extensionModel, private inCluster) lifecycle.Object[fly.Extension] {
@@ -92,7 +92,9 @@ func (r *extensionResource) Create(ctx context.Context, req resource.CreateReque
 	plan := framework.Decode[extensionModel](ctx, req.Plan, diags)
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
-	cluster, err := r.Postgres.CreateExtension(ctx, inCluster{}.ref(plan.ClusterID), plan.Database.ValueString(), plan.Name.ValueString(), plan.Schema.ValueString())
+	cluster, err := createUnique(ctx, &r.Keyed, plan.describe(), func() (fly.Cluster, error) {
+		return r.Postgres.CreateExtension(ctx, inCluster{}.ref(plan.ClusterID), plan.Database.ValueString(), plan.Name.ValueString(), plan.Schema.ValueString())
+	})
 	if r.CreateFailed(diags, plan.describe(), err) {
 		return
 	}
@@ -134,7 +136,9 @@ func (r *extensionResource) Delete(ctx context.Context, req resource.DeleteReque
 	defer cancel()
 	extension, _, err := r.object(state, private).Read(ctx)
 	if err == nil && !extension.IsSystem {
-		err = r.Postgres.DeleteExtension(ctx, private.ref(state.ClusterID), state.Database.ValueString(), state.Name.ValueString(), state.ForceDestroy.ValueBool())
+		err = r.DeleteUnique(state.describe(), func() error {
+			return r.Postgres.DeleteExtension(ctx, private.ref(state.ClusterID), state.Database.ValueString(), state.Name.ValueString(), state.ForceDestroy.ValueBool())
+		})
 	}
 	r.Failed(diags, "remove "+state.describe(), fly.IgnoreGone(err))
 }

@@ -17,8 +17,8 @@ const (
 	userAddress = "fly_postgres_user.u"
 )
 
-func database(lines ...string) string {
-	return block("fly_postgres_database", "d", append(lines, inCluster, `name = "orders"`)...)
+func database() string {
+	return block("fly_postgres_database", "d", inCluster, `name = "orders"`)
 }
 
 func user(lines ...string) string {
@@ -47,6 +47,17 @@ func TestWhatExistsIsNotAdoptedAndTheDefaultsAreNeverDeleted(t *testing.T) {
 			tf.Must(cluster())
 		})
 	})
+}
+
+func TestAnImportedUsersFirstPasswordVersionRotatesNothing(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(cluster() + user())
+	delete(tf.State, userAddress)
+	tf.MustImport(userAddress, onlyCluster(t, env).ID+",web")
+	for i, arguments := range []string{`role = "reader"`, "password_version = 1", "password_version = 2"} {
+		tf.Must(cluster() + user(arguments))
+		acctest.WantEqual(t, "rotations after "+arguments, onlyCluster(t, env).Users["web"].Rotations, i/2)
+	}
 }
 
 func TestAUserChangesInPlaceAndRotatesOnlyWhenAsked(t *testing.T) {

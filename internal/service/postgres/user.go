@@ -64,7 +64,9 @@ func (r *userResource) Create(ctx context.Context, req resource.CreateRequest, r
 	plan := framework.Decode[userModel](ctx, req.Plan, diags)
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
-	cluster, err := r.Postgres.CreateUser(ctx, inCluster{}.ref(plan.ClusterID), fly.PostgresUser{Name: plan.Name.ValueString(), Role: plan.Role.ValueString()})
+	cluster, err := createUnique(ctx, &r.Keyed, plan.describe(), func() (fly.Cluster, error) {
+		return r.Postgres.CreateUser(ctx, inCluster{}.ref(plan.ClusterID), fly.PostgresUser{Name: plan.Name.ValueString(), Role: plan.Role.ValueString()})
+	})
 	if !r.CreateFailed(diags, plan.describe(), err) {
 		plan.ID = plan.Name
 		service.Save(ctx, &r.Keyed, plan, &resp.State, resp.Identity, diags)
@@ -102,7 +104,7 @@ func (r *userResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
-	framework.SetPrivate(ctx, resp.Private, inCluster{Org: private.Org}, diags)
+	framework.SetPrivate(ctx, resp.Private, inCluster{Org: private.Org, IsImported: private.IsImported && plan.PasswordVersion.IsNull()}, diags)
 }
 
 func rotates(prior, plan userModel, private inCluster) bool {
@@ -127,5 +129,7 @@ func (r *userResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	r.Failed(diags, "delete "+state.describe(), r.Postgres.DeleteUser(ctx, private.ref(state.ClusterID), state.Name.ValueString()))
+	r.Failed(diags, "delete "+state.describe(), r.DeleteUnique(state.describe(), func() error {
+		return r.Postgres.DeleteUser(ctx, private.ref(state.ClusterID), state.Name.ValueString())
+	}))
 }
