@@ -136,9 +136,11 @@ linters:
       # A field is handed only values of the type that its own schema declares.
       - { path: internal/framework/field/, linters: [forcetypeassert] }
       # Tests and their tools run programs, write scratch files and use seeded randomness.
-      - { path: '_test\.go|internal/acctest/|internal/cmd/(bench|demo)/', linters: [gosec], text: "G(204|301|302|304|306|404|702|703)" }
+      - { path: '_test\.go|internal/acctest/|internal/cmd/(bench|demo)/', linters: [gosec], text: "G(204|301|302|304|306|404|702|703|710)" }
       # The emulator's controls take no context.
       - { path: internal/acctest/simulation/, linters: [contextcheck] }
+      # A probe's lab holds the context, so that an experiment reads as plain steps.
+      - { path: internal/acctest/probes/, linters: [contextcheck] }
       # These are the framework's methods, which its interfaces document.
       - { path: internal/(provider|service|framework)/, linters: [revive], text: "exported method" }
 

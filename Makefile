@@ -15,7 +15,7 @@ else
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
 endif
 
-.PHONY: install emulator demo test faults lifecycles soak bench testacc-live sweep generate lint
+.PHONY: install emulator demo test faults lifecycles soak bench probe-live testacc-live sweep generate lint
 
 # Terraform and OpenTofu both look in PLUGIN_DIR, each under its own registry's name.
 install:
@@ -49,11 +49,17 @@ soak:
 bench:
 	go run ./internal/cmd/bench
 
-# Creates billed objects on the real Fly.io, in the organization FLY_ORG.
-testacc-live:
-	FLY_ACC_LIVE=1 TF_ACC=1 go test -count=1 -timeout 60m -parallel 2 -run '^TestAccMain(Life|Data|Deploys)$$' -v ./internal/provider
+# The next three use the real Fly.io, with FLY_API_TOKEN and FLY_ORG, and Fly bills what they create.
+# BILLED=1 adds the probes of Postgres, Redis, buckets and dedicated addresses. ACCEPT_TERMS=1 agrees to the terms of Upstash and Tigris.
+# The program is built first, because go run would return at Ctrl-C without waiting for the cleanup.
+probe-live:
+	go build -o .tools/probe-live ./internal/cmd/probe-live
+	.tools/probe-live $(if $(filter 1,$(BILLED)),-billed) $(if $(filter 1,$(ACCEPT_TERMS)),-accept-terms)
 
-# Deletes the apps named tf-acc-test-* that an interrupted live run left.
+testacc-live:
+	FLY_ACC_LIVE=1 FLY_ACC_ACCEPT_TERMS=$(ACCEPT_TERMS) TF_ACC=1 go test -count=1 -timeout 90m -parallel 2 -run '^TestAccMainLife' -v ./internal/provider
+
+# Deletes whatever is named tf-acc-test-*, as after a live run that was killed.
 sweep:
 	FLY_ACC_LIVE=1 go test -count=1 -run '^$$' -v ./internal/provider
 

@@ -77,6 +77,11 @@ func Anywhere(t testing.TB, options emulator.Options) *Env {
 	return &Env{t: t, App: live.Prefix + lifecycle.NewID(), Variables: account.Variables, Timing: fly.DefaultTiming()}
 }
 
+// AcceptsTerms reports whether a test may agree to the terms of Fly's partners. On the real Fly.io, only the user can say so.
+func (e *Env) AcceptsTerms() bool {
+	return e.Account().IsEmulated() || os.Getenv("FLY_ACC_ACCEPT_TERMS") == "1"
+}
+
 // Emulated returns the environment for a test that needs the emulator. A live run skips the test. If
 // FLY_SPEC_DIR is set, every request is checked against Fly's API descriptions in that folder.
 func Emulated(t testing.TB, options emulator.Options) *Env {

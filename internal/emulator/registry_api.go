@@ -46,7 +46,7 @@ func (s *Server) routeRegistry(c *call) {
 		a := s.apps[parts[1]]
 		switch {
 		case a == nil || a.deleted || a.propagation.check(c) != nil:
-			return registryError(http.StatusNotFound, "NAME_UNKNOWN", "app repository not found"), nil
+			return registryError(http.StatusNotFound, "NAME_UNKNOWN", "app repository not found"), nil //nolint:nilerr // The registry has its own form for errors.
 		case !s.canAccessApp(c.grant, a) || c.grant.ReadOnly && c.IsWrite():
 			return registryError(http.StatusForbidden, "DENIED", "requested access to the resource is denied"), nil
 		case a.images == nil:

@@ -52,7 +52,7 @@ func importStep(address, attribute string, ignore ...string) resource.TestStep {
 	}
 }
 
-func TestAccMainLife(t *testing.T) {
+func TestAccMainLifeOfMachines(t *testing.T) {
 	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
 		env := acctest.Anywhere(t, options)
 		site := func(image, mode, name, region string) string {
@@ -102,7 +102,7 @@ func TestAccMainLife(t *testing.T) {
 	})
 }
 
-func TestAccMainData(t *testing.T) {
+func TestAccMainLifeOfData(t *testing.T) {
 	t.Parallel()
 	env := acctest.Anywhere(t, emulator.Options{})
 	database := func(size int, password string) string {
@@ -136,7 +136,7 @@ min_secrets_version = fly_secrets.s.version`) +
 	)
 }
 
-func TestAccMainDeploys(t *testing.T) {
+func TestAccMainLifeOfAGroup(t *testing.T) {
 	t.Parallel()
 	env := acctest.Anywhere(t, emulator.Options{})
 	fleet := func(image, strategy string) string {

@@ -119,7 +119,8 @@ func TestAccNoPasswordOrKeyThatFlyReturnedIsLogged(t *testing.T) {
 	logPath := filepath.Join(t.TempDir(), "trace.log")
 	config := dataServices + usersOfServices +
 		acctest.InApp("fly_secrets", "s", "values = merge(fly_tigris_bucket.it.environment, { REDIS_URL = fly_redis.it.url })")
-	cli.Configure(config).Env = append(cli.Env, "TF_LOG=TRACE", "TF_LOG_PATH="+logPath)
+	cli.Configure(config)
+	cli.Env = append(cli.Env, "TF_LOG=TRACE", "TF_LOG_PATH="+logPath)
 	output := cli.Apply()
 	passwords := []string{acctest.Only(t, env.Fly.Clusters()).Users["web"].Password}
 	output += cli.Configure(strings.Replace(config, "password_version = 1", "password_version = 2", 1)).Must("plan", "-out=saved")

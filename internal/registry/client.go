@@ -98,7 +98,7 @@ func (c *Client) locate(ctx context.Context, reference string) (location, error)
 	}
 	host := strings.ToLower(parsed.Context().RegistryStr())
 	guard := &guard{next: stallTransport{c.network, c.options.StallTimeout}, allowsHTTP: func(to *url.URL) bool { return fly.IsPrivateHost(to.Hostname()) }}
-	var auth authn.Authenticator = authn.Anonymous
+	auth := authn.Anonymous
 	if endpoint := c.options.Endpoint; host == fly.RegistryHost || host == endpoint.Host {
 		reference, host = endpoint.Host+reference[len(host):], endpoint.Host
 		auth = &authn.Basic{Username: flyUser, Password: c.options.Token.RegistryPassword()}

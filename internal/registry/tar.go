@@ -51,7 +51,7 @@ func indexTar(file *os.File, size int64) (*tarFile, error) {
 		entry := tarEntry{offset: offset, size: header.Size}
 		switch header.Typeflag {
 		case tar.TypeSymlink:
-			entry.link = path.Join(path.Dir(header.Name), header.Linkname)
+			entry.link = path.Join(path.Dir(header.Name), header.Linkname) //nolint:gosec // G305: the name is only looked up in the archive, and nothing is extracted.
 		case tar.TypeLink:
 			entry.link = header.Linkname
 		}

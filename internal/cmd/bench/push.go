@@ -116,11 +116,11 @@ func (s *sink) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.began = arrived
 	}
 	switch isManifest := strings.Contains(r.URL.Path, "/manifests/"); {
-	case r.Method == http.MethodHead:
+	case http.MethodHead:
 		w.WriteHeader(http.StatusNotFound)
-	case r.Method == http.MethodGet:
+	case http.MethodGet:
 		s.image.ServeHTTP(w, r)
-	case r.Method == http.MethodPut:
+	case http.MethodPut:
 		if w.WriteHeader(http.StatusCreated); isManifest && s.hasLayer {
 			s.ended = time.Now()
 		}

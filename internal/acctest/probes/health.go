@@ -1,0 +1,74 @@
+package probes
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const withCheck = `"checks": {"up": {"type": "tcp", "port": 80, "interval": "15s", "timeout": "2s"}},`
+
+func isPassing(machine reply) bool { return machine.text("checks.0.status") == "passing" }
+
+// healthyMachine returns the series' main machine, once its check passes.
+func (l *lab) healthyMachine() string {
+	machine := l.machine(withCheck)
+	l.until("the check to pass", waitLimit, func() bool { return isPassing(l.get(machine)) })
+	return machine
+}
+
+func healthProbes() []Probe {
+	return []Probe{
+		whether("MetadataResetsChecks", "Does a write of metadata reset a machine's checks?", func(l *lab) bool {
+			machine := l.healthyMachine()
+			l.post(machine+"/metadata/probe", `{"value": "1"}`).must()
+			for started := time.Now(); time.Since(started) < l.options.Settle/3; l.sleep(poll) {
+				if !isPassing(l.get(machine).must()) {
+					return true
+				}
+			}
+			return false
+		}),
+		whether("StaleChecks", "Does a new version show the former one's passing check?", func(l *lab) bool {
+			machine := l.healthyMachine()
+			// Nothing listens on this port, so a result that passes is an old one.
+			update := l.post(machine, l.spec(`"checks": {"up": {"type": "tcp", "port": 81, "interval": "15s", "timeout": "2s"}},`, "")).must()
+			return isPassing(l.awaitVersion(machine, update)) || isPassing(update)
+		}),
+		fact("What does the exit event of a stop say?", "requested", func(l *lab) string { return describeExit(l.stop(l.machine(withCheck))) }),
+	}
+}
+
+func exitProbes() []Probe {
+	ends := func(command string) func(*lab) string {
+		return func(l *lab) string {
+			machine, _ := l.create(l.spec(fmt.Sprintf(`"init": {"exec": [%q]}, "restart": {"policy": "no"},`, command), ""))
+			var last reply
+			l.until("the process to end", waitLimit, func() bool {
+				last = l.get(machine)
+				return last.text("state") == "stopped" && describeExit(last) != ""
+			})
+			return describeExit(last)
+		}
+	}
+	return []Probe{
+		fact("What does the exit event of a process that fails say?", "code 1", ends("/bin/false")),
+		fact("What does the exit event of a process that succeeds say?", "code 0", ends("/bin/true")),
+	}
+}
+
+// describeExit describes a machine's newest exit event, and returns "" if it has none.
+func describeExit(machine reply) string {
+	events := machine.list("events")
+	i := slices.IndexFunc(events, func(event reply) bool { return event.text("type") == "exit" })
+	switch {
+	case i < 0:
+		return ""
+	case !events[i].has("request.exit_event"):
+		return "nothing"
+	case events[i].text("request.exit_event.requested_stop") == "true":
+		return "requested"
+	}
+	return "code " + cmp.Or(events[i].text("request.exit_event.exit_code"), "0")
+}

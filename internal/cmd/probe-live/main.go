@@ -1,0 +1,123 @@
+// Command probe-live asks Fly.io the questions on which the emulator had to guess, and says what to change.
+//
+// It exits with 0 if every answer is one that the provider is tested with, with 1 if one is not, an
+// experiment has failed or something is left, and with 2 if it cannot start.
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/live"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/probes"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
+
+const (
+	// readingTime is how long the user has to stop a run on the real Fly.io before it creates anything.
+	readingTime  = 10 * time.Second
+	sweepTimeout = 5 * time.Minute
+)
+
+func main() {
+	// The signals stay caught until the end, so that a second Ctrl-C does not stop the cleanup.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Ctrl-C also ends a program such as tee that reads the output.
+	signal.Ignore(syscall.SIGPIPE)
+	code := run(ctx, os.Args[1:], os.Getenv, os.Stdout)
+	stop()
+	os.Exit(code)
+}
+
+func run(ctx context.Context, args []string, getenv func(string) string, out io.Writer) int {
+	options := probes.Options{
+		Prefix: live.Prefix + strings.ToLower(rand.Text()[:8]) + "-", Region: cmp.Or(getenv("FLY_PROBE_REGION"), "iad"),
+		Settle: 30 * time.Second,
+	}
+	flags := flag.NewFlagSet("probe-live", flag.ContinueOnError)
+	flags.SetOutput(out)
+	flags.BoolVar(&options.Billed, "billed", false, "also create Postgres clusters, a Redis database, a bucket and egress addresses")
+	flags.BoolVar(&options.AcceptTerms, "accept-terms", false, "agree to the terms of Upstash and Tigris for the organization")
+	parent := flags.String("out", "probe-replies", "`folder` for the replies")
+	if flags.Parse(args) != nil {
+		return 2
+	}
+	account, err := live.NewAccount(getenv)
+	if err != nil {
+		fmt.Fprintln(out, "probe-live:", err)
+		return 2
+	}
+	pause := readingTime
+	if account.IsEmulated() {
+		pause, options.Settle, options.AcceptTerms = 0, 3*time.Second, true
+	}
+	announce(out, account, options, pause)
+	if err = fly.Sleep(ctx, pause); err == nil {
+		err = checkAccess(ctx, account)
+	}
+	if err != nil {
+		fmt.Fprintln(out, "Nothing was created:", err)
+		return 2
+	}
+
+	results := probes.Run(ctx, account, options)
+	fmt.Fprintln(out, "Deleting what was created...")
+	sweepCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepTimeout)
+	defer cancel()
+	_, sweepErr := account.Sweep(sweepCtx, options.Prefix)
+
+	folder, report := filepath.Join(*parent, time.Now().UTC().Format("2006-01-02T15-04-05")), probes.Report(results)
+	fmt.Fprint(out, "\n", report, "\n")
+	if err = probes.WriteReplies(folder, results); err == nil {
+		err = os.WriteFile(filepath.Join(folder, "report.txt"), []byte(report), 0o600)
+	}
+	if err == nil {
+		fmt.Fprintf(out, "The report and the replies, without tokens and secrets, are in %s. Please attach that folder to a bug report.\n", folder)
+	}
+	if sweepErr != nil {
+		sweepErr = fmt.Errorf("something named %s* may be left, and billed; run make sweep: %w", options.Prefix, sweepErr)
+	}
+	if err = errors.Join(err, sweepErr); err != nil {
+		fmt.Fprintln(out, "probe-live:", err)
+	}
+	if err != nil || slices.ContainsFunc(results, func(result probes.Result) bool { return result.Failure != "" || result.IsUntested() }) {
+		return 1
+	}
+	return 0
+}
+
+func announce(out io.Writer, account *live.Account, options probes.Options, pause time.Duration) {
+	fmt.Fprintf(out, "This run creates, at %s in the organization %s and the region %s, and then deletes:\n", account.Machines.Host, account.Org, options.Region)
+	fmt.Fprintf(out, "  - 11 apps named %s*, with a tiny image, free addresses, and 2 certificates that are never issued\n", options.Prefix)
+	fmt.Fprintln(out, "  - about 15 machines of the smallest size and a volume of 1 GB, which Fly bills for a few minutes each")
+	if options.Billed {
+		fmt.Fprintln(out, "  - up to 2 Postgres clusters on the basic plan, a pay-as-you-go Redis database, a bucket and a pair of egress addresses, which Fly bills")
+		if options.AcceptTerms {
+			fmt.Fprintln(out, "It agrees to the terms of Upstash and Tigris for the organization.")
+		}
+	}
+	if pause > 0 {
+		fmt.Fprintf(out, "It starts in %s, and takes a few minutes. ", pause)
+	}
+	fmt.Fprintln(out, "Ctrl-C stops it, and it still deletes what it has created.")
+}
+
+// checkAccess makes one error of a token that would fail every experiment.
+func checkAccess(ctx context.Context, account *live.Account) error {
+	client := account.Client()
+	defer client.Close()
+	_, err := client.ListApps(ctx, account.Org)
+	return err
+}
