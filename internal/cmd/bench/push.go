@@ -115,7 +115,7 @@ func (s *sink) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.began.IsZero() {
 		s.began = arrived
 	}
-	switch isManifest := strings.Contains(r.URL.Path, "/manifests/"); {
+	switch isManifest := strings.Contains(r.URL.Path, "/manifests/"); r.Method {
 	case http.MethodHead:
 		w.WriteHeader(http.StatusNotFound)
 	case http.MethodGet:
