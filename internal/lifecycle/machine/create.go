@@ -96,10 +96,11 @@ func (m *Manager) explainTakenName(ctx context.Context, spec Spec, refusal error
 	if err != nil || i < 0 {
 		return refusal
 	}
-	return &fly.ExistsError{
-		What:     fmt.Sprintf("a machine named %s (%s)", machines[i].Name, machines[i].ID),
-		ImportID: spec.App + "," + machines[i].ID,
-	}
+	return nameTakenBy(spec.App, machines[i])
+}
+
+func nameTakenBy(app string, holder fly.Machine) error {
+	return &fly.ExistsError{What: fmt.Sprintf("a machine named %s (%s)", holder.Name, holder.ID), ImportID: app + "," + holder.ID}
 }
 
 // CreateLeased is Create for a machine that is leased from its first moment, so

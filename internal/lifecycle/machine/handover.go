@@ -97,10 +97,14 @@ func (m *Manager) rank(spec Spec, volume fly.Volume, destroyed []fly.Machine) in
 // volume is whose when the destroy and the create happen in different runs.
 func (m *Manager) ListDestroyed(ctx context.Context, app string) ([]fly.Machine, error) {
 	machines, err := m.api.ListMachines(ctx, app, fly.MachineFilter{IncludeDeleted: true})
+	return destroyedOf(machines), err
+}
+
+func destroyedOf(machines []fly.Machine) []fly.Machine {
 	machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return !machine.IsGone() })
 	slices.Reverse(machines)
 	slices.SortStableFunc(machines, func(a, b fly.Machine) int { return strings.Compare(b.CreatedAt, a.CreatedAt) })
-	return machines, err
+	return machines
 }
 
 // endHandover records that a new machine has mounted a volume.

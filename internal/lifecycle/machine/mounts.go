@@ -32,9 +32,17 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 	}
 	var destroyed []fly.Machine
 	if len(candidates) > 1 {
-		if destroyed, err = m.ListDestroyed(ctx, app); err != nil {
+		machines, err := m.api.ListMachines(ctx, app, fly.MachineFilter{IncludeDeleted: true})
+		if err != nil {
 			return fly.Volume{}, err
 		}
+		// Fly's refusal of the name cannot be relied on. The namesake may go before the create arrives, which would then succeed on another's volume.
+		for _, machine := range machines {
+			if machine.Name == spec.Request.Name && !machine.IsGone() && m.predecessors.Get(machine.Config.Mount().Volume).Load() == nil {
+				return fly.Volume{}, nameTakenBy(app, machine)
+			}
+		}
+		destroyed = destroyedOf(machines)
 	}
 	ranks := map[string]int{}
 	for _, volume := range candidates {
@@ -44,7 +52,9 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 	slices.SortStableFunc(candidates, func(a, b fly.Volume) int {
 		return cmp.Or(ranks[a.ID]-ranks[b.ID], cmp.Compare(a.AttachedMachineID, b.AttachedMachineID))
 	})
-	if ranks[candidates[0].ID] < noPredecessor && m.predecessors.Get(candidates[0].ID).Load() != nil {
+	best := candidates[0]
+	isDetaching := slices.ContainsFunc(destroyed, func(machine fly.Machine) bool { return machine.ID == best.AttachedMachineID })
+	if ranks[best.ID] < noPredecessor && (isDetaching || m.predecessors.Get(best.ID).Load() != nil) {
 		candidates = candidates[:1] // If its own volume cannot be mounted, another must not take its place.
 	}
 	return m.firstAvailable(ctx, app, candidates)

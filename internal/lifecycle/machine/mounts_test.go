@@ -122,3 +122,17 @@ func TestMachineFindsTheVolumeOfItsNameAfterAnotherRunDestroyedIt(t *testing.T) 
 		"the latest mount counts": {Script: script(destroyed("web", "vol_1"), destroyed("other", "vol_1")), Writes: []string{"Create c1 ams vol_2"}},
 	}.Run(t, createMounting("data", "ams"))
 }
+
+func TestMachineTakesNoOtherVolumeWhileItsNamesakeIsBeingDestroyed(t *testing.T) {
+	volumes := []fly.Volume{data("vol_free", "ams", ""), data("vol_own", "ams", "m0")}
+	namesake := func(state fly.State) fly.Machine {
+		return fly.Machine{ID: "m0", Name: "web", Region: "ams", State: state, Config: mounting("vol_own")}
+	}
+	fake.Cases{
+		"it is still there": {Script: fake.Script{"ListVolumes": {volumes}, "ListWithDeleted": {[]fly.Machine{namesake(fly.StateStopped)}}}, ErrText: "a machine named web (m0)"},
+		"one read still shows it": {
+			Script: fake.Script{"ListVolumes": {volumes}, "ListWithDeleted": {[]fly.Machine{namesake(fly.StateDestroyed)}}, "Get m0": {namesake(fly.StateStopped), namesake(fly.StateDestroyed)}, "Create": {nil}},
+			Writes: []string{"Create c1 ams vol_own"},
+		},
+	}.Run(t, createMounting("data", "ams"))
+}
