@@ -54,7 +54,7 @@ bench:
 # The program is built first, because go run would return at Ctrl-C without waiting for the cleanup.
 probe-live:
 	go build -o .tools/probe-live ./internal/cmd/probe-live
-	.tools/probe-live $(if $(filter 1,$(BILLED)),-billed) $(if $(filter 1,$(ACCEPT_TERMS)),-accept-terms)
+	.tools/probe-live $(if $(REGION),-region $(REGION)) $(if $(filter 1,$(BILLED)),-billed) $(if $(filter 1,$(ACCEPT_TERMS)),-accept-terms)
 
 testacc-live:
 	FLY_ACC_LIVE=1 FLY_ACC_ACCEPT_TERMS=$(ACCEPT_TERMS) TF_ACC=1 go test -count=1 -timeout 90m -parallel 2 -run '^TestAccMainLife' -v ./internal/provider

@@ -137,7 +137,7 @@ func TestIPs(t *testing.T) {
 		all := f.IPs("web")
 		equal(f.t, all[len(all)-1].Network, "back")
 
-		f.post(ips, `{"type":"egress_pair","region":"ams"}`).is(pick(other, 200, 400), pick(other, `"ip":null,"ip_pair"`, "type"))
+		f.post(ips, `{"type":"egress_pair","region":"ams"}`).is(pick(other, 200, 201), `"ip":null,"ip_pair"`)
 		f.post(ips, `{"type":"v5"}`).is(400, "invalid ip address type")
 		f.post(ips, `{"type":"shared_v4","region":"global"}`).is(400, "region")
 

@@ -19,6 +19,8 @@ func tokenAdvice(err error) string {
 	switch {
 	case errors.Is(err, fly.ErrUnknownOrg):
 		return "Set org to one of the slugs that `fly orgs list` shows, or use a token of that organization."
+	case fly.MessageContains(err, "organization not found", "could not find organization"):
+		return "Check org against `fly orgs list`. The token may belong to another organization, or to one app."
 	case fly.IsUnauthenticated(err):
 		return "Fly does not accept the token: it is expired, revoked or incomplete. Make one with `fly tokens create org`, " +
 			"and set it as FLY_API_TOKEN or fly_api_token."

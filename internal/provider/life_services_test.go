@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -92,7 +93,9 @@ func TestAccMainLifeOfAnImageAndAPeer(t *testing.T) {
 	}
 	env.Steps(
 		resource.TestStep{Config: config, Check: acctest.Then(func() {
-			query := fmt.Sprintf(`{ organization(slug: %q) { wireGuardPeer(name: "$APP") { region } } }`, env.Account().Org)
+			org, err := env.Account().Organization(t.Context())
+			env.Must(err)
+			query := fmt.Sprintf(`{ organization(slug: %q) { wireGuardPeer(name: "$APP") { region } } }`, org.RawSlug)
 			acctest.WantEqual(t, "the peer's region", acctest.GraphQL[peers](env, query).Organization.WireGuardPeer.Region, "iad")
 		})},
 		resource.TestStep{
@@ -204,13 +207,17 @@ func TestAccMainLifeOfAddOnsAndEgress(t *testing.T) {
 		return func(state *terraform.State) error {
 			type addOn struct {
 				AddOn struct {
-					Options struct{ Eviction, Public bool }
+					Options struct{ Eviction, Public *bool }
 				}
 			}
 			read := func(address string) addOn {
 				return acctest.GraphQL[addOn](env, fmt.Sprintf(`{ addOn(id: %q) { options } }`, state.RootModule().Resources[address].Primary.ID))
 			}
-			acctest.WantEqual(t, "eviction and public", [2]bool{read("fly_redis.r").AddOn.Options.Eviction, read("fly_tigris_bucket.b").AddOn.Options.Public}, [2]bool{isOn, isOn})
+			acctest.WantEqual(t, "eviction", *cmp.Or(read("fly_redis.r").AddOn.Options.Eviction, new(false)), isOn)
+			// Fly may not echo a bucket's options.
+			if public := read("fly_tigris_bucket.b").AddOn.Options.Public; public != nil {
+				acctest.WantEqual(t, "public", *public, isOn)
+			}
 			acctest.WantEqual(t, "addresses", acctest.Get[struct{ IPs []struct{ Egress bool } }](env, "/apps/$APP/ip_assignments").IPs, []struct{ Egress bool }{{true}, {true}})
 			return resource.TestCheckResourceAttrSet("fly_tigris_bucket.b", "environment.AWS_SECRET_ACCESS_KEY")(state)
 		}

@@ -36,7 +36,7 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 		return schema.StringAttribute{MarkdownDescription: doc, Optional: true, Validators: validators}
 	}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Manages Fly.io apps, machines, addresses, volumes, secrets and certificates.",
+		MarkdownDescription: "Deploys Fly.io apps, and manages their images, machines, addresses, volumes, secrets, certificates, Postgres, Redis and buckets.",
 		Attributes: map[string]schema.Attribute{
 			"fly_api_token": schema.StringAttribute{
 				MarkdownDescription: "A Fly.io API token, in any form that flyctl prints. Default: `FLY_API_TOKEN`, then `FLY_ACCESS_TOKEN`.",

@@ -75,6 +75,13 @@ func (a *Account) Client() *fly.Client {
 	})
 }
 
+// Organization looks the organization up. GraphQL may not know the slug "personal" for a scoped token, and the client gets around that.
+func (a *Account) Organization(ctx context.Context) (fly.Organization, error) {
+	client := a.Client()
+	defer client.Close()
+	return client.GetOrganization(ctx, a.Org)
+}
+
 // Reply is the answer to a plain request.
 type Reply struct {
 	Status int

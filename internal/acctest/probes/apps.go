@@ -15,8 +15,8 @@ func appProbes() []Probe {
 		}),
 		whether("AppOmitsNetwork", "Does a read of an app leave out its network?", func(l *lab) bool { return l.get(l.app()).must().text("network") == "" }),
 		whether("RealPersonalSlug", "Does an app of the personal organization show that one's real slug?", func(l *lab) bool {
-			if l.graphQL(`{ organization(slug: "$ORG") { type } }`, nil).must().text("data.organization.type") != "PERSONAL" {
-				giveUp(needsPersonalOrg)
+			if !l.organization().Personal {
+				skip("it needs FLY_ORG=personal")
 			}
 			return l.get(l.app()).must().text("organization.slug") != "personal"
 		}),
@@ -25,13 +25,12 @@ func appProbes() []Probe {
 			return !l.remove(l.app()).isOK() && l.remove(l.app()+"?force=true").must().isOK()
 		}),
 		ask("GoneAppRefusesChildren", "What does a list of a deleted app's machines give?", "404", "403", func(l *lab) string {
-			l.until("the app to go", waitLimit, func() bool { return !l.get(l.app()).isOK() })
+			l.remove(l.app() + "?force=true")
+			l.until("the app to go", waitLimit, func() bool { return l.get(l.app()).Status/100 == 4 })
 			return l.get(l.app() + "/machines").status()
 		}),
 	}
 }
-
-const needsPersonalOrg = "it needs FLY_ORG=personal"
 
 func secretProbes() []Probe {
 	write := func(l *lab, value string) reply {
@@ -119,7 +118,7 @@ func platformProbes() []Probe {
 		ask("ReleaseCreateAnswers201", "What does the create of a release through REST give?", "200", "201", func(l *lab) string {
 			created := createRelease(l)
 			if created.Status == http.StatusForbidden {
-				giveUp(needsRESTReleases)
+				skip("Fly refuses releases through REST")
 			}
 			return created.status()
 		}),
@@ -133,14 +132,9 @@ func platformProbes() []Probe {
 		whether("LogsRefuseDeployTokens", "Is an app's deploy token refused its logs?", func(l *lab) bool {
 			minted := l.post(l.app()+"/deploy_token", fmt.Sprintf(`{"expiry": "%.0fs"}`, (5*time.Minute).Seconds()))
 			if minted.Status == http.StatusForbidden {
-				giveUp(needsUserToken)
+				skip("it needs a token that may make deploy tokens")
 			}
 			return !web(l, http.MethodGet, "/apps/$APP/logs", "", http.Header{"Authorization": {minted.must().text("token")}}).isOK()
 		}),
 	}
 }
-
-const (
-	needsRESTReleases = "Fly refuses releases through REST"
-	needsUserToken    = "it needs a token that may make deploy tokens"
-)

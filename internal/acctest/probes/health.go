@@ -32,9 +32,11 @@ func healthProbes() []Probe {
 		}),
 		whether("StaleChecks", "Does a new version show the former one's passing check?", func(l *lab) bool {
 			machine := l.healthyMachine()
-			// Nothing listens on this port, so a result that passes is an old one.
+			former := l.get(machine).must().text("checks.0.updated_at")
+			isStale := func(seen reply) bool { return isPassing(seen) && seen.text("checks.0.updated_at") == former }
+			// Nothing listens on this port, so the new version's own result differs.
 			update := l.post(machine, l.spec(`"checks": {"up": {"type": "tcp", "port": 81, "interval": "15s", "timeout": "2s"}},`, "")).must()
-			return isPassing(l.awaitVersion(machine, update)) || isPassing(update)
+			return isStale(l.awaitVersion(machine, update)) || isStale(update)
 		}),
 		fact("What does the exit event of a stop say?", "requested", func(l *lab) string { return describeExit(l.stop(l.machine(withCheck))) }),
 	}

@@ -36,7 +36,9 @@ func (l *lab) pushBrokenImage() string {
 		err = remote.Write(target, image, remote.WithContext(ctx), remote.WithTransport(cmp.Or(l.account.Transport, remote.DefaultTransport)),
 			remote.WithAuth(&authn.Basic{Username: "x", Password: l.account.Token.RegistryPassword()}))
 	}
-	if err != nil {
+	if l.ctx.Err() != nil {
+		skip(interrupted)
+	} else if err != nil {
 		giveUp("pushing an image: %s", scrub([]byte(err.Error())))
 	}
 	// Fly may not find an image for a moment after its push.

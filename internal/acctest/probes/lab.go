@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,7 +13,8 @@ import (
 )
 
 const (
-	poll = 250 * time.Millisecond
+	interrupted = "the run was interrupted"
+	poll        = 250 * time.Millisecond
 	// waitLimit bounds each wait. A Postgres cluster takes the longest.
 	waitLimit        = 3 * time.Minute
 	clusterWaitLimit = 20 * time.Minute
@@ -32,75 +32,35 @@ type lab struct {
 	// created is the reply to the create of the app.
 	created   *reply
 	exchanges []exchange
+	// isPolling is set while a wait runs, which asks again after a passing error.
+	isPolling bool
+	// toDelete describes each thing that was created, with the way to delete it.
+	toDelete map[string]func(context.Context, *fly.Client) error
 }
 
 // noAnswer ends an experiment whose preparation has failed. The experiments read as plain steps because it is a panic, which attempt recovers.
-type noAnswer struct{ reason string }
+type noAnswer struct {
+	reason string
+	isSkip bool
+}
 
-func giveUp(format string, args ...any) { panic(noAnswer{fmt.Sprintf(format, args...)}) }
+func giveUp(format string, args ...any) { panic(noAnswer{reason: fmt.Sprintf(format, args...)}) }
+
+// skip ends an experiment that cannot be done in this run, which is no failure.
+func skip(reason string) { panic(noAnswer{reason, true}) }
 
 // attempt runs an experiment, and returns its answer or the reason that it has none.
-func (l *lab) attempt(probe Probe) (answer, failure string) {
+func (l *lab) attempt(experiment func(*lab) string) (answer string, none noAnswer) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
 		case noAnswer:
-			failure = cause.reason
+			none = cause
 		default:
 			panic(cause)
 		}
 	}()
-	return probe.run(l), ""
-}
-
-// reply is an answer of Fly, with its body decoded if that is JSON.
-type reply struct {
-	live.Reply
-	request string
-	value   any
-}
-
-func (r reply) isOK() bool     { return r.Status/100 == 2 && !r.has("errors") }
-func (r reply) status() string { return strconv.Itoa(r.Status) }
-
-// must gives up unless the request has succeeded.
-func (r reply) must() reply {
-	if !r.isOK() {
-		giveUp("%s gave %d %s", r.request, r.Status, fly.Printable(string(scrub(r.Body)), nil))
-	}
-	return r
-}
-
-// at returns the value at a path such as "events.0.type", or nil.
-func (r reply) at(path string) any {
-	value := r.value
-	for step := range strings.FieldsFuncSeq(path, func(c rune) bool { return c == '.' }) {
-		object, _ := value.(map[string]any)
-		list, _ := value.([]any)
-		if i, err := strconv.Atoi(step); err == nil && i < len(list) {
-			value = list[i]
-		} else {
-			value = object[step]
-		}
-	}
-	return value
-}
-
-func (r reply) has(path string) bool { return r.at(path) != nil }
-
-func (r reply) text(path string) string {
-	if !r.has(path) {
-		return ""
-	}
-	return fmt.Sprint(r.at(path))
-}
-
-func (r reply) list(path string) (items []reply) {
-	values, _ := r.at(path).([]any)
-	for _, value := range values {
-		items = append(items, reply{value: value})
-	}
-	return items
+	return experiment(l), none
 }
 
 // sendTo makes a request to any of the account's endpoints. In the address and the body, $APP stands for the lab's name, and $ORG for the organization.
@@ -109,19 +69,24 @@ func (l *lab) sendTo(method, address, body string, header http.Header) reply {
 	address, body = expand(address), expand(body)
 	// A request that has begun is not cut off by Ctrl-C, so that whatever it creates is there for the sweep.
 	if l.ctx.Err() != nil {
-		giveUp("interrupted")
+		skip(interrupted)
 	}
 	ctx := l.ctx
 	if method != http.MethodGet {
 		ctx = context.WithoutCancel(ctx)
 	}
 	answer, err := l.account.Send(ctx, method, address, body, header)
-	if err != nil {
+	if err != nil && ctx.Err() != nil {
+		skip(interrupted)
+	} else if err != nil {
 		giveUp("%v", err)
 	}
 	l.exchanges = append(l.exchanges, exchange{time.Now(), method + " " + address, scrub([]byte(body)), answer.Status, scrub(answer.Body)})
 	decoded := reply{Reply: answer, request: method + " " + address}
 	_ = json.Unmarshal(answer.Body, &decoded.value) // Any other body has no values.
+	if !l.isPolling && (answer.Status >= 500 || answer.Status == http.StatusRequestTimeout) {
+		giveUp("%s gave %d, which is no answer; run the probes again", decoded.request, answer.Status)
+	}
 	return decoded
 }
 
@@ -140,12 +105,14 @@ func (l *lab) graphQL(query string, header http.Header) reply {
 
 func (l *lab) sleep(d time.Duration) {
 	if fly.Sleep(l.ctx, d) != nil {
-		giveUp("interrupted")
+		skip(interrupted)
 	}
 }
 
 // until polls until done reports true, and gives up after a time.
 func (l *lab) until(what string, limit time.Duration, done func() bool) {
+	defer func(was bool) { l.isPolling = was }(l.isPolling)
+	l.isPolling = true
 	for started := time.Now(); !done(); l.sleep(max(poll, time.Since(started)/20)) {
 		if time.Since(started) > limit {
 			giveUp("waited %s for %s", limit, what)
@@ -172,6 +139,16 @@ func (l *lab) app() string {
 		}
 		return "/apps/$APP"
 	})
+}
+
+func (l *lab) organization() fly.Organization {
+	org, err := l.account.Organization(l.ctx)
+	if l.ctx.Err() != nil {
+		skip(interrupted)
+	} else if err != nil {
+		giveUp("%v", err)
+	}
+	return org
 }
 
 // smallest is the guest of every machine.
@@ -207,7 +184,9 @@ func (l *lab) machine(config string) string {
 }
 
 func (l *lab) stop(machine string) reply {
-	l.post(machine+"/stop", "").must()
+	if l.get(machine).must().text("state") != "stopped" {
+		l.post(machine+"/stop", "{}").must()
+	}
 	return l.await(machine, "stopped")
 }
 

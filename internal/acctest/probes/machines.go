@@ -31,7 +31,7 @@ func configProbes() []Probe {
 		whether("ExpandSize", "Is a size preset echoed as a guest?", func(l *lab) bool { return echo(l, `"size": "shared-cpu-1x"`).has("config.guest") }),
 		ask("SkipLaunchRestsCreated", "In which state does an unlaunched machine rest?", "stopped", "created", func(l *lab) string {
 			machine := l.app() + "/machines/" + echoOfPlain(l).text("id")
-			for started := time.Now(); time.Since(started) < l.options.Settle && l.get(machine).text("state") != "stopped"; {
+			for started := time.Now(); time.Since(started) < 4*l.options.Settle && l.get(machine).text("state") != "stopped"; {
 				l.sleep(time.Second)
 			}
 			return l.get(machine).must().text("state")
@@ -66,10 +66,14 @@ func lifeProbes() []Probe {
 		ask("UnpullableUpdateFails", "What does an update whose image cannot be pulled leave?", "200, and the former version started", "200, and the new version failed", func(l *lab) string {
 			return l.afterUpdateTo(l.pushBrokenImage())
 		}),
-		whether("NameFreedAtDelete", "Is a machine's name free as soon as its delete has returned?", func(l *lab) bool {
+		whether("NameFreedAtDelete", "Is a machine's name free while it is being destroyed?", func(l *lab) bool {
 			machine := l.machine("")
 			l.remove(machine + "?force=true").must()
-			return l.post(l.app()+"/machines", l.spec("", `"name": "main", "skip_launch": true,`)).isOK()
+			isFree := l.post(l.app()+"/machines", l.spec("", `"name": "main", "skip_launch": true,`)).isOK()
+			if isFree && l.get(machine).text("state") != "destroying" {
+				skip("the machine was destroyed too quickly to tell")
+			}
+			return isFree
 		}),
 		ask("PruneDestroyed", "What does a read of a machine give just after it is destroyed?", "200", "404", func(l *lab) string {
 			var last reply
@@ -87,12 +91,17 @@ func (l *lab) afterUpdateTo(image string) string {
 	machine := l.machine("")
 	former := l.await(machine, "started").text("instance_id")
 	update := l.post(machine, fmt.Sprintf(`{"config": {"image": %q, %s}}`, image, smallest))
-	var last reply
+	// A read of the former version proves nothing yet, because reads lag.
+	version := update.text("instance_id")
 	l.until("the update to end", waitLimit, func() bool {
-		last = l.get(machine)
-		state, isFormer := last.text("state"), last.text("instance_id") == former
-		return state == "failed" || state == "stopped" && !isFormer || state == "started"
+		if !update.isOK() || l.get(machine+"/wait?state=failed&timeout=5&version="+version+"&instance_id="+version).isOK() {
+			return true
+		}
+		now := l.get(machine)
+		return now.text("instance_id") == version && (now.text("state") == "started" || now.text("state") == "stopped")
 	})
+	l.sleep(l.options.Settle / 3)
+	last := l.get(machine).must()
 	if last.text("instance_id") == former {
 		return update.status() + ", and the former version " + last.text("state")
 	}
@@ -108,6 +117,7 @@ func powerProbes() []Probe {
 		}),
 		ask("UpdateStartsStopped", "In which state is a stopped machine after an update?", "stopped", "started", func(l *lab) string {
 			machine := l.machine("")
+			l.stop(machine)
 			l.awaitVersion(machine, l.post(machine, l.spec(`"env": {"V": "2"},`, "")).must())
 			l.sleep(l.options.Settle)
 			return l.get(machine).must().text("state")
@@ -116,6 +126,7 @@ func powerProbes() []Probe {
 			machine, _ := l.create(l.spec(`"schedule": "monthly",`, ""))
 			l.await(machine, "started")
 			l.stop(machine)
+			l.sleep(l.options.Settle / 3) // Any machine may refuse a start just after its stop.
 			return l.post(machine+"/start", "").status()
 		}),
 	}

@@ -73,7 +73,7 @@ var Unprovoked = map[string]string{ //nolint:gosec // G101: these are reasons.
 	"RateLimitMachinesOnly":        "It needs a flood of requests, which could slow the organization's other work",
 	"ConfiguredBeforeIssued":       "It needs DNS records in a domain of yours",
 	"SmallGraphQLPages":            "It needs an organization with many objects, and the provider follows pages of any size",
-	"PersonalNeedsUserToken":       "It needs a token that is scoped to the personal organization, beside the one that you give",
+	"PersonalNeedsUserToken":       "It depends on the kind of token, and the provider falls back on the list of organizations",
 	"DeployTokenKeepsPeers":        "It adds a peer to the organization's private network",
 	"APIOnDefaultNetworkOnly":      "It adds a peer to the organization's private network",
 	"ReadOnlyTokenSeesNoPasswords": "It needs a read-only token, which Fly's API cannot make",

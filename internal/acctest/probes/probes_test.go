@@ -46,21 +46,27 @@ func (t withoutTLS) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // probe runs every probe on a virtual clock, against an emulator with Fly's timing and rate limits.
-func probe(t *testing.T, quirks emulator.Quirks, check func([]probes.Result)) {
+func probe(t *testing.T, quirks emulator.Quirks, prepare func(*emulator.Server), check func([]probes.Result)) {
 	synctest.Test(t, func(t *testing.T) {
 		fly, err := emulator.Start(emulator.Options{InMemory: true, Quirks: quirks, BootTime: 2 * time.Second, Latency: 50 * time.Millisecond, RateLimits: true})
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer fly.Close()
+		if prepare != nil {
+			prepare(fly)
+		}
 		account, err := live.NewAccount(func(name string) string { return workbench.EmulatorEnv(fly)[name] })
 		if err != nil {
 			t.Fatal(err)
 		}
 		account.Transport = withoutTLS{fly.Transport()}
-		results := probes.Run(t.Context(), account, probes.Options{
+		results, err := probes.Run(t.Context(), account, probes.Options{
 			Prefix: live.Prefix, Region: "iad", Billed: true, AcceptTerms: true, Settle: 30 * time.Second,
 		})
+		if fly.Settle(); err != nil || len(fly.Leftovers()) > 0 {
+			t.Errorf("left behind: %q (%v)", fly.Leftovers(), err)
+		}
 		check(results)
 	})
 }
@@ -78,7 +84,7 @@ func TestEachProbeReportsTheAnswerThatWasSet(t *testing.T) {
 	}
 	for name, quirks := range sets {
 		t.Run(name, func(t *testing.T) {
-			probe(t, quirks, func(results []probes.Result) {
+			probe(t, quirks, nil, func(results []probes.Result) {
 				for _, result := range results {
 					want := result.Default
 					if result.Switch != "" && reflect.ValueOf(quirks).FieldByName(result.Switch).Bool() {
@@ -96,9 +102,27 @@ func TestEachProbeReportsTheAnswerThatWasSet(t *testing.T) {
 	}
 }
 
+func TestAPassingErrorIsNoAnswerAndAnEmptyListHidesNothing(t *testing.T) {
+	probe(t, emulator.Quirks{ClusterNamesRepeat: true}, func(fly *emulator.Server) {
+		fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+			if request.Route == "PUT /v1/apps/{app}/volumes/{id}/extend" {
+				return &emulator.Fault{Kind: emulator.Fault503}
+			}
+			// The sweep must find nothing left to do.
+			if request.Route == "GET /v1/postgres" && (len(fly.AddOns()) > 0 || slices.ContainsFunc(fly.Clusters(), func(c emulator.Cluster) bool { return c.Status != "deleting" })) {
+				t.Error("a cluster or an add-on was left to the sweep")
+			}
+			return nil
+		})
+	}, func(results []probes.Result) {
+		extend := results[slices.IndexFunc(results, func(result probes.Result) bool { return result.Switch == "SameSizeExtendRefused" })]
+		acctest.WantText(t, extend.Failure, "gave 503, which is no answer")
+	})
+}
+
 func TestTheRepliesHoldNoSecret(t *testing.T) {
 	folder := t.TempDir()
-	probe(t, emulator.OtherAnswers(), func(results []probes.Result) {
+	probe(t, emulator.OtherAnswers(), nil, func(results []probes.Result) {
 		if err := probes.WriteReplies(folder, results); err != nil {
 			t.Fatal(err)
 		}

@@ -17,6 +17,7 @@ func Report(results []Result) string {
 	for i, result := range results {
 		about := fmt.Sprintf("%d. %s", i+1, result.Question)
 		switch {
+		case result.Skipped == interrupted:
 		case result.Skipped != "":
 			skipped = append(skipped, about+" Not asked: "+result.Skipped+".")
 		case result.Failure != "":

@@ -1,14 +1,20 @@
 package probes
 
 import (
+	"context"
 	"fmt"
-	"net/http"
 	"slices"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 func postgresProbes() []Probe {
 	create := func(l *lab) reply {
-		return l.post("/postgres", fmt.Sprintf(`{"org_slug": "$ORG", "name": "$APP", "region": %q, "plan": "basic", "disk_size_gb": 10, "pg_major_version": "16"}`, l.options.Region))
+		created := l.post("/postgres", fmt.Sprintf(`{"org_slug": "$ORG", "name": "$APP", "region": %q, "plan": "basic", "disk_size_gb": 10, "pg_major_version": "16"}`, l.options.Region))
+		if id := created.text("data.id"); id != "" {
+			l.toDelete["the cluster "+id] = func(ctx context.Context, client *fly.Client) error { return client.DeleteCluster(ctx, id) }
+		}
+		return created
 	}
 	cluster := func(l *lab) string {
 		return l.keep("cluster", func() string { return "/postgres/" + create(l).must().text("data.id") })
@@ -16,8 +22,9 @@ func postgresProbes() []Probe {
 	return []Probe{
 		whether("ClusterReadyBeforeHost", "Is a new cluster ready before it has a host?", func(l *lab) bool {
 			var last reply
+			path := cluster(l)
 			l.until("the cluster to be ready", clusterWaitLimit, func() bool {
-				last = l.get(cluster(l)).must()
+				last = l.get(path)
 				return last.text("data.status") == "ready"
 			})
 			return last.text("data.endpoints.primary.direct.host") == ""
@@ -43,7 +50,7 @@ func postgresProbes() []Probe {
 			var last reply
 			l.until("the cluster to be deleted", clusterWaitLimit, func() bool {
 				last = l.get(cluster(l))
-				return last.Status != http.StatusOK || last.text("data.status") == "deleted"
+				return last.Status/100 == 4 || last.text("data.status") == "deleted"
 			})
 			return last.status()
 		}),
@@ -53,11 +60,14 @@ func postgresProbes() []Probe {
 func addOnProbes() []Probe {
 	// create creates an add-on, and returns its ID, its status and its keys.
 	create := func(l *lab, kind, fields string) reply {
-		org := l.graphQL(`{ organization(slug: "$ORG") { id } }`, nil).must().text("data.organization.id")
+		org := l.organization().ID
 		if l.options.AcceptTerms {
 			l.graphQL(fmt.Sprintf(`mutation { createExtensionTosAgreement(input: {addOnProviderName: %q, organizationId: %q}) { clientMutationId } }`, kind, org), nil)
 		}
 		created := l.graphQL(fmt.Sprintf(`mutation { createAddOn(input: {type: %s, organizationId: %q, name: "$APP", %s}) { addOn { id status environment } } }`, kind, org, fields), nil)
+		if id := created.text("data.createAddOn.addOn.id"); id != "" {
+			l.toDelete["the add-on "+id] = func(ctx context.Context, client *fly.Client) error { return client.DeleteAddOn(ctx, id) }
+		}
 		return reply{value: created.must().at("data.createAddOn.addOn")}
 	}
 	read := func(l *lab, id, field string) reply {
@@ -66,7 +76,7 @@ func addOnProbes() []Probe {
 	var created reply
 	bucket := func(l *lab) string {
 		return l.keep("bucket", func() string {
-			created = create(l, "tigris", "options: {public: false}")
+			created = create(l, "tigris", `options: {public: false, website: {domain_name: ""}}`)
 			return created.text("id")
 		})
 	}

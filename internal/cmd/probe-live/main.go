@@ -5,7 +5,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -25,11 +25,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-const (
-	// readingTime is how long the user has to stop a run on the real Fly.io before it creates anything.
-	readingTime  = 10 * time.Second
-	sweepTimeout = 5 * time.Minute
-)
+// readingTime is how long the user has to stop a run on the real Fly.io before it creates anything.
+const readingTime = 10 * time.Second
 
 func main() {
 	// The signals stay caught until the end, so that a second Ctrl-C does not stop the cleanup.
@@ -42,14 +39,17 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, getenv func(string) string, out io.Writer) int {
-	options := probes.Options{
-		Prefix: live.Prefix + strings.ToLower(rand.Text()[:8]) + "-", Region: cmp.Or(getenv("FLY_PROBE_REGION"), "iad"),
-		Settle: 30 * time.Second,
-	}
+	var printing sync.Mutex
+	options := probes.Options{Prefix: live.Prefix + strings.ToLower(rand.Text()[:8]) + "-", Settle: 30 * time.Second, Finished: func(series string) {
+		printing.Lock()
+		defer printing.Unlock()
+		fmt.Fprintf(out, "Finished with the series %q.\n", series)
+	}}
 	flags := flag.NewFlagSet("probe-live", flag.ContinueOnError)
 	flags.SetOutput(out)
 	flags.BoolVar(&options.Billed, "billed", false, "also create Postgres clusters, a Redis database, a bucket and egress addresses")
 	flags.BoolVar(&options.AcceptTerms, "accept-terms", false, "agree to the terms of Upstash and Tigris for the organization")
+	flags.StringVar(&options.Region, "region", "iad", "`code` of the region to create things in")
 	parent := flags.String("out", "probe-replies", "`folder` for the replies")
 	if flags.Parse(args) != nil {
 		return 2
@@ -65,31 +65,29 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 	}
 	announce(out, account, options, pause)
 	if err = fly.Sleep(ctx, pause); err == nil {
-		err = checkAccess(ctx, account)
+		err = checkAccess(ctx, account, options.Region)
 	}
 	if err != nil {
 		fmt.Fprintln(out, "Nothing was created:", err)
 		return 2
 	}
 
-	results := probes.Run(ctx, account, options)
-	fmt.Fprintln(out, "Deleting what was created...")
-	sweepCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), sweepTimeout)
-	defer cancel()
-	_, sweepErr := account.Sweep(sweepCtx, options.Prefix)
-
+	results, leftErr := probes.Run(ctx, account, options)
 	folder, report := filepath.Join(*parent, time.Now().UTC().Format("2006-01-02T15-04-05")), probes.Report(results)
 	fmt.Fprint(out, "\n", report, "\n")
 	if err = probes.WriteReplies(folder, results); err == nil {
 		err = os.WriteFile(filepath.Join(folder, "report.txt"), []byte(report), 0o600)
 	}
 	if err == nil {
-		fmt.Fprintf(out, "The report and the replies, without tokens and secrets, are in %s. Please attach that folder to a bug report.\n", folder)
+		fmt.Fprintf(out, "The report and the replies, without tokens and secrets, are in %s, ready to attach to a bug report.\n", folder)
 	}
-	if sweepErr != nil {
-		sweepErr = fmt.Errorf("something named %s* may be left, and billed; run make sweep: %w", options.Prefix, sweepErr)
+	if leftErr != nil {
+		leftErr = fmt.Errorf("something named %s* may be left, and billed; run make sweep: %w", options.Prefix, leftErr)
 	}
-	if err = errors.Join(err, sweepErr); err != nil {
+	if ctx.Err() != nil {
+		err = errors.Join(err, errors.New("the run was interrupted, so the report is incomplete"))
+	}
+	if err = errors.Join(err, leftErr); err != nil {
 		fmt.Fprintln(out, "probe-live:", err)
 	}
 	if err != nil || slices.ContainsFunc(results, func(result probes.Result) bool { return result.Failure != "" || result.IsUntested() }) {
@@ -100,7 +98,7 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 
 func announce(out io.Writer, account *live.Account, options probes.Options, pause time.Duration) {
 	fmt.Fprintf(out, "This run creates, at %s in the organization %s and the region %s, and then deletes:\n", account.Machines.Host, account.Org, options.Region)
-	fmt.Fprintf(out, "  - 11 apps named %s*, with a tiny image, free addresses, and 2 certificates that are never issued\n", options.Prefix)
+	fmt.Fprintf(out, "  - 11 apps named %s*, with a tiny image, free addresses, 2 certificates that are never issued, and a deploy token that lasts 5 minutes\n", options.Prefix)
 	fmt.Fprintln(out, "  - about 15 machines of the smallest size and a volume of 1 GB, which Fly bills for a few minutes each")
 	if options.Billed {
 		fmt.Fprintln(out, "  - up to 2 Postgres clusters on the basic plan, a pay-as-you-go Redis database, a bucket and a pair of egress addresses, which Fly bills")
@@ -109,15 +107,21 @@ func announce(out io.Writer, account *live.Account, options probes.Options, paus
 		}
 	}
 	if pause > 0 {
-		fmt.Fprintf(out, "It starts in %s, and takes a few minutes. ", pause)
+		fmt.Fprintf(out, "It starts in %s, and should take about 10 minutes, or longer with Postgres. ", pause)
 	}
 	fmt.Fprintln(out, "Ctrl-C stops it, and it still deletes what it has created.")
 }
 
-// checkAccess makes one error of a token that would fail every experiment.
-func checkAccess(ctx context.Context, account *live.Account) error {
+// checkAccess makes one error of a token or a region that would fail every experiment.
+func checkAccess(ctx context.Context, account *live.Account, region string) error {
 	client := account.Client()
 	defer client.Close()
-	_, err := client.ListApps(ctx, account.Org)
+	if _, err := client.ListApps(ctx, account.Org); err != nil {
+		return err
+	}
+	all, err := client.ListRegions(ctx)
+	if err == nil && !slices.ContainsFunc(all.Regions, func(each fly.Region) bool { return each.Code == region && !each.Deprecated }) {
+		return fmt.Errorf("there is no region %q; `fly platform regions` lists them", region)
+	}
 	return err
 }

@@ -17,9 +17,10 @@ func TestARunLeavesNothing(t *testing.T) {
 		interruptAt, token, want string
 		code                     int
 	}{
-		"without the opt-in":       {token: "token", want: "Not asked: it creates something that is billed"},
+		"without the opt-in":       {token: "token", want: "add BILLED=1"},
 		"interrupted in a cluster": {token: "token", args: []string{"-billed"}, interruptAt: "POST /v1/postgres", want: "interrupted", code: 1},
 		"interrupted in a machine": {token: "token", args: []string{"-billed"}, interruptAt: "POST /v1/apps/{app}/machines", want: "interrupted", code: 1},
+		"in an unknown region":     {token: "token", args: []string{"-region", "zzz"}, want: "Nothing was created", code: 2},
 		"without a token":          {want: "needs FLY_API_TOKEN", code: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -47,7 +48,7 @@ func TestARunLeavesNothing(t *testing.T) {
 			if fly.Settle(); len(fly.Leftovers()) > 0 {
 				t.Errorf("left behind: %q", fly.Leftovers())
 			}
-			if reports, _ := filepath.Glob(filepath.Join(folder, "*", "report.txt")); (len(reports) == 1) != (test.token != "") {
+			if reports, _ := filepath.Glob(filepath.Join(folder, "*", "report.txt")); (len(reports) == 1) != (test.code != 2) {
 				t.Errorf("the reports are %q", reports)
 			}
 		})

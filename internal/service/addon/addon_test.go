@@ -96,7 +96,7 @@ func TestABucketThatWasMadePublicOutsideIsMadePrivateAgain(t *testing.T) {
 	})
 	tf.WantWarning(bucket(), "A bucket is public")
 	tf.MustDo(bucket("public = false"), updatesBucket)
-	wantSettings(t, env, `[] {"accelerate":true,"public":false}`)
+	wantSettings(t, env, `[] {"accelerate":true,"public":false,"website":{"domain_name":""}}`)
 }
 
 func TestTheKeysAreSavedWhenTheRestOfTheCreateFails(t *testing.T) {

@@ -77,7 +77,8 @@ func (r *bucketResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 // toAPI always sets what the configuration sets, because Fly replaces the options whole, and may not echo them.
 func (m bucketModel) toAPI(settings *fly.AddOnSettings, prior bucketModel) {
 	setOption(settings.Options, "public", prior.Public, m.Public)
-	if !m.CustomDomain.IsNull() || !prior.CustomDomain.IsNull() {
+	// flyctl always sends a domain, which is empty for none.
+	if !m.CustomDomain.IsNull() || !prior.CustomDomain.IsNull() || settings.Options.Get("website") == nil {
 		settings.Options.Set(m.CustomDomain.ValueString(), "website", "domain_name")
 	}
 }
@@ -95,7 +96,7 @@ func (r *bucketResource) Create(ctx context.Context, req resource.CreateRequest,
 	plan := framework.Decode[bucketModel](ctx, req.Plan, diags)
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
-	addOn, private, exists := r.create(ctx, &plan.common, fly.AddOnRequest{AddOnSettings: fly.AddOnSettings{Options: fly.Object{"public": plan.Public.ValueBool()}}}, diags)
+	addOn, private, exists := r.create(ctx, &plan.common, fly.AddOnRequest{AddOnSettings: fly.AddOnSettings{Options: fly.Object{"public": plan.Public.ValueBool(), "website": map[string]any{"domain_name": ""}}}}, diags)
 	if !exists {
 		return
 	}

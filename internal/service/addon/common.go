@@ -164,7 +164,7 @@ func setOption(options fly.Object, key string, prior, planned types.Bool) {
 func advice(err error) string {
 	switch {
 	case errors.Is(err, lifecycle.ErrHidden):
-		return "Check the ID, and that the token is of its organization."
+		return "Check the ID. The token may belong to another organization, or to one app."
 	case fly.MessageContains(err, "terms", "tos "):
 		return "Read the partner's terms of service, and set accept_terms = true to agree to them. If the token is not an administrator's, have one agree with flyctl."
 	case fly.MessageContains(err, "taken", "already exists"):

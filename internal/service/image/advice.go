@@ -14,10 +14,14 @@ func advice(err error) string {
 	switch failure, ok := errors.AsType[*registry.Error](err); {
 	case errors.Is(err, fs.ErrNotExist):
 		return "Build the archive, and apply again."
+	case errors.Is(err, context.DeadlineExceeded):
+		return "If the image only needs longer, raise this resource's timeouts. Otherwise check the network and https://status.flyio.net. The layers that have arrived are not sent again."
 	case !ok || errors.Is(err, context.Canceled):
 		return ""
+	case failure.Status == http.StatusUnauthorized && failure.IsFlys:
+		return "Fly does not accept the token: it is expired, revoked or incomplete, or may not use this app's images."
 	case failure.IsDenied() && failure.IsFlys:
-		return "Fly's registry does not accept the token for this app. It may be expired, read-only, or belong to another organization or app."
+		return "The token may not use this app's images. It may be read-only, or belong to another organization or app."
 	case failure.IsDenied():
 		return "Check the image's name. If it is private, check that registry_auth in the provider block has a working login for its registry. " +
 			"If the registry takes its login at a second host, add the same login for that host too. The provider does not read Docker's logins."

@@ -80,7 +80,7 @@ func TestOnlyTheLossOfItsAppRemovesAnImageFromState(t *testing.T) {
 
 	token := env.Variables["FLY_API_TOKEN"]
 	env.Fly.AddToken(token, emulator.Grant{Org: "other"})
-	tf.MustRefuse(config, "does not accept the token", "stays in state")
+	tf.MustRefuse(config, "belong to another organization", "stays in state")
 	env.Fly.AddToken(token, emulator.Grant{})
 	env.WhileFailing("GET /v2/{app}/manifests", func() { tf.MustRefuse(config, "gave up after 7 attempts") })
 	env.Change("DELETE", "/apps/$APP", "")

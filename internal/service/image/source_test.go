@@ -105,7 +105,7 @@ func TestCopyFromAnotherRegistry(t *testing.T) {
 		image := imageWith("source = \"%s/shop:1\"", from.host)
 		config := image + from.provider(password, `request_timeout = "1s"`)
 		from.publish("a", "arm64")
-		tf.MustFail(image, "add its registry to registry_auth")
+		tf.MustFail(image, "registry_auth in the provider block has a working login")
 		tf.MustFail(image+from.provider("a-wrong-one"), "wrong password [redacted]")
 		tf.MustFail(config, "only for linux/arm64", "--platform linux/amd64")
 

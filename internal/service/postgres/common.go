@@ -86,8 +86,8 @@ func readFailed(ctx context.Context, r *service.Keyed, resp *resource.ReadRespon
 // advice returns what to try after an error that is particular to Managed Postgres.
 func advice(err error) string {
 	switch {
-	case errors.Is(err, lifecycle.ErrHidden):
-		return "Check the cluster's ID, and that the token is of its organization. A cluster from before Managed Postgres v2 cannot be managed through this API."
+	case errors.Is(err, lifecycle.ErrHidden), fly.MessageContains(err, "cluster not found"):
+		return "Check the cluster's ID. The token may belong to another organization, or to one app. A cluster from before Managed Postgres v2 cannot be managed through this API."
 	case errors.Is(err, lifecycle.ErrFailed):
 		return "Look at the cluster in Fly's dashboard, or ask Fly's support."
 	case fly.MessageContains(err, "owns objects"):
