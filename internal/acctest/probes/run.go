@@ -76,7 +76,7 @@ func Run(ctx context.Context, account *live.Account, options Options) ([]Result,
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
 	defer cancel()
 	_, err := sweep(ctx, options.Prefix)
-	return slices.Concat(results...), errors.Join(append(leftovers, err)...)
+	return slices.Concat(results...), errors.Join(errors.Join(leftovers...), err)
 }
 
 func (l *lab) run(probe Probe) Result {
