@@ -28,7 +28,10 @@ func (e *Env) CLI() *CLI {
 	}
 	bench, err := build()
 	e.Must(err)
-	return &CLI{Workspace: bench.Workspace(e.t.TempDir(), e.Variables), Binary: bench.Binary, env: e}
+	workspace := bench.Workspace(e.t.TempDir(), e.Variables)
+	// Each command starts the provider several times, and would make certificates for each.
+	workspace.Env = append(workspace.Env, "TF_DISABLE_PLUGIN_TLS=1")
+	return &CLI{Workspace: workspace, Binary: bench.Binary, env: e}
 }
 
 // Configure writes main.tf, adding the terraform block if it has none, and runs init the first time.

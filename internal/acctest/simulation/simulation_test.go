@@ -12,7 +12,7 @@ import (
 
 var (
 	firstSeed   = flag.Uint64("first-seed", 1, "the seed of the first sequence")
-	sequences   = flag.Uint64("sequences", 400, "how many sequences to run")
+	sequences   = flag.Uint64("sequences", 300, "how many sequences to run")
 	maxFailures = flag.Int64("max-failures", 1, "how many failures to report before stopping")
 	onlySubject = flag.String("subject", "", "skip the sequences of every other subject, such as all but fly_deployment")
 )

@@ -87,6 +87,9 @@ func (f corpusFile) flyDeploy(s *site) error {
 
 // TestCorpus reads the folder fly-toml beside FLY_SPEC_DIR, which the project does not carry.
 func TestCorpus(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow under the race detector, and starts nothing at once that other tests do not")
+	}
 	t.Parallel()
 	specs := os.Getenv("FLY_SPEC_DIR")
 	results, _ := filepath.Glob(filepath.Join(specs, "..", "fly-toml", "*", "*.expected"))
