@@ -54,17 +54,25 @@ func (m *Manager) Create(ctx context.Context, org fly.Organization, request fly.
 	}
 	defer release()
 	request.OrgID = org.ID
+	// The partner may add to the name.
+	matches := func(addOn fly.AddOn) bool { return strings.HasPrefix(addOn.Name, request.Name) }
 	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.AddOn]{
 		Noun: "add-on",
 		List: func(ctx context.Context) ([]fly.AddOn, error) {
 			return m.api.ListAddOns(ctx, org.RawSlug, request.Type)
 		},
-		ID: func(addOn fly.AddOn) string { return addOn.ID },
-		// The partner may add to the name.
-		Matches: func(addOn fly.AddOn) bool { return strings.HasPrefix(addOn.Name, request.Name) },
+		ID:      func(addOn fly.AddOn) string { return addOn.ID },
+		Matches: matches,
 		Check: func(before []fly.AddOn) error {
-			if i := slices.IndexFunc(before, func(addOn fly.AddOn) bool { return addOn.Name == request.Name }); i >= 0 {
-				return &fly.ExistsError{What: "one named " + request.Name, ImportID: before[i].ID}
+			for _, listed := range before {
+				if !matches(listed) {
+					continue
+				}
+				// One that was deleted a moment ago keeps its name while it is listed, and Get waits for that to end.
+				_, err := m.Get(ctx, Ref{ID: listed.ID, Type: request.Type, Org: org.RawSlug})
+				if listed.Name == request.Name && !errors.Is(err, fly.ErrGone) {
+					return &fly.ExistsError{What: "an add-on named " + request.Name, ImportID: listed.ID}
+				}
 			}
 			// Only an administrator may accept the terms, and one may have done so already.
 			if !acceptTerms {
@@ -153,7 +161,7 @@ func (m *Manager) Update(ctx context.Context, ref Ref, edit func(*fly.AddOnSetti
 	return m.api.UpdateAddOn(ctx, ref.ID, settings)
 }
 
-// Delete deletes an add-on with its data, and waits until it has left its list, since its name is taken until then.
+// Delete deletes an add-on with its data. If its organization is known, Delete waits until it has left the list.
 func (m *Manager) Delete(ctx context.Context, ref Ref) error {
 	err := m.api.DeleteAddOn(ctx, ref.ID)
 	if err != nil && !fly.IsNotFound(err) {

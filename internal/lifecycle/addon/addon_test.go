@@ -33,6 +33,29 @@ func (f fakeAPI) ListAddOns(context.Context, string, fly.AddOnType) ([]fly.AddOn
 
 func (f fakeAPI) DeleteAddOn(context.Context, string) error { return f.script.Do("Delete") }
 
+func (f fakeAPI) CreateAddOn(context.Context, fly.AddOnRequest) (fly.AddOn, error) {
+	return fake.Write[fly.AddOn](f.script, "Create")
+}
+
+func TestCreateWaitsForTheNameOfADeletedAddOn(t *testing.T) {
+	successor, once := fly.AddOn{ID: "a2", Name: "cache", Type: fly.Redis}, []string{"Create"}
+	listed, suffixed := []fly.AddOn{cache}, []fly.AddOn{{ID: "a1", Name: "cache-x1"}}
+	script := func(read any, lists ...any) fake.Script {
+		return fake.Script{"Get": {read}, "List": lists, "Create": {successor}}
+	}
+	fake.Cases{
+		"it leaves the list":         {Script: script(fake.ErrNotFound, listed, listed, nil), Want: successor, Writes: once},
+		"it stays in the list":       {Script: script(fake.ErrNotFound, listed), ErrText: "an add-on named cache", Waits: 30 * time.Second},
+		"it is not deleted":          {Script: script(cache, listed), ErrText: "an add-on named cache"},
+		"it cannot be read":          {Script: script(fake.ErrUnavailable, listed), ErrText: "an add-on named cache"},
+		"a longer name is in use":    {Script: script(cache, suffixed), Want: successor, Writes: once},
+		"a longer name stays listed": {Script: script(fake.ErrNotFound, suffixed), Want: successor, Writes: once, Waits: 30 * time.Second},
+	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
+		created, err := newManager(api).Create(ctx, fly.Organization{RawSlug: "acme"}, fly.AddOnRequest{Type: fly.Redis, Name: "cache"}, false)
+		return created.Object, err
+	})
+}
+
 func TestAnAddOnIsGoneOnlyOnProof(t *testing.T) {
 	missing := func(lists ...any) fake.Script { return fake.Script{"Get": {fake.ErrNotFound}, "List": lists} }
 	fake.Cases{
