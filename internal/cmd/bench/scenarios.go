@@ -55,7 +55,8 @@ func (b *bench) createAndPlanMany() {
 	floor := b.planFloor()
 	b.withTestbed(emulator.Options{}, func(s testbed) {
 		created := s.apply(machines(200, "nginx"))
-		b.report("Create 200 machines", created, 0, "At most 3 requests a machine", len(created.requests) <= 3*200)
+		lookups := created.count(func(request emulator.Request) bool { return !strings.Contains(request.Route, "/machines") })
+		b.report("Create 200 machines", created, 0, "At most 3 requests a machine, and 4 for the plan's lookups", len(created.requests)-lookups <= 3*200 && lookups <= 4)
 		small := s.emptyPlan(3)
 		b.report("Plan 200 machines", small, floor, "At most 5 requests and 10 times the floor", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
 
