@@ -153,7 +153,8 @@ func (t *tracker) awaitCreated(ctx context.Context, state fly.State, health Heal
 		}
 		return t.suspend(ctx)
 	case health.WaitFor == WaitNone:
-		return nil
+		// Until reads show the machine, whatever comes next would take it for deleted.
+		return t.until(ctx, "to be visible", "", func() (bool, error) { return true, nil })
 	case state == fly.StateStopped, t.machine.Config.IsStandby():
 		return t.awaitPrepared(ctx, health)
 	}

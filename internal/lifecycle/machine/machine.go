@@ -98,6 +98,22 @@ func (m *Manager) Get(ctx context.Context, app, id string) (fly.Machine, error) 
 	return machine, nil
 }
 
+// HiddenUntil returns the time until which reads may not show a machine that is created now.
+func (m *Manager) HiddenUntil() time.Time { return time.Now().Add(m.policy.Windows.NewMachine) }
+
+// GetNew is Get for a machine that reads may not show before hiddenUntil. Until then, a 404 does not prove that it is gone.
+func (m *Manager) GetNew(ctx context.Context, app, id string, hiddenUntil time.Time) (machine fly.Machine, err error) {
+	for {
+		machine, err = m.Get(ctx, app, id)
+		if isMissing := errors.Is(err, fly.ErrGone) && !errors.Is(err, fly.ErrAppGone) && machine.ID == ""; !isMissing || time.Now().After(hiddenUntil) {
+			return machine, err
+		}
+		if err := fly.Sleep(ctx, m.policy.Poll); err != nil {
+			return machine, err
+		}
+	}
+}
+
 // GetCached returns a machine from a recent list of its app. A list can lag, so the
 // result may only confirm what the caller knows; anything else needs Get. The
 // machine's config is shared, and must not be changed.

@@ -47,7 +47,7 @@ func (m *Manager) track(app string, machine fly.Machine) *tracker {
 // trackNew is track for a machine that was just created, which reads may not show yet.
 func (m *Manager) trackNew(app string, machine fly.Machine) *tracker {
 	t := m.track(app, machine)
-	t.hiddenUntil = time.Now().Add(m.policy.Windows.NewMachine)
+	t.hiddenUntil = m.HiddenUntil()
 	return t
 }
 

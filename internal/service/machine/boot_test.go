@@ -7,6 +7,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 const (
@@ -78,6 +79,30 @@ func TestWaitForEndsTheApplySooner(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A refresh that took the 404 of a new machine for its end would plan a duplicate.
+func TestNewMachineThatReadsDoNotShowYetStaysInState(t *testing.T) {
+	start := func(t *testing.T) (*acctest.Env, *acctest.InProcess) {
+		t.Parallel()
+		env := acctest.Emulated(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}})
+		return env, env.InProcess()
+	}
+	t.Run("with no wait for its boot", func(t *testing.T) {
+		_, w := start(t)
+		config := acctest.AppWithNginx(`wait_for = "none"`)
+		w.Must(config)
+		w.WantPlan(config, acctest.Actions{})
+	})
+	t.Run("after Ctrl-C", func(t *testing.T) {
+		_, w := start(t)
+		config := acctest.AppWithNginx("")
+		interrupted := w.ApplyUntil(config, acctest.Interruption{At: func(request emulator.Request) bool {
+			return request.Route == "POST /v1/apps/{app}/machines"
+		}})
+		acctest.WantEqual(t, "interrupted", interrupted, true)
+		w.WantPlan(config, acctest.ReplacesMachine)
+	})
 }
 
 func TestFixedImageStartsAMachineThatACrashingUpdateLeftStopped(t *testing.T) {

@@ -3,6 +3,7 @@ package machine
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -97,6 +98,8 @@ func (m model) rollout() *deploy.Rollout {
 type privateState struct {
 	// PendingCreateID identifies a create request whose outcome is not known. While it is set, the machine's ID is null.
 	PendingCreateID string `json:"pending_tag,omitempty"`
+	// HiddenUntil is set by a create that may have ended before reads showed the machine.
+	HiddenUntil time.Time `json:"hidden_until,omitzero"`
 	// Managed is the result of machineconfig.Managed at the last apply.
 	Managed []string `json:"claimed,omitempty"`
 	// AwaitingHealth is set until the machine has been seen healthy after its last update.

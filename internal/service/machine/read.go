@@ -32,7 +32,7 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
-	machine, err := r.Machines.Get(ctx, app, id)
+	machine, err := r.Machines.GetNew(ctx, app, id, private.HiddenUntil)
 	switch {
 	case hasFinishedItsJob(state, values, machine, err):
 		state.ID, state.State = types.StringValue(id), types.StringValue(string(fly.StateDestroyed))

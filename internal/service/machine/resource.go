@@ -78,12 +78,16 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	private := privateState{Managed: machineconfig.Managed(configValues)}
 	switch {
 	case errors.Is(err, retry.ErrOutcomeUnknown):
-		private.PendingCreateID = createID
+		private.PendingCreateID, private.HiddenUntil = createID, r.Machines.HiddenUntil()
 		r.Failed(diags, "create "+plan.describe(), err, "It is in state as tainted. The next plan looks for it, and replaces it if it is there.")
 	case r.CreateFailed(diags, plan.describe(), err):
 		return
 	default:
+		hiddenUntil := r.Machines.HiddenUntil()
 		machine, err = r.Machines.AwaitCreated(ctx, app, machine, plan.desiredState(), lifecycle.Health{WaitFor: plan.waitFor()})
+		if _, wasSeen := errors.AsType[*lifecycle.BootError](err); err != nil && !wasSeen {
+			private.HiddenUntil = hiddenUntil
+		}
 		r.Failed(diags, "bring up "+plan.describe(), err, append([]string{taintNote(err)}, r.Logs.Quote(requestCtx, err)...)...)
 		// After terraform untaint, the next apply must still see it healthy.
 		private.AwaitingHealth = err != nil && plan.desiredState() != fly.StateStopped && !config.IsStandby()

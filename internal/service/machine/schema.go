@@ -54,7 +54,7 @@ func ownSchema() schema.Schema {
 			"wait_for": schema.StringAttribute{
 				MarkdownDescription: "What an apply waits for after a boot. `healthy`: the checks pass or, without checks, the machine stays up for the provider's `crash_watch`. " +
 					"A machine with neither services nor checks may also exit with 0. " +
-					"`started`: it has booted. `none`: nothing. Default `healthy`. Changing it does not restart any machine.",
+					"`started`: it has booted. `none`: only that Fly shows the machine. Default `healthy`. Changing it does not restart any machine.",
 				Optional: true, Validators: []validator.String{stringvalidator.OneOf("healthy", "started", "none")},
 			},
 			"rollout": schema.SingleNestedAttribute{
