@@ -83,19 +83,18 @@ func TestWaitForEndsTheApplySooner(t *testing.T) {
 
 // A refresh that took the 404 of a new machine for its end would plan a duplicate.
 func TestNewMachineThatReadsDoNotShowYetStaysInState(t *testing.T) {
-	start := func(t *testing.T) (*acctest.Env, *acctest.InProcess) {
+	start := func(t *testing.T) *acctest.InProcess {
 		t.Parallel()
-		env := acctest.Emulated(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}})
-		return env, env.InProcess()
+		return acctest.Emulated(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}}).InProcess()
 	}
 	t.Run("with no wait for its boot", func(t *testing.T) {
-		_, w := start(t)
+		w := start(t)
 		config := acctest.AppWithNginx(`wait_for = "none"`)
 		w.Must(config)
 		w.WantPlan(config, acctest.Actions{})
 	})
 	t.Run("after Ctrl-C", func(t *testing.T) {
-		_, w := start(t)
+		w := start(t)
 		config := acctest.AppWithNginx("")
 		interrupted := w.ApplyUntil(config, acctest.Interruption{At: func(request emulator.Request) bool {
 			return request.Route == "POST /v1/apps/{app}/machines"
