@@ -72,7 +72,7 @@ func (p *planner) planResource(ctx context.Context, address string) error {
 	_, schema := p.provider.schemaOf(address)
 	prior := p.workspace.load(address, schema)
 	var err error
-	if !prior.Value.IsNull() {
+	if !prior.Value.IsNull() && !p.workspace.SkipRefresh {
 		if prior, err = p.provider.read(ctx, address, prior); err != nil {
 			return err
 		}

@@ -60,6 +60,8 @@ type Workspace struct {
 	// Parallelism is the most operations that run at once. If it is 0 or 1,
 	// they run on the caller's goroutine, always in the same order.
 	Parallelism int
+	// SkipRefresh plans from the state as it is, as -refresh=false does.
+	SkipRefresh bool
 	// State holds the resources by address.
 	State map[string]Object
 

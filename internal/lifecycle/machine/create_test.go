@@ -66,3 +66,16 @@ func TestANewMachineIsGoneOnlyOnProof(t *testing.T) {
 		return machine.ID, err
 	})
 }
+
+func TestOnlyAMachineThatMayBeNewIsAwaited(t *testing.T) {
+	neverShows := fake.Script{"Get m1": {fake.ErrNotFound}, "ConfirmGone": {fly.ErrGone}}
+	for lastSeen, want := range map[fly.State]error{fly.StateCreated: fly.ErrGone, fly.StateStarting: fly.ErrGone, fly.StateStarted: nil, fly.StateStopped: nil} {
+		var waits time.Duration
+		if want != nil {
+			waits = policy.Windows.NewMachine
+		}
+		fake.Cases{string(lastSeen): {Script: neverShows, Err: want, Waits: waits}}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
+			return nil, newManager(api).AwaitVisible(ctx, "shop", "m1", lastSeen)
+		})
+	}
+}

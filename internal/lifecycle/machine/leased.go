@@ -65,6 +65,13 @@ func (m *Manager) TryLease(ctx context.Context, app string, machine fly.Machine)
 
 func (m *Manager) tryLease(ctx context.Context, lease *lease, machine fly.Machine) (*Leased, error) {
 	got, err := lease.request(ctx, lease.ref())
+	if fly.IsNotFound(err) && mayBeNew(machine.State) {
+		// A list may show a new machine before its own routes do.
+		if err := m.AwaitVisible(ctx, lease.app, machine.ID, machine.State); err != nil {
+			return nil, err
+		}
+		got, err = lease.request(ctx, lease.ref())
+	}
 	if _, held := errors.AsType[*HeldError](err); err != nil && !held && !fly.IsTransient(err) {
 		if _, readErr := m.Get(ctx, lease.app, machine.ID); errors.Is(readErr, fly.ErrGone) {
 			return nil, readErr

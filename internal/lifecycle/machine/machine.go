@@ -114,6 +114,18 @@ func (m *Manager) GetNew(ctx context.Context, app, id string, hiddenUntil time.T
 	}
 }
 
+// AwaitVisible waits until reads show a machine that may be new, going by the state in which it was last seen.
+// It sends no request for any other machine.
+func (m *Manager) AwaitVisible(ctx context.Context, app, id string, lastSeen fly.State) error {
+	if !mayBeNew(lastSeen) {
+		return nil
+	}
+	_, err := m.GetNew(ctx, app, id, m.HiddenUntil())
+	return err
+}
+
+func mayBeNew(state fly.State) bool { return state == fly.StateCreated || state == fly.StateStarting }
+
 // GetCached returns a machine from a recent list of its app. A list can lag, so the
 // result may only confirm what the caller knows; anything else needs Get. The
 // machine's config is shared, and must not be changed.

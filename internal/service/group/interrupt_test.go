@@ -160,3 +160,24 @@ func TestRetryOfAKilledDeployDoesNotRollBackToTheSameConfig(t *testing.T) {
 		s.wantServing(1, s.Fly.ImageDigest(v1))
 	})
 }
+
+// If the 404 of a new member were taken for its end, a destroy would leave an orphan, and a deploy would make a duplicate.
+func TestMemberThatReadsDoNotShowYetIsNotLost(t *testing.T) {
+	t.Parallel()
+	two := web(v1, "ams = 2")
+	for name, next := range map[string]struct {
+		config   string
+		machines int
+	}{"destroy": {"", 0}, "deploy": {two, 2}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}})
+			s.mustApply(web(v1, "ams = 1"))
+			killed := s.tf.ApplyUntil(two, acctest.Interruption{Killed: true, At: func(emulator.Request) bool { return len(s.Fly.Machines(s.App)) == 2 }})
+			acctest.WantEqual(t, "killed", killed, true)
+			s.ExpireLeases()
+			s.mustApply(next.config)
+			acctest.WantEqual(t, "machines", len(s.Fly.Machines(s.App)), next.machines)
+		})
+	}
+}

@@ -81,26 +81,36 @@ func TestWaitForEndsTheApplySooner(t *testing.T) {
 	}
 }
 
-// A refresh that took the 404 of a new machine for its end would plan a duplicate.
-func TestNewMachineThatReadsDoNotShowYetStaysInState(t *testing.T) {
-	start := func(t *testing.T) *acctest.InProcess {
+// If the 404 of a new machine were taken for its end, a refresh would plan a duplicate, and a destroy would leave an orphan.
+func TestNewMachineThatReadsDoNotShowYetIsNotLost(t *testing.T) {
+	start := func(t *testing.T) (*acctest.Env, *acctest.InProcess) {
 		t.Parallel()
-		return acctest.Emulated(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}}).InProcess()
+		env := acctest.Emulated(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}})
+		return env, env.InProcess()
 	}
-	t.Run("with no wait for its boot", func(t *testing.T) {
-		w := start(t)
+	interruptCreate := func(t *testing.T, w *acctest.InProcess) {
+		interrupted := w.ApplyUntil(acctest.AppWithNginx(""), acctest.Interruption{At: func(request emulator.Request) bool {
+			return request.Route == "POST /v1/apps/{app}/machines"
+		}})
+		acctest.WantEqual(t, "interrupted", interrupted, true)
+	}
+	t.Run("a plan with no wait for its boot", func(t *testing.T) {
+		_, w := start(t)
 		config := acctest.AppWithNginx(`wait_for = "none"`)
 		w.Must(config)
 		w.WantPlan(config, acctest.Actions{})
 	})
-	t.Run("after Ctrl-C", func(t *testing.T) {
-		w := start(t)
-		config := acctest.AppWithNginx("")
-		interrupted := w.ApplyUntil(config, acctest.Interruption{At: func(request emulator.Request) bool {
-			return request.Route == "POST /v1/apps/{app}/machines"
-		}})
-		acctest.WantEqual(t, "interrupted", interrupted, true)
-		w.WantPlan(config, acctest.ReplacesMachine)
+	t.Run("a plan after Ctrl-C", func(t *testing.T) {
+		_, w := start(t)
+		interruptCreate(t, w)
+		w.WantPlan(acctest.AppWithNginx(""), acctest.ReplacesMachine)
+	})
+	t.Run("a destroy with no refresh after Ctrl-C", func(t *testing.T) {
+		env, w := start(t)
+		interruptCreate(t, w)
+		w.SkipRefresh = true
+		w.Must(acctest.AppOnly)
+		acctest.WantEqual(t, "machines", len(env.Fly.Machines(env.App)), 0)
 	})
 }
 

@@ -182,6 +182,10 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 
 	id, err := r.idOf(ctx, state, private)
 	if err == nil {
+		// The destroy of a tainted machine gets no private state, so only its state tells that it may be new.
+		err = fly.IgnoreGone(r.Machines.AwaitVisible(ctx, state.App.ValueString(), id, fly.State(state.State.ValueString())))
+	}
+	if err == nil {
 		next := framework.Successor[successor](ctx, req, resp)
 		handover := lifecycle.Handover{Region: state.Region.ValueString(), KeepsName: next.Name == state.Name.ValueString()}
 		if !handover.KeepsName {
