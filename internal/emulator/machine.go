@@ -36,6 +36,7 @@ type machine struct {
 	host                 *host
 	volume               *volume
 	hidden               bool
+	hiddenRequests       int
 
 	// versions holds the machine's versions, newest first.
 	versions []machineVersion

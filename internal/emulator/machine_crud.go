@@ -37,7 +37,19 @@ func (s *Server) onMachine(next handler) handler {
 		if c.machine == nil || c.machine.hidden && !c.direct {
 			return reply{}, notFound("machine")
 		}
+		if c.machine.hiddenRequests > 0 && !c.direct {
+			c.machine.hiddenRequests--
+			return reply{}, notFound("machine")
+		}
 		return next(c)
+	})
+}
+
+// HideMachine answers the next requests for a machine with 404, as Fly may for a new one. Lists still show it.
+func (s *Server) HideMachine(app, id string, requests int) error {
+	return s.withMachine(app, id, func(m *machine) error {
+		m.hiddenRequests = requests
+		return nil
 	})
 }
 

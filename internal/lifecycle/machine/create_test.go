@@ -3,7 +3,6 @@ package machine
 import (
 	"context"
 	"testing"
-	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/fake"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -47,35 +46,5 @@ func TestCreateLeavesTheCallersConfigAlone(t *testing.T) {
 	config := mounting("data")
 	if _, err := newManager(api).Create(t.Context(), webSpec(config)); err != nil || !config.Equal(mounting("data")) {
 		t.Errorf("got the config %v and the error %v", config, err)
-	}
-}
-
-func TestANewMachineIsGoneOnlyOnProof(t *testing.T) {
-	const hidden = 10 * time.Second
-	script := func(proof error, reads ...any) fake.Script {
-		return fake.Script{"Get m1": reads, "ConfirmGone": {proof}}
-	}
-	fake.Cases{
-		"it shows late":      {Script: script(fly.ErrGone, fake.ErrNotFound, fly.Machine{ID: "m1"}), Want: "m1"},
-		"it never shows":     {Script: script(fly.ErrGone, fake.ErrNotFound), Err: fly.ErrGone, Waits: hidden},
-		"it reads destroyed": {Script: script(fly.ErrGone, fly.Machine{ID: "m1", State: fly.StateDestroyed}), Err: fly.ErrGone},
-		"its app is gone":    {Script: script(fly.ErrAppGone, fake.ErrNotFound), Err: fly.ErrAppGone},
-		"the time runs out":  {Script: script(fly.ErrGone, fake.ErrNotFound), Timeout: time.Second, Err: context.DeadlineExceeded},
-	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
-		machine, err := newManager(api).GetNew(ctx, "shop", "m1", time.Now().Add(hidden))
-		return machine.ID, err
-	})
-}
-
-func TestOnlyAMachineThatMayBeNewIsAwaited(t *testing.T) {
-	neverShows := fake.Script{"Get m1": {fake.ErrNotFound}, "ConfirmGone": {fly.ErrGone}}
-	for lastSeen, want := range map[fly.State]error{fly.StateCreated: fly.ErrGone, fly.StateStarting: fly.ErrGone, fly.StateStarted: nil, fly.StateStopped: nil} {
-		var waits time.Duration
-		if want != nil {
-			waits = policy.Windows.NewMachine
-		}
-		fake.Cases{string(lastSeen): {Script: neverShows, Err: want, Waits: waits}}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
-			return nil, newManager(api).AwaitVisible(ctx, "shop", "m1", lastSeen)
-		})
 	}
 }

@@ -65,15 +65,12 @@ func (m *Manager) TryLease(ctx context.Context, app string, machine fly.Machine)
 
 func (m *Manager) tryLease(ctx context.Context, lease *lease, machine fly.Machine) (*Leased, error) {
 	got, err := lease.request(ctx, lease.ref())
-	if fly.IsNotFound(err) && mayBeNew(machine.State) {
-		// A list may show a new machine before its own routes do.
-		if err := m.AwaitVisible(ctx, lease.app, machine.ID, machine.State); err != nil {
-			return nil, err
-		}
-		got, err = lease.request(ctx, lease.ref())
-	}
 	if _, held := errors.AsType[*HeldError](err); err != nil && !held && !fly.IsTransient(err) {
-		if _, readErr := m.Get(ctx, lease.app, machine.ID); errors.Is(readErr, fly.ErrGone) {
+		switch _, readErr := m.Get(ctx, lease.app, machine.ID); {
+		case readErr == nil && fly.IsNotFound(err):
+			// The machine is new, and Get has waited until its routes show it.
+			got, err = lease.request(ctx, lease.ref())
+		case errors.Is(readErr, fly.ErrGone), fly.IsNotFound(err):
 			return nil, readErr
 		}
 	}

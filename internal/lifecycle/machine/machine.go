@@ -86,46 +86,6 @@ func New(api API, policy retry.Policy, volumes Volumes, crashWatch time.Duration
 	}}
 }
 
-// Get reads a machine. For a destroyed one it returns fly.ErrGone, along with the record if Fly still has it.
-func (m *Manager) Get(ctx context.Context, app, id string) (fly.Machine, error) {
-	machine, err := m.api.GetMachine(ctx, app, id)
-	if err != nil {
-		return machine, m.api.ConfirmGone(ctx, app, err)
-	}
-	if machine.IsGone() {
-		return machine, fly.ErrGone
-	}
-	return machine, nil
-}
-
-// HiddenUntil returns the time until which reads may not show a machine that is created now.
-func (m *Manager) HiddenUntil() time.Time { return time.Now().Add(m.policy.Windows.NewMachine) }
-
-// GetNew is Get for a machine that reads may not show before hiddenUntil. Until then, a 404 does not prove that it is gone.
-func (m *Manager) GetNew(ctx context.Context, app, id string, hiddenUntil time.Time) (machine fly.Machine, err error) {
-	for {
-		machine, err = m.Get(ctx, app, id)
-		if isMissing := errors.Is(err, fly.ErrGone) && !errors.Is(err, fly.ErrAppGone) && machine.ID == ""; !isMissing || time.Now().After(hiddenUntil) {
-			return machine, err
-		}
-		if err := fly.Sleep(ctx, m.policy.Poll); err != nil {
-			return machine, err
-		}
-	}
-}
-
-// AwaitVisible waits until reads show a machine that may be new, going by the state in which it was last seen.
-// It sends no request for any other machine.
-func (m *Manager) AwaitVisible(ctx context.Context, app, id string, lastSeen fly.State) error {
-	if !mayBeNew(lastSeen) {
-		return nil
-	}
-	_, err := m.GetNew(ctx, app, id, m.HiddenUntil())
-	return err
-}
-
-func mayBeNew(state fly.State) bool { return state == fly.StateCreated || state == fly.StateStarting }
-
 // GetCached returns a machine from a recent list of its app. A list can lag, so the
 // result may only confirm what the caller knows; anything else needs Get. The
 // machine's config is shared, and must not be changed.

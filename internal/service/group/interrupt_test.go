@@ -162,7 +162,7 @@ func TestRetryOfAKilledDeployDoesNotRollBackToTheSameConfig(t *testing.T) {
 }
 
 // If the 404 of a new member were taken for its end, a destroy would leave an orphan, and a deploy would make a duplicate.
-func TestMemberThatReadsDoNotShowYetIsNotLost(t *testing.T) {
+func TestMemberThatOnlyTheListShowsIsNotLost(t *testing.T) {
 	t.Parallel()
 	two := web(v1, "ams = 2")
 	for name, next := range map[string]struct {
@@ -171,11 +171,15 @@ func TestMemberThatReadsDoNotShowYetIsNotLost(t *testing.T) {
 	}{"destroy": {"", 0}, "deploy": {two, 2}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}})
+			s := newSite(t, emulator.Options{})
 			s.mustApply(web(v1, "ams = 1"))
 			killed := s.tf.ApplyUntil(two, acctest.Interruption{Killed: true, At: func(emulator.Request) bool { return len(s.Fly.Machines(s.App)) == 2 }})
 			acctest.WantEqual(t, "killed", killed, true)
+			s.Fly.Settle()
 			s.ExpireLeases()
+			for _, machine := range s.Fly.Machines(s.App) {
+				s.Must(s.Fly.HideMachine(s.App, machine.ID, 3))
+			}
 			s.mustApply(next.config)
 			acctest.WantEqual(t, "machines", len(s.Fly.Machines(s.App)), next.machines)
 		})

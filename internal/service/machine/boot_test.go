@@ -114,6 +114,27 @@ func TestNewMachineThatReadsDoNotShowYetIsNotLost(t *testing.T) {
 	})
 }
 
+func TestMachineThatOnlyTheListShowsIsNotLost(t *testing.T) {
+	env, w := acctest.StartInProcess(t)
+	w.Must(acctest.AppWithNginx(""))
+	id := env.OnlyMachine().ID
+	hide := func() { env.Must(env.Fly.HideMachine(env.App, id, 2)) }
+
+	delete(w.State, acctest.MachineAddress)
+	hide()
+	w.MustImport(acctest.MachineAddress, "$APP,"+id)
+	hide()
+	w.WantPlan(acctest.AppWithNginx(""), nil)
+
+	w.SkipRefresh = true
+	hide()
+	w.Must(acctest.AppWithNginx(`cmd = ["a"]`))
+	acctest.WantEqual(t, "the updated machine", env.OnlyMachine().ID, id)
+	hide()
+	w.Must(acctest.AppOnly)
+	acctest.WantEqual(t, "machines", len(env.Fly.Machines(env.App)), 0)
+}
+
 func TestFixedImageStartsAMachineThatACrashingUpdateLeftStopped(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
 		w.Must(acctest.AppWithNginx(""))
