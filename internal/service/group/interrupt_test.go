@@ -3,6 +3,7 @@ package group_test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -183,5 +184,18 @@ func TestMemberThatOnlyTheListShowsIsNotLost(t *testing.T) {
 			s.mustApply(next.config)
 			acctest.WantEqual(t, "machines", len(s.Fly.Machines(s.App)), next.machines)
 		})
+	}
+}
+
+func TestMemberThatOnlyTheListEverShowsFailsTheRun(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, emulator.Options{})
+	s.mustApply(web(v1, "ams = 1"))
+	s.Timing.Windows.NewMachine = 10 * time.Millisecond
+	s.Must(s.Fly.HideMachine(s.App, s.OnlyMachine().ID, math.MaxInt))
+	for _, config := range []string{web(v2, "ams = 1"), ""} {
+		acctest.WantText(t, s.mustFail(config), "its app lists it")
+		acctest.WantEqual(t, "the group in state", s.tf.Attr(address, "name"), "web")
+		acctest.WantEqual(t, "machines", len(s.Fly.Machines(s.App)), 1)
 	}
 }

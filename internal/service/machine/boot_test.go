@@ -1,6 +1,7 @@
 package machine_test
 
 import (
+	"math"
 	"net/http"
 	"testing"
 	"time"
@@ -86,7 +87,18 @@ func TestNewMachineThatReadsDoNotShowYetIsNotLost(t *testing.T) {
 	start := func(t *testing.T) (*acctest.Env, *acctest.InProcess) {
 		t.Parallel()
 		env := acctest.Emulated(t, emulator.Options{BootTime: time.Second, Quirks: emulator.Quirks{NewMachineHidden: true}})
+		env.Timing.Windows.NewMachine = time.Minute
 		return env, env.InProcess()
+	}
+	// The list may lag too, so what a run knows from state must be enough.
+	hideAndBreakTheList := func(t *testing.T, env *acctest.Env) {
+		env.Must(env.Fly.HideMachine(env.App, acctest.Only(t, env.Fly.Machines(env.App)).ID, 2))
+		env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+			if request.Route != "GET /v1/apps/{app}/machines" {
+				return nil
+			}
+			return &emulator.Fault{Kind: emulator.Fault500}
+		})
 	}
 	interruptCreate := func(t *testing.T, w *acctest.InProcess) {
 		interrupted := w.ApplyUntil(acctest.AppWithNginx(""), acctest.Interruption{At: func(request emulator.Request) bool {
@@ -101,14 +113,16 @@ func TestNewMachineThatReadsDoNotShowYetIsNotLost(t *testing.T) {
 		w.WantPlan(config, acctest.Actions{})
 	})
 	t.Run("a plan after Ctrl-C", func(t *testing.T) {
-		_, w := start(t)
+		env, w := start(t)
 		interruptCreate(t, w)
+		hideAndBreakTheList(t, env)
 		w.WantPlan(acctest.AppWithNginx(""), acctest.ReplacesMachine)
 	})
 	t.Run("a destroy with no refresh after Ctrl-C", func(t *testing.T) {
 		env, w := start(t)
 		interruptCreate(t, w)
 		w.SkipRefresh = true
+		hideAndBreakTheList(t, env)
 		w.Must(acctest.AppOnly)
 		acctest.WantEqual(t, "machines", len(env.Fly.Machines(env.App)), 0)
 	})
@@ -133,6 +147,18 @@ func TestMachineThatOnlyTheListShowsIsNotLost(t *testing.T) {
 	hide()
 	w.Must(acctest.AppOnly)
 	acctest.WantEqual(t, "machines", len(env.Fly.Machines(env.App)), 0)
+}
+
+func TestMachineThatOnlyTheListEverShowsFailsTheRun(t *testing.T) {
+	env, w := acctest.StartInProcess(t)
+	w.Must(acctest.AppWithNginx(""))
+	id := env.OnlyMachine().ID
+	env.Timing.Windows.NewMachine = 10 * time.Millisecond
+	env.Must(env.Fly.HideMachine(env.App, id, math.MaxInt))
+	for _, w.SkipRefresh = range []bool{false, true} {
+		w.MustFail(acctest.AppOnly, "its app lists it")
+		acctest.WantEqual(t, "the machine in state", w.Attr(acctest.MachineAddress, "id"), id)
+	}
 }
 
 func TestFixedImageStartsAMachineThatACrashingUpdateLeftStopped(t *testing.T) {
