@@ -37,6 +37,8 @@ type App struct {
 	// ReleaseCommand is the config of the machine that runs it, without an image. It is nil if there is no such command.
 	ReleaseCommand fly.Config
 	Warnings       []Warning
+	// IsEmpty is set if the file sets nothing, as after a template that failed. Source's overrides do not count.
+	IsEmpty bool
 	Settings
 
 	hostDedicationID string
@@ -100,7 +102,8 @@ func Load(source Source) (App, error) {
 		return App{}, err
 	}
 	l := &loader{readFile: source.ReadFile}
-	if len(tree) == 0 {
+	isEmpty := len(tree) == 0
+	if isEmpty {
 		l.warn("the text", "The file sets nothing, so the app gets one process group named app, with no services.")
 	}
 	if l.rewrite(tree); l.problems != nil {
@@ -116,7 +119,7 @@ func Load(source Source) (App, error) {
 
 	app := App{
 		PrimaryRegion: l.PrimaryRegion, DefaultGroup: l.defaultGroup(), Definition: toObject(l.file), ReleaseCommand: l.releaseConfig(),
-		Settings: l.settings(), hostDedicationID: l.HostDedicationID,
+		IsEmpty: isEmpty, Settings: l.settings(), hostDedicationID: l.HostDedicationID,
 	}
 	if l.Build != nil {
 		app.Image = l.Build.Image

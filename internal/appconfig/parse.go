@@ -25,6 +25,9 @@ const (
 	YAML Format = "yaml"
 )
 
+// ErrSyntax is the cause of an error for a text that does not have the syntax of its format.
+var ErrSyntax = errors.New("the file is not valid")
+
 // table is a part of the file before it is decoded. Its values are raw, as the parser of its format returns them.
 type table = map[string]any
 
@@ -55,7 +58,7 @@ func parse(text string, format Format) (table, error) {
 		if before, _, found := strings.Cut(text, "\u00a0"); found {
 			err = fmt.Errorf("%w; line %d has a no-break space, which does not count as a space", err, 1+strings.Count(before, "\n"))
 		}
-		return nil, fmt.Errorf("the file is not valid %s: %w", strings.ToUpper(string(format)), err)
+		return nil, fmt.Errorf("%w %s: %w", ErrSyntax, strings.ToUpper(string(format)), err)
 	}
 	if tree == nil {
 		tree = table{}
@@ -146,10 +149,4 @@ func describe(wanted reflect.Type) string {
 	default:
 		return "a whole number, without quotes"
 	}
-}
-
-// IsWellFormed reports whether a text has the syntax of a format.
-func IsWellFormed(text string, format Format) bool {
-	_, err := parse(text, format)
-	return err == nil
 }

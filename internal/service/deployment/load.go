@@ -1,9 +1,14 @@
 package deployment
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -53,27 +58,34 @@ func (m model) load(diags *diag.Diagnostics) appconfig.App {
 		App: m.App.ValueString(), PrimaryRegion: textOf(m.PrimaryRegion), Env: env,
 	})
 	if err != nil {
-		diags.AddAttributeError(path.Root("config"), invalidConfig, framework.Explain(err, m.loadNotes()...))
+		diags.AddAttributeError(path.Root("config"), invalidConfig, framework.Explain(err, m.loadNotes(err)...))
 	}
 	return app
 }
 
-// loadNotes names the likely cause of a file that cannot be parsed.
-func (m model) loadNotes() []string {
-	switch text := m.Config.ValueString(); {
-	case filepath.Ext(text) == ".toml" || filepath.Ext(text) == ".json" || filepath.Ext(text) == ".yaml":
-		return []string{fmt.Sprintf("config takes the file's text, not its path. Write config = file(%q).", text)}
-	case m.ConfigFormat.IsNull() && !appconfig.IsWellFormed(text, appconfig.TOML):
+// loadNotes names the likely cause of a file that cannot be parsed. It does not quote the text, which may be sensitive.
+func (m model) loadNotes(err error) []string {
+	switch {
+	case !errors.Is(err, appconfig.ErrSyntax):
+		return nil
+	case looksLikePath(m.Config.ValueString()):
+		return []string{`config takes the file's text, not its path. Pass the path to the function file, as in config = file("fly.toml").`}
+	case m.ConfigFormat.IsNull():
 		return []string{`If the text is JSON or YAML, set config_format = "json" or "yaml".`}
 	}
 	return nil
 }
 
-// referredFiles reads each file once, within one limit for all.
+func looksLikePath(text string) bool {
+	isOneLine := !strings.Contains(text, "\n")
+	return isOneLine && slices.Contains([]string{".toml", ".json", ".yaml", ".yml"}, filepath.Ext(text))
+}
+
+// referredFiles reads each file once, within one limit for all. Its errors do not quote a path, which is a value of the configuration.
 type referredFiles struct {
 	baseDir  string
 	contents map[string][]byte
-	size     int64
+	size     int
 }
 
 func (f *referredFiles) read(name string) ([]byte, error) {
@@ -83,18 +95,35 @@ func (f *referredFiles) read(name string) ([]byte, error) {
 	if content, ok := f.contents[name]; ok {
 		return content, nil
 	}
+	content, err := readAtMost(name, maxReferredBytes-f.size+1)
+	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("%w; a relative path starts in base_dir, or else in Terraform's working directory", withPath.Err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A file that is refused counts too, so that naming it many times does not read it many times.
+	f.size += len(content)
+	if f.size > maxReferredBytes {
+		return nil, errors.New("with it, the files hold more than the provider's limit of 4 MB; put large files in the image")
+	}
+	f.contents[name] = content
+	return content, nil
+}
+
+func readAtMost(name string, limit int) ([]byte, error) {
 	info, err := os.Stat(name)
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w; a relative path starts in base_dir, or else in Terraform's working directory", err)
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	case f.size+info.Size() > maxReferredBytes:
-		return nil, fmt.Errorf("with %s, the files hold more than the provider's limit of 4 MB; put large files in the image", name)
+	if err != nil {
+		return nil, err
 	}
-	content, err := os.ReadFile(name) //nolint:gosec // The user's own configuration names the file.
-	if err == nil {
-		f.contents[name], f.size = content, f.size+info.Size()
+	// Opening a named pipe would wait for a writer.
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
 	}
-	return content, err
+	file, err := os.Open(name) //nolint:gosec // The user's own configuration names the file.
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, int64(limit)))
 }
