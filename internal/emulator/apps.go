@@ -39,6 +39,7 @@ type app struct {
 	secrets, propagatedSecrets secretSet
 	timeline                   servingLog
 	history                    []MachineEvent
+	commands                   []*Command
 	// images is nil until the first request for it.
 	images *repository.Repository
 	logs   logs.Store

@@ -23,11 +23,17 @@ const (
 // staysUp reports whether the machine's process runs until it is stopped.
 func (b behaviour) staysUp() bool { return b == runsNormally || b == unhealthy }
 
+// endsAtOnce reports whether the machine's process starts, and ends a moment later.
+func (b behaviour) endsAtOnce() bool { return b == crashes || b == outOfMemory || b == exitsZero }
+
 // behaviourOf decides what the machine would do if it booted now.
-func (s *Server) behaviourOf(m *machine) behaviour {
+func (s *Server) behaviourOf(m *machine) behaviour { return s.behaviourWith(m, m.nextSecrets()) }
+
+// behaviourWith decides what the machine would do if it booted with some secrets.
+func (s *Server) behaviourWith(m *machine, secrets secretSet) behaviour {
 	b := s.imageBehaviour(m.config, m.images)
 	if b == runsNormally {
-		b = secretBehaviour(m.nextSecrets())
+		b = secretBehaviour(secrets)
 	}
 	switch {
 	case m.config.isDeployCommand() && (b.staysUp() || b == exitsZero):
@@ -73,13 +79,6 @@ func commandBehaviour(words []string) behaviour {
 	default:
 		return runsNormally
 	}
-}
-
-// isDeployCommand reports whether the config is that of a release command or a machine check.
-func (c *machineConfig) isDeployCommand() bool {
-	_, release := c.Env["RELEASE_COMMAND"]
-	_, test := c.Env["FLY_TEST_COMMAND"]
-	return release || test
 }
 
 // deployCommandBehaviour lets a release command or a machine check succeed unless it plainly

@@ -125,6 +125,7 @@ func (s *Server) SilenceCheck(name string, silent bool) {
 	defer s.unlock()
 	resumed := s.silentChecks[name] && !silent
 	s.silentChecks[name] = silent
+	s.recordSleepers(s.liveApps()...)
 	if !resumed {
 		return
 	}

@@ -35,8 +35,9 @@
 // # Testing with it
 //
 // Inspect what exists with methods such as [Server.Apps], [Server.Machines] and
-// [Server.Leftovers], and what happened with [Server.Requests], [Server.Timeline] and
-// [Server.History]. Simulate changes made outside Terraform with [Server.Do] and the Seed methods,
+// [Server.Leftovers], and what happened with [Server.Requests], [Server.Timeline],
+// [Server.History] and [Server.Commands]. Judge what a user would see by [Server.CanServe] and
+// [Volume.Data]. Simulate changes made outside Terraform with [Server.Do] and the Seed methods,
 // then call [Server.Settle]. Inject faults with [Server.SetFaults]. All methods are safe for
 // concurrent use, also from inside the request and fault hooks.
 //

@@ -76,6 +76,13 @@ func (f fly) check(err error) {
 	}
 }
 
+func (f fly) refused(err error, text string) {
+	f.t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		f.t.Fatalf("got the error %v, want one with %q", err, text)
+	}
+}
+
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {

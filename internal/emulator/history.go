@@ -1,6 +1,8 @@
 package emulator
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +21,7 @@ const (
 	CauseOutside
 	// CauseProxy is the proxy's autostop or autostart.
 	CauseProxy
-	// CauseMachine is a later step, such as a boot, an exit or a check's result.
+	// CauseMachine is a later step, such as a boot, an exit, a check's result or the expiry of a lease.
 	CauseMachine
 )
 
@@ -33,8 +35,14 @@ func (c Cause) String() string {
 
 // MachineEvent is a machine as it was just after a change.
 type MachineEvent struct {
-	Time                                                        time.Time
-	MachineID, Region, InstanceID, State, VolumeID, ImageDigest string
+	Time                                                              time.Time
+	MachineID, Name, Region, InstanceID, State, VolumeID, ImageDigest string
+	// Config, Data and CanServe are as in [Machine]. Config is shared and must not be changed.
+	Config   json.RawMessage
+	Data     string
+	CanServe bool
+	// Leased is set while anybody holds the machine's lease.
+	Leased bool
 	// Secrets are those of the last boot. The three maps are shared and must not be changed.
 	Metadata, Env, Secrets map[string]string
 	// Healthy is as in [Machine]. Serving is set if the machine is also uncordoned and on a
@@ -51,7 +59,8 @@ func (e *MachineEvent) sameMachine(other *MachineEvent) bool {
 		e.VolumeID == other.VolumeID && e.ImageDigest == other.ImageDigest &&
 		e.Healthy == other.Healthy && e.Serving == other.Serving && e.Cordoned == other.Cordoned &&
 		e.Unreachable == other.Unreachable && e.Standby == other.Standby &&
-		maps.Equal(e.Metadata, other.Metadata) && maps.Equal(e.Env, other.Env) && maps.Equal(e.Secrets, other.Secrets)
+		e.CanServe == other.CanServe && e.Leased == other.Leased && e.Data == other.Data &&
+		bytes.Equal(e.Config, other.Config) && maps.Equal(e.Secrets, other.Secrets)
 }
 
 // recordChange brings the app's timeline and history up to date with a machine.
@@ -61,8 +70,9 @@ func (s *Server) recordChange(m *machine) {
 		return
 	}
 	now := MachineEvent{
-		Time: s.now, MachineID: m.id, Region: m.region, InstanceID: m.instanceID(), State: m.state,
+		Time: s.now, MachineID: m.id, Name: m.name, Region: m.region, InstanceID: m.instanceID(), State: m.state,
 		VolumeID: m.config.mountedVolume(), ImageDigest: m.image.Digest,
+		Config: m.config.echo, Data: m.data(), CanServe: s.canServe(m), Leased: s.leased(m),
 		Metadata: m.config.Metadata, Env: m.config.Env, Secrets: m.bootSecrets,
 		Healthy: m.healthy, Serving: m.serving, Cordoned: m.cordoned, Unreachable: m.host.unreachable,
 		Standby: len(m.config.Standbys) > 0, Cause: s.cause,
@@ -76,8 +86,17 @@ func (s *Server) recordChange(m *machine) {
 	}
 }
 
+// recordSleepers follows a change to what a boot would do, which decides whether a sleeping machine can serve.
+func (s *Server) recordSleepers(apps ...*app) {
+	for _, a := range apps {
+		for _, m := range filter(a.machines, (*machine).isAsleep) {
+			s.recordChange(m)
+		}
+	}
+}
+
 // History returns one event for every change of an app's machines, oldest first. An update that
-// is reverted leaves none, because the former version runs throughout. It is empty with
+// is reverted never shows in it, because the former version runs throughout. It is empty with
 // [Options.DisableLog].
 func (s *Server) History(appName string) []MachineEvent {
 	return inspect(s, appName, func(a *app) []MachineEvent { return slices.Clone(a.history) })

@@ -32,9 +32,12 @@ func TestHistory(t *testing.T) {
 		history, m := f.History("web"), f.only()
 		equal(f.t, history[4], emulator.MachineEvent{
 			Time: history[3].Time, MachineID: id, Region: "iad", InstanceID: m.InstanceID, State: "started", ImageDigest: m.ImageDigest,
+			Name: m.Name, Config: history[4].Config, CanServe: true,
 			Metadata: map[string]string{"a": "x"}, Secrets: map[string]string{"A": "1"},
 			Healthy: true, Serving: true, Cause: emulator.CauseAPI, Authorization: "Bearer user",
 		})
+		equal(f.t, answer{body: string(history[4].Config)}.at("metadata", "a"), "x")
+		equal(f.t, history[5].Config, m.Config)
 		equal(f.t, history[5].Authorization, "")
 		equal(f.t, history[6].Unreachable, true)
 	})

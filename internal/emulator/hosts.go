@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 )
@@ -71,6 +72,7 @@ func (s *Server) SetRegionFull(region string, full bool) {
 func (s *Server) SetHostFull(app, id string, full bool) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.host.full = full
+		s.recordChange(m)
 		return nil
 	})
 }
@@ -80,6 +82,7 @@ func (s *Server) SetHostFull(app, id string, full bool) error {
 func (s *Server) SetHostDisabled(app, id string, disabled bool) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.host.disabled = disabled
+		s.recordChange(m)
 		return nil
 	})
 }
@@ -92,6 +95,57 @@ func (s *Server) SetHostUnreachable(app, id string, unreachable bool) error {
 		m.host.unreachable = unreachable
 		s.recordChange(m)
 		return nil
+	})
+}
+
+// withVolumeHost changes the host of a live volume, which is also that of any machine that mounts it.
+func (s *Server) withVolumeHost(appName, id string, change func(*host)) error {
+	s.lock()
+	defer s.unlock()
+	var v *volume
+	if a := s.apps[appName]; a != nil {
+		v = a.volume(id)
+	}
+	if v == nil || !v.live() {
+		return fmt.Errorf("the emulator has no volume %q in app %q", id, appName)
+	}
+	change(v.host)
+	if m := v.attachedTo; m != nil && m.live() {
+		s.recordChange(m)
+	}
+	return nil
+}
+
+// SetVolumeHostUnreachable is [Server.SetHostUnreachable] for the host of a volume, which need not be mounted.
+func (s *Server) SetVolumeHostUnreachable(app, volumeID string, unreachable bool) error {
+	return s.withVolumeHost(app, volumeID, func(h *host) { h.unreachable = unreachable })
+}
+
+// SetVolumeHostFull is [Server.SetHostFull] for the host of a volume, which need not be mounted.
+func (s *Server) SetVolumeHostFull(app, volumeID string, full bool) error {
+	return s.withVolumeHost(app, volumeID, func(h *host) { h.full = full })
+}
+
+// FillHostsOfNextVolumes puts the next n volumes that the API creates, in any app, on hosts that have no room for a machine.
+func (s *Server) FillHostsOfNextVolumes(n int) {
+	s.lock()
+	defer s.unlock()
+	s.volumesForFullHosts = n
+}
+
+// TakeOver starts a standby, as Fly does when the host of a machine that it watches fails.
+// It leaves the watched machine and its host as they are.
+func (s *Server) TakeOver(app, standbyID string) error {
+	return s.withMachine(app, standbyID, func(m *machine) error {
+		switch {
+		case len(m.config.Standbys) == 0:
+			return fmt.Errorf("machine %s is not a standby", standbyID)
+		case !m.isAsleep() && !m.unlaunched():
+			return fmt.Errorf("machine %s is %s, not stopped", standbyID, m.shownState())
+		case m.host.unreachable:
+			return hostTimeout()
+		}
+		return s.wake(m, "flyd")
 	})
 }
 

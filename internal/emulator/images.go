@@ -175,6 +175,7 @@ func (s *Server) BreakImage(ref, like string) {
 	s.lock()
 	defer s.unlock()
 	s.registry.broken[s.registry.digest(parsed)] = behaviour(like)
+	s.recordSleepers(s.liveApps()...)
 }
 
 // Forever is the number of tries that hides an image permanently.

@@ -36,6 +36,11 @@ type Machine struct {
 	Cordoned                bool
 	// Healthy is set if the machine is started, stays up and passes any checks it has.
 	Healthy bool
+	// CanServe is set if the machine is healthy, uncordoned and on a reachable host. It is also set if the machine
+	// is stopped or suspended, the proxy could wake it now (see [Server.Autostart]), and it would boot healthy.
+	CanServe bool
+	// Data is that of the [Volume] that it mounts, if any.
+	Data string
 	// Config is the config as the API echoes it. Image, Env, Metadata and
 	// VolumeID are taken from it.
 	Config        json.RawMessage
@@ -61,6 +66,9 @@ type Volume struct {
 	AttachedMachineID             string
 	// Origin is the ID of the snapshot or volume that it was made from, if any.
 	Origin string
+	// Data names the data that it holds. It is "" until an empty volume is first mounted, and then a value
+	// of its own. Forks, restores from a snapshot and Fly's moves carry it over.
+	Data string
 }
 
 // Certificate is a copy of a hostname's certificates.
@@ -81,7 +89,7 @@ func (a *app) export() App {
 	return App{a.name, a.org.slug(), a.network, a.status(), Release{current.ID, current.Version}}
 }
 
-func (m *machine) export() Machine {
+func (s *Server) exportMachine(m *machine) Machine {
 	return Machine{
 		ID:                m.id,
 		Name:              m.name,
@@ -91,6 +99,8 @@ func (m *machine) export() Machine {
 		PrivateIP:         m.privateIP,
 		Cordoned:          m.cordoned,
 		Healthy:           m.healthy,
+		CanServe:          s.canServe(m),
+		Data:              m.data(),
 		Config:            bytes.Clone(m.config.echo),
 		Image:             m.config.Image,
 		Env:               maps.Clone(m.config.Env),
@@ -106,7 +116,7 @@ func (m *machine) export() Machine {
 func (v *volume) export() Volume {
 	copied := Volume{
 		ID: v.id, Name: v.name, Region: v.region, Zone: v.zone, State: v.state, SizeGB: v.sizeGB,
-		Encrypted: v.encrypted, SnapshotRetention: v.retention, AutoBackupEnabled: v.autoBackup, Origin: v.origin,
+		Encrypted: v.encrypted, SnapshotRetention: v.retention, AutoBackupEnabled: v.autoBackup, Origin: v.origin, Data: v.data,
 	}
 	if v.attachedTo != nil {
 		copied.AttachedMachineID = v.attachedTo.id
@@ -148,7 +158,7 @@ func (s *Server) Apps() []App {
 
 // Machines returns an app's machines that are not yet destroyed.
 func (s *Server) Machines(appName string) []Machine {
-	return inspect(s, appName, func(a *app) []Machine { return convert(a.liveMachines(), (*machine).export) })
+	return inspect(s, appName, func(a *app) []Machine { return convert(a.liveMachines(), s.exportMachine) })
 }
 
 // AllMachines returns every machine that an app has had, pruned ones included.
@@ -157,7 +167,7 @@ func (s *Server) AllMachines(appName string) []Machine {
 	return inspect(s, appName, func(a *app) []Machine {
 		all := slices.Concat(a.machines, a.pruned)
 		sortByCreation(all)
-		return convert(all, (*machine).export)
+		return convert(all, s.exportMachine)
 	})
 }
 

@@ -58,12 +58,19 @@ func leaseReply(status int, m *machine) reply {
 
 func (s *Server) leased(m *machine) bool { return m.lease != nil && s.now.Before(m.lease.ExpiresAt) }
 
-// extendLease renews the machine's lease, or makes one if it has none.
+// extendLease renews the machine's lease, or makes one if it has none. The caller records that change.
 func (s *Server) extendLease(m *machine, owner string, ttl time.Duration) *Lease {
 	if !s.leased(m) {
 		m.lease = &Lease{App: m.app.name, MachineID: m.id, Nonce: randomText(hexDigits, 12), Owner: owner}
 	}
 	m.lease.ExpiresAt = s.now.Add(ttl)
+	if !s.opts.DisableLog {
+		s.schedule(ttl, false, func() {
+			if m.live() {
+				s.recordChange(m) // The lease has expired, unless it was renewed.
+			}
+		})
+	}
 	return m.lease
 }
 
@@ -110,6 +117,7 @@ func (s *Server) acquireLease(c *call) (reply, error) {
 	}
 	lease := s.extendLease(m, userEmail, time.Duration(cmp.Or(seconds, 30))*time.Second)
 	lease.Description = cmp.Or(body.Description, lease.Description)
+	s.recordChange(m)
 	return leaseReply(http.StatusCreated, m), nil
 }
 
@@ -129,6 +137,7 @@ func (s *Server) releaseLease(c *call) (reply, error) {
 		return reply{}, invalid("the nonce does not match the lease")
 	}
 	m.lease = nil
+	s.recordChange(m)
 	return leaseEnvelope(http.StatusOK, acknowledgement{OK: true}), nil
 }
 
@@ -138,6 +147,7 @@ func (s *Server) HoldLease(app, id, owner string, ttl time.Duration) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		m.lease = nil
 		s.extendLease(m, owner, ttl)
+		s.recordChange(m)
 		return nil
 	})
 }

@@ -46,6 +46,8 @@ func (s *Server) logEnd(m *machine, exit exitEvent) {
 	message := fmt.Sprintf("Main child exited normally with code: %d", exit.ExitCode)
 	if exit.OOMKilled {
 		message = "Main child exited with signal (with signal 'SIGKILL', core dumped? false)"
+	} else if exit.GuestSignal > 0 {
+		message = fmt.Sprintf("Main child exited with signal %d", exit.GuestSignal)
 	}
 	s.writeLog(m, logs.App, message)
 }

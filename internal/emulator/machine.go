@@ -52,6 +52,8 @@ type machine struct {
 
 	// behaviour is what the last boot did.
 	behaviour behaviour
+	// command is the release command or machine check that is running, if any.
+	command *Command
 
 	state string
 	// prepared is set if the machine stays in "created" because its launch was skipped. It is
@@ -104,10 +106,15 @@ type eventRequest struct {
 type exitEvent struct {
 	ExitCode      int    `json:"exit_code,omitempty"`
 	GuestExitCode int    `json:"guest_exit_code,omitempty"`
+	GuestSignal   int    `json:"guest_signal,omitempty"`
 	OOMKilled     bool   `json:"oom_killed,omitempty"`
 	RequestedStop bool   `json:"requested_stop,omitempty"`
 	Restarting    bool   `json:"restarting,omitempty"`
 	ExitedAt      string `json:"exited_at"`
+}
+
+func (e exitEvent) isClean() bool {
+	return e.ExitCode == 0 && e.GuestExitCode == 0 && e.GuestSignal <= 0 && !e.OOMKilled
 }
 
 type machineJSON struct {
@@ -145,6 +152,9 @@ func (m *machine) live() bool { return m.state != stateDestroyed }
 
 func (m *machine) in(states ...string) bool { return slices.Contains(states, m.state) }
 
+// isAsleep reports whether the machine is in a state from which the proxy may start it.
+func (m *machine) isAsleep() bool { return m.shownIn(stateStopped, stateSuspended) }
+
 // unlaunched reports whether the machine stays in "created" because its launch was skipped.
 func (m *machine) unlaunched() bool {
 	return m.state == stateCreated && m.prepared && m.failingUpdate == nil
@@ -154,7 +164,7 @@ func (m *machine) settled() bool {
 	return m.unlaunched() || m.in(stateStarted, stateStopped, stateSuspended, stateFailed, stateDestroyed)
 }
 
-func (m *machine) toJSON() machineJSON {
+func (s *Server) machineToJSON(m *machine) machineJSON {
 	shown := m.shown()
 	body := machineJSON{
 		ID:         m.id,
@@ -171,6 +181,9 @@ func (m *machine) toJSON() machineJSON {
 	}
 	if m.host.unreachable {
 		body.IncompleteConfig = &machineConfig{Guest: shown.config.Guest, Metadata: shown.config.Metadata, Mounts: shown.config.Mounts}
+		if s.quirks.UnreachableShowsConfig {
+			body.Config = shown.config.echo
+		}
 		return body
 	}
 	body.Config = shown.config.echo

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -30,7 +31,24 @@ func (s *Server) startMachine(c *call) (reply, error) {
 	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.direct:
 		return reply{}, failedPrecondition("a machine with a schedule cannot be started manually")
 	}
-	return started, s.wake(m, "user")
+	if err := s.wake(m, "user"); err != nil {
+		return reply{}, err
+	}
+	if s.quirks.QuickExitRefusesStart && !c.direct && s.behaviourOf(m).endsAtOnce() {
+		return reply{await: s.refuseAfterExit}, nil
+	}
+	return started, nil
+}
+
+// refuseAfterExit holds the reply to a start until a short process has booted and ended.
+func (s *Server) refuseAfterExit(ctx context.Context) reply {
+	select {
+	case <-time.After(s.delay(wakeTime) + s.delay(shortRunTime)):
+		return errorReply(newAPIError(http.StatusConflict, "aborted: machine exited abruptly"))
+	case <-ctx.Done():
+	case <-s.done:
+	}
+	return reply{}
 }
 
 func checkStopSignal(name string) error {

@@ -120,8 +120,9 @@ func (s *Server) createMachine(c *call) (reply, error) {
 		m.hidden = true
 		s.after(s.lag(0.5), func() { m.hidden = false })
 	}
+	nonce := s.takeRequestedLease(m, r)
 	s.launch(m, r.SkipLaunch)
-	return s.machineWriteReply(m, r), nil
+	return s.machineWriteReply(m, nonce), nil
 }
 
 func (s *Server) checkMachineName(a *app, name string) error {
@@ -141,6 +142,7 @@ func (s *Server) addMachine(a *app, m *machine, v *volume, r *machineSpec) {
 	m.privateIP = cmp.Or(m.privateIP, s.newPrivateIP(a))
 	if v != nil {
 		m.volume, m.host, v.attachedTo, v.blank = v, v.host, m, false
+		v.data = cmp.Or(v.data, newData())
 	}
 	s.install(m, r)
 	a.machines = append(a.machines, m)
@@ -152,17 +154,23 @@ func (s *Server) newPrivateIP(a *app) string {
 	return s.network(a.org, a.network).address(0xa7b, 1, low16(n>>16), low16(n), 2).String()
 }
 
-// machineWriteReply answers a create or update, taking the lease that it asks for.
-func (s *Server) machineWriteReply(m *machine, r *machineSpec) reply {
-	body := m.toJSON()
-	if r.LeaseTTL > 0 {
-		body.Nonce = s.extendLease(m, userEmail, time.Duration(r.LeaseTTL)*time.Second).Nonce
+// takeRequestedLease takes the lease that a create or update asks for, if any, and returns its nonce.
+func (s *Server) takeRequestedLease(m *machine, r *machineSpec) string {
+	if r.LeaseTTL <= 0 {
+		return ""
 	}
+	return s.extendLease(m, userEmail, time.Duration(r.LeaseTTL)*time.Second).Nonce
+}
+
+// machineWriteReply answers a create or update.
+func (s *Server) machineWriteReply(m *machine, nonce string) reply {
+	body := s.machineToJSON(m)
+	body.Nonce = nonce
 	return jsonReply(http.StatusOK, body)
 }
 
 func (s *Server) getMachine(c *call) (reply, error) {
-	return jsonReply(http.StatusOK, c.machine.toJSON()), nil
+	return jsonReply(http.StatusOK, s.machineToJSON(c.machine)), nil
 }
 
 func (s *Server) listMachines(c *call) (reply, error) {
@@ -170,7 +178,7 @@ func (s *Server) listMachines(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return arrayReply(convert(page, (*machine).toJSON), next), nil
+	return arrayReply(convert(page, s.machineToJSON), next), nil
 }
 
 func (s *Server) updateMachine(c *call) (reply, error) {
@@ -188,15 +196,16 @@ func (s *Server) updateMachine(c *call) (reply, error) {
 	if err := s.checkUpdate(m, r); err != nil {
 		return reply{}, err
 	}
+	nonce := s.takeRequestedLease(m, r)
 	if s.imageBehaviour(r.config, r.images) == unpullable && !s.quirks.UnpullableUpdateFails {
 		s.startFailingUpdate(m, r)
-		return s.machineWriteReply(m, r), nil
+		return s.machineWriteReply(m, nonce), nil
 	}
 	running := m.in(stateStarted, stateStarting, stateRestarting, stateFailed)
 	s.install(m, r)
 	m.cordoned = m.cordoned || r.SkipServiceRegistration
 	s.replace(m, !r.SkipLaunch && (running || s.quirks.UpdateStartsStopped))
-	return s.machineWriteReply(m, r), nil
+	return s.machineWriteReply(m, nonce), nil
 }
 
 func (s *Server) checkUpdate(m *machine, r *machineSpec) error {

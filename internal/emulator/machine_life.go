@@ -8,6 +8,14 @@ import (
 // destroyedRetention is how long the API still returns 200 for a destroyed machine.
 const destroyedRetention = time.Hour
 
+// These are multiples of the boot time.
+const (
+	// wakeTime is how long a machine at rest takes to start.
+	wakeTime = 0.5
+	// shortRunTime is how long a process runs that does not stay up.
+	shortRunTime = 0.5
+)
+
 // interrupt cancels the machine's scheduled steps and resets its restart count.
 func (m *machine) interrupt() {
 	m.epoch++
@@ -48,6 +56,9 @@ func (s *Server) setState(m *machine, state string) {
 	if state != stateStarted {
 		m.healthy, m.awaitedChecks = false, nil
 	}
+	if m.in(stateStopped, stateSuspended, stateDestroyed, stateCreated, stateStarting) {
+		s.endCommand(m, false) // A process can also go without an exit event.
+	}
 	if m.in(stateStopped, stateSuspended, stateFailed) && len(m.checks) > 0 {
 		s.reportChecks(m, "warning", "the machine hasn't started")
 	}
@@ -60,12 +71,18 @@ func (s *Server) wake(m *machine, source string) error {
 	if err := m.host.checkCapacity(); err != nil {
 		return err
 	}
-	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
-		m.secrets = m.app.secrets
-	}
+	m.secrets = s.secretsOnWake(m)
 	m.interrupt()
-	s.start(m, source, 0.5)
+	s.start(m, source, wakeTime)
 	return nil
+}
+
+// secretsOnWake returns the secrets that a machine at rest would have after a start.
+func (s *Server) secretsOnWake(m *machine) secretSet {
+	if s.quirks.StartLoadsSecrets && m.state != stateSuspended {
+		return m.app.secrets
+	}
+	return m.secrets
 }
 
 func (s *Server) start(m *machine, source string, bootTimes float64) {
@@ -82,11 +99,11 @@ func (s *Server) boot(m *machine) {
 	s.powerOn(m)
 	switch m.behaviour {
 	case crashes:
-		s.scheduleStep(m, 0.5, func() { s.exit(m, exitEvent{ExitCode: 1}) })
+		s.scheduleStep(m, shortRunTime, func() { s.exit(m, exitEvent{ExitCode: 1}) })
 	case outOfMemory:
-		s.scheduleStep(m, 0.5, func() { s.exit(m, exitEvent{ExitCode: 137, OOMKilled: true}) })
+		s.scheduleStep(m, shortRunTime, func() { s.exit(m, exitEvent{ExitCode: 137, OOMKilled: true}) })
 	case exitsZero:
-		s.scheduleStep(m, 0.5, func() { s.exit(m, exitEvent{}) })
+		s.scheduleStep(m, shortRunTime, func() { s.exit(m, exitEvent{}) })
 	default:
 		s.runChecks(m)
 	}
@@ -98,11 +115,13 @@ func (s *Server) powerOn(m *machine) {
 	m.healthy = m.behaviour == runsNormally && len(m.config.checkNames()) == 0
 	s.enterState(m, stateStarted, "start", "flyd")
 	s.logBoot(m)
+	s.beginCommand(m)
 	s.scheduleAutostop(m)
 }
 
 func (s *Server) logExit(m *machine, exit exitEvent) {
 	s.logEnd(m, exit)
+	s.endCommand(m, exit.isClean() && !exit.RequestedStop)
 	exit.ExitedAt = formatMilliseconds(s.now)
 	s.logEvent(m, event{Type: "exit", Status: stateStopped, Source: "flyd", Request: &eventRequest{m.restarts, &exit}})
 }
@@ -112,7 +131,7 @@ func (s *Server) exit(m *machine, exit exitEvent) {
 	m.epoch++
 	restart := m.config.Restart.withDefaults()
 	exit.Restarting = !exit.RequestedStop && (restart.Policy == "always" ||
-		restart.Policy == "on-failure" && exit.ExitCode != 0 && m.restarts < restart.MaxRetries)
+		restart.Policy == "on-failure" && !exit.isClean() && m.restarts < restart.MaxRetries)
 	if exit.Restarting {
 		m.restarts++
 	}

@@ -45,6 +45,7 @@ func (s *Server) startFailingUpdate(m *machine, r *machineSpec) {
 		update.checks = slices.Clone(m.checks)
 	}
 	m.failingUpdate = update
+	s.recordChange(m)
 
 	s.after(s.delay(0.25), func() {
 		update.state, update.updatedAt = stateCreated, s.now
@@ -55,6 +56,7 @@ func (s *Server) startFailingUpdate(m *machine, r *machineSpec) {
 	s.after(s.delay(0.25)+s.delay(0.5)+s.pullTime, func() {
 		if m.failingUpdate == update {
 			s.revertUpdate(m)
+			s.recordChange(m)
 		}
 	})
 }

@@ -25,7 +25,7 @@ type Options struct {
 	// [Server.SetPullTime].
 	PullTime time.Duration
 	// AutostopAfter is how long after its start the proxy stops or suspends a machine whose
-	// service has autostop, whatever its checks say and whoever holds its lease. The proxy keeps
+	// service has autostop, whatever its checks say, unless it is leased. The proxy keeps
 	// min_machines_running in the region that PRIMARY_REGION names in the machine's env. With 0
 	// no machine is stopped for being idle.
 	AutostopAfter time.Duration
@@ -58,7 +58,7 @@ type Options struct {
 	// goes away meanwhile. It must not call [Server.Close], or change the
 	// request's query, header or body.
 	OnRequest func(Request)
-	// DisableLog turns off the request log, the timelines and the histories, which
+	// DisableLog turns off the request log, the timelines, the histories and the commands, which
 	// otherwise grow without bound.
 	DisableLog bool
 }

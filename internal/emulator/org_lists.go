@@ -40,7 +40,7 @@ func (s *Server) listOrgMachines(c *call) (reply, error) {
 	return jsonReply(http.StatusOK, struct {
 		Machines   []orgMachineJSON `json:"machines"`
 		NextCursor string           `json:"next_cursor,omitempty"`
-	}{convert(page, func(m *machine) orgMachineJSON { return orgMachineJSON{m.toJSON(), m.app.name} }), next}), nil
+	}{convert(page, func(m *machine) orgMachineJSON { return orgMachineJSON{s.machineToJSON(m), m.app.name} }), next}), nil
 }
 
 func (s *Server) listOrgVolumes(c *call) (reply, error) {

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 )
 
@@ -15,9 +16,10 @@ func (c *machineConfig) autostopMode() autostop {
 	return autostopOff
 }
 
+// autostarts reports whether a request can wake the machine. None reaches a service that has no ports.
 func (c *machineConfig) autostarts() bool {
 	return !valueOr(c.DisableAutostart, false) &&
-		slices.ContainsFunc(c.Services, func(svc service) bool { return valueOr(svc.Autostart, false) })
+		slices.ContainsFunc(c.Services, func(svc service) bool { return valueOr(svc.Autostart, false) && len(svc.Ports) > 0 })
 }
 
 // scheduleAutostop makes the proxy look at a started machine once it has been idle for long
@@ -30,7 +32,7 @@ func (s *Server) scheduleAutostop(m *machine) {
 	s.schedule(s.opts.AutostopAfter, false, func() {
 		switch {
 		case m.epoch != epoch || m.config.autostopMode() == autostopOff:
-		case m.host.unreachable || m.neededForMinimum():
+		case m.host.unreachable || s.leased(m) || m.neededForMinimum():
 			s.scheduleAutostop(m)
 		default:
 			s.stopIdle(m)
@@ -68,7 +70,7 @@ func (s *Server) stopIdle(m *machine) {
 }
 
 // Autostop makes the proxy stop or suspend a started machine now, as its service's autostop
-// says. Unlike [Options.AutostopAfter], it does not keep min_machines_running.
+// says. Unlike [Options.AutostopAfter], it does not keep min_machines_running. A lease prevents it.
 func (s *Server) Autostop(app, id string) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		switch {
@@ -78,25 +80,37 @@ func (s *Server) Autostop(app, id string) error {
 			return fmt.Errorf("machine %s is %s, not started", id, m.state)
 		case m.host.unreachable:
 			return hostTimeout()
+		case s.leased(m):
+			return m.lease.conflict(http.StatusConflict)
 		}
 		s.stopIdle(m)
 		return nil
 	})
 }
 
-// Autostart makes the proxy start a stopped or suspended machine, as a request to its service
-// would. The machine must be uncordoned, have a service with autostart and fit on its host.
+// checkAutostart returns the reason that the proxy cannot start the machine now, if there is one.
+func (s *Server) checkAutostart(m *machine) error {
+	switch {
+	case !m.config.autostarts():
+		return fmt.Errorf("machine %s has no service with autostart and ports", m.id)
+	case !m.isAsleep():
+		return fmt.Errorf("machine %s is %s, not stopped or suspended", m.id, m.shownState())
+	case m.cordoned:
+		return fmt.Errorf("machine %s is cordoned", m.id)
+	case m.host.unreachable:
+		return hostTimeout()
+	case s.leased(m):
+		return m.lease.conflict(http.StatusConflict)
+	}
+	return m.host.checkCapacity()
+}
+
+// Autostart makes the proxy start a stopped or suspended machine, as a request to its service would. The machine must
+// have a service with autostart and ports, be neither cordoned nor leased, and fit on a host that is reachable.
 func (s *Server) Autostart(app, id string) error {
 	return s.withMachine(app, id, func(m *machine) error {
-		switch {
-		case !m.config.autostarts():
-			return fmt.Errorf("machine %s has no service with autostart", id)
-		case !m.shownIn(stateStopped, stateSuspended):
-			return fmt.Errorf("machine %s is %s, not stopped or suspended", id, m.shownState())
-		case m.cordoned:
-			return fmt.Errorf("machine %s is cordoned", id)
-		case m.host.unreachable:
-			return hostTimeout()
+		if err := s.checkAutostart(m); err != nil {
+			return err
 		}
 		s.cause = CauseProxy
 		return s.wake(m, "proxy")

@@ -10,7 +10,7 @@ import (
 
 // proxied returns a config whose primary region is iad and whose service has the given keys.
 func proxied(keys string) string {
-	return `{"image":"nginx","env":{"PRIMARY_REGION":"iad"},"services":[{"internal_port":80,"checks":[{"type":"tcp"}],` + keys + `}]}`
+	return `{"image":"nginx","env":{"PRIMARY_REGION":"iad"},"services":[{"internal_port":80,"ports":[{"port":80}],"checks":[{"type":"tcp"}],` + keys + `}]}`
 }
 
 func (f fly) states() (states []string) {
@@ -24,8 +24,7 @@ func TestAutostopAfter(t *testing.T) {
 	t.Parallel()
 	for _, after := range []time.Duration{0, time.Minute} {
 		simulate(t, emulator.Options{AutostopAfter: after}, func(f fly) {
-			leased, stopped := f.seed("started", strings.Replace(proxied(`"autostop":"stop"`), "nginx", "emulator/unhealthy", 1))
-			f.check(f.HoldLease("web", leased, "someone", time.Hour))
+			_, stopped := f.seed("started", strings.Replace(proxied(`"autostop":"stop"`), "nginx", "emulator/unhealthy", 1))
 			_, suspended := f.seed("started", proxied(`"autostop":"suspend"`))
 			f.seed("started", proxied(`"autostop":"off"`))
 			_, restarted := f.seed("started", proxied(`"autostop":true`))
@@ -85,5 +84,34 @@ func TestAutostopAndAutostart(t *testing.T) {
 		equal(f.t, f.Autostop("web", running) != nil, true)
 		equal(f.t, f.Autostart("web", manual) != nil, true)
 		equal(f.t, f.Autostart("web", cordoned) != nil, true)
+	})
+}
+
+func TestALeaseKeepsTheProxyAway(t *testing.T) {
+	t.Parallel()
+	simulate(t, emulator.Options{AutostopAfter: time.Minute}, func(f fly) {
+		id, _ := f.seed("started", sleepy)
+		f.check(f.HoldLease("web", id, "someone", 90*time.Second))
+		f.refused(f.Autostop("web", id), "lease currently held by someone")
+		time.Sleep(80 * time.Second)
+		equal(f.t, f.only().State, "started")
+		time.Sleep(time.Minute)
+		equal(f.t, f.only().State, "stopped")
+
+		f.check(f.HoldLease("web", id, "someone", time.Minute))
+		f.refused(f.Autostart("web", id), "lease currently held by someone")
+		time.Sleep(time.Minute)
+		f.check(f.Autostart("web", id))
+		equal(f.t, f.only().State, "started")
+	})
+}
+
+func TestTheProxyWakesOnlyThroughAServiceWithPorts(t *testing.T) {
+	t.Parallel()
+	simulate(t, emulator.Options{}, func(f fly) {
+		const services = `[{"internal_port":80,"autostart":true},{"internal_port":81,"ports":[{"port":81}]}]`
+		id, _ := f.seed("stopped", `{"image":"nginx","services":`+services+`}`)
+		f.refused(f.Autostart("web", id), "no service with autostart and ports")
+		equal(f.t, f.only().CanServe, false)
 	})
 }

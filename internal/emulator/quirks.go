@@ -43,6 +43,13 @@ type Quirks struct {
 	StartRefusesStarted bool
 	// StartRefusesScheduled answers 412 to starting a machine with a schedule.
 	StartRefusesScheduled bool
+	// QuickExitRefusesStart answers 409 "machine exited abruptly" to the start of a process that ends at once,
+	// after that process has run.
+	QuickExitRefusesStart bool
+	// SettledNeverAnswers lets a wait that names only "settled" time out, whatever the machine's state.
+	SettledNeverAnswers bool
+	// UnreachableShowsConfig keeps the config in a machine whose host is unreachable.
+	UnreachableShowsConfig bool
 	// NewMachineHidden answers 404 for a machine just after its create.
 	NewMachineHidden bool
 	// WaitStoppedNeedsVersion answers 400 to a wait for "stopped" that names no version.

@@ -106,6 +106,7 @@ func (s *Server) writeSecrets(c *call, values map[string]*string) error {
 		return nil
 	}
 	a.secrets = next
+	s.recordSleepers(a)
 	propagate := func() {
 		if next.version > a.propagatedSecrets.version {
 			a.propagatedSecrets = next

@@ -71,7 +71,7 @@ func (s *Server) SeedMachine(appName string, seed Machine) (Machine, error) {
 		default:
 			s.boot(m)
 		}
-		return m.export(), nil
+		return s.exportMachine(m), nil
 	})
 }
 
@@ -95,6 +95,7 @@ func (s *Server) seededSpec(a *app, seed Machine) (r *machineSpec, err error) {
 // checked, so they can be ones that Fly no longer allows. An empty ID, Region or
 // Zone and a zero SizeGB or SnapshotRetention get defaults; Encrypted and
 // AutoBackupEnabled are taken as given; State and AttachedMachineID are ignored.
+// The volume is not empty: without Data, it holds data of its own.
 func (s *Server) SeedVolume(appName string, seed Volume) (Volume, error) {
 	return seedInto(s, appName, func(a *app) (Volume, error) {
 		if a.volume(seed.ID) != nil {
@@ -105,6 +106,7 @@ func (s *Server) SeedVolume(appName string, seed Volume) (Volume, error) {
 			region:     cmp.Or(seed.Region, nearestRegion),
 			sizeGB:     cmp.Or(seed.SizeGB, defaultVolumeGB),
 			retention:  cmp.Or(seed.SnapshotRetention, defaultRetention),
+			data:       cmp.Or(seed.Data, newData()),
 			encrypted:  seed.Encrypted,
 			autoBackup: seed.AutoBackupEnabled,
 		}

@@ -57,6 +57,8 @@ type Server struct {
 	requests     []*Request
 	faults       func(Request) *Fault
 	pullTime     time.Duration
+	// volumesForFullHosts counts the new volumes that have yet to be put on a full host.
+	volumesForFullHosts int
 	// bootOutput holds the lines that each digest prints.
 	bootOutput      map[string][]string
 	graphQLDown     bool

@@ -15,6 +15,8 @@ type Snapshot struct {
 	VolumeSizeGB  int
 	RetentionDays int
 	CreatedAt     time.Time
+	// Data is what the [Volume] held.
+	Data string
 }
 
 type snapshotJSON struct {
@@ -44,7 +46,7 @@ func (s *Server) createSnapshot(c *call) (reply, error) {
 	if running := find(v.snapshots, func(n *Snapshot) bool { return n.Status != snapshotCreated }); running != nil {
 		return reply{}, failedPrecondition("snapshot is already scheduled at %s", formatSeconds(running.CreatedAt))
 	}
-	snapshot := &Snapshot{newID("vs_"), v.id, "running", v.sizeGB, v.retention, s.now}
+	snapshot := &Snapshot{newID("vs_"), v.id, "running", v.sizeGB, v.retention, s.now, v.data}
 	v.snapshots = append(v.snapshots, snapshot)
 	s.after(s.delay(1), func() { snapshot.Status = snapshotCreated })
 

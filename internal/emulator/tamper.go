@@ -57,11 +57,24 @@ func (s *Server) EditMachineConfig(app, id string, edit func(config map[string]j
 // ExitMachine makes a started machine's process exit with a code. Its restart
 // policy and auto_destroy then apply.
 func (s *Server) ExitMachine(app, id string, code int) error {
+	return s.endProcess(app, id, exitEvent{ExitCode: code})
+}
+
+// KillMachine makes a started machine's process die of a signal, with no exit code. Its restart
+// policy and auto_destroy then apply.
+func (s *Server) KillMachine(app, id string, signal int) error {
+	if signal <= 0 {
+		return fmt.Errorf("%d is not the number of a signal", signal)
+	}
+	return s.endProcess(app, id, exitEvent{GuestSignal: signal})
+}
+
+func (s *Server) endProcess(app, id string, exit exitEvent) error {
 	return s.withMachine(app, id, func(m *machine) error {
 		if m.state != stateStarted {
 			return fmt.Errorf("machine %s is %s, not started", id, m.state)
 		}
-		s.exit(m, exitEvent{ExitCode: code})
+		s.exit(m, exit)
 		return nil
 	})
 }

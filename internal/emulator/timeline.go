@@ -42,7 +42,7 @@ type servingChange struct {
 }
 
 func (s *Server) recordServing(m *machine) {
-	serving := m.healthy && !m.cordoned && !m.host.unreachable
+	serving := m.isServing()
 	if serving != m.serving && !s.opts.DisableLog {
 		m.app.timeline.changes = append(m.app.timeline.changes, servingChange{s.now, m.id, serving})
 	}

@@ -42,6 +42,7 @@ func (r volumeRequest) validate() error {
 type volumeOrigin struct {
 	sizeGB int
 	region string
+	data   string
 	states []string
 }
 
@@ -52,14 +53,14 @@ func (s *Server) originOf(a *app, r volumeRequest) (volumeOrigin, error) {
 	for _, sibling := range s.appsOf(a.org) {
 		for _, v := range sibling.volumes {
 			if v.id == r.SourceVolumeID && v.live() {
-				return volumeOrigin{v.sizeGB, v.region, []string{volumeExporting, volumeHydrating, volumeCreated}}, nil
+				return volumeOrigin{v.sizeGB, v.region, v.data, []string{volumeExporting, volumeHydrating, volumeCreated}}, nil
 			}
 			snapshot := find(v.snapshots, func(each *Snapshot) bool { return each.ID == r.SnapshotID })
 			if snapshot != nil && snapshot.Status != snapshotCreated {
 				return volumeOrigin{}, failedPrecondition("snapshot %s is not finished", snapshot.ID)
 			}
 			if snapshot != nil {
-				return volumeOrigin{sizeGB: snapshot.VolumeSizeGB, states: []string{volumeRestoring, volumeCreated}}, nil
+				return volumeOrigin{sizeGB: snapshot.VolumeSizeGB, data: snapshot.Data, states: []string{volumeRestoring, volumeCreated}}, nil
 			}
 		}
 	}
@@ -87,6 +88,7 @@ func (s *Server) createVolume(c *call) (reply, error) {
 		retention:  defaultRetention,
 		autoBackup: true,
 		origin:     cmp.Or(r.SnapshotID, r.SourceVolumeID),
+		data:       origin.data,
 		blank:      r.SnapshotID == "" && r.SourceVolumeID == "",
 	}
 	_, badRegion := usableRegion(v.region)
@@ -97,6 +99,10 @@ func (s *Server) createVolume(c *call) (reply, error) {
 		return reply{}, noCapacity(v.region)
 	}
 	s.addVolume(c.app, v)
+	if s.volumesForFullHosts > 0 {
+		s.volumesForFullHosts--
+		v.host.full = true
+	}
 	s.stepThroughStates(v, origin.states...)
 	return jsonReply(http.StatusOK, v.writeReply()), nil
 }

@@ -35,6 +35,8 @@ type volume struct {
 	snapshots              []*Snapshot
 	// origin is the snapshot or volume that it was made from.
 	origin string
+	// data is as in [Volume].
+	data string
 	// blank is set until a volume that was created empty is first mounted.
 	blank bool
 	// staleInLists keeps a volume "created" in lists just after its delete.
@@ -60,6 +62,17 @@ type volumeJSON struct {
 	BlocksFree        int     `json:"blocks_free"`
 	BlocksAvail       int     `json:"blocks_avail"`
 	HostStatus        string  `json:"host_status"`
+}
+
+// newData names the data that a machine writes to an empty volume.
+func newData() string { return newID("data_") }
+
+// data names what the machine's volume holds, and is "" if it has none.
+func (m *machine) data() string {
+	if m.volume == nil {
+		return ""
+	}
+	return m.volume.data
 }
 
 func (v *volume) live() bool {
@@ -218,6 +231,7 @@ func (s *Server) extendVolume(c *call) (reply, error) {
 	if m != nil {
 		m.config.syncMount(v)
 		m.config.render()
+		s.recordChange(m)
 	}
 	return jsonReply(http.StatusOK, struct {
 		Volume       volumeJSON `json:"volume"`

@@ -15,7 +15,9 @@ const waitSettled = "settled"
 type waiter struct {
 	states  []string
 	version string
-	answer  chan reply
+	// isIgnored is set for a wait that can only time out.
+	isIgnored bool
+	answer    chan reply
 }
 
 func (s *Server) waitForMachine(c *call) (reply, error) {
@@ -53,6 +55,7 @@ func (s *Server) newWaiter(c *call) (*waiter, error) {
 			return nil, invalid("invalid WaitMachineRequest.State: %q", state)
 		}
 	}
+	w.isIgnored = s.quirks.SettledNeverAnswers && !c.direct && slices.Equal(w.states, []string{waitSettled})
 	if w.version == "" && w.wants(stateStopped) && s.quirks.WaitStoppedNeedsVersion && !c.direct {
 		return nil, invalid("instance_id is required when waiting for the stopped state")
 	}
@@ -83,7 +86,7 @@ func (w *waiter) reachedSince(m *machine, eventID string) bool {
 
 func (w *waiter) decide(m *machine) (answer reply, decided bool) {
 	switch {
-	case m.isFailing(w.version):
+	case w.isIgnored, m.isFailing(w.version):
 		return reply{}, false
 	case m.wasReverted(w.version) && (w.wants(stateFailed) || w.wants(waitSettled)):
 		return okReply(), true

@@ -24,7 +24,22 @@ const (
 	StateDestroyed    State = "destroyed"
 	// StateSettled is only for WaitMachine. It matches any state that is not transitional.
 	StateSettled State = "settled"
+	// StateSettledStopped is StateSettled for a machine that is expected to stop.
+	StateSettledStopped State = "settled-stopped"
 )
+
+// waitNames returns the states that a wait for s names. The API may not answer a wait for "settled",
+// so the states that it stands for are named too. The likeliest comes first, in case only one is read.
+func (s State) waitNames() []string {
+	switch s {
+	case StateSettled:
+		return []string{"started", "stopped", "suspended", "failed", "destroyed", "settled"}
+	case StateSettledStopped:
+		return []string{"stopped", "started", "suspended", "failed", "destroyed", "settled"}
+	default:
+		return []string{string(s)}
+	}
+}
 
 // IsStopped reports whether nothing runs and no memory is kept in this state.
 // A machine that was never started may stay in created.

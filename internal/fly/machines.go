@@ -176,7 +176,7 @@ func (c *Client) IsSettled(ctx context.Context, app, id, version string) (bool, 
 func (c *Client) waitMachine(ctx context.Context, app, id, version string, state State, timeout time.Duration) error {
 	wait := c.machineCall(MachineRef{App: app, ID: id}, http.MethodGet, "/wait")
 	wait.holdOpen = timeout
-	wait.query = url.Values{"state": {string(state)}, "timeout": {strconv.Itoa(WholeSeconds(wait.holdOpen))}}
+	wait.query = url.Values{"state": state.waitNames(), "timeout": {strconv.Itoa(WholeSeconds(wait.holdOpen))}}
 	if version != "" {
 		// Fly's own client sends version, but its documentation says instance_id, so both are sent.
 		wait.query.Set("version", version)

@@ -62,7 +62,10 @@ func secretProbes() []Probe {
 			l.stop(machine)
 			write(l, "emulator/crash")
 			l.sleep(l.options.Settle / 3)
-			l.post(machine+"/start", "").must()
+			start := l.post(machine+"/start", "")
+			if !strings.Contains(start.text("error"), "exited abruptly") {
+				start.must()
+			}
 			l.sleep(l.options.Settle)
 			return describeExit(l.get(machine).must()) == "code 1"
 		}),

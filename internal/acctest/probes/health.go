@@ -57,6 +57,12 @@ func exitProbes() []Probe {
 	return []Probe{
 		fact("What does the exit event of a process that fails say?", "code 1", ends("/bin/false")),
 		fact("What does the exit event of a process that succeeds say?", "code 0", ends("/bin/true")),
+		ask("QuickExitRefusesStart", "What does the start of a process that ends at once give?", "200", "409", func(l *lab) string {
+			machine, _ := l.create(l.spec(`"init": {"exec": ["/bin/true"]}, "restart": {"policy": "no"},`, ""))
+			l.await(machine, "stopped")
+			l.sleep(l.options.Settle / 3) // Any machine may refuse a start just after its stop.
+			return l.post(machine+"/start", "").status()
+		}),
 	}
 }
 

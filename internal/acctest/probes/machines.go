@@ -46,10 +46,11 @@ func lifeProbes() []Probe {
 			l.kept["machine"] = machine
 			return l.get(machine).Status == http.StatusNotFound
 		}),
-		fact("In which state is a new machine when a wait for `settled` returns?", "started", func(l *lab) string {
+		fact("In which state is a new machine when a wait for any state of rest returns?", "started", func(l *lab) string {
+			const atRest = "state=started&state=stopped&state=suspended&state=failed&state=destroyed&state=settled"
 			machine, created := l.create(l.spec("", ""))
 			l.until("the wait to return", waitLimit, func() bool {
-				return l.get(machine + "/wait?state=settled&instance_id=" + created.text("instance_id")).isOK()
+				return l.get(machine + "/wait?" + atRest + "&instance_id=" + created.text("instance_id")).isOK()
 			})
 			return l.get(machine).must().text("state")
 		}),
@@ -111,6 +112,20 @@ func (l *lab) afterUpdateTo(image string) string {
 func powerProbes() []Probe {
 	return []Probe{
 		ask("StartRefusesStarted", "What does a start of a started machine give?", "200", "412", func(l *lab) string { return l.post(l.machine("")+"/start", "").status() }),
+		whether("SettledNeverAnswers", "Does a wait for `settled` time out on a started machine?", func(l *lab) bool {
+			machine := l.machine("")
+			version := l.await(machine, "started").text("instance_id")
+			var wait reply
+			l.until("an answer to the wait", waitLimit, func() bool {
+				wait = l.get(machine + "/wait?state=settled&timeout=5&instance_id=" + version)
+				return wait.Status < http.StatusInternalServerError
+			})
+			if wait.Status == http.StatusRequestTimeout {
+				return true
+			}
+			wait.must()
+			return false
+		}),
 		ask("WaitStoppedNeedsVersion", "What does a wait for `stopped` give without a version?", "200", "400", func(l *lab) string {
 			l.stop(l.machine(""))
 			return l.get(l.machine("") + "/wait?state=stopped&timeout=5").status()

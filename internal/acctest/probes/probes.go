@@ -69,6 +69,7 @@ func yesOrNo(answer bool) string {
 // Unprovoked holds the switches that have no probe, each with the reason.
 var Unprovoked = map[string]string{ //nolint:gosec // G101: these are reasons.
 	"ReresolveTag":                 "It needs a tag that moves between two images that boot",
+	"UnreachableShowsConfig":       "It needs a host that has failed, and the provider trusts no config from such a host",
 	"RetryAfter":                   "It needs a flood of requests, which could slow the organization's other work",
 	"RateLimitMachinesOnly":        "It needs a flood of requests, which could slow the organization's other work",
 	"ConfiguredBeforeIssued":       "It needs DNS records in a domain of yours",

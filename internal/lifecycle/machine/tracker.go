@@ -233,5 +233,5 @@ func (t *tracker) awaitSettled(ctx context.Context) error {
 func (t *tracker) awaitPrepared(ctx context.Context, health Health) error {
 	ctx, cancel := t.whilePreparing(ctx, health)
 	defer cancel()
-	return t.until(ctx, "to be prepared", fly.StateSettled, func() (bool, error) { return t.isAtRest(), t.launchFailure() })
+	return t.until(ctx, "to be prepared", fly.StateSettledStopped, func() (bool, error) { return t.isAtRest(), t.launchFailure() })
 }
