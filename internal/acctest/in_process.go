@@ -73,6 +73,14 @@ func (w *InProcess) wantError(err error, texts []string) {
 	WantText(w.env.t, err.Error(), texts...)
 }
 
+// MustDestroy runs terraform destroy with a configuration, and fails the test unless that succeeds.
+func (w *InProcess) MustDestroy(config string) driver.Result {
+	w.env.t.Helper()
+	result, err := w.Destroy(w.env.t.Context(), w.env.Config(config))
+	w.env.Must(err)
+	return result
+}
+
 // MustImport imports an object. $APP in the ID stands for the test's app.
 func (w *InProcess) MustImport(address, id string) {
 	w.env.t.Helper()

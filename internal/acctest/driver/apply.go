@@ -1,9 +1,11 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 )
@@ -14,6 +16,8 @@ type applier struct {
 	provider  *providerClient
 	config    *configuration
 	changes   map[string]change
+	// deposes maps each resource that is replaced with create_before_destroy to the key that its old object gets.
+	deposes map[string]string
 }
 
 // Apply plans the configuration in text and carries out the plan. An empty text destroys everything.
@@ -40,6 +44,11 @@ func (w *Workspace) ApplyReplacing(ctx context.Context, text string, addresses .
 		w.State = saved
 		return result, err
 	}
+	return w.carryOut(ctx, config, changes, result)
+}
+
+// carryOut applies a plan, and adds the warnings to its result.
+func (w *Workspace) carryOut(ctx context.Context, config *configuration, changes map[string]change, result Result) (Result, error) {
 	if len(result.Actions) == 0 {
 		return result, nil
 	}
@@ -49,10 +58,15 @@ func (w *Workspace) ApplyReplacing(ctx context.Context, text string, addresses .
 	}
 	defer provider.close()
 
-	a := &applier{workspace: w, provider: provider, config: config, changes: changes}
+	a := &applier{workspace: w, provider: provider, config: config, changes: changes, deposes: map[string]string{}}
+	for address, change := range changes {
+		if change.action == Replace && config.createsBeforeDestroy(address) {
+			a.deposes[address] = w.unusedDeposedAddress(address)
+		}
+	}
 	err = a.graph().walk(w.Parallelism, func(n node) error {
 		switch {
-		case changes[n.address].action == "":
+		case !n.destroy && !a.isWritten(n.address):
 			return nil
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -65,33 +79,52 @@ func (w *Workspace) ApplyReplacing(ctx context.Context, text string, addresses .
 	return result, err
 }
 
+// isWritten reports whether the plan creates, updates or replaces a resource.
+func (a *applier) isWritten(address string) bool {
+	action := a.changes[address].action
+	return action != "" && action != Delete
+}
+
 // graph orders the operations of an apply as Terraform does. Resources that do
 // not change stay in the graph, because others may depend on each other through them.
 func (a *applier) graph() graph {
 	g := configGraph(a.config)
+	// doomed holds the objects to destroy, by the address that each will have by then.
+	doomed := map[string]Object{}
 	for address, change := range a.changes {
 		if change.action == Delete || change.action == Replace {
-			g[node{address: address, destroy: true}] = nil
+			destroy := node{address: cmp.Or(a.deposes[address], address), destroy: true}
+			doomed[destroy.address] = a.workspace.State[address]
+			g[destroy] = nil
 		}
 	}
-	for address, change := range a.changes {
-		if change.action == "" {
-			continue
-		}
-		createOrUpdate, destroy := node{address: address}, node{address: address, destroy: true}
-		g.addEdge(destroy, createOrUpdate)
-		for _, dependency := range a.workspace.State[address].dependencies {
-			destroyDependency := node{address: dependency, destroy: true}
-			// A resource is destroyed before its dependencies are destroyed or changed.
-			g.addEdge(destroy, destroyDependency)
-			if a.changes[dependency].action != "" {
-				g.addEdge(destroy, node{address: dependency})
+	for address, object := range doomed {
+		destroy := node{address: address, destroy: true}
+		// A resource is destroyed before its dependencies are.
+		for other := range doomed {
+			if slices.Contains(object.dependencies, resourceOf(other)) {
+				g.addEdge(destroy, node{address: other, destroy: true})
 			}
-			// A resource is changed after its dependencies are destroyed, even those that it no longer refers to.
-			g.addEdge(destroyDependency, createOrUpdate)
+		}
+		for written := range a.changes {
+			switch {
+			case !a.isWritten(written) || !a.areRelated(resourceOf(address), object, written):
+			case object.createBeforeDestroy || isDeposed(address):
+				g.addEdge(node{address: written}, destroy)
+			default:
+				g.addEdge(destroy, node{address: written})
+			}
 		}
 	}
 	return g
+}
+
+// areRelated reports whether the order matters between the destroy of a resource's object and a write. It does
+// if they are of one resource, or if either depends on the other in state, whatever the configuration says now.
+func (a *applier) areRelated(resource string, destroyed Object, written string) bool {
+	return resource == written ||
+		slices.Contains(destroyed.dependencies, written) ||
+		slices.Contains(a.workspace.State[written].dependencies, resource)
 }
 
 func (a *applier) destroy(ctx context.Context, address string) error {
@@ -99,7 +132,16 @@ func (a *applier) destroy(ctx context.Context, address string) error {
 	object := a.workspace.load(address, schema)
 	// Terraform sends the private state from the plan, and not the one in state. For a replacement,
 	// that is the plan of the new object, so a tainted resource's own private state is lost.
-	planned := Object{Value: schema.null(), Private: a.changes[address].planned.Private}
+	// Only the destroy of a deposed object is planned again, from that object.
+	deletion := a.changes[address]
+	if isDeposed(address) {
+		var err error
+		deletion, err = a.provider.planDelete(ctx, address, object)
+		if err != nil {
+			return err
+		}
+	}
+	planned := Object{Value: schema.null(), Private: deletion.planned.Private}
 	remaining, err := a.provider.apply(ctx, address, object.Value, schema.null(), planned)
 	if err != nil && remaining.Value.IsNull() {
 		// The destroy failed, so the object may still exist.
@@ -112,13 +154,18 @@ func (a *applier) destroy(ctx context.Context, address string) error {
 
 // createOrUpdate plans a resource again, now that its dependencies are known, and applies that plan.
 func (a *applier) createOrUpdate(ctx context.Context, address string) error {
+	deposed, isDeposing := a.deposes[address]
+	if isDeposing {
+		a.workspace.move(address, deposed)
+	}
 	configValue, err := evaluateResource(ctx, a.provider, a.config, address, a.currentValue)
 	if err != nil {
 		return err
 	}
 	_, schema := a.provider.schemaOf(address)
 	prior := a.workspace.load(address, schema)
-	planned, requiresReplace, err := a.provider.plan(ctx, address, prior, configValue)
+	withIgnored := a.config.lifecycles[address].withIgnoredValues(schema, prior.Value, configValue)
+	planned, requiresReplace, err := a.provider.plan(ctx, address, prior, withIgnored)
 	if err != nil {
 		return err
 	}
@@ -137,7 +184,12 @@ func (a *applier) createOrUpdate(ctx context.Context, address string) error {
 	if !applied.Value.IsNull() {
 		applied.Tainted = err != nil && prior.Value.IsNull()
 		applied.dependencies = a.config.allDependencies(address)
+		applied.createBeforeDestroy = a.config.createsBeforeDestroy(address)
 		a.workspace.store(address, applied)
+	}
+	if isDeposing && err != nil {
+		// The old object comes back, unless the failed create has left a tainted one.
+		a.workspace.move(deposed, address)
 	}
 	return err
 }

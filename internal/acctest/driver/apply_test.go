@@ -3,6 +3,7 @@ package driver_test
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -199,4 +200,54 @@ func TestResultThatDiffersFromThePlanBreaksTheProtocol(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestResultHoldsThePlan(t *testing.T) {
+	w := newFakeProvider().workspace()
+	created := mustApply(t, w, thing("a", newSize))
+	wantEqual(t, []string{created.PlannedAttr("fake_thing.a", "size"), created.PlannedAttr("fake_thing.a", "id")}, "2", driver.Unknown)
+	wantEqual(t, created.PlanWarnings, "fake_thing.a: A new thing: It is empty.")
+
+	// Terraform drops the warnings of a replacement's second plan, so this one comes only with the apply.
+	replaced := mustApply(t, w, thing("a", newZone))
+	wantEqual(t, replaced.PlanWarnings)
+	wantEqual(t, replaced.Warnings, "fake_thing.a: A new thing: It is empty.")
+}
+
+func TestInterruptedDestroyKeepsWhatIsLeft(t *testing.T) {
+	fake := newFakeProvider()
+	w := fake.workspace()
+	config := thing("a") + thing("b", parent("a")) + thing("c", parent("b"))
+	mustApply(t, w, config)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	fake.onApply = func(ctx context.Context, label string, _ *thingModel) error {
+		if label == "delete b" {
+			cancel()
+		}
+		return ctx.Err()
+	}
+	if _, err := w.Destroy(ctx, config); err == nil {
+		t.Fatal("the destroy succeeded")
+	}
+	wantEqual(t, slices.Sorted(maps.Keys(w.State)), "fake_thing.a", "fake_thing.b")
+}
+
+func TestDeposedObjectStaysInStateUntilItIsDestroyed(t *testing.T) {
+	fake := newFakeProvider()
+	w := fake.workspace()
+	mustApply(t, w, thing("a", createsFirst))
+	fake.fail("delete a")
+	config := thing("a", createsFirst, newZone)
+	if _, err := w.Apply(t.Context(), config); err == nil {
+		t.Fatal("the apply succeeded")
+	}
+	deposed := driver.DeposedAddress("fake_thing.a", 1)
+	wantEqual(t, []string{w.Attr(deposed, "id"), w.Attr("fake_thing.a", "id")}, "a@", "a@b")
+
+	fake.fail()
+	if result := mustApply(t, w, config); len(result.Actions) != 1 || result.Actions[deposed] != driver.Delete {
+		t.Errorf("planned %v", result.Actions)
+	}
+	wantEqual(t, slices.Sorted(maps.Keys(w.State)), "fake_thing.a")
 }

@@ -1,6 +1,7 @@
 package driver_test
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -21,6 +22,8 @@ type step struct {
 	replace string
 	// fail lists the operations that fail, such as "delete a".
 	fail []string
+	// destroy runs terraform destroy in place of an apply.
+	destroy bool
 }
 
 // scenario covers each way to replace or remove a resource, and each rule that orders an apply.
@@ -69,8 +72,75 @@ func scenario() []step {
 	}
 }
 
+func ignoreChangesScenario() []step {
+	const labels, newLabels = `labels = { a = "1", b = "1" }`, `labels = { a = "2", b = "2", c = "2" }`
+	const disk, newDisk = `disk = { zone = "a", size = 1 }`, `disk = { zone = "b", size = 2 }`
+	before := thing("all", `tier = "paid"`, disk) + thing("all_default") + thing("some") + thing("only") + thing("nested", disk) +
+		thing("no_parent") + thing("keys", labels) + thing("no_map", labels) + thing("replaced") + thing("tainted")
+	after := thing("all", newZone, ignoring("all")) + thing("all_default", newSize, ignoring("all")) +
+		thing("some", newZone, newSize, ignoring("[zone]")) +
+		thing("only", newSize, ignoring("[size]")) +
+		thing("nested", newDisk, ignoring("[disk.zone]")) +
+		thing("no_parent", `disk = { size = 2 }`, ignoring("[disk.size]")) +
+		thing("keys", newLabels, ignoring(`[labels["a"], labels["c"]]`)) +
+		thing("no_map", ignoring(`[labels["a"]]`)) +
+		thing("replaced", newZone, newSize, ignoring("[size]")) +
+		thing("tainted", newSize, ignoring("[size]")) +
+		thing("created", newSize, ignoring("all"))
+	return []step{{config: before}, {config: after, taint: []string{"fake_thing.tainted"}}}
+}
+
+func createBeforeDestroyScenario() []step {
+	// The things named in changed have a new zone.
+	things := func(changed ...string) string {
+		return thing("replaced", append(changed, createsFirst)...) +
+			thing("create_fails", append(changed, createsFirst)...) +
+			thing("is_refused", append(changed, createsFirst)...) +
+			thing("delete_fails", append(changed, createsFirst)...) +
+			thing("forced", createsFirst) + thing("tainted", createsFirst) +
+			// a1 inherits the setting from a2.
+			thing("a1", changed...) + thing("a2", parent("a1"), createsFirst) +
+			// The destroy of the old b1 waits for the update of b2.
+			thing("b1", append(changed, createsFirst)...) + thing("b2", parent("b1"))
+	}
+	before := things() + thing("c1", createsFirst) + thing("c2", parent("c1"))
+	// The destroy of c1 waits for the update of c2, by the setting that state has kept.
+	after := things(newZone) + thing("c2")
+	return []step{
+		{config: before},
+		{
+			config:  after,
+			taint:   []string{"fake_thing.tainted"},
+			replace: "fake_thing.forced",
+			fail:    []string{"create create_fails", "create is_refused", "delete delete_fails", "update b2", "update c2"},
+		},
+		{config: after},
+	}
+}
+
+func destroyScenario() []step {
+	before := thing("a") + thing("b", parent("a")) + thing("edited") + thing("tainted")
+	after := thing("a") + thing("b", parent("a")) + thing("edited", newSize) + thing("tainted") + thing("never_created")
+	return []step{
+		{config: before},
+		{config: after, destroy: true, taint: []string{"fake_thing.tainted"}, fail: []string{"delete b"}},
+		{config: before},
+	}
+}
+
 func TestProviderReceivesTheSameCallsAsFromARealCLI(t *testing.T) {
-	steps := scenario()
+	for name, steps := range map[string][]step{
+		"replacements and order": scenario(),
+		"ignore_changes":         ignoreChangesScenario(),
+		"create_before_destroy":  createBeforeDestroyScenario(),
+		"destroy":                destroyScenario(),
+	} {
+		t.Run(name, func(t *testing.T) { compareWithCLI(t, steps) })
+	}
+}
+
+func compareWithCLI(t *testing.T, steps []step) {
+	t.Helper()
 	fromCLI, fromDriver := runWithCLI(t, steps), runWithDriver(t, steps)
 	for i := range steps {
 		want, got := groupByName(fromCLI[i]), groupByName(fromDriver[i])
@@ -111,6 +181,9 @@ func runWithCLI(t *testing.T, steps []step) [][]call {
 			PreConfig: func() {
 				finish(i - 1)
 				fake.fail(step.fail...)
+				if step.destroy {
+					t.Setenv("TF_CLI_ARGS_plan", "-destroy")
+				}
 				if step.replace != "" {
 					t.Setenv("TF_CLI_ARGS_plan", "-replace="+step.replace)
 				}
@@ -139,7 +212,12 @@ func runWithDriver(t *testing.T, steps []step) [][]call {
 	for i, step := range steps {
 		fake.fail(step.fail...)
 		taint(w, step.taint...)
-		_, err := w.ApplyReplacing(t.Context(), step.config, strings.Fields(step.replace)...)
+		var err error
+		if step.destroy {
+			_, err = w.Destroy(t.Context(), step.config)
+		} else {
+			_, err = w.ApplyReplacing(t.Context(), step.config, strings.Fields(step.replace)...)
+		}
 		if (err != nil) != (len(step.fail) > 0) {
 			t.Fatalf("step %d, in which %q should fail, returned: %v", i+1, step.fail, err)
 		}
@@ -160,9 +238,19 @@ func groupByName(calls []call) map[string][]call {
 // before it reads it, so the plan and the delete do not see the refreshed private state. Terraform 1.3,
 // Terraform 1.15, OpenTofu 1.11 and the driver read first. For that case, private state is not compared.
 func sameCalls(fromCLI, fromDriver []call) bool {
+	if hasDeposed(fromCLI) {
+		byText := func(a, b call) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) }
+		return slices.Equal(slices.SortedFunc(slices.Values(fromCLI), byText), slices.SortedFunc(slices.Values(fromDriver), byText))
+	}
 	if len(fromCLI) < 2 || fromCLI[0].Operation != "plan delete" || fromCLI[1].Operation != "read" {
 		return slices.Equal(fromCLI, fromDriver)
 	}
 	reordered := slices.Concat(fromCLI[1:2], fromCLI[:1], fromCLI[2:])
 	return slices.EqualFunc(reordered, fromDriver, func(a, b call) bool { return a.Operation == b.Operation && a.Values == b.Values })
+}
+
+// hasDeposed reports whether the calls are for several objects of a resource. Those come in no fixed order.
+func hasDeposed(calls []call) bool {
+	reads := slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return c.Operation != "read" })
+	return len(reads) > 1
 }

@@ -21,6 +21,7 @@ type configuration struct {
 	resources map[string]*hclsyntax.Body
 	// dependencies lists the resources that each resource refers to directly.
 	dependencies map[string][]string
+	lifecycles   map[string]lifecycle
 }
 
 // parse reads HCL, and refuses the parts of the language that the driver does not implement.
@@ -33,7 +34,7 @@ func parse(text string) (*configuration, error) {
 	if !ok || len(body.Attributes) > 0 {
 		return nil, errors.New("a configuration may have only blocks at its top level")
 	}
-	config := &configuration{resources: map[string]*hclsyntax.Body{}, dependencies: map[string][]string{}}
+	config := &configuration{resources: map[string]*hclsyntax.Body{}, dependencies: map[string][]string{}, lifecycles: map[string]lifecycle{}}
 	for _, block := range body.Blocks {
 		var err error
 		switch block.Type {
@@ -84,9 +85,14 @@ func (c *configuration) addResource(block *hclsyntax.Block) error {
 	if c.resources[address] != nil {
 		return fmt.Errorf("%s is declared twice", address)
 	}
-	if err := refuseNames(block.Body, "count", "for_each", "provider", "lifecycle", "provisioner", "connection", "dynamic"); err != nil {
+	if err := refuseNames(block.Body, "count", "for_each", "provider", "provisioner", "connection", "dynamic"); err != nil {
 		return err
 	}
+	settings, err := takeLifecycle(block.Body)
+	if err != nil {
+		return err
+	}
+	c.lifecycles[address] = settings
 	dependencies, err := references(block.Body)
 	// depends_on only adds references. It is not part of the resource's value.
 	delete(block.Body.Attributes, "depends_on")

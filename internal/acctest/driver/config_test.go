@@ -21,19 +21,21 @@ func wantUnsupported(t *testing.T, err error, feature string) {
 
 func TestUnsupportedLanguageIsRefused(t *testing.T) {
 	for feature, config := range map[string]string{
-		"the count argument":             thing("a", "count = 2"),
-		"the for_each argument":          thing("a", "for_each = {}"),
-		"the provider argument":          thing("a", "provider = fake.other"),
-		"lifecycle blocks":               thing("a", "lifecycle {\ncreate_before_destroy = true\n}"),
-		"provisioner blocks":             thing("a", `provisioner "local-exec" {}`),
-		"dynamic blocks":                 thing("a", `dynamic "timeouts" {}`),
-		"references to var":              thing("a", "zone = var.zone"),
-		"the function upper":             thing("a", `zone = upper("a")`),
-		"data blocks":                    `data "fake_thing" "a" {}`,
-		"moved blocks":                   `moved {}`,
-		"the alias argument":             `provider "fake" { alias = "other" }`,
-		"more than one provider block":   "provider \"fake\" {}\nprovider \"other\" {}",
-		"references in a provider block": thing("a") + `provider "fake" { token = fake_thing.a.id }`,
+		"the count argument":              thing("a", "count = 2"),
+		"the for_each argument":           thing("a", "for_each = {}"),
+		"the provider argument":           thing("a", "provider = fake.other"),
+		"the prevent_destroy argument":    thing("a", lifecycle("prevent_destroy = true")),
+		"precondition blocks":             thing("a", lifecycle("precondition {}")),
+		"list elements in ignore_changes": thing("a", ignoring("[tags[0]]")),
+		"provisioner blocks":              thing("a", `provisioner "local-exec" {}`),
+		"dynamic blocks":                  thing("a", `dynamic "timeouts" {}`),
+		"references to var":               thing("a", "zone = var.zone"),
+		"the function upper":              thing("a", `zone = upper("a")`),
+		"data blocks":                     `data "fake_thing" "a" {}`,
+		"moved blocks":                    `moved {}`,
+		"the alias argument":              `provider "fake" { alias = "other" }`,
+		"more than one provider block":    "provider \"fake\" {}\nprovider \"other\" {}",
+		"references in a provider block":  thing("a") + `provider "fake" { token = fake_thing.a.id }`,
 	} {
 		_, err := newFakeProvider().workspace().Plan(t.Context(), config)
 		wantUnsupported(t, err, feature)
@@ -68,6 +70,9 @@ func TestInvalidConfigurationIsAnError(t *testing.T) {
 		"needs a resource type and a name":   thing("a", "zone = ams"),
 		"cycle: [fake_thing.a fake_thing.b]": thing("a", parent("b")) + thing("b", parent("a")),
 		"unsupported argument":               thing("a", "disk = { sise = 1 }"),
+		"sise, which is not an attribute":    thing("a", ignoring("[disk.sise]")),
+		"must be true or false":              thing("a", lifecycle("create_before_destroy = 1")),
+		"only one lifecycle block":           thing("a", lifecycle(""), lifecycle("")),
 		"no disk block":                      thing("a", "disk {}"),
 	} {
 		_, err := newFakeProvider().workspace().Plan(t.Context(), config)

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
@@ -102,6 +103,8 @@ type thingModel struct {
 	Parent types.String `tfsdk:"parent"`
 	Tags   types.Set    `tfsdk:"tags"`
 	Disk   types.Object `tfsdk:"disk"`
+	Labels types.Map    `tfsdk:"labels"`
+	Tier   types.String `tfsdk:"tier"`
 }
 
 func thingSchema() schema.Schema {
@@ -113,6 +116,8 @@ func thingSchema() schema.Schema {
 		"size":   schema.Int64Attribute{Optional: true},
 		"parent": schema.StringAttribute{Optional: true},
 		"tags":   schema.SetAttribute{Optional: true, ElementType: types.StringType},
+		"labels": schema.MapAttribute{Optional: true, ElementType: types.StringType},
+		"tier":   schema.StringAttribute{Optional: true, Computed: true, Default: stringdefault.StaticString("free")},
 		"disk": schema.SingleNestedAttribute{Optional: true, Attributes: map[string]schema.Attribute{
 			"zone": zone,
 			"size": schema.Int64Attribute{Optional: true},
@@ -134,7 +139,10 @@ func (r thingResource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 	resp.Schema = r.provider.schema
 }
 
-func (thingResource) ModifyPlan(ctx context.Context, _ resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (thingResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.State.Raw.IsNull() {
+		resp.Diagnostics.AddWarning("A new thing", "It is empty.")
+	}
 	appendHistory(ctx, resp.Private, "plan", &resp.Diagnostics)
 }
 
@@ -147,6 +155,10 @@ func (r thingResource) Create(ctx context.Context, req resource.CreateRequest, r
 	resp.Diagnostics.Append(req.Plan.Get(ctx, &state)...)
 	state.ID = types.StringValue(state.Name.ValueString() + "@" + state.Zone.ValueString())
 	r.apply(ctx, "create", &state, resp.Private, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() && strings.HasSuffix(state.Name.ValueString(), "_refused") {
+		// This create fails before anything exists.
+		return
+	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
 
@@ -271,6 +283,12 @@ const (
 func parent(name string) string { return "parent = fake_thing." + name + ".id" }
 
 func dependsOn(name string) string { return "depends_on = [fake_thing." + name + "]" }
+
+func lifecycle(argument string) string { return "lifecycle {\n" + argument + "\n}" }
+
+func ignoring(what string) string { return lifecycle("ignore_changes = " + what) }
+
+var createsFirst = lifecycle("create_before_destroy = true")
 
 func taint(w *driver.Workspace, addresses ...string) {
 	for _, address := range addresses {

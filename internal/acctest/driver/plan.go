@@ -58,14 +58,7 @@ func (w *Workspace) plan(ctx context.Context, config *configuration, replace []s
 	}
 	p := &planner{workspace: w, provider: provider, config: config, replace: replace, changes: map[string]change{}}
 	err = g.walk(w.Parallelism, func(n node) error { return p.planResource(ctx, n.address) })
-
-	result := Result{Actions: map[string]Action{}, Warnings: provider.warnings}
-	for address, change := range p.changes {
-		if change.action != "" {
-			result.Actions[address] = change.action
-		}
-	}
-	return p.changes, result, err
+	return p.changes, newResult(p.changes, provider), err
 }
 
 func (p *planner) planResource(ctx context.Context, address string) error {
@@ -83,9 +76,9 @@ func (p *planner) planResource(ctx context.Context, address string) error {
 	case p.config.resources[address] != nil:
 		next, err = p.planConfigured(ctx, address, prior)
 		prior.dependencies = p.dependenciesDuringApply(address, prior, next.action)
+		prior.createBeforeDestroy = p.config.createsBeforeDestroy(address)
 	case !prior.Value.IsNull():
-		next.action = Delete
-		next.planned, _, err = p.provider.plan(ctx, address, prior, schema.null())
+		next, err = p.provider.planDelete(ctx, address, prior)
 	}
 	if err != nil {
 		return err
@@ -113,7 +106,8 @@ func (p *planner) planConfigured(ctx context.Context, address string, prior Obje
 	case prior.Tainted:
 		// Terraform plans a tainted resource as a new one, without its state or private state.
 	default:
-		planned, requiresReplace, err := p.provider.plan(ctx, address, prior, configValue)
+		withIgnored := p.config.lifecycles[address].withIgnoredValues(schema, prior.Value, configValue)
+		planned, requiresReplace, err := p.provider.plan(ctx, address, prior, withIgnored)
 		if err != nil {
 			return change{}, err
 		}
@@ -124,7 +118,10 @@ func (p *planner) planConfigured(ctx context.Context, address string, prior Obje
 			return change{action: Update, planned: planned}, nil
 		}
 		// Terraform plans a replacement a second time as a create, with the private state from the first plan.
+		// That plan ignores no changes, and its warnings are dropped.
 		absent.Private = planned.Private
+		planned, _, err = p.provider.withoutWarnings().plan(ctx, address, absent, configValue)
+		return change{action: Replace, planned: planned}, err
 	}
 	planned, _, err := p.provider.plan(ctx, address, absent, configValue)
 	return change{action: action, planned: planned}, err
@@ -156,6 +153,9 @@ func evaluateResource(ctx context.Context, provider *providerClient, config *con
 	}
 	_, schema := provider.schemaOf(address)
 	value, err := evaluate(config.resources[address], schema, resources)
+	if err == nil {
+		err = config.lifecycles[address].checkIgnored(schema.valueType)
+	}
 	if err != nil {
 		return cty.NilVal, fmt.Errorf("%s: %w", address, err)
 	}

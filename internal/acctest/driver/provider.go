@@ -87,6 +87,11 @@ func (p *providerClient) checkDiagnostics(address string, diagnostics []*tfproto
 	return errors.Join(errs...)
 }
 
+// withoutWarnings returns a client of the same provider, whose warnings nobody sees.
+func (p *providerClient) withoutWarnings() *providerClient {
+	return &providerClient{server: p.server, schemas: p.schemas}
+}
+
 func (p *providerClient) schemaOf(address string) (typeName string, schema blockSchema) {
 	typeName, _ = splitAddress(address)
 	return typeName, p.schemas.resources[typeName]
@@ -140,6 +145,12 @@ func (p *providerClient) plan(ctx context.Context, address string, prior Object,
 		return changesAt(path, prior.Value, planned.Value)
 	})
 	return planned, requiresReplace, nil
+}
+
+func (p *providerClient) planDelete(ctx context.Context, address string, prior Object) (change, error) {
+	_, schema := p.schemaOf(address)
+	planned, _, err := p.plan(ctx, address, prior, schema.null())
+	return change{action: Delete, planned: planned}, err
 }
 
 // apply carries out a planned change. It returns the provider's new state even if the change fails.

@@ -2,10 +2,10 @@
 // a provider's protocol server in the same process, so a run takes milliseconds.
 //
 // It implements resource blocks, one provider block, references between
-// resources, depends_on and jsonencode, and it checks plans and results by
-// Terraform's rules. For any other part of the language it returns
-// [ErrUnsupported]. It does the same for a schema with dynamic types, tuples,
-// sets of nested attributes or repeated blocks.
+// resources, depends_on, ignore_changes, create_before_destroy and jsonencode, and
+// it checks plans and results by Terraform's rules. For any other part of the
+// language it returns [ErrUnsupported]. It does the same for a schema with dynamic
+// types, tuples, sets of nested attributes or repeated blocks.
 //
 // Unlike Terraform, it does not send resource identities, validate the provider
 // block or upgrade the state on every run.
@@ -33,24 +33,8 @@ type Object struct {
 	// dependencies lists the resources that the object depends on, directly or not.
 	// They are kept in state, because a destroy may have no configuration to consult.
 	dependencies []string
-}
-
-// Action is what a plan does to a resource.
-type Action string
-
-// A resource that does not change has no action.
-const (
-	Create  Action = "create"
-	Update  Action = "update"
-	Replace Action = "replace"
-	Delete  Action = "delete"
-)
-
-// Result holds the planned actions by address, and the provider's warnings.
-// After a failed apply, some of the actions may not have been carried out.
-type Result struct {
-	Actions  map[string]Action
-	Warnings []string
+	// createBeforeDestroy is kept in state for the same reason.
+	createBeforeDestroy bool
 }
 
 // Workspace holds a state. Only one of its methods may run at a time.
@@ -62,7 +46,7 @@ type Workspace struct {
 	Parallelism int
 	// SkipRefresh plans from the state as it is, as -refresh=false does.
 	SkipRefresh bool
-	// State holds the resources by address.
+	// State holds the resources by address, and deposed objects by [DeposedAddress].
 	State map[string]Object
 
 	// mu guards State during a run.
@@ -77,8 +61,14 @@ func (w *Workspace) Attr(address, path string) string {
 	if !ok {
 		return ""
 	}
-	value := object.Value
+	return textAt(object.Value, path)
+}
+
+func textAt(value cty.Value, path string) string {
 	for step := range strings.SplitSeq(path, ".") {
+		if !value.IsKnown() {
+			break
+		}
 		if value.Type().IsSetType() && hasContent(value) {
 			value = cty.TupleVal(value.AsValueSlice())
 		}
@@ -87,6 +77,9 @@ func (w *Workspace) Attr(address, path string) string {
 			key = cty.NumberIntVal(index)
 		}
 		value = child(value, key, cty.String)
+	}
+	if !value.IsKnown() {
+		return Unknown
 	}
 	if value.IsNull() {
 		return ""
