@@ -69,7 +69,7 @@ func (m model) loadNotes(err error) []string {
 	case !errors.Is(err, appconfig.ErrSyntax):
 		return nil
 	case looksLikePath(m.Config.ValueString()):
-		return []string{`config takes the file's text, not its path. Pass the path to the function file, as in config = file("fly.toml").`}
+		return []string{`config takes the file's text, not its path. Write config = file("fly.toml"), with your own path.`}
 	case m.ConfigFormat.IsNull():
 		return []string{`If the text is JSON or YAML, set config_format = "json" or "yaml".`}
 	}
