@@ -5,10 +5,8 @@ package appconfig
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -17,11 +15,13 @@ import (
 type Source struct {
 	Text   string
 	Format Format
-	// ReadFile returns a file that the text refers to.
+	// ReadFile returns a file that the text refers to. Its error is shown, and so must not quote the path.
 	ReadFile func(path string) ([]byte, error)
 	// App, PrimaryRegion and Env override the file, as flyctl's flags do.
 	App, PrimaryRegion string
 	Env                map[string]string
+	// IsDeployed is set for a text that is in state already. It is not refused for what it expands to.
+	IsDeployed bool
 }
 
 // App is what a configuration file asks for.
@@ -37,7 +37,7 @@ type App struct {
 	// ReleaseCommand is the config of the machine that runs it, without an image. It is nil if there is no such command.
 	ReleaseCommand fly.Config
 	Warnings       []Warning
-	// IsEmpty is set if the file sets nothing, as after a template that failed. Source's overrides do not count.
+	// IsEmpty is set if the file sets nothing, as after a template that failed. Unknown keys and Source's overrides do not count.
 	IsEmpty bool
 	Settings
 
@@ -64,77 +64,80 @@ type Group struct {
 	hostDedicationID string
 }
 
-// loader holds a file while it is checked and converted, and collects what is wrong with it.
+// loader holds a file, or one group's part of it, while it is checked and converted.
 type loader struct {
 	file
+	*findings
+	limits   limits
 	readFile func(path string) ([]byte, error)
-	problems []string
-	warnings []Warning
 }
 
-func (l *loader) refuse(format string, args ...any) {
-	l.problems = appendOnce(l.problems, fmt.Sprintf(format, args...))
-}
-
-func (l *loader) warn(key, format string, args ...any) {
-	l.warnings = appendOnce(l.warnings, Warning{key, fmt.Sprintf(format, args...)})
-}
-
-func appendOnce[T comparable](list []T, item T) []T {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}
-
-func (l *loader) err() error {
-	var errs []error
-	for _, problem := range l.problems {
-		errs = append(errs, errors.New(problem))
-	}
-	return errors.Join(errs...)
-}
-
-// Load reads a configuration. Its error lists everything that would keep the app from deploying.
+// Load reads a configuration. Its error lists what would keep the app from deploying, and quotes no value of the file.
 func Load(source Source) (App, error) {
-	tree, err := parse(source.Text, source.Format)
+	l := &loader{findings: &findings{}, limits: limitsOf(source), readFile: source.ReadFile}
+	tree, err := parse(source.Text, source.Format, l.limits.file)
 	if err != nil {
 		return App{}, err
 	}
-	l := &loader{readFile: source.ReadFile}
-	isEmpty := len(tree) == 0
-	if isEmpty {
+	if len(tree) == 0 {
 		l.warn("the text", "The file sets nothing, so the app gets one process group named app, with no services.")
 	}
-	if l.rewrite(tree); l.problems != nil {
+	l.rewrite(tree)
+	if l.problems != nil {
 		return App{}, l.err()
 	}
-	if l.file, err = decode(tree); err != nil {
+	l.file, err = decode(tree)
+	if err != nil && source.Format == YAML {
+		err = withYAMLLookalike(source.Text, err)
+	}
+	if err != nil {
 		return App{}, err
 	}
+	if len(l.Processes) > l.limits.groups {
+		return App{}, fmt.Errorf("the file has %d process groups, and the provider's limit is %d", len(l.Processes), l.limits.groups)
+	}
+	isEmpty := len(toObject(l.file)) == 0
 	l.warnOfUnknownKeys(tree)
 	l.override(source)
 	l.validate()
 	l.warnOfSurprises()
 
+	files := l.files()
 	app := App{
-		PrimaryRegion: l.PrimaryRegion, DefaultGroup: l.defaultGroup(), Definition: toObject(l.file), ReleaseCommand: l.releaseConfig(),
-		IsEmpty: isEmpty, Settings: l.settings(), hostDedicationID: l.HostDedicationID,
+		PrimaryRegion: l.PrimaryRegion, DefaultGroup: l.defaultGroup(), Definition: toObject(l.file), IsEmpty: isEmpty,
+		ReleaseCommand: l.releaseConfig(files), Groups: l.buildGroups(files), Settings: l.settings(), hostDedicationID: l.HostDedicationID,
 	}
 	if l.Build != nil {
 		app.Image = l.Build.Image
-	}
-	for _, name := range l.groups() {
-		config := l.groupConfig(name)
-		app.Groups = append(app.Groups, Group{
-			Name: name, Config: config, Volume: l.volumeOf(name, config), MachineChecks: l.machineChecksOf(name), hostDedicationID: l.HostDedicationID,
-		})
 	}
 	if l.problems != nil {
 		return App{}, l.err()
 	}
 	app.Warnings = l.warnings
 	return app, nil
+}
+
+// buildGroups stops at the group with which the app becomes too large.
+func (l *loader) buildGroups(files []machineFile) (groups []Group) {
+	shared := l.sharedConfig(files)
+	parts := l.splitByGroup()
+	for _, name := range l.groups() {
+		part := *l
+		part.file = *parts[name]
+		if !l.spend(&l.read, part.sizeOfOwnTables()) {
+			return nil
+		}
+		config := part.groupConfig(name, shared)
+		group := Group{
+			Name: name, Config: config, Volume: part.volumeOf(name, config), MachineChecks: part.machineChecksOf(name),
+			hostDedicationID: l.HostDedicationID,
+		}
+		for _, made := range append([]fly.Config{config}, group.MachineChecks...) {
+			l.spend(&l.made, sizeOf(table(made)))
+		}
+		groups = append(groups, group)
+	}
+	return groups
 }
 
 func (f *file) override(source Source) {

@@ -19,7 +19,7 @@ func source(format appconfig.Format, text string) appconfig.Source {
 			"containers.json": `{"containers": [{"name": "proxy", "image": "nginx", "files": [{"guest_path": "/m", "local_path": "motd.txt"}]}, {"name": "main"}]}`,
 		}[path]
 		if !ok {
-			return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+			return nil, fs.ErrNotExist
 		}
 		return []byte(content), nil
 	}}
@@ -161,7 +161,7 @@ func TestRefusals(t *testing.T) {
 		"[[vm]]\ncpus = 'two'":                       "vm.cpus must be a whole number",
 		"[processes]\nweb = 'say \"hi'":              "processes.web has a quote that is not closed",
 		"[processes]\nweb = ''\n[http_service]":      "needs processes",
-		"[http_service]\nprocesses = ['wbe']":        `names the group "wbe"`,
+		"[http_service]\nprocesses = ['wbe']":        "processes in http_service names a group that the file does not have",
 		"[deploy]\nstrategy = 'fast'":                "deploy.strategy must be",
 		"[deploy]\nstrategy = 'bluegreen'\n" + mount: "beside mounts",
 		mount + mount:                                         "has 2 mounts",
@@ -174,10 +174,10 @@ func TestRefusals(t *testing.T) {
 		"[[restart]]\npolicy = 'no'":                          `"never"`,
 		"[[vm]]\nsize = 'large'":                              "shared-cpu-1x",
 		"[[vm]]\nmemory = 'lots'":                             "vm.memory must be a size",
-		"[[files]]\nlocal_path = 'absent.txt'":                "absent.txt",
+		"[[files]]\nlocal_path = 'absent.txt'":                "local_path in entry 1 of files names a file that cannot be read",
 		"[[statics]]\nguest_path = 'public'":                  "absolute path in the image",
 		"[build.compose]":                                     "build.compose is not supported",
-		"machine_config = 'containers.json'":                  `the container "main" in machine_config needs an image`,
+		"machine_config = 'containers.json'":                  "entry 2 of machine_config.containers needs an image",
 		"machine_config = 'machine.yaml'":                     "path of a .json file",
 	} {
 		if _, err := appconfig.Load(source(appconfig.TOML, text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -211,7 +211,7 @@ func TestWarnings(t *testing.T) {
 		"[[files]]\nraw_value = 'aGVsbG8='":                     "looks like base64",
 		"[deploy]\nwait_timeout = 300":                          "deploy.wait_timeout is 300ns",
 		"[deploy]\nmax_unavailable = 0":                         "one at a time",
-		"[[vm]]\nprocesses = ['web']":                           `vm names the group "web"`,
+		"[[vm]]\nprocesses = ['web']":                           "vm.processes names a group that the file does not have",
 		served + "auto_stop_machines = false":                   "",
 		"[[restart]]\npolicy = 'always'":                        "",
 		"[[services]]\ninternal_port = 1\nscript_checks = []\ntcp_checks = { restart_limit = 0 }": "",

@@ -2,9 +2,11 @@ package appconfig_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,7 +50,11 @@ func TestAgreesWithFlyctl(t *testing.T) {
 			if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &want) != nil {
 				t.Fatalf("cannot read %s: %v", path, err)
 			}
-			app, err := appconfig.Load(sourceAt(t, base))
+			from := sourceAt(t, base)
+			if from.Format == appconfig.JSON {
+				want.keepDigits(t, from.Text)
+			}
+			app, err := appconfig.Load(from)
 			switch refused := !want.Valid || len(want.GroupErrors) > 0; {
 			case refused && err == nil:
 				t.Fatal("flyctl refuses it")
@@ -60,6 +66,22 @@ func TestAgreesWithFlyctl(t *testing.T) {
 				compareWithFlyctl(t, app, want)
 			}
 		})
+	}
+}
+
+// keepDigits applies the one difference in a result: a whole number in the env of a JSON file keeps its digits.
+func (r flyctlResult) keepDigits(t *testing.T, text string) {
+	var file fly.Object
+	if err := json.Unmarshal([]byte(text), &file); err != nil {
+		t.Fatal(err)
+	}
+	for _, object := range append(slices.Collect(maps.Values(r.Groups)), r.Definition, r.ReleaseCommand) {
+		for name, value := range file.Object("env") {
+			number, isWhole := fly.Int64Of(value)
+			if isWhole && object.String("env", name) == fmt.Sprint(float64(number)) {
+				object.Set(fmt.Sprint(number), "env", name)
+			}
+		}
 	}
 }
 

@@ -2,7 +2,8 @@ package appconfig
 
 import (
 	"cmp"
-	"encoding/json"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,24 +22,34 @@ func (l *loader) baseConfig() fly.Config {
 		return fly.Config{}
 	case strings.HasPrefix(text, "{"):
 	case strings.HasSuffix(text, ".json"):
-		problems := len(l.problems)
-		if text = string(l.read(key, text)); len(l.problems) > problems {
+		content, ok := l.readReferred(key, text)
+		if !ok {
 			return fly.Config{}
 		}
+		text = string(content)
 	default:
 		l.refuse("%s must be a JSON object, or the path of a .json file", key)
 		return fly.Config{}
 	}
-	data, err := plainText(text)
+	text, err := plainText(text)
 	if err != nil {
 		l.refuse("%s names a file that %v", key, err)
 		return fly.Config{}
 	}
-	var config fly.Config
-	if err := withJSONLine(data, json.Unmarshal(data, &config)); err != nil || config == nil {
-		l.refuse("%s must hold a JSON object (%v)", key, err)
+	tree, err := parseJSON(text, l.limits.file)
+	if _, isOverLimit := errors.AsType[limitError](err); isOverLimit {
+		l.refuse("%s %v", key, err)
 		return fly.Config{}
 	}
+	if err != nil {
+		l.refuse("%s is not valid JSON: %v", key, err)
+		return fly.Config{}
+	}
+	if tree == nil {
+		l.refuse("%s must hold a JSON object", key)
+		return fly.Config{}
+	}
+	config := fly.Config(tree)
 	l.completeContainers(config.JSON().Objects("containers"))
 	l.dropUnknownKeys(config.JSON(), machineConfigKeys(), key+".")
 	return config
@@ -53,16 +64,17 @@ func (l *loader) completeContainers(containers []fly.Object) {
 		return slices.IndexFunc(containers, func(container fly.Object) bool { return container.String("name") == name })
 	}
 	if l.Container != "" && named(l.Container) < 0 {
-		l.refuse("container is %q, and machine_config has no container of that name", l.Container)
+		l.refuse("container must be the name of one of machine_config.containers")
 	}
 	containers[max(0, named(cmp.Or(l.Container, ImplicitGroup)))].Set(DeployedImage, "image")
-	for _, container := range containers {
+	for i, container := range containers {
+		place := entryOf("machine_config.containers", i)
 		if container.String("image") == "" {
-			l.refuse("the container %q in machine_config needs an image; only one gets the deployed image", container.String("name"))
+			l.refuse("%s needs an image; only one gets the deployed image", place)
 		}
-		for _, entry := range container.Objects("files") {
+		for j, entry := range container.Objects("files") {
 			if path := entry.String("local_path"); path != "" {
-				entry.Set(l.readBase64("the local_path of a container's file", path), "raw_value")
+				entry.Set(l.readBase64(fmt.Sprintf("local_path in %s in %s", entryOf("files", j), place), path), "raw_value")
 			}
 			entry.Set(nil, "local_path")
 		}

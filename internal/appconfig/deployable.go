@@ -12,7 +12,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// Problem is something that flyctl accepts in a file, and that Fly refuses in a machine.
+// Problem is something that flyctl accepts in a file, and that Fly refuses in a machine. Its text quotes no value of the file.
 type Problem struct {
 	// Field is the part of a member's config that has the problem. It is empty for one in a temporary machine.
 	Field Field
@@ -22,13 +22,13 @@ type Problem struct {
 type problems []Problem
 
 func (p *problems) add(field Field, format string, args ...any) {
-	*p = append(*p, Problem{field, fmt.Sprintf(format, args...)})
+	*p = appendOnce(*p, Problem{field, fmt.Sprintf(format, args...)})
 }
 
 // oneOf adds a problem unless a value is empty or one of the choices.
 func (p *problems) oneOf(field Field, key, value string, choices ...string) {
 	if value != "" && !slices.Contains(choices, value) {
-		p.add(field, "%s must be one of %s, not %q", key, strings.Join(choices, ", "), value)
+		p.add(field, "%s must be one of %s", key, strings.Join(choices, ", "))
 	}
 }
 
@@ -47,18 +47,18 @@ func (g Group) Problems() []Problem {
 		p.checkService(entry)
 	}
 	if g.Volume != nil && !volumeName.MatchString(g.Volume.Name) {
-		p.add(MountsField, "mounts.source must be 1 to 30 lower-case letters, digits and underscores, not %q", g.Volume.Name)
+		p.add(MountsField, "mounts.source must be 1 to 30 lower-case letters, digits and underscores")
 	}
 	for _, entry := range config.Objects("mounts") {
 		if at := entry.String("path"); !path.IsAbs(at) || at == "/" {
-			p.add(MountsField, `mounts.destination must be an absolute path other than "/", such as "/data", not %q`, at)
+			p.add(MountsField, `mounts.destination must be an absolute path other than "/", such as "/data"`)
 		}
 	}
 	for _, entry := range config.Objects("files") {
 		if at := entry.String("guest_path"); !path.IsAbs(at) {
-			p.add("files", "files.guest_path must be an absolute path, not %q", at)
+			p.add("files", "files.guest_path must be an absolute path")
 		} else if entry["raw_value"] == nil && entry["secret_name"] == nil {
-			p.add("files", "the file %s needs one of local_path, secret_name and raw_value", at)
+			p.add("files", "each of files needs one of local_path, secret_name and raw_value")
 		}
 	}
 	for _, entry := range config.Objects("statics") {
@@ -91,19 +91,19 @@ func (p *problems) checkSize(field Field, key string, config fly.Config) {
 	kind, cpus, memory := cmp.Or(size.CPUKind, defaultSize.CPUKind), cmp.Or(size.CPUs, defaultSize.CPUs), cmp.Or(size.MemoryMB, defaultSize.MemoryMB)
 	switch limits, known := fly.LimitsOf(kind); {
 	case !known:
-		p.add(field, `%s.cpu_kind must be "shared" or "performance", not %q`, key, kind)
+		p.add(field, `%s.cpu_kind must be "shared" or "performance"`, key)
 	case !slices.Contains(limits.Counts, cpus):
-		p.add(field, "%s.cpus must be one of %s for %s CPUs, not %d", key, limits.ListCounts(), kind, cpus)
+		p.add(field, "%s.cpus must be one of %s for its kind of CPU", key, limits.ListCounts())
 	case size.GPUKind == "" && limits.Fit(cpus, memory) != memory: // Machines with GPUs have limits of their own, which Fly does not publish.
-		p.add(field, `%s has %d MB of memory, and with %s it must be a multiple of %d from %d to %d MB; write memory = "%dmb"`, key, memory,
-			fly.Count(int(cpus), kind+" CPU"), limits.Step, cpus*limits.MinPerCPU, cpus*limits.MaxPerCPU, limits.Fit(cpus, memory))
+		p.add(field, `with its CPUs, the memory of %s must be a multiple of %d from %d to %d MB; write memory = "%dmb"`,
+			key, limits.Step, cpus*limits.MinPerCPU, cpus*limits.MaxPerCPU, limits.Fit(cpus, memory))
 	}
 }
 
 func (p *problems) checkStop(field Field, config fly.Config) {
 	p.oneOf(field, "kill_signal", config.JSON().String("stop_config", "signal"), "SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGTERM")
 	if timeout := config.StopTimeout(); timeout < 0 || timeout > 5*time.Minute {
-		p.add(field, `kill_timeout must be from "0s" to "5m", not %q`, timeout)
+		p.add(field, `kill_timeout must be from "0s" to "5m"`)
 	}
 }
 
@@ -123,7 +123,7 @@ func (p *problems) checkService(service fly.Object) {
 	}
 	for _, number := range numbers {
 		if number < 0 || number > highestPort {
-			p.add(ServicesField, "a service's port must be from 1 to %d, not %d", highestPort, number)
+			p.add(ServicesField, "a service's port must be from 1 to %d", highestPort)
 		}
 	}
 	for _, check := range service.Objects("checks") {

@@ -23,8 +23,8 @@ func TestProblems(t *testing.T) {
 		{"kill_timeout = '6m'", "stop_config", "kill_timeout must be from"},
 		{service + "protocol = 'http'", "services", "services.protocol must be one of tcp, udp"},
 		{service + "concurrency.type = 'users'", "services", "concurrency.type"},
-		{service + "ports = [{ port = 1, handlers = ['https'] }]", "services", `not "https"`},
-		{service + "ports = [{ port = 70000 }]", "services", "not 70000"},
+		{service + "ports = [{ port = 1, handlers = ['https'] }]", "services", "handlers must be one of"},
+		{service + "ports = [{ port = 70000 }]", "services", "from 1 to 65535"},
 		{service + "ports = [{ start_port = 5 }]", "services", "either port, or a range"},
 		{service + "ports = [{ start_port = 5, end_port = 4 }]", "services", "either port, or a range"},
 		{service + "ports = [{ port = 1, start_port = 4, end_port = 5 }]", "services", "either port, or a range"},
@@ -57,7 +57,7 @@ func TestReleaseProblems(t *testing.T) {
 	t.Parallel()
 	wantJSON(t, loadTOML(t, shop).ReleaseProblems(), `null`)
 	got := loadTOML(t, "[deploy]\nrelease_command = 'migrate'\nrelease_command_vm.memory = '300mb'").ReleaseProblems()
-	if len(got) != 1 || !strings.Contains(got[0].Text, "deploy.release_command_vm has 300 MB") {
+	if len(got) != 1 || !strings.Contains(got[0].Text, "the memory of deploy.release_command_vm must be") {
 		t.Errorf("got %q", got)
 	}
 }

@@ -38,13 +38,13 @@ func (l *loader) setGuest(config fly.Config, key string, table *vm) {
 	}
 	preset, known := presets()[size]
 	if !known {
-		l.refuse("%s.size must be one of %s, not %q", key, strings.Join(sortedKeys(presets()), ", "), size)
+		l.refuse("%s.size must be one of %s", key, strings.Join(sortedKeys(presets()), ", "))
 	}
 	preset.HostDedicationID = l.HostDedicationID
 	if table.Memory != "" {
 		var err error
 		if preset.MemoryMB, err = megabytes(table.Memory); err != nil || preset.MemoryMB <= 0 {
-			l.refuse(`%s.memory must be a size such as "512mb" or "2gb", not %q`, key, table.Memory)
+			l.refuse(`%s.memory must be a size such as "512mb" or "2gb"`, key)
 		}
 	}
 	// Each key that the table sets wins, and nothing is rescaled to suit it.

@@ -65,25 +65,35 @@ func overwrite[T any](config fly.Config, value T, path ...string) {
 	}
 }
 
-func (l *loader) groupConfig(group string) fly.Config {
+// sharedConfig returns what the configs of all groups have in common.
+func (l *loader) sharedConfig(files []machineFile) fly.Config {
 	config := l.baseConfig()
-	cmd := l.split("processes."+group, l.Processes[group])
-	if len(cmd) == 0 {
-		cmd = l.Experimental.Cmd
+	if l.isTooLarge {
+		return fly.Config{}
 	}
-	overwrite(config, commands{Cmd: cmd, Entrypoint: l.Experimental.Entrypoint, Exec: l.Experimental.Exec, SwapSizeMB: l.SwapSizeMB}, "init")
-	rebuilt := sections{
-		Env: l.Env, Services: l.servicesOf(group), Checks: l.checksOf(group), Mounts: l.mountsOf(group),
-		Statics: l.Statics, Files: l.files(), StopConfig: l.stopConfig(),
+	experimental := l.Experimental
+	overwrite(config, commands{Cmd: experimental.Cmd, Entrypoint: experimental.Entrypoint, Exec: experimental.Exec, SwapSizeMB: l.SwapSizeMB}, "init")
+	overwrite(config, sections{Env: l.Env, Statics: l.Statics, Files: files, StopConfig: l.stopConfig()})
+	return config
+}
+
+// groupConfig adds a group's own tables to a copy of the shared config. The loader holds that group's part of the file.
+func (l *loader) groupConfig(group string, shared fly.Config) fly.Config {
+	config := shared.Clone()
+	if words := l.split("processes."+group, l.Processes[group]); len(words) > 0 {
+		config.JSON().Set(toObject(commands{Cmd: words})["cmd"], "init", "cmd")
 	}
-	if all := tablesFor(&l.file, group, l.Metrics); len(all) > 0 {
-		rebuilt.Metrics = &metrics{Port: all[0].Port, Path: all[0].Path, HTTPS: all[0].HTTPS}
+	own := sections{Services: l.services(), Checks: l.checksOf(group), Mounts: l.mountsOf(group)}
+	if len(l.Metrics) > 0 {
+		own.Metrics = &l.Metrics[0]
 	}
-	for _, entry := range tablesFor(&l.file, group, l.Restarts) {
-		rebuilt.Restart = &restartPolicy{Policy: restartPolicies[entry.Policy], MaxRetries: entry.Retries}
+	for _, entry := range l.Restarts {
+		own.Restart = &restartPolicy{Policy: restartPolicies[entry.Policy], MaxRetries: entry.Retries}
 	}
-	overwrite(config, rebuilt)
-	l.setGuest(config, "vm", l.vmFor(group))
+	maps.Copy(config, toObject(own))
+	if len(l.VMs) > 0 {
+		l.setGuest(config, "vm", &l.VMs[0])
+	}
 	l.setGroup(config, group)
 	return config
 }
@@ -92,17 +102,18 @@ func (l *loader) groupConfig(group string) fly.Config {
 var restartPolicies = map[string]string{"always": "always", "never": "no", "on-failure": "on-failure"}
 
 // releaseConfig returns nil if the file has no release command.
-func (l *loader) releaseConfig() fly.Config {
-	if l.Deploy.ReleaseCommand == "" {
+func (l *loader) releaseConfig(files []machineFile) fly.Config {
+	if l.Deploy.ReleaseCommand == "" || l.isTooLarge {
 		return nil
 	}
 	config := fly.Config{"auto_destroy": true}
 	overwrite(config, commands{Cmd: l.split("deploy.release_command", l.Deploy.ReleaseCommand), Entrypoint: l.Experimental.Entrypoint, SwapSizeMB: l.SwapSizeMB}, "init")
-	overwrite(config, sections{Env: l.Env, Files: l.files(), StopConfig: l.stopConfig(), Restart: &restartPolicy{Policy: "no"}})
+	overwrite(config, sections{Env: l.Env, Files: files, StopConfig: l.stopConfig(), Restart: &restartPolicy{Policy: "no"}})
 	config.SkipDNSRegistration()
 	config.SetEnv("RELEASE_COMMAND", "1")
 	l.setGuest(config, "deploy.release_command_vm", l.Deploy.ReleaseCommandVM)
 	l.setGroup(config, fly.ReleaseCommandGroup)
+	l.spend(&l.made, sizeOf(table(config)))
 	return config
 }
 
@@ -121,6 +132,9 @@ func (l *loader) split(key, command string) []string {
 	if err != nil {
 		l.refuse("%s has a quote that is not closed, or ends in a backslash", key)
 	}
+	if !l.spend(&l.read, size{values: len(words)}) {
+		return nil
+	}
 	return words
 }
 
@@ -132,7 +146,7 @@ func (l *loader) stopConfig() *stopConfig {
 }
 
 func (l *loader) mountsOf(group string) (mounts []machineMount) {
-	for _, entry := range tablesFor(&l.file, group, l.Mounts) {
+	for _, entry := range l.Mounts {
 		increment, _ := gigabytes(entry.ExtendIncrement) // validate has checked both.
 		limit, _ := gigabytes(entry.ExtendLimit)
 		mounts = append(mounts, machineMount{Name: entry.Source, Path: entry.Destination, ExtendThreshold: entry.ExtendThreshold, AddSizeGB: increment, SizeGBLimit: limit})
@@ -144,39 +158,58 @@ func (l *loader) mountsOf(group string) (mounts []machineMount) {
 }
 
 // files returns the same for every group, because flyctl ignores the processes of a file.
+// A later entry for a path takes the place of the earlier one, or removes it if it has no content.
 func (l *loader) files() (files []machineFile) {
-	for _, entry := range l.Files {
+	var ordered []*machineFile
+	byPath := map[string]*machineFile{}
+	for i, entry := range l.Files {
 		next := machineFile{GuestPath: entry.GuestPath}
 		switch {
 		case entry.LocalPath != "":
-			next.RawValue = new(l.readBase64("files.local_path", entry.LocalPath))
+			next.RawValue = new(l.readBase64("local_path in "+entryOf("files", i), entry.LocalPath))
 		case entry.SecretName != "":
 			next.SecretName = entry.SecretName
 		case entry.RawValue != "":
 			next.RawValue = new(base64.StdEncoding.EncodeToString([]byte(entry.RawValue)))
 		}
-		switch i := slices.IndexFunc(files, func(earlier machineFile) bool { return earlier.GuestPath == next.GuestPath }); {
-		case i < 0:
-			files = append(files, next)
+		earlier := byPath[entry.GuestPath]
+		switch {
+		case earlier == nil:
+			byPath[entry.GuestPath] = &next
+			ordered = append(ordered, &next)
 		case cmp.Or(entry.LocalPath, entry.SecretName, entry.RawValue) == "":
-			files = slices.Delete(files, i, i+1)
+			delete(byPath, entry.GuestPath)
 		default:
-			files[i] = next
+			*earlier = next
+		}
+	}
+	for _, entry := range ordered {
+		if byPath[entry.GuestPath] == entry {
+			files = append(files, *entry)
 		}
 	}
 	return files
 }
 
-func (l *loader) read(key, path string) []byte {
+// readReferred returns the content of the file at a path, or false. place is where the configuration names it.
+func (l *loader) readReferred(place, path string) ([]byte, bool) {
 	content, err := l.readFile(path)
 	if err != nil {
-		l.refuse("%s names a file that cannot be read: %v", key, err)
+		l.refuse("%s names a file that cannot be read: %v", place, err)
 	}
-	return content
+	return content, err == nil
 }
 
-func (l *loader) readBase64(key, path string) string {
-	return base64.StdEncoding.EncodeToString(l.read(key, path))
+// readBase64 counts a file each time that it is named.
+func (l *loader) readBase64(place, path string) string {
+	if l.isTooLarge {
+		return ""
+	}
+	content, _ := l.readReferred(place, path)
+	if !l.spend(&l.read, size{bytes: base64.StdEncoding.EncodedLen(len(content))}) {
+		return ""
+	}
+	return base64.StdEncoding.EncodeToString(content)
 }
 
 func sortedKeys[V any](byKey map[string]V) []string { return slices.Sorted(maps.Keys(byKey)) }

@@ -1,6 +1,7 @@
 package appconfig_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ func referring(text, content string) appconfig.Source {
 func wantRefusal(t *testing.T, from appconfig.Source, want string) {
 	t.Helper()
 	if _, err := appconfig.Load(from); err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("%q: got the error %v, want one with %q", from.Text, err, want)
+		t.Errorf("%.200q: got the error %v, want one with %q", from.Text, err, want)
 	}
 }
 
@@ -82,16 +83,91 @@ func TestOtherEncodingsAreRefusedWithTheCause(t *testing.T) {
 
 func TestSyntaxErrorsNameTheirCause(t *testing.T) {
 	t.Parallel()
-	wantRefusal(t, source(appconfig.TOML, "[env]\nA =\u00a0'b'"), "line 2 has a no-break space")
+	for text, want := range map[string]string{
+		"[env]\nA =\u00a0'b'":             "TOML: line 2 has a no-break space",
+		"# a\u00a0b\napp\u00a0= 'b'":      "TOML: line 2 has a no-break space, which does not count as a space, in column 4",
+		"app = 'a'\u2003":                 "TOML: line 1 has a typographic space",
+		"\u200bapp = 'a'":                 "TOML: line 1 has an invisible character",
+		"app = \u201ca\u201d":             "TOML: line 1 has a curly quote",
+		"[build]\nbuild\u2013target = ''": "TOML: line 2 has a typographic dash",
+		"# a\u00a0b\napp = nginx":         "TOML: line 2, column 7: expected a value; text needs quotes",
+		"app = 'a'\napp = 'b'":            "TOML: line 2, column 1: the key app is already defined",
+	} {
+		wantRefusal(t, source(appconfig.TOML, text), want)
+	}
+	wantRefusal(t, source(appconfig.JSON, "{\n\"app\":\u00a0\"a\"}"), "JSON: line 2 has a no-break space")
+	wantRefusal(t, source(appconfig.YAML, "\ufeffapp: a\nenv:\n  A:\u00a0b"), "line 3 has a no-break space")
+	wantRefusal(t, source(appconfig.YAML, "env:\n  A: *b"), "line 2, column 6: the alias has no anchor")
 	wantRefusal(t, source(appconfig.YAML, "app:\u00a0a\nenv: {}"), "line 1 has a no-break space")
 	wantRefusal(t, referring("machine_config = 'm.json'", "{\n\"dns\": {},\n}"), "line 3")
 }
 
 func TestMissingContentGivesAWarning(t *testing.T) {
 	t.Parallel()
-	for text, want := range map[string]string{"": "The file sets nothing", "env:\n  A:\n": "env.A has no value"} {
+	for text, want := range map[string]string{
+		"":                         "The file sets nothing",
+		"env:\n  A:\n":             "env.A has no value",
+		"env:\n\u00a0\u00a0A: b\n": "The key has a no-break space",
+	} {
 		if warnings := mustLoad(t, source(appconfig.YAML, text)).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0].Text, want) {
 			t.Errorf("%q: got the warnings %q, want %q", text, warnings, want)
 		}
 	}
+}
+
+func TestIsEmpty(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		format appconfig.Format
+		text   string
+		want   bool
+	}{
+		{appconfig.TOML, "", true},
+		{appconfig.TOML, "\ufeff \n# app = 'a'\n", true},
+		{appconfig.TOML, "[env]\n[deploy]", true},
+		{appconfig.JSON, "null", true},
+		{appconfig.JSON, `{"env": {}, "http_service": null}`, true},
+		{appconfig.YAML, "---\n", true},
+		{appconfig.YAML, "error: the template failed", true},
+		{appconfig.TOML, "primary_region = 'ams'", false},
+		{appconfig.TOML, "[http_service]", false},
+		{appconfig.TOML, "swap_size_mb = 0", false},
+	} {
+		from := source(tc.format, tc.text)
+		from.App, from.PrimaryRegion, from.Env = "shop", "lhr", map[string]string{"A": "b"}
+		if got := mustLoad(t, from).IsEmpty; got != tc.want {
+			t.Errorf("%q: got %t, want %t", tc.text, got, tc.want)
+		}
+	}
+}
+
+func TestNumbersAsText(t *testing.T) {
+	t.Parallel()
+	files := map[appconfig.Format]string{appconfig.TOML: "env.N = %s", appconfig.JSON: `{"env": {"N": %s}}`, appconfig.YAML: "env: {N: %s}"}
+	for _, tc := range []struct {
+		format       appconfig.Format
+		number, want string
+	}{
+		{appconfig.JSON, "1000000", "1000000"},
+		{appconfig.JSON, "-2500000.50", "-2500000.5"},
+		{appconfig.JSON, "0.00001", "0.00001"},
+		{appconfig.JSON, "123456789012345678901234567890", "123456789012345678901234567890"},
+		{appconfig.JSON, "0.12345678901234567891", "0.12345678901234567891"},
+		{appconfig.JSON, "100.0", "100"},
+		{appconfig.JSON, "1e3", "1000"},
+		{appconfig.JSON, "1e6", "1e+06"},
+		{appconfig.TOML, "1000000", "1000000"},
+		{appconfig.TOML, "1000000.0", "1e+06"},
+		{appconfig.YAML, "1000000", "1000000"},
+		{appconfig.YAML, "0.00001", "1e-05"},
+	} {
+		app := mustLoad(t, source(tc.format, fmt.Sprintf(files[tc.format], tc.number)))
+		got, isWarned := app.Groups[0].Config.Env()["N"], len(app.Warnings) > 0
+		if got != tc.want || isWarned != strings.Contains(tc.want, "e") {
+			t.Errorf("%s in %s: got %s with the warnings %q, want %s", tc.number, tc.format, got, app.Warnings, tc.want)
+		}
+	}
+	app := mustLoad(t, source(appconfig.JSON, `{"checks": {"up": {"type": "http", "port": 80.0, "interval": 1000000, "headers": {"N": 1000000}}}}`))
+	wantJSON(t, app.Groups[0].Config["checks"],
+		`{"up": {"type": "http", "port": 80, "interval": "16m40s", "headers": [{"name": "N", "values": ["1000000"]}]}}`)
 }

@@ -15,7 +15,7 @@ func (l *loader) rewrite(tree table) {
 	rewriteExperimental(tree)
 	l.rewriteDuration(tree, "", "kill_timeout", time.Second)
 	l.rewriteEnv(tree)
-	rewriteProcesses(tree)
+	l.rewriteProcesses(tree)
 	l.rewriteChecks(tree)
 	l.rewriteServices(tree)
 	for _, vm := range joinLists(tree, "compute", "computes", "vm") {
@@ -61,14 +61,14 @@ func joinLists(parent table, keys ...string) (tables []table) {
 }
 
 func numberToText(parent table, key string) {
-	switch value := parent[key].(type) {
+	switch value := asFlyctlReads(parent[key]).(type) {
 	case int, int64, float64:
 		parent[key] = fmt.Sprint(value)
 	}
 }
 
 func toWholeNumber(parent table, key string) {
-	switch value := parent[key].(type) {
+	switch value := asFlyctlReads(parent[key]).(type) {
 	case float64:
 		parent[key] = int64(value)
 	case string:
@@ -86,7 +86,7 @@ func valuesToText(values table) {
 
 // rewriteDuration gives a bare number its unit. prefix is the path of the parent, for a warning.
 func (l *loader) rewriteDuration(parent table, prefix, key string, unit time.Duration) {
-	switch value := parent[key].(type) {
+	switch value := asFlyctlReads(parent[key]).(type) {
 	case int64:
 		parent[key] = (time.Duration(value) * unit).String()
 	case float64:
@@ -132,8 +132,20 @@ func (l *loader) rewriteEnv(tree table) {
 		if env[name] == nil {
 			l.warn("env."+name, `env.%s has no value, so flyctl and the provider set it to the text "<nil>". Write "" for an empty value.`, name)
 		}
+		if getsExponent(env[name]) {
+			l.warn("env."+name, "env.%s is a number that flyctl and the provider write with an exponent, as in 1e+06. "+
+				"Put it in quotes to keep its digits.", name)
+		}
 	}
 	valuesToText(env)
+}
+
+func getsExponent(value any) bool {
+	switch value.(type) {
+	case float64, decimal:
+		return strings.Contains(fmt.Sprint(value), "e")
+	}
+	return false
 }
 
 func isNoTable(value any) bool {
@@ -141,19 +153,27 @@ func isNoTable(value any) bool {
 	return !isTable
 }
 
-func rewriteProcesses(tree table) {
+func (l *loader) rewriteProcesses(tree table) {
 	if _, isList := tree["processes"].([]any); !isList {
 		return
 	}
 	commands := table{}
 	for _, item := range joinLists(tree, "processes") {
-		if name, ok := item["name"].(string); ok {
+		if name, ok := item["name"].(string); ok && l.allowsAsKey("processes", name) {
 			if commands[name] = item["command"]; commands[name] == nil {
 				commands[name] = ""
 			}
 		}
 	}
 	tree["processes"] = commands
+}
+
+// allowsAsKey refuses the name of a list's entry if it is too long for the key that it becomes.
+func (l *loader) allowsAsKey(list, name string) bool {
+	if len(name) > maxKeyBytes {
+		l.refuse("a name in %s has more than %d bytes, which is the provider's limit", list, maxKeyBytes)
+	}
+	return len(name) <= maxKeyBytes
 }
 
 func (l *loader) rewriteChecks(tree table) {
@@ -165,7 +185,9 @@ func (l *loader) rewriteChecks(tree table) {
 				l.refuse("each entry of the list checks needs a name; in TOML, write [checks.NAME]")
 			}
 			delete(check, "name")
-			byName[name] = check
+			if l.allowsAsKey("checks", name) {
+				byName[name] = check
+			}
 		}
 		tree["checks"] = byName
 	}

@@ -47,8 +47,8 @@ func (f *file) allServices() []service {
 	}}}, f.Services...)
 }
 
-func (f *file) servicesOf(group string) (services []machineService) {
-	for _, entry := range tablesFor(f, group, f.allServices()) {
+func (f *file) services() (services []machineService) {
+	for _, entry := range f.allServices() {
 		converted := machineService{
 			Protocol: entry.Protocol, InternalPort: entry.InternalPort, Ports: entry.Ports, Concurrency: entry.Concurrency,
 			Autostop: entry.AutoStop, Autostart: entry.AutoStart, MinMachinesRunning: entry.MinMachinesRunning,
@@ -68,12 +68,9 @@ func (l *loader) checksOf(group string) map[string]healthCheck {
 	checks := map[string]healthCheck{}
 	for _, name := range sortedKeys(l.Checks) {
 		entry := l.Checks[name]
-		if !l.applies(entry, group) {
-			continue
-		}
 		converted := newHealthCheck(entry.Type, entry.httpCheck)
 		converted.Method, converted.Port = strings.ToUpper(entry.Method), entry.Port
-		if entry.Port == nil && l.HTTPService != nil && l.applies(l.HTTPService, group) {
+		if entry.Port == nil && l.HTTPService != nil {
 			converted.Port = &l.HTTPService.InternalPort
 		} else if entry.Port == nil {
 			l.refuse("checks.%s needs a port, because the group %s has no http_service to take one from", name, group)

@@ -27,22 +27,24 @@ func (l *loader) warnOfSurprises() {
 	}
 	l.warnOfFiles()
 	l.warnOfUnitlessDurations()
-	warnOfUnknownGroups(l, "mounts", l.Mounts)
-	warnOfUnknownGroups(l, "metrics", l.Metrics)
-	warnOfUnknownGroups(l, "vm", l.VMs)
+	groups := l.listGroups()
+	warnOfUnknownGroups(l, "mounts", l.Mounts, groups)
+	warnOfUnknownGroups(l, "metrics", l.Metrics, groups)
+	warnOfUnknownGroups(l, "vm", l.VMs, groups)
 	for _, name := range sortedKeys(l.Checks) {
-		warnOfUnknownGroups(l, "checks."+name, []check{l.Checks[name]})
+		warnOfUnknownGroups(l, "checks."+name, []check{l.Checks[name]}, groups)
 	}
 }
 
 func (l *loader) warnOfFiles() {
-	for _, entry := range l.Files {
-		if len(entry.Processes) > 0 && slices.ContainsFunc(l.groups(), func(group string) bool { return !l.names(entry, group) }) {
-			l.warn("files.processes", "The file %s goes to every group, because flyctl ignores its processes.", entry.GuestPath)
+	groups, defaultGroup := len(l.groups()), l.defaultGroup()
+	for i, entry := range l.Files {
+		if len(entry.Processes) > 0 && len(l.groupsOf(entry, defaultGroup)) < groups {
+			l.warn("files.processes", "The file in %s goes to every group, because flyctl ignores its processes.", entryOf("files", i))
 		}
 		if decoded, err := base64.StdEncoding.DecodeString(entry.RawValue); err == nil && len(decoded) > 0 && utf8.Valid(decoded) {
-			l.warn("files.raw_value", "The raw_value of the file %s looks like base64. flyctl encodes it again, although Fly's documentation says to encode it, "+
-				"so the file will hold the base64 text. Write the content itself.", entry.GuestPath)
+			l.warn("files.raw_value", "The raw_value in %s looks like base64. flyctl encodes it again, although Fly's documentation says to encode it, "+
+				"so the file will hold the base64 text. Write the content itself.", entryOf("files", i))
 		}
 	}
 }
@@ -69,10 +71,8 @@ func (l *loader) warnOfUnitlessDurations() {
 	}
 }
 
-func warnOfUnknownGroups[T scoped](l *loader, key string, tables []T) {
-	for _, table := range tables {
-		for _, unknown := range l.unknownGroups(table) {
-			l.warn(key+".processes", "%s names the group %q, which has no effect, because the groups are %s.", key, unknown, strings.Join(l.groups(), ", "))
-		}
+func warnOfUnknownGroups[T scoped](l *loader, key string, tables []T, groups string) {
+	if slices.ContainsFunc(tables, func(table T) bool { return l.namesUnknownGroup(table) }) {
+		l.warn(key+".processes", "%s.processes names a group that the file does not have, which has no effect. The groups are %s.", key, groups)
 	}
 }

@@ -8,9 +8,6 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// maxWarnings keeps a file that is no fly.toml at all from filling the screen.
-const maxWarnings = 50
-
 // writtenByLaunch holds the keys that fly launch once wrote, and that flyctl now ignores.
 var writtenByLaunch = []string{
 	"experimental.allowed_public_ports", "experimental.private_network",
@@ -51,9 +48,17 @@ func (l *loader) checkKeys(value any, decoded reflect.Type, prefix string) {
 }
 
 func (l *loader) warnOfKey(prefix, key string, known []string) {
-	if len(l.warnings) < maxWarnings {
-		l.warn(prefix+key, "flyctl ignores the key %s%s, and so does the provider. The nearest key that it reads there is %s.", prefix, key, nearestKey(prefix, key, known))
+	// Finding the nearest key is slow, so it is done only for a warning that will be shown.
+	path := prefix + key
+	isRepeated := slices.ContainsFunc(l.warnings, func(warning Warning) bool { return warning.Key == path })
+	if isRepeated || len(l.warnings) >= maxWarnings {
+		return
 	}
+	advice := "The nearest key that it reads there is " + nearestKey(prefix, key, known) + "."
+	if lookalike := firstLookalike(key); lookalike != "" {
+		advice = "The key has " + lookalike + "."
+	}
+	l.warn(path, "flyctl ignores the key %s, and so does the provider. %s", path, advice)
 }
 
 // machineConfigKeys returns the keys that flyctl reads in machine_config.

@@ -3,7 +3,6 @@ package appconfig
 import (
 	"path"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -15,22 +14,23 @@ func (l *loader) validate() {
 	l.validateChecks()
 	l.validateGroups()
 	if strategy := l.Deploy.Strategy; !slices.Contains([]string{"", "rolling", "immediate", "canary", "bluegreen"}, strategy) {
-		l.refuse(`deploy.strategy must be "rolling", "immediate", "canary" or "bluegreen", not %q`, strategy)
+		l.refuse(`deploy.strategy must be "rolling", "immediate", "canary" or "bluegreen"`)
 	} else if (strategy == "canary" || strategy == "bluegreen") && len(l.Mounts) > 0 {
-		l.refuse(`deploy.strategy cannot be %q beside mounts, because a second machine cannot have the same volume; use "rolling"`, strategy)
+		l.refuse(`deploy.strategy cannot be "canary" or "bluegreen" beside mounts, ` +
+			`because a second machine cannot have the same volume; use "rolling"`)
 	}
-	for _, entry := range l.Restarts {
+	for i, entry := range l.Restarts {
 		if restartPolicies[entry.Policy] == "" {
-			l.refuse(`restart.policy must be "always", "never" or "on-failure", not %q`, entry.Policy)
+			l.refuse(`policy in %s must be "always", "never" or "on-failure"`, entryOf("restart", i))
 		}
 	}
 	for _, entry := range l.Mounts {
 		l.validateMount(entry)
 	}
-	for _, entry := range l.Statics {
+	for i, entry := range l.Statics {
 		if !path.IsAbs(entry.GuestPath) && entry.TigrisBucket == "" {
-			l.refuse("statics.guest_path is the relative path %q, which flyctl uploads to a new bucket, and the provider does not; "+
-				"give the folder's absolute path in the image, or a tigris_bucket", entry.GuestPath)
+			l.refuse("guest_path in %s is a relative path, which flyctl uploads to a new bucket, and the provider does not; "+
+				"give the folder's absolute path in the image, or a tigris_bucket", entryOf("statics", i))
 		}
 	}
 }
@@ -39,11 +39,14 @@ func (l *loader) validateBuild() {
 	if l.Build == nil {
 		return
 	}
+	if len(l.Build.Image) > maxImageBytes {
+		l.refuse(`build.image must be a reference such as "nginx:1.27", of at most %d bytes`, maxImageBytes)
+	}
 	if l.Build.Compose != nil {
 		l.refuse("build.compose is not supported, because flyctl builds one of its images and converts the rest only in part; describe the containers in machine_config")
 	}
 	if !slices.Contains([]string{"", "gzip", "zstd"}, l.Build.Compression) {
-		l.refuse(`build.compression must be "gzip" or "zstd", not %q`, l.Build.Compression)
+		l.refuse(`build.compression must be "gzip" or "zstd"`)
 	}
 	if level := l.Build.CompressionLevel; level != nil {
 		l.requireBetween("build.compression_level", *level, 0, 9, "")
@@ -54,7 +57,7 @@ func (l *loader) validateChecks() {
 	for _, name := range sortedKeys(l.Checks) {
 		entry := l.Checks[name]
 		if entry.Type != "tcp" && entry.Type != "http" {
-			l.refuse(`checks.%s.type must be "tcp" or "http", not %q`, name, entry.Type)
+			l.refuse(`checks.%s.type must be "tcp" or "http"`, name)
 		}
 		if entry.Interval != nil && time.Duration(*entry.Interval) < 2*time.Second {
 			l.refuse(`checks.%s.interval must be at least "2s"`, name)
@@ -66,30 +69,33 @@ func (l *loader) validateChecks() {
 }
 
 func (l *loader) validateGroups() {
-	groups := strings.Join(l.groups(), ", ")
-	for _, entry := range l.allServices() {
-		if len(entry.Processes) == 0 && len(l.Processes) > 0 {
-			l.refuse("each service, and http_service, needs processes when the file has process groups; list one or more of %s", groups)
-		}
-		for _, unknown := range l.unknownGroups(entry) {
-			l.refuse("a service names the group %q, and the groups are %s", unknown, groups)
+	groups := l.listGroups()
+	requireKnown := func(place string, table scoped) {
+		if l.namesUnknownGroup(table) {
+			l.refuse("processes in %s names a group that the file does not have; the groups are %s", place, groups)
 		}
 	}
-	for _, entry := range l.Restarts {
-		for _, unknown := range l.unknownGroups(entry) {
-			l.refuse("restart names the group %q, and the groups are %s", unknown, groups)
+	validateService := func(place string, table scoped) {
+		if len(table.groupNames()) == 0 && len(l.Processes) > 0 {
+			l.refuse("%s needs processes, because the file has process groups; list one or more of %s", place, groups)
 		}
+		requireKnown(place, table)
 	}
-}
-
-func (f *file) unknownGroups(table scoped) []string {
-	return slices.DeleteFunc(slices.Clone(table.groupNames()), func(name string) bool { return name == "" || slices.Contains(f.groups(), name) })
+	if l.HTTPService != nil {
+		validateService("http_service", l.HTTPService)
+	}
+	for i, entry := range l.Services {
+		validateService(entryOf("services", i), entry)
+	}
+	for i, entry := range l.Restarts {
+		requireKnown(entryOf("restart", i), entry)
+	}
 }
 
 func (l *loader) validateMount(entry mount) {
 	size := func(key, text string, highest int64) {
 		if number, err := gigabytes(text); err != nil {
-			l.refuse(`mounts.%s must be a size such as "10gb", not %q`, key, text)
+			l.refuse(`mounts.%s must be a size such as "10gb"`, key)
 		} else {
 			l.requireBetween("mounts."+key, number, 1, highest, " GB")
 		}
@@ -111,6 +117,6 @@ func (l *loader) validateMount(entry mount) {
 
 func (l *loader) requireBetween(key string, value, lowest, highest int64, unit string) {
 	if value < lowest || value > highest {
-		l.refuse("%s must be from %d to %d%s, not %d", key, lowest, highest, unit, value)
+		l.refuse("%s must be from %d to %d%s", key, lowest, highest, unit)
 	}
 }
