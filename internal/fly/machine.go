@@ -2,6 +2,7 @@ package fly
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 )
@@ -26,6 +27,8 @@ const (
 	StateSettled State = "settled"
 	// StateSettledStopped is StateSettled for a machine that is expected to stop.
 	StateSettledStopped State = "settled-stopped"
+	// StateSettledAlone names only "settled", to find out whether the API answers that.
+	StateSettledAlone State = "settled-alone"
 )
 
 // waitNames returns the states that a wait for s names. The API may not answer a wait for "settled",
@@ -36,6 +39,8 @@ func (s State) waitNames() []string {
 		return []string{"started", "stopped", "suspended", "failed", "destroyed", "settled"}
 	case StateSettledStopped:
 		return []string{"stopped", "started", "suspended", "failed", "destroyed", "settled"}
+	case StateSettledAlone:
+		return []string{"settled"}
 	default:
 		return []string{string(s)}
 	}
@@ -193,12 +198,40 @@ func (e Event) Exit() *Exit { return cmp.Or(e.Request.MonitorEvent.ExitEvent, e.
 // IsOwnExit reports whether the event is an exit of the process that nobody requested.
 func (e Event) IsOwnExit() bool { return e.Exit() != nil && !e.Exit().RequestedStop }
 
-// Exit is how a machine's process ended.
+// Exit is how a machine's process ended. Fly reports some facts twice, once as the guest saw them.
 type Exit struct {
-	Code          int  `json:"exit_code"`
-	OOMKilled     bool `json:"oom_killed"`
-	RequestedStop bool `json:"requested_stop"`
+	Code      int `json:"exit_code"`
+	GuestCode int `json:"guest_exit_code"`
+	// Signal and GuestSignal are 0 or -1 if there was no signal.
+	Signal        int    `json:"signal"`
+	GuestSignal   int    `json:"guest_signal"`
+	Error         string `json:"error"`
+	GuestError    string `json:"guest_error"`
+	OOMKilled     bool   `json:"oom_killed"`
+	RequestedStop bool   `json:"requested_stop"`
 }
 
 // IsCrash reports whether the exit was neither clean nor requested.
-func (e Exit) IsCrash() bool { return !e.RequestedStop && (e.OOMKilled || e.Code != 0) }
+func (e Exit) IsCrash() bool { return !e.RequestedStop && e.Cause() != "" }
+
+// Cause says what went wrong, in words that follow the machine's name. It is empty for a clean exit.
+func (e Exit) Cause() string {
+	code := cmp.Or(e.Code, e.GuestCode)
+	switch {
+	case e.OOMKilled && code != 0:
+		return fmt.Sprintf("ran out of memory and was killed (exit code %d); raise memory", code)
+	case e.OOMKilled:
+		return "ran out of memory and was killed; raise memory"
+	}
+	var causes []string
+	if code != 0 {
+		causes = append(causes, fmt.Sprintf("crashed with exit code %d", code))
+	}
+	if signal := max(e.Signal, e.GuestSignal); signal > 0 {
+		causes = append(causes, fmt.Sprintf("was killed by signal %d", signal))
+	}
+	if text := cmp.Or(e.Error, e.GuestError); text != "" {
+		causes = append(causes, "ended with the error: "+Printable(text, nil))
+	}
+	return strings.Join(causes, ", and ")
+}

@@ -97,6 +97,10 @@ func (c *Client) StartMachine(ctx context.Context, ref MachineRef) error {
 	return c.do(ctx, start)
 }
 
+// IsAbruptExit reports whether err is Fly's answer to the start of a process that has run, and ended at once.
+// It looks like a refusal, but another try would run the process again.
+func IsAbruptExit(err error) bool { return MessageContains(err, "machine exited abruptly") }
+
 // StopMachine stops a machine with the signal and timeout from its config.
 func (c *Client) StopMachine(ctx context.Context, ref MachineRef) error {
 	stop := c.machineCall(ref, http.MethodPost, "/stop")

@@ -70,16 +70,21 @@ func (t *tracker) whilePreparing(ctx context.Context, health Health) (context.Co
 func (t *tracker) awaitStart(ctx context.Context, health Health) error {
 	ctx, cancel := t.whilePreparing(ctx, health)
 	defer cancel()
-	startSent := false
+	var atRestSince time.Time
 	return t.until(ctx, "to start", fly.StateSettled, func() (bool, error) {
 		if err := t.bootFailure(); err != nil || t.machine.State == fly.StateStarted || t.hasFinished() {
 			return true, err
 		}
-		if !t.isAtRest() || startSent {
+		if !t.isAtRest() || t.startSent {
 			return false, nil
 		}
+		if atRestSince.IsZero() {
+			atRestSince = time.Now()
+		}
+		if t.machine.State == fly.StateCreated && time.Since(atRestSince) < t.policy.Lag.Write {
+			return false, nil // The read may lag behind a boot that ended the long poll.
+		}
 		// An update can leave a machine stopped without having run the new version.
-		startSent = true
 		return false, t.sendStart(ctx)
 	})
 }
@@ -158,7 +163,7 @@ func (t *tracker) awaitChecksAgain(ctx context.Context, health Health) error {
 	})
 }
 
-// awaitExit succeeds only on an exit with code 0 that nobody asked for.
+// awaitExit succeeds only on a clean exit that nobody asked for.
 func (t *tracker) awaitExit(ctx context.Context) error {
 	return t.until(ctx, "to finish its command", fly.StateStopped, func() (bool, error) {
 		if err := t.bootFailure(); err != nil || t.hasExited() || !t.machine.State.IsStopped() {
@@ -202,12 +207,8 @@ func (t *tracker) hasFinished() bool {
 // bootFailure returns an error for what is a failure in a job and in a server alike.
 func (t *tracker) bootFailure() error {
 	for _, event := range t.newEvents() {
-		switch exit := event.Exit(); {
-		case exit == nil || !exit.IsCrash():
-		case exit.OOMKilled:
-			return t.failure(fmt.Sprintf("ran out of memory and was killed (exit code %d); raise memory", exit.Code))
-		default:
-			return t.failure(fmt.Sprintf("crashed with exit code %d", exit.Code))
+		if exit := event.Exit(); exit != nil && exit.IsCrash() {
+			return t.failure(exit.Cause())
 		}
 	}
 	if t.machine.State == fly.StateDestroyed && !t.hasFinished() {

@@ -21,14 +21,48 @@ func (t *tracker) changeState(ctx context.Context, send func(context.Context, fl
 	})
 }
 
+// sendStart starts the machine exactly once.
 func (t *tracker) sendStart(ctx context.Context) error {
-	began := func() bool {
-		return t.hasStarted() || t.hasFinished() || t.machine.State == fly.StateStarting || t.machine.State == fly.StateStarted
+	exitedAbruptly := false
+	start := func(ctx context.Context, ref fly.MachineRef) error {
+		err := t.api.StartMachine(ctx, ref)
+		if fly.IsAbruptExit(err) {
+			exitedAbruptly = true
+			return nil // The process has run, so this is no refusal.
+		}
+		return err
 	}
-	return t.policy.DoAtMostOnce(ctx, func() error { return t.changeState(ctx, t.api.StartMachine, began) }, func(ctx context.Context) (bool, error) {
+	send := func() error { return t.changeState(ctx, start, t.hasBegun) }
+	err := t.policy.DoAtMostOnce(ctx, send, func(ctx context.Context) (bool, error) {
 		current, err := t.read(ctx)
-		return current && began(), err
+		return current && t.hasBegun(), err
 	})
+	if err != nil {
+		return err
+	}
+	t.startSent = true
+	if exitedAbruptly {
+		return t.awaitExitEvent(ctx)
+	}
+	return nil
+}
+
+// hasBegun reports whether the latest read shows any sign of the present boot.
+func (t *tracker) hasBegun() bool {
+	return t.hasStarted() || t.hasFinished() || t.machine.State == fly.StateStarting || t.machine.State == fly.StateStarted
+}
+
+// awaitExitEvent waits until reads show how a process ended, after Fly has said that it did.
+func (t *tracker) awaitExitEvent(ctx context.Context) error {
+	bounded, cancel := context.WithTimeout(ctx, t.policy.Windows.Busy)
+	defer cancel()
+	err := t.until(bounded, "to show how it exited", "", func() (bool, error) {
+		return t.hasExited() || t.machine.State == fly.StateDestroyed, t.launchFailure()
+	})
+	if TimedOut(err) && ctx.Err() == nil {
+		return t.asFailure(t.failure("exited just after its start, and Fly has not said how"))
+	}
+	return err
 }
 
 func (t *tracker) start(ctx context.Context, health Health) error {

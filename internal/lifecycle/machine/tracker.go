@@ -36,6 +36,10 @@ type tracker struct {
 	hiddenUntil time.Time
 	// settled is set if the latest long poll found the machine at rest.
 	settled bool
+	// answersSettled is set once the API has been seen to answer a wait for "settled".
+	answersSettled bool
+	// startSent is set once Fly has taken a start for the present boot. Reads may not show it yet.
+	startSent bool
 	// pruned is set once Fly has no record of the machine.
 	pruned bool
 }
@@ -76,8 +80,9 @@ func (t *tracker) write(ctx context.Context, send func(context.Context, fly.Mach
 	return err
 }
 
-// ignorePastEvents records the newest event, so that newEvents returns only later ones.
+// ignorePastEvents begins a new boot. It records the newest event, so that newEvents returns only later ones.
 func (t *tracker) ignorePastEvents() {
+	t.startSent = false
 	if len(t.machine.Events) > 0 {
 		t.lastPastEvent = t.machine.Events[0]
 	}
@@ -156,7 +161,7 @@ func (t *tracker) checkReverted(ctx context.Context, former fly.Machine) error {
 func (t *tracker) until(ctx context.Context, what string, hint fly.State, done func() (bool, error)) error {
 	return t.poll(ctx, what, func() (bool, error) {
 		if hint != "" {
-			err := t.api.WaitMachine(ctx, t.app, t.machine.ID, t.machine.InstanceID, hint)
+			err := t.longPoll(ctx, hint)
 			if fly.HasStatus(err, http.StatusBadRequest) {
 				hint = ""
 			}
@@ -213,25 +218,4 @@ func Describe(machine fly.Machine) string {
 		facts = append(facts, "no result yet from the check "+strings.Join(silent, ", "))
 	}
 	return strings.Join(facts, "; ")
-}
-
-// isAtRest reports whether the machine has finished changing state. One that reads
-// created may still be pulling its image, and only a long poll that succeeds rules that out.
-func (t *tracker) isAtRest() bool {
-	return t.machine.State.IsResting() && (t.machine.State != fly.StateCreated || t.settled)
-}
-
-// awaitSettled waits until the machine has finished whatever it is in the middle of.
-func (t *tracker) awaitSettled(ctx context.Context) error {
-	if t.settled = false; t.isAtRest() {
-		return nil
-	}
-	return t.until(ctx, "to settle", fly.StateSettled, func() (bool, error) { return t.isAtRest(), nil })
-}
-
-// awaitPrepared waits until a version that is not meant to boot is ready.
-func (t *tracker) awaitPrepared(ctx context.Context, health Health) error {
-	ctx, cancel := t.whilePreparing(ctx, health)
-	defer cancel()
-	return t.until(ctx, "to be prepared", fly.StateSettledStopped, func() (bool, error) { return t.isAtRest(), t.launchFailure() })
 }
