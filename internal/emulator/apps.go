@@ -26,6 +26,8 @@ type app struct {
 	deleted bool
 	// hideIPs makes the next list of addresses empty.
 	hideIPs bool
+	// emptyLists counts the lists of machines that have yet to be wrongly empty.
+	emptyLists int
 
 	machines       []*machine
 	machinesByID   map[string]*machine

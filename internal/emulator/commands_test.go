@@ -77,3 +77,36 @@ func TestQuickExitRefusesStart(t *testing.T) {
 		})
 	}
 }
+
+func TestTheShapeOfAnExit(t *testing.T) {
+	t.Parallel()
+	withAndWithoutQuirks(t, func(f fly, other bool) {
+		_, path := f.launch(`{"image":"emulator/exit-0"}`)
+		f.get(path).is(200, pick(other, `"request":{"exit_event"`, `"request":{"MonitorEvent":{"exit_event"`), `"signal":-1,"guest_signal":-1`)
+	})
+}
+
+func TestStartRefusedAfterStop(t *testing.T) {
+	t.Parallel()
+	simulate(t, emulator.Options{Quirks: emulator.Quirks{StartRefusedAfterStop: true}}, func(f fly) {
+		_, path := f.seed("started", nginx)
+		f.post(path+"/stop", "").is(200)
+		equal(f.t, f.only().State, "stopped")
+		f.post(path+"/start", "").is(412, "refusing to start")
+		time.Sleep(time.Second)
+		f.post(path+"/start", "").is(200)
+	})
+}
+
+func TestFailNextLaunches(t *testing.T) {
+	t.Parallel()
+	simulate(t, emulator.Options{}, func(f fly) {
+		f.FailNextLaunches(1)
+		_, path := f.launch(commandConfig("RELEASE_COMMAND", `["migrate"]`))
+		equal(f.t, f.story(0), []string{"created/false/api", "launch_failed/false/machine", "destroying/false/machine", "destroyed/false/machine"})
+		f.get(path).is(200).lacks("exit_event")
+		equal(f.t, len(f.Commands("web")), 0)
+		f.launch(nginx)
+		equal(f.t, f.states(), []string{"started"})
+	})
+}

@@ -30,7 +30,8 @@
 // argument it runs until it is stopped. An image or secret that crashes makes it crash too.
 //
 // In any other machine with the restart policy "no", and in an exec call, a command that ends
-// in "false" exits 1 and one that ends in "true" exits 0.
+// in "false" exits 1 and one that ends in "true" exits 0. An exec of curl on the app's own
+// Flycast address is a request to the proxy, which may wake a machine.
 //
 // # Testing with it
 //

@@ -8,19 +8,20 @@ import (
 )
 
 const (
-	stateCreated    = "created"
-	stateStarting   = "starting"
-	stateStarted    = "started"
-	stateStopping   = "stopping"
-	stateStopped    = "stopped"
-	stateSuspending = "suspending"
-	stateSuspended  = "suspended"
-	stateRestarting = "restarting"
-	stateReplacing  = "replacing"
-	stateReplaced   = "replaced"
-	stateFailed     = "failed"
-	stateDestroying = "destroying"
-	stateDestroyed  = "destroyed"
+	stateCreated      = "created"
+	stateStarting     = "starting"
+	stateStarted      = "started"
+	stateStopping     = "stopping"
+	stateStopped      = "stopped"
+	stateSuspending   = "suspending"
+	stateSuspended    = "suspended"
+	stateRestarting   = "restarting"
+	stateReplacing    = "replacing"
+	stateReplaced     = "replaced"
+	stateFailed       = "failed"
+	stateLaunchFailed = "launch_failed"
+	stateDestroying   = "destroying"
+	stateDestroyed    = "destroyed"
 
 	embeddedEvents = 5
 	// historyLength is how many events and versions a machine keeps.
@@ -37,6 +38,7 @@ type machine struct {
 	volume               *volume
 	hidden               bool
 	hiddenRequests       int
+	lagging              laggingRead
 
 	// versions holds the machine's versions, newest first.
 	versions []machineVersion
@@ -59,6 +61,8 @@ type machine struct {
 	// prepared is set if the machine stays in "created" because its launch was skipped. It is
 	// not set while a machine passes through that state.
 	prepared bool
+	// refusesStartUntil is when the host has finished cleaning up after a stop.
+	refusesStartUntil time.Time
 	// replacedState is the old version's state during an update.
 	replacedState string
 	// failingUpdate is an update whose image cannot be pulled, until it is reverted.
@@ -99,18 +103,27 @@ type event struct {
 }
 
 type eventRequest struct {
-	RestartCount int        `json:"restart_count,omitempty"`
-	Exit         *exitEvent `json:"exit_event,omitempty"`
+	RestartCount int           `json:"restart_count,omitempty"`
+	Exit         *exitEvent    `json:"exit_event,omitempty"`
+	Monitor      *monitorEvent `json:"MonitorEvent,omitempty"`
 }
+
+type monitorEvent struct {
+	Exit *exitEvent `json:"exit_event"`
+}
+
+// noSignal is how Fly says that a process was not ended by a signal.
+const noSignal = -1
 
 type exitEvent struct {
 	ExitCode      int    `json:"exit_code,omitempty"`
 	GuestExitCode int    `json:"guest_exit_code,omitempty"`
-	GuestSignal   int    `json:"guest_signal,omitempty"`
 	OOMKilled     bool   `json:"oom_killed,omitempty"`
 	RequestedStop bool   `json:"requested_stop,omitempty"`
 	Restarting    bool   `json:"restarting,omitempty"`
 	ExitedAt      string `json:"exited_at"`
+	Signal        int    `json:"signal"`
+	GuestSignal   int    `json:"guest_signal"`
 }
 
 func (e exitEvent) isClean() bool {

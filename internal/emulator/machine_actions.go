@@ -28,6 +28,8 @@ func (s *Server) startMachine(c *call) (reply, error) {
 		return reply{}, failedPrecondition("machine getting replaced, refusing to start")
 	case !m.shownIn(stateStopped, stateSuspended) && !m.unlaunched():
 		return reply{}, wrongState("start", m)
+	case s.now.Before(m.refusesStartUntil) && !c.direct:
+		return reply{}, failedPrecondition("machine still active, refusing to start")
 	case m.config.Schedule != "" && s.quirks.StartRefusesScheduled && !c.direct:
 		return reply{}, failedPrecondition("a machine with a schedule cannot be started manually")
 	}
@@ -139,7 +141,8 @@ func (s *Server) signalMachine(c *call) (reply, error) {
 	return okReply(), nil
 }
 
-// execInMachine runs nothing. It simulates echo, and fails a command that ends in "false".
+// execInMachine runs nothing. It simulates echo and a curl of the app's Flycast address, and fails a
+// command that ends in "false".
 func (s *Server) execInMachine(c *call) (reply, error) {
 	body, err := decodeBody[struct {
 		Command []string `json:"command"`
@@ -162,6 +165,9 @@ func (s *Server) execInMachine(c *call) (reply, error) {
 	}
 	if c.machine.state != stateStarted {
 		return reply{}, failedPrecondition("machine not running")
+	}
+	if c.app.callsFlycast(words) {
+		s.routeRequest(c.app)
 	}
 	var result struct {
 		ExitCode int    `json:"exit_code,omitempty"`

@@ -103,7 +103,7 @@ func (s *Server) createMachine(c *call) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	if err := s.checkMachineName(c.app, r.Name); err != nil {
+	if err := cmp.Or(s.checkMachineName(c.app, r.Name), s.checkMachineLimit(c.app.org)); err != nil {
 		return reply{}, err
 	}
 	v, err := c.app.mountableVolume(r.config.mountedVolume())
@@ -170,10 +170,19 @@ func (s *Server) machineWriteReply(m *machine, nonce string) reply {
 }
 
 func (s *Server) getMachine(c *call) (reply, error) {
+	if !c.direct {
+		if former, lags := c.machine.takeLaggingRead(); lags {
+			return former, nil
+		}
+	}
 	return jsonReply(http.StatusOK, s.machineToJSON(c.machine)), nil
 }
 
 func (s *Server) listMachines(c *call) (reply, error) {
+	if c.app.emptyLists > 0 && !c.direct {
+		c.app.emptyLists--
+		return jsonReply(http.StatusOK, []machineJSON{}), nil
+	}
 	page, next, err := pageOf(s, c, filter(c.app.machines, func(m *machine) bool { return m.matches(c) }), 0)
 	if err != nil {
 		return reply{}, err
@@ -183,7 +192,7 @@ func (s *Server) listMachines(c *call) (reply, error) {
 
 func (s *Server) updateMachine(c *call) (reply, error) {
 	m := c.machine
-	if m.state == stateDestroying {
+	if m.in(stateDestroying, stateLaunchFailed) {
 		return reply{}, wrongState("update", m)
 	}
 	if m.shownIn(stateReplacing, stateCreated) && !m.unlaunched() {

@@ -18,8 +18,21 @@ func (s *Server) SetPullTime(d time.Duration) {
 	s.pullTime = max(d, 0)
 }
 
+// FailNextLaunches makes the launch of the next n new machines fail, in any app. Such a machine never
+// boots and has no exit event. It passes through "launch_failed", and Fly destroys it.
+func (s *Server) FailNextLaunches(n int) {
+	s.lock()
+	defer s.unlock()
+	s.failingLaunches = n
+}
+
 // launch takes a new machine through pulling its image to its first boot.
 func (s *Server) launch(m *machine, skipBoot bool) {
+	if s.failingLaunches > 0 {
+		s.failingLaunches--
+		s.prepare(m, s.delay(0.75)+s.pullTime, stateLaunchFailed)
+		return
+	}
 	rest := either(s.quirks.SkipLaunchRestsCreated, stateStopped, stateCreated)
 	s.prepare(m, s.delay(0.75)+s.pullTime, either(skipBoot, stateStarted, rest))
 }
@@ -53,6 +66,9 @@ func (s *Server) prepare(m *machine, pull time.Duration, target string) {
 	s.scheduleStepAfter(m, pull, func() {
 		m.events = m.events[:slices.IndexFunc(m.events, func(e event) bool { return e.ID == first })+1]
 		switch {
+		case target == stateLaunchFailed:
+			s.setState(m, stateLaunchFailed)
+			s.scheduleStep(m, 0.25, func() { s.destroy(m, "flyd") })
 		case s.imageBehaviour(m.config, m.images) == unpullable:
 			s.enterState(m, stateFailed, "launch", "flyd")
 		case target == stateCreated:

@@ -1,6 +1,7 @@
 package emulator
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -123,7 +124,12 @@ func (s *Server) logExit(m *machine, exit exitEvent) {
 	s.logEnd(m, exit)
 	s.endCommand(m, exit.isClean() && !exit.RequestedStop)
 	exit.ExitedAt = formatMilliseconds(s.now)
-	s.logEvent(m, event{Type: "exit", Status: stateStopped, Source: "flyd", Request: &eventRequest{m.restarts, &exit}})
+	exit.Signal, exit.GuestSignal = noSignal, cmp.Or(exit.GuestSignal, noSignal)
+	request := &eventRequest{RestartCount: m.restarts, Exit: &exit}
+	if s.quirks.ExitInMonitorEvent {
+		request.Exit, request.Monitor = nil, &monitorEvent{&exit}
+	}
+	s.logEvent(m, event{Type: "exit", Status: stateStopped, Source: "flyd", Request: request})
 }
 
 // exit ends the machine's process and applies its restart policy.
@@ -153,7 +159,12 @@ func (s *Server) exit(m *machine, exit exitEvent) {
 func (s *Server) stop(m *machine, source string) {
 	m.interrupt()
 	s.enterState(m, stateStopping, "stop", source)
-	s.scheduleStep(m, 0.25, func() { s.exit(m, exitEvent{RequestedStop: true}) })
+	s.scheduleStep(m, 0.25, func() {
+		s.exit(m, exitEvent{RequestedStop: true})
+		if s.quirks.StartRefusedAfterStop {
+			m.refusesStartUntil = s.now.Add(s.lag(0.5))
+		}
+	})
 }
 
 func (s *Server) suspend(m *machine, source string) {

@@ -108,11 +108,13 @@ func (s *Server) checkAutostart(m *machine) error {
 // Autostart makes the proxy start a stopped or suspended machine, as a request to its service would. The machine must
 // have a service with autostart and ports, be neither cordoned nor leased, and fit on a host that is reachable.
 func (s *Server) Autostart(app, id string) error {
-	return s.withMachine(app, id, func(m *machine) error {
-		if err := s.checkAutostart(m); err != nil {
-			return err
-		}
-		s.cause = CauseProxy
-		return s.wake(m, "proxy")
-	})
+	return s.withMachine(app, id, s.autostart)
+}
+
+func (s *Server) autostart(m *machine) error {
+	if err := s.checkAutostart(m); err != nil {
+		return err
+	}
+	s.cause = CauseProxy
+	return s.wake(m, "proxy")
 }

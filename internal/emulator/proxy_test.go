@@ -115,3 +115,23 @@ func TestTheProxyWakesOnlyThroughAServiceWithPorts(t *testing.T) {
 		equal(f.t, f.only().CanServe, false)
 	})
 }
+
+func TestARequestToFlycastWakesAMachineIfNoneServes(t *testing.T) {
+	t.Parallel()
+	simulate(t, emulator.Options{}, func(f fly) {
+		_, caller := f.seed("started", nginx)
+		leased, _ := f.seed("stopped", sleepy)
+		f.check(f.HoldLease("web", leased, "someone", time.Hour))
+		f.seed("stopped", sleepy)
+		f.seed("stopped", sleepy)
+		request := func() []string {
+			f.post(caller+"/exec", `{"cmd":"curl http://web.flycast/"}`).is(200)
+			f.Settle()
+			return f.states()[1:]
+		}
+		equal(f.t, request(), []string{"stopped", "stopped", "stopped"})
+		must(f.SeedIP("web", emulator.IP{Type: "private_v6"}))
+		equal(f.t, request(), []string{"stopped", "started", "stopped"})
+		equal(f.t, request(), []string{"stopped", "started", "stopped"})
+	})
+}

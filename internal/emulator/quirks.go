@@ -46,6 +46,10 @@ type Quirks struct {
 	// QuickExitRefusesStart answers 409 "machine exited abruptly" to the start of a process that ends at once,
 	// after that process has run.
 	QuickExitRefusesStart bool
+	// StartRefusedAfterStop answers 412 to a start for a moment after a machine that was asked to stop reads "stopped".
+	StartRefusedAfterStop bool
+	// ExitInMonitorEvent puts an event's exit_event under request.MonitorEvent, not directly under request.
+	ExitInMonitorEvent bool
 	// SettledNeverAnswers lets a wait that names only "settled" time out, whatever the machine's state.
 	SettledNeverAnswers bool
 	// UnreachableShowsConfig keeps the config in a machine whose host is unreachable.

@@ -98,6 +98,7 @@ func (s *Server) routeTable() []route {
 		{"GET /v1/orgs/{org}/machines", s.listOrgMachines},
 		{"GET /v1/orgs/{org}/volumes", s.listOrgVolumes},
 		{"GET /v1/platform/regions", s.listRegions},
+		{"POST /v1/platform/placements", s.simulatePlacement},
 		{"GET /v1/tokens/current", s.describeToken},
 
 		{"GET /api/v1/apps/{app}/logs", s.onApp(s.listLogs)},

@@ -39,7 +39,7 @@ func TestMachinesGetSecretsByUpdate(t *testing.T) {
 
 		f.post(path+"/stop", "").is(200)
 		f.Settle()
-		f.post(path+"/start", "").is(200)
+		f.Do("POST", path+"/start", nil) // Unlike a request, it is not refused just after the stop.
 		equal(f.t, f.only().Secrets["A"], pick(other, "", "1"))
 
 		f.post(secrets+"/A", `{"value":"2"}`)

@@ -59,6 +59,9 @@ type Server struct {
 	pullTime     time.Duration
 	// volumesForFullHosts counts the new volumes that have yet to be put on a full host.
 	volumesForFullHosts int
+	// failingLaunches counts the new machines whose launch has yet to fail.
+	failingLaunches int
+	machineLimit    int
 	// bootOutput holds the lines that each digest prints.
 	bootOutput      map[string][]string
 	graphQLDown     bool

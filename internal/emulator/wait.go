@@ -43,7 +43,10 @@ func (s *Server) waitForMachine(c *call) (reply, error) {
 }
 
 func (s *Server) newWaiter(c *call) (*waiter, error) {
-	w := &waiter{states: c.Query["state"], version: c.Query.Get("instance_id"), answer: make(chan reply, 1)}
+	w := &waiter{version: c.Query.Get("instance_id"), answer: make(chan reply, 1)}
+	for _, list := range c.Query["state"] {
+		w.states = append(w.states, strings.Split(list, ",")...)
+	}
 	if version := c.Query.Get("version"); version != "" && s.acceptsUndocumentedNames(c) {
 		w.version = version
 	}

@@ -16,3 +16,13 @@ func TestSettledNeverAnswers(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaitTakesAListOfStates(t *testing.T) {
+	t.Parallel()
+	simulate(t, emulator.Options{}, func(f fly) {
+		_, path := f.seed("suspended", nginx)
+		f.get(path + "/wait?state=started,suspended").is(200)
+		f.get(path + "/wait?state=started,stopped").is(408)
+		f.get(path + "/wait?state=started,asleep").is(400)
+	})
+}

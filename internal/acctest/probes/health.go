@@ -9,6 +9,9 @@ import (
 
 const withCheck = `"checks": {"up": {"type": "tcp", "port": 80, "interval": "15s", "timeout": "2s"}},`
 
+// monitoredExit is one of the two places in an event that may hold an exit.
+const monitoredExit = "request.MonitorEvent.exit_event"
+
 func isPassing(machine reply) bool { return machine.text("checks.0.status") == "passing" }
 
 // healthyMachine returns the series' main machine, once its check passes.
@@ -39,6 +42,10 @@ func healthProbes() []Probe {
 			return isStale(l.awaitVersion(machine, update)) || isStale(update)
 		}),
 		fact("What does the exit event of a stop say?", "requested", func(l *lab) string { return describeExit(l.stop(l.machine(withCheck))) }),
+		whether("ExitInMonitorEvent", "Does an exit event hold the exit under MonitorEvent?", func(l *lab) bool {
+			events := l.stop(l.machine(withCheck)).list("events")
+			return slices.ContainsFunc(events, func(event reply) bool { return event.has(monitoredExit) })
+		}),
 	}
 }
 
@@ -70,13 +77,18 @@ func exitProbes() []Probe {
 func describeExit(machine reply) string {
 	events := machine.list("events")
 	i := slices.IndexFunc(events, func(event reply) bool { return event.text("type") == "exit" })
-	switch {
-	case i < 0:
+	if i < 0 {
 		return ""
-	case !events[i].has("request.exit_event"):
+	}
+	exit := reply{value: events[i].at(monitoredExit)}
+	if exit.value == nil {
+		exit.value = events[i].at("request.exit_event")
+	}
+	switch {
+	case exit.value == nil:
 		return "nothing"
-	case events[i].text("request.exit_event.requested_stop") == "true":
+	case exit.text("requested_stop") == "true":
 		return "requested"
 	}
-	return "code " + cmp.Or(events[i].text("request.exit_event.exit_code"), "0")
+	return "code " + cmp.Or(exit.text("exit_code"), "0")
 }

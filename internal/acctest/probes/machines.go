@@ -130,6 +130,12 @@ func powerProbes() []Probe {
 			l.stop(l.machine(""))
 			return l.get(l.machine("") + "/wait?state=stopped&timeout=5").status()
 		}),
+		ask("StartRefusedAfterStop", "What does a start give as soon as a machine reads stopped?", "200", "412", func(l *lab) string {
+			machine, _ := l.create(l.spec("", ""))
+			l.await(machine, "started")
+			l.stop(machine)
+			return l.post(machine+"/start", "").status()
+		}),
 		ask("UpdateStartsStopped", "In which state is a stopped machine after an update?", "stopped", "started", func(l *lab) string {
 			machine := l.machine("")
 			l.stop(machine)

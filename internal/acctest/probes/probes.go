@@ -26,7 +26,8 @@ type series struct {
 func allSeries() []series {
 	return []series{
 		{"app", appProbes()}, {"config", configProbes()}, {"life", lifeProbes()}, {"power", powerProbes()}, {"health", healthProbes()}, {"exit", exitProbes()},
-		{"lease", leaseProbes()}, {"secrets", secretProbes()}, {"network", networkProbes()}, {"volume", volumeProbes()}, {"platform", platformProbes()},
+		{"lease", leaseProbes()}, {"proxy", proxyProbes()},
+		{"secrets", secretProbes()}, {"network", networkProbes()}, {"volume", volumeProbes()}, {"platform", platformProbes()},
 		{"postgres", billed(postgresProbes())}, {"addons", billed(addOnProbes())},
 	}
 }
