@@ -20,3 +20,16 @@ func TestACommandThatDiesOfASignalHasFailed(t *testing.T) {
 		w.wantError(leased.AwaitExit(w.ctx, time.Minute), "was killed by signal 9")
 	})
 }
+
+func TestAMachineWhoseLaunchFailsIsNoSuccess(t *testing.T) {
+	for name, state := range map[string]fly.State{"to run": fly.StateStarted, "to stay stopped": fly.StateStopped} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, emulator.Options{}, nil, func(w world) {
+				w.fly.FailNextLaunches(1)
+				request := fly.MachineRequest{Name: "web", Config: fly.Config{"image": "nginx"}, SkipLaunch: state == fly.StateStopped}
+				_, err := w.create(request, state)
+				w.wantError(err, "was destroyed while")
+			})
+		})
+	}
+}

@@ -32,7 +32,14 @@ func (t *tracker) awaitSettled(ctx context.Context) error {
 func (t *tracker) awaitPrepared(ctx context.Context, health Health) error {
 	ctx, cancel := t.whilePreparing(ctx, health)
 	defer cancel()
-	return t.until(ctx, "to be prepared", fly.StateSettledStopped, func() (bool, error) { return t.isAtRest(), t.launchFailure() })
+	return t.until(ctx, "to be prepared", fly.StateSettledStopped, func() (bool, error) {
+		// An update stops a running machine, and auto_destroy may then remove it.
+		mayDestroyItself := t.machine.Config.AutoDestroy() && len(t.replaced) > 0
+		if t.machine.State == fly.StateDestroyed && !mayDestroyItself {
+			return false, t.failure("was destroyed while it was being prepared")
+		}
+		return t.isAtRest(), t.launchFailure()
+	})
 }
 
 // longPoll waits once for a state.
