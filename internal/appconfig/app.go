@@ -37,12 +37,14 @@ type App struct {
 	// ReleaseCommand is the config of the machine that runs it, without an image. It is nil if there is no such command.
 	ReleaseCommand fly.Config
 	Warnings       []Warning
-	// IsEmpty is set if the file sets nothing, as after a template that failed. Unknown keys and Source's overrides do not count.
-	IsEmpty bool
 	Settings
 
 	hostDedicationID string
+	isEmpty          bool
 }
+
+// IsEmpty reports whether the file sets nothing, as after a template that failed. Unknown keys and Source's overrides do not count.
+func (a App) IsEmpty() bool { return a.isEmpty }
 
 // Warning is something in a file that is unlikely to do what its author meant.
 type Warning struct {
@@ -104,7 +106,7 @@ func Load(source Source) (App, error) {
 
 	files := l.files()
 	app := App{
-		PrimaryRegion: l.PrimaryRegion, DefaultGroup: l.defaultGroup(), Definition: toObject(l.file), IsEmpty: isEmpty,
+		PrimaryRegion: l.PrimaryRegion, DefaultGroup: l.defaultGroup(), Definition: toObject(l.file), isEmpty: isEmpty,
 		ReleaseCommand: l.releaseConfig(files), Groups: l.buildGroups(files), Settings: l.settings(), hostDedicationID: l.HostDedicationID,
 	}
 	if l.Build != nil {

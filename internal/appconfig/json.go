@@ -9,6 +9,9 @@ import (
 
 // parseJSON reads an object, whose numbers are json.Number. It returns nil for null.
 func parseJSON(text string, limit size) (table, error) {
+	if strings.TrimSpace(text) == "" {
+		return nil, errors.New("it is empty")
+	}
 	var checked json.RawMessage
 	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &checked)); ok {
 		return nil, syntaxErrorAt(text, max(0, int(fault.Offset)-1), withoutJSONQuote(fault.Error()))

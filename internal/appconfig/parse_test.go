@@ -95,6 +95,8 @@ func TestSyntaxErrorsNameTheirCause(t *testing.T) {
 	} {
 		wantRefusal(t, source(appconfig.TOML, text), want)
 	}
+	wantRefusal(t, source(appconfig.JSON, ""), "JSON: it is empty")
+	wantRefusal(t, source(appconfig.JSON, "\ufeff \r\n\t"), "JSON: it is empty")
 	wantRefusal(t, source(appconfig.JSON, "{\n\"app\":\u00a0\"a\"}"), "JSON: line 2 has a no-break space")
 	wantRefusal(t, source(appconfig.YAML, "\ufeffapp: a\nenv:\n  A:\u00a0b"), "line 3 has a no-break space")
 	wantRefusal(t, source(appconfig.YAML, "env:\n  A: *b"), "line 2, column 6: the alias has no anchor")
@@ -125,8 +127,15 @@ func TestIsEmpty(t *testing.T) {
 		{appconfig.TOML, "", true},
 		{appconfig.TOML, "\ufeff \n# app = 'a'\n", true},
 		{appconfig.TOML, "[env]\n[deploy]", true},
+		{appconfig.JSON, "{}", true},
 		{appconfig.JSON, "null", true},
 		{appconfig.JSON, `{"env": {}, "http_service": null}`, true},
+		{appconfig.YAML, "", true},
+		{appconfig.YAML, " \n# app: a\n", true},
+		{appconfig.YAML, "{}", true},
+		{appconfig.YAML, "null", true},
+		{appconfig.YAML, "~\n", true},
+		{appconfig.YAML, "null\n...\n", true},
 		{appconfig.YAML, "---\n", true},
 		{appconfig.YAML, "error: the template failed", true},
 		{appconfig.TOML, "primary_region = 'ams'", false},
@@ -135,7 +144,7 @@ func TestIsEmpty(t *testing.T) {
 	} {
 		from := source(tc.format, tc.text)
 		from.App, from.PrimaryRegion, from.Env = "shop", "lhr", map[string]string{"A": "b"}
-		if got := mustLoad(t, from).IsEmpty; got != tc.want {
+		if got := mustLoad(t, from).IsEmpty(); got != tc.want {
 			t.Errorf("%q: got %t, want %t", tc.text, got, tc.want)
 		}
 	}
