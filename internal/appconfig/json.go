@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,7 +15,7 @@ func parseJSON(text string, limit size) (table, error) {
 	}
 	var checked json.RawMessage
 	if fault, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), &checked)); ok {
-		return nil, syntaxErrorAt(text, max(0, int(fault.Offset)-1), withoutJSONQuote(fault.Error()))
+		return nil, jsonSyntaxError(text, fault)
 	}
 	reader := jsonReader{meter: meter{limit: limit}, text: text, tokens: json.NewDecoder(strings.NewReader(text))}
 	reader.tokens.UseNumber()
@@ -27,6 +28,24 @@ func parseJSON(text string, limit size) (table, error) {
 		return nil, errors.New("it must be one object, in braces")
 	}
 	return tree, nil
+}
+
+// jsonSyntaxError names what other languages allow and JSON does not. Any other fault keeps the parser's words.
+func jsonSyntaxError(text string, fault *json.SyntaxError) error {
+	offset := max(0, int(fault.Offset)-1)
+	before, rest := strings.TrimRight(text[:offset], " \t\r\n"), text[offset:]
+	startsWith := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(rest, prefix) })
+	}
+	switch {
+	case startsWith("//", "/*", "#"):
+		return syntaxErrorAt(text, offset, "JSON has no comments")
+	case strings.HasSuffix(before, ",") && startsWith("}", "]"):
+		return syntaxErrorAt(text, offset, "JSON allows no comma before a closing bracket")
+	case strings.HasSuffix(fault.Error(), "looking for beginning of value"):
+		return syntaxErrorAt(text, offset, "expected a value; text needs double quotes")
+	}
+	return syntaxErrorAt(text, offset, withoutJSONQuote(fault.Error()))
 }
 
 // quotedInJSONError matches a character of the text as the parser quotes it, and its guess at a bare word, which tells how that begins.

@@ -104,6 +104,31 @@ func TestSyntaxErrorsNameTheirCause(t *testing.T) {
 	wantRefusal(t, referring("machine_config = 'm.json'", "{\n\"dns\": {},\n}"), "line 3")
 }
 
+func TestHabitsOfOtherFormatsAreNamed(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		format     appconfig.Format
+		text, want string
+	}{
+		{appconfig.TOML, "```toml\napp = 'a'\n```\n", "line 1 has a Markdown code fence"},
+		{appconfig.TOML, "app = 'a'\n```\n", "line 2 has a Markdown code fence"},
+		{appconfig.JSON, "```json\n{}\n```\n", "line 1 has a Markdown code fence"},
+		{appconfig.YAML, "```yaml\napp: a\n```\n", "line 1 has a Markdown code fence"},
+		{appconfig.TOML, "# a\rapp = 'a'\r", "save the file with LF or CRLF"},
+		{appconfig.TOML, "app = 'a'\r[env]\r", "save the file with LF or CRLF"},
+		{appconfig.JSON, "// a\n{}", "line 1, column 1: JSON has no comments"},
+		{appconfig.JSON, "{\n\"app\": \"a\" /* b */\n}", "line 2, column 12: JSON has no comments"},
+		{appconfig.JSON, "{\n\"app\": \"a\",\n}", "line 3, column 1: JSON allows no comma before a closing bracket"},
+		{appconfig.JSON, `{"vm": [{}, ]}`, "line 1, column 13: JSON allows no comma before a closing bracket"},
+		{appconfig.JSON, `{"env": {"A": NaN}}`, "line 1, column 15: expected a value; text needs double quotes"},
+		{appconfig.YAML, "env:\n\tA: b\n", "line 2 is indented with a tab"},
+	} {
+		wantRefusal(t, source(tc.format, tc.text), tc.want)
+	}
+	mustLoad(t, source(appconfig.TOML, "env.A = '''\n```\n'''"))
+	mustLoad(t, source(appconfig.YAML, "env:\n  A: |\n    ```\n    \tb\n"))
+}
+
 func TestMissingContentGivesAWarning(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{

@@ -7,6 +7,11 @@ import (
 	"unicode/utf8"
 )
 
+const (
+	codeFence  = "```"
+	aCodeFence = "a Markdown code fence, which is no part of a configuration"
+)
+
 // syntaxErrorAt returns the error for a fault at a byte of a text. It gives the
 // place and never what stands there, because the text may be sensitive.
 func syntaxErrorAt(text string, offset int, problem string) error {
@@ -16,6 +21,12 @@ func syntaxErrorAt(text string, offset int, problem string) error {
 	char, _ := utf8.DecodeRuneInString(text[offset:])
 	if lookalike := describeLookalike(char); lookalike != "" {
 		return fmt.Errorf("line %d has %s, in column %d", line, lookalike, column)
+	}
+	if column == 1 && strings.HasPrefix(text[offset:], codeFence) {
+		return fmt.Errorf("line %d has %s", line, aCodeFence)
+	}
+	if char == '\r' {
+		problem = "a carriage return does not end a line by itself; save the file with LF or CRLF line ends"
 	}
 	return fmt.Errorf("line %d, column %d: %s", line, column, problem)
 }

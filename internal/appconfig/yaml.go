@@ -20,7 +20,7 @@ func parseYAML(text string, limit size) (table, error) {
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return nil, withYAMLLookalike(text, withoutYAMLQuote(text, err))
+		return nil, withYAMLLookalike(text, withYAMLLineStart(text, withoutYAMLQuote(text, err)))
 	}
 	if len(document.Content) == 0 {
 		return nil, nil
@@ -46,6 +46,24 @@ func withoutYAMLQuote(text string, err error) error {
 		return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	return syntaxErrorAt(text, max(0, strings.Index(text, "*"+match[1])), "the alias has no anchor; text that starts with * needs quotes")
+}
+
+// withYAMLLineStart adds the likely cause of the parser's error for a character that nothing can start with.
+func withYAMLLineStart(text string, err error) error {
+	if !strings.Contains(err.Error(), "cannot start any token") {
+		return err
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		switch {
+		case strings.HasPrefix(line, codeFence):
+			return fmt.Errorf("%w; line %d has %s", err, number, aCodeFence)
+		case strings.HasPrefix(line, "\t"):
+			return fmt.Errorf("%w; line %d is indented with a tab, and YAML needs spaces", err, number)
+		}
+	}
+	return err
 }
 
 // yamlSyntax matches the part of a line that is neither a value nor a comment, and the first character after it.
