@@ -52,16 +52,24 @@ func (b *bench) planAndDeployApp() {
 }
 
 func (b *bench) planDeployment() {
+	const work = "Plan a deployment of 200 machines in three groups"
+	if !b.wants(work) {
+		return
+	}
 	floor := b.planFloor()
 	b.withTestbed(emulator.Options{}, func(s testbed) {
 		s.apply(deployment(groupSizes{web: 150, worker: 10, mailer: 40}, "nginx"))
 		m := s.emptyPlan(5)
-		b.report("Plan a deployment of 200 machines in three groups", m, floor, "At most 3 requests and 3 times the floor",
+		b.report(work, m, floor, "At most 3 requests and 3 times the floor",
 			len(s.fly.Machines(app)) == 200 && len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
 	})
 }
 
 func (b *bench) deployGroups() {
+	const work = "Deploy a release command and groups of 21, 9 and 5, each 4 at a time"
+	if !b.wants(work) {
+		return
+	}
 	sizes, options := groupSizes{web: 21, worker: 5, mailer: 9}, emulator.Options{BootTime: time.Second}
 	releaseCommand, oneMachine := b.deployParts(options)
 	// One machine of each group goes alone, and the others follow in rounds.
@@ -71,7 +79,7 @@ func (b *bench) deployGroups() {
 		s.apply(deployment(sizes, "nginx:1"))
 		m, floor := s.apply(deployment(sizes, "nginx:2")), releaseCommand+slowestGroup
 		done := !slices.ContainsFunc(s.fly.Machines(app), func(machine emulator.Machine) bool { return machine.ImageDigest != s.fly.ImageDigest("nginx:2") })
-		b.report("Deploy a release command and groups of 21, 9 and 5, each 4 at a time", m, floor,
+		b.report(work, m, floor,
 			fmt.Sprintf("At most 1.15 times the floor (release command: %.2f s, slowest group: %.2f s)", releaseCommand.Seconds(), slowestGroup.Seconds()),
 			done && ratio(m.wall, floor) <= 1.15)
 	})

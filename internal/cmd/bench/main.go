@@ -1,5 +1,9 @@
 // Command bench runs the release build through a real CLI against the emulator. It prints each
 // measurement with its target and its floor, which is the shortest time that the work could take.
+// It exits with 1 if a target is missed.
+//
+// To add a row, write a method of bench that returns early unless bench.wants the row, does the work in
+// bench.withTestbed and calls bench.report. Then list the method in parts.
 package main
 
 import (
@@ -15,20 +19,49 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 )
 
+// part is a named set of rows.
+type part struct {
+	name string
+	run  func(*bench)
+}
+
+var parts = []part{
+	{"limits", (*bench).createUnderLimits},
+	{"scale", (*bench).createAndPlanMany},
+	{"change", (*bench).updateAndDestroyMany},
+	{"group", (*bench).planGroup},
+	{"rolling", (*bench).rollGroup},
+	{"deployment", (*bench).planAndDeployApp},
+	{"volumes", (*bench).planVolumes},
+	{"push", (*bench).pushLargeLayer},
+	{"input", (*bench).planLargeInputs},
+	{"memory", (*bench).updateManyGroups},
+	{"growth", (*bench).growDeployments},
+}
+
 func main() {
-	only := flag.String("only", "", "run the scenarios whose names match: limits, scale, change, group, rolling, deployment, volumes, push")
-	layerMB := flag.Int("layer-mb", 2048, "the size of the layer in the scenario push")
+	var names []string
+	for _, part := range parts {
+		names = append(names, part.name)
+	}
+	only := flag.String("only", "", "run the parts whose names match this regular expression: "+strings.Join(names, ", "))
+	rows := flag.String("rows", "", "run the rows whose first column matches this regular expression, in any letter case")
+	layerMB := flag.Int("layer-mb", 2048, "the size of the layer in the part push")
 	flag.Parse()
-	if err := run(*only, *layerMB); err != nil {
+	if err := run(*only, *rows, *layerMB); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(only string, layerMB int) error {
-	chosen, err := regexp.Compile(only)
+func run(only, rows string, layerMB int) error {
+	chosenParts, err := regexp.Compile(only)
 	if err != nil {
-		return err
+		return fmt.Errorf("-only: %w", err)
+	}
+	results, err := newTable(os.Stdout, rows)
+	if err != nil {
+		return fmt.Errorf("-rows: %w", err)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
@@ -47,19 +80,12 @@ func run(only string, layerMB int) error {
 	}
 	version, _, _ = strings.Cut(version, "\n")
 	fmt.Printf("%s, %s/%s, %d cores, %s round trips\n\n", version, runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), roundTrip)
-	fmt.Println("| Work | Wall time | Floor | Requests | 429s | Peak memory | Target | Met |\n|---|---|---|---|---|---|---|---|")
 
-	b := &bench{ctx: ctx, built: built, dir: dir, layerMB: layerMB}
-	for _, scenario := range []struct {
-		name string
-		run  func()
-	}{
-		{"limits", b.createUnderLimits}, {"scale", b.createAndPlanMany}, {"change", b.updateAndDestroyMany},
-		{"group", b.planGroup}, {"rolling", b.rollGroup}, {"deployment", b.planAndDeployApp}, {"volumes", b.planVolumes}, {"push", b.pushLargeLayer},
-	} {
-		if chosen.MatchString(scenario.name) && b.err == nil {
-			scenario.run()
+	b := &bench{table: results, ctx: ctx, built: built, dir: dir, layerMB: layerMB}
+	for _, part := range parts {
+		if chosenParts.MatchString(part.name) && b.err == nil {
+			part.run(b)
 		}
 	}
-	return b.err
+	return b.outcome()
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
@@ -18,19 +19,14 @@ const (
 	app       = "bench"
 )
 
-// bench keeps its first error, after which every step does nothing.
+// bench is what all rows share.
 type bench struct {
+	*table
 	ctx   context.Context
 	built *workbench.Bench
 	dir   string
 	// layerMB is the size of the layer that is pushed.
 	layerMB int
-	err     error
-}
-
-func (b *bench) ok(err error) bool {
-	b.err = cmp.Or(b.err, err)
-	return b.err == nil
 }
 
 // testbed is a workspace with an emulator of its own, which already holds the app.
@@ -38,9 +34,12 @@ type testbed struct {
 	*bench
 	fly       *emulator.Server
 	workspace *workbench.Workspace
+	// watchesProvider asks for measurement.providerMB. Watching takes some CPU time, so it is off by default.
+	watchesProvider bool
 }
 
 func (b *bench) withTestbed(options emulator.Options, work func(testbed)) {
+	forgetOwnPeak()
 	options.Latency = roundTrip
 	fly, err := emulator.Start(options)
 	if !b.ok(err) {
@@ -67,6 +66,11 @@ type measurement struct {
 	requests []emulator.Request
 	// peakMB is the peak memory of the CLI or the provider, whichever is larger.
 	peakMB int64
+	// providerMB is the peak memory of the provider alone. It is peakMB on a system that cannot tell them apart.
+	providerMB int64
+	output     string
+	// err is set if the CLI failed.
+	err error
 }
 
 func (m measurement) count(match func(emulator.Request) bool) int {
@@ -77,17 +81,41 @@ func (m measurement) limited() int {
 	return m.count(func(request emulator.Request) bool { return request.Status == http.StatusTooManyRequests })
 }
 
-func (s testbed) run(args ...string) measurement {
+// try runs the CLI, which may fail.
+func (s testbed) try(args ...string) measurement {
 	if s.err != nil {
 		return measurement{}
 	}
 	s.fly.ResetRequests()
-	command, started := s.workspace.Command(s.ctx, args...), time.Now()
-	if output, err := command.CombinedOutput(); err != nil {
-		s.ok(fmt.Errorf("%q: %w\n%s", args, err, output[max(0, len(output)-2000):]))
+	var output strings.Builder
+	command := s.workspace.Command(s.ctx, args...)
+	command.Stdout, command.Stderr = &output, &output
+	started := time.Now()
+	if !s.ok(command.Start()) {
 		return measurement{}
 	}
-	return measurement{wall: time.Since(started), requests: s.fly.Requests(), peakMB: peakMB(command.ProcessState)}
+	providerPeak := func() int64 { return 0 }
+	if s.watchesProvider {
+		providerPeak = watchProviders(command.Process.Pid)
+	}
+	err := command.Wait()
+	m := measurement{wall: time.Since(started), requests: s.fly.Requests(), output: output.String(), err: err}
+	m.peakMB = peakMB(command.ProcessState)
+	m.providerMB = cmp.Or(providerPeak(), m.peakMB)
+	return m
+}
+
+// run runs the CLI, which must succeed.
+func (s testbed) run(args ...string) measurement {
+	m := s.try(args...)
+	if m.err != nil {
+		s.ok(fmt.Errorf("%q: %w", args, m.failure()))
+	}
+	return m
+}
+
+func (m measurement) failure() error {
+	return fmt.Errorf("%w\n%s", m.err, m.output[max(0, len(m.output)-2000):])
 }
 
 func (s testbed) apply(config string) measurement {
@@ -103,29 +131,22 @@ func (s testbed) applySaved(planArgs ...string) measurement {
 
 // emptyPlan runs several plans, each of which must be empty, and returns the one with the median time.
 func (s testbed) emptyPlan(runs int) measurement {
-	plans := make([]measurement, runs)
-	for i := range plans {
-		plans[i] = s.run("plan", "-detailed-exitcode")
-	}
-	slices.SortFunc(plans, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
-	return plans[runs/2]
+	return median(runs, func() measurement { return s.run("plan", "-detailed-exitcode") })
 }
+
+// median measures several times, and returns the run with the median time.
+func median(runs int, measure func() measurement) measurement {
+	all := make([]measurement, runs)
+	for i := range all {
+		all[i] = measure()
+	}
+	slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
+	return all[runs/2]
+}
+
+// isWithin is false for a peak of zero, which means that the system reports none.
+func isWithin(peakMB, limitMB int64) bool { return peakMB > 0 && peakMB <= limitMB }
 
 func ratio[N time.Duration | int64](measured, floor N) float64 {
 	return float64(measured) / float64(max(floor, 1))
-}
-
-// report prints a row of the table. A floor of zero means that there is none.
-func (b *bench) report(work string, m measurement, floor time.Duration, target string, met bool) {
-	if b.err != nil {
-		return
-	}
-	floorText, verdict := "", "no"
-	if floor > 0 {
-		floorText = fmt.Sprintf("%.2f s (%.2f times)", floor.Seconds(), ratio(m.wall, floor))
-	}
-	if met {
-		verdict = "yes"
-	}
-	fmt.Printf("| %s | %.2f s | %s | %d | %d | %d MB | %s | %s |\n", work, m.wall.Seconds(), floorText, len(m.requests), m.limited(), m.peakMB, target, verdict)
 }

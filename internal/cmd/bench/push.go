@@ -143,6 +143,14 @@ func (b *bench) timePush(image largeImage, work func(host string)) time.Duration
 }
 
 func (b *bench) pushLargeLayer() {
+	size := fmt.Sprintf("%d MB", b.layerMB)
+	if b.layerMB%1024 == 0 {
+		size = fmt.Sprintf("%d GB", b.layerMB/1024)
+	}
+	copyRow, archiveRow := "Copy an image with a "+size+" layer", "Push an archive with a "+size+" layer"
+	if !b.wants(copyRow, archiveRow) {
+		return
+	}
 	image, err := newLargeImage(b.dir, b.layerMB<<20)
 	archive := filepath.Join(b.dir, "image.tar")
 	if !b.ok(err) || !b.ok(image.writeArchive(archive)) {
@@ -160,13 +168,10 @@ func (b *bench) pushLargeLayer() {
 			}
 		}
 	})
-	size := fmt.Sprintf("%d MB", b.layerMB)
-	if b.layerMB%1024 == 0 {
-		size = fmt.Sprintf("%d GB", b.layerMB/1024)
-	}
-	for _, c := range []struct{ work, argument, value string }{
-		{"Copy an image with a " + size + " layer", "source", source}, {"Push an archive with a " + size + " layer", "archive", archive},
-	} {
+	for _, c := range []struct{ work, argument, value string }{{copyRow, "source", source}, {archiveRow, "archive", archive}} {
+		if !b.wants(c.work) {
+			continue
+		}
 		b.withTestbed(emulator.Options{}, func(s testbed) {
 			var m measurement
 			took := b.timePush(image, func(host string) {

@@ -42,38 +42,60 @@ func (b *bench) planFloor() (floor time.Duration) {
 }
 
 func (b *bench) createUnderLimits() {
+	const work = "Create 30 machines under Fly's rate limits"
+	if !b.wants(work) {
+		return
+	}
 	// A burst of 3 creates, and then one a second.
 	const count, floor = 30, 27 * time.Second
 	b.withTestbed(emulator.Options{RateLimits: true}, func(s testbed) {
 		m := s.apply(machines(count, "nginx"))
-		b.report("Create 30 machines under Fly's rate limits", m, floor, "All created, in at most 1.15 times the floor, with at most 15 replies with status 429",
+		b.report(work, m, floor, "All created, in at most 1.15 times the floor, with at most 15 replies with status 429",
 			len(s.fly.Machines(app)) == count && ratio(m.wall, floor) <= 1.15 && m.limited() <= 15)
 	})
 }
 
 func (b *bench) createAndPlanMany() {
+	const (
+		createRow = "Create 200 machines"
+		smallRow  = "Plan 200 machines"
+		largeRow  = "Plan 2,000 machines"
+		oneRow    = "Plan 1 machine in an app that has 2,000"
+	)
+	if !b.wants(createRow, smallRow, largeRow, oneRow) {
+		return
+	}
 	floor := b.planFloor()
 	b.withTestbed(emulator.Options{}, func(s testbed) {
 		created := s.apply(machines(200, "nginx"))
 		lookups := created.count(func(request emulator.Request) bool { return !strings.Contains(request.Route, "/machines") })
-		b.report("Create 200 machines", created, 0, "At most 3 requests a machine, and 4 for the plan's lookups", len(created.requests)-lookups <= 3*200 && lookups <= 4)
+		b.report(createRow, created, 0, "At most 3 requests a machine, and 4 for the plan's lookups", len(created.requests)-lookups <= 3*200 && lookups <= 4)
 		small := s.emptyPlan(3)
-		b.report("Plan 200 machines", small, floor, "At most 5 requests and 10 times the floor", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
+		b.report(smallRow, small, floor, "At most 5 requests and 10 times the floor", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
 
 		s.resize(2000)
-		large := s.emptyPlan(1)
-		b.report("Plan 2,000 machines", large, 0,
-			fmt.Sprintf("At most 12 times the time and memory of 200 machines (measured: %.1f and %.1f times)", ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)),
-			ratio(large.wall, small.wall) <= 12 && ratio(large.peakMB, small.peakMB) <= 12)
+		if b.wants(largeRow) {
+			large := s.emptyPlan(3)
+			times, memory := ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)
+			target := fmt.Sprintf("At most 12 times the time and memory of 200 machines (measured: %.1f and %.1f times)", times, memory)
+			b.report(largeRow, large, 0, target, times <= 12 && memory <= 12)
+		}
 
 		s.resize(1)
 		one := s.emptyPlan(3)
 		lists := one.count(func(request emulator.Request) bool { return request.Route == "GET /v1/apps/{app}/machines" })
-		b.report("Plan 1 machine in an app that has 2,000", one, 0, "No list call", lists == 0)
+		b.report(oneRow, one, 0, "No list call", lists == 0)
 	})
 }
 
 func (b *bench) updateAndDestroyMany() {
+	const (
+		updateRow  = "Update 200 machines"
+		destroyRow = "Destroy 200 machines"
+	)
+	if !b.wants(updateRow, destroyRow) {
+		return
+	}
 	const count, perMachine = 200, 6
 	b.withTestbed(emulator.Options{}, func(s testbed) {
 		s.apply(machines(count, "nginx:1"))
@@ -83,22 +105,33 @@ func (b *bench) updateAndDestroyMany() {
 		}
 		s.configure(machines(count, "nginx:2"))
 		updated := s.applySaved()
-		report("Update 200 machines", updated, !slices.ContainsFunc(s.fly.Machines(app), func(machine emulator.Machine) bool { return machine.Image != "nginx:2" }))
+		report(updateRow, updated, !slices.ContainsFunc(s.fly.Machines(app), func(machine emulator.Machine) bool { return machine.Image != "nginx:2" }))
 		destroyed := s.applySaved("-destroy")
-		report("Destroy 200 machines", destroyed, len(s.fly.Machines(app)) == 0)
+		report(destroyRow, destroyed, len(s.fly.Machines(app)) == 0)
 	})
 }
 
 func (b *bench) planGroup() {
+	const work = "Plan a group of 200"
+	if !b.wants(work) {
+		return
+	}
 	floor := b.planFloor()
 	b.withTestbed(emulator.Options{}, func(s testbed) {
 		s.apply(group(200, 1, "nginx"))
 		m := s.emptyPlan(5)
-		b.report("Plan a group of 200", m, floor, "At most 3 requests and 3 times the floor", len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
+		b.report(work, m, floor, "At most 3 requests and 3 times the floor", len(m.requests) <= 3 && ratio(m.wall, floor) <= 3)
 	})
 }
 
 func (b *bench) planVolumes() {
+	const (
+		planRow    = "Plan 200 volumes of one name"
+		refreshRow = "Refresh 200 volumes of one name"
+	)
+	if !b.wants(planRow, refreshRow) {
+		return
+	}
 	b.withTestbed(emulator.Options{}, func(s testbed) {
 		refresh := func(count int) (m measurement, stateBytes int64) {
 			s.apply(volumes(count))
@@ -111,13 +144,17 @@ func (b *bench) planVolumes() {
 		_, small := refresh(100)
 		refreshed, large := refresh(200)
 		plan := s.emptyPlan(3)
-		b.report("Plan 200 volumes of one name", plan, 0, "At most 5 requests", len(plan.requests) <= 5)
-		b.report("Refresh 200 volumes of one name", refreshed, 0,
+		b.report(planRow, plan, 0, "At most 5 requests", len(plan.requests) <= 5)
+		b.report(refreshRow, refreshed, 0,
 			fmt.Sprintf("At most 2.1 times the state of 100 volumes (measured: %d kB and %d kB, %.2f times)", large/1000, small/1000, ratio(large, small)), ratio(large, small) <= 2.1)
 	})
 }
 
 func (b *bench) rollGroup() {
+	const work = "Rolling update of a group of 20, 4 at a time"
+	if !b.wants(work) {
+		return
+	}
 	const count, maxUnavailable = 20, 4
 	options := emulator.Options{BootTime: time.Second}
 	var oneMachine time.Duration
@@ -134,6 +171,6 @@ func (b *bench) rollGroup() {
 	b.withTestbed(options, func(s testbed) {
 		s.apply(group(count, maxUnavailable, "nginx:1"))
 		m, floor := s.apply(group(count, maxUnavailable, "nginx:2")), count/maxUnavailable*oneMachine
-		b.report("Rolling update of a group of 20, 4 at a time", m, floor, "At most 1.15 times the floor", ratio(m.wall, floor) <= 1.15)
+		b.report(work, m, floor, "At most 1.15 times the floor", ratio(m.wall, floor) <= 1.15)
 	})
 }
