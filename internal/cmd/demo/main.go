@@ -1,29 +1,38 @@
-// Command demo creates, updates and destroys examples/quickstart with a real CLI, against the
-// emulator.
+// Command demo deploys a fly.toml with a real CLI, against the emulator. It ships a good image, and then
+// a bad one that is rolled back. After each step it asks the emulator what runs, and fails if that is wrong.
 package main
 
 import (
 	"context"
+	_ "embed"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
+var (
+	//go:embed main.tf
+	mainTF string
+	//go:embed fly.toml
+	flyToml string
+)
+
 func main() {
-	if err := run(); err != nil {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, os.Stdout)
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
+func run(ctx context.Context, out io.Writer) error {
 	dir, err := os.MkdirTemp("", "fly-demo-")
 	if err != nil {
 		return err
@@ -35,46 +44,16 @@ func run() error {
 	}
 	defer fly.Close()
 
-	fmt.Println("Building the provider. The emulator stands in for Fly.io at", fly.URL())
-	workspace, err := prepare(ctx, dir, fly)
+	fmt.Fprintln(out, "Building the provider. The emulator stands in for Fly.io at", fly.URL())
+	built, err := workbench.Build(ctx, dir, false)
 	if err != nil {
 		return err
 	}
-	const newImage = "-var=image=nginx:1.28"
-	for _, args := range [][]string{
-		{"init"},
-		{"apply", "-auto-approve"},
-		{"plan", "-detailed-exitcode"},
-		{"apply", "-auto-approve", newImage},
-		{"destroy", "-auto-approve", newImage},
-	} {
-		fmt.Printf("\n$ %s %s\n", filepath.Base(workspace.CLI), strings.Join(args, " "))
-		if _, err := workspace.Run(ctx, args...); err != nil {
-			return err
-		}
-	}
-	if left := fly.Leftovers(); len(left) > 0 {
-		return fmt.Errorf("the destroy left behind: %s", strings.Join(left, ", "))
-	}
-	fmt.Println("\nNothing is left in the emulator.")
-	return nil
-}
-
-func prepare(ctx context.Context, dir string, fly *emulator.Server) (*workbench.Workspace, error) {
-	root, err := workbench.Root()
+	workspace := built.Workspace(dir, workbench.EmulatorEnv(fly))
+	workspace.Echo = out
+	err = errors.Join(workspace.Write("main.tf", workbench.Requirement+mainTF), workspace.Write("fly.toml", flyToml))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	bench, err := workbench.Build(ctx, dir, false)
-	if err != nil {
-		return nil, err
-	}
-	// Only the configuration is copied: the example's folder may hold the state of a real app.
-	config, err := os.ReadFile(filepath.Join(root, "examples", "quickstart", "main.tf"))
-	if err != nil {
-		return nil, err
-	}
-	workspace := bench.Workspace(dir, workbench.EmulatorEnv(fly))
-	workspace.Echo = os.Stdout
-	return workspace, workspace.Write("main.tf", string(config))
+	return story{witness: witness{fly: fly, out: out}, workspace: workspace}.tell(ctx)
 }
