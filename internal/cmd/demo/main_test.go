@@ -14,7 +14,7 @@ func TestAccDemo(t *testing.T) {
 		t.Skip("It builds the provider and runs a real CLI. Set TF_ACC=1.")
 	}
 	var out strings.Builder
-	if err := run(t.Context(), &out); err != nil {
+	if err := run(&out); err != nil {
 		t.Fatalf("%v\n%s", err, &out)
 	}
 }
