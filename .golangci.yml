@@ -75,6 +75,16 @@ linters:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle$
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan
+        plan:
+          files: ["**/internal/deploy/plan/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: the planner is pure }
+            - { pkg: context, desc: the planner is pure }
+            - { pkg: time, desc: the planner is pure }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
         appconfig:
           files: ["**/internal/appconfig/**", "!$test"]
           list-mode: lax

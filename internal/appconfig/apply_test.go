@@ -3,7 +3,7 @@ package appconfig_test
 import (
 	"testing"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 func TestNewConfig(t *testing.T) {
@@ -11,19 +11,19 @@ func TestNewConfig(t *testing.T) {
 	group := loadTOML(t, `host_dedication_id = "h"
 machine_config = '{"containers": [{"name": "app"}, {"name": "proxy", "image": "nginx", "files": [{"image_config": "."}]}]}'`).Groups[0]
 	// The first image must leave nothing behind in the group.
-	group.NewConfig("shop:1")
-	config := group.NewConfig("shop:2")
+	group.NewConfig(nil, "shop:1")
+	config := group.NewConfig(nil, "shop:2")
 	wantJSON(t, config.Image(), `"shop:2"`)
 	wantJSON(t, config["containers"], `[{"name": "app", "image": "shop:2"}, {"name": "proxy", "image": "nginx", "files": [{"image_config": "shop:2"}]}]`)
 	wantJSON(t, config["guest"], `{"cpu_kind": "shared", "cpus": 1, "memory_mb": 256, "host_dedication_id": "h"}`)
-	wantJSON(t, loadTOML(t, "vm.memory = '1gb'").Groups[0].NewConfig("shop:1").Guest().MemoryMB, `1024`)
+	wantJSON(t, loadTOML(t, "vm.memory = '1gb'").Groups[0].NewConfig(nil, "shop:1").Guest().MemoryMB, `1024`)
 }
 
 func TestApply(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct {
 		name, text string
-		field      appconfig.Field
+		field      fly.Field
 		live, want string
 	}{
 		{
@@ -49,7 +49,7 @@ func TestApply(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			live := configOf(t, `{"image": "shop:1", `+tc.live+`}`)
-			loadTOML(t, tc.text).Groups[0].Apply(live, []appconfig.Field{tc.field}, "shop:2")
+			loadTOML(t, tc.text).Groups[0].Apply(live, []fly.Field{tc.field}, "shop:2")
 			wantJSON(t, live, `{"image": "shop:2", `+tc.want+`}`)
 		})
 	}

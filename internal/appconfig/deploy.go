@@ -2,7 +2,6 @@ package appconfig
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"time"
 
@@ -25,24 +24,17 @@ type Settings struct {
 	WaitTimeout time.Duration
 	// ReleaseTimeout is zero if the release command may take any time.
 	ReleaseTimeout time.Duration
-	maxUnavailable float64
-}
-
-// MaxUnavailable returns how many of a group's members may be down at once, given how many are started.
-func (s Settings) MaxUnavailable(started int) int {
-	if s.maxUnavailable < 1 {
-		return max(1, int(math.Ceil(s.maxUnavailable*float64(started))))
-	}
-	return int(min(s.maxUnavailable, math.MaxInt32))
+	// MaxUnavailable is a share of a group if it is below 1, and otherwise a number of members.
+	MaxUnavailable float64
 }
 
 func (f *file) settings() Settings {
 	settings := Settings{
-		Strategy: cmp.Or(f.Deploy.Strategy, defaultStrategy), maxUnavailable: defaultMaxUnavailable,
+		Strategy: cmp.Or(f.Deploy.Strategy, defaultStrategy), MaxUnavailable: defaultMaxUnavailable,
 		WaitTimeout: cmp.Or(timeoutOf(f.Deploy.WaitTimeout), defaultTimeout), ReleaseTimeout: timeoutOf(f.Deploy.ReleaseCommandTimeout),
 	}
 	if f.Deploy.MaxUnavailable != nil {
-		settings.maxUnavailable = *f.Deploy.MaxUnavailable
+		settings.MaxUnavailable = *f.Deploy.MaxUnavailable
 	}
 	return settings
 }

@@ -17,19 +17,18 @@ func loadTOML(t *testing.T, text string) appconfig.App {
 
 func TestSettings(t *testing.T) {
 	t.Parallel()
-	// Each result ends with how many of 0, 3 and 10 started machines may be down.
 	for text, want := range map[string]string{
-		"":                       "rolling 5m0s 5m0s 1 1 4",
-		"strategy = 'immediate'": "immediate 5m0s 5m0s 1 1 4",
-		"wait_timeout = '90s'\nrelease_command_timeout = '1h'": "rolling 1m30s 1h0m0s 1 1 4",
-		"wait_timeout = '0s'\nrelease_command_timeout = '0s'":  "rolling 5m0s 0s 1 1 4",
-		"wait_timeout = 600\nrelease_command_timeout = '-1s'":  "rolling 5m0s 5m0s 1 1 4",
-		"max_unavailable = 0.5":                                "rolling 5m0s 5m0s 1 2 5",
-		"max_unavailable = 2.9":                                "rolling 5m0s 5m0s 2 2 2",
-		"max_unavailable = 0":                                  "rolling 5m0s 5m0s 1 1 1",
+		"":                       "rolling 5m0s 5m0s 0.33",
+		"strategy = 'immediate'": "immediate 5m0s 5m0s 0.33",
+		"wait_timeout = '90s'\nrelease_command_timeout = '1h'": "rolling 1m30s 1h0m0s 0.33",
+		"wait_timeout = '0s'\nrelease_command_timeout = '0s'":  "rolling 5m0s 0s 0.33",
+		"wait_timeout = 600\nrelease_command_timeout = '-1s'":  "rolling 5m0s 5m0s 0.33",
+		"max_unavailable = 0.5":                                "rolling 5m0s 5m0s 0.5",
+		"max_unavailable = 2.9":                                "rolling 5m0s 5m0s 2.9",
+		"max_unavailable = 0":                                  "rolling 5m0s 5m0s 0",
 	} {
 		app := loadTOML(t, "[deploy]\n"+text)
-		if got := fmt.Sprint(app.Strategy+" ", app.WaitTimeout, app.ReleaseTimeout, app.MaxUnavailable(0), app.MaxUnavailable(3), app.MaxUnavailable(10)); got != want {
+		if got := fmt.Sprint(app.Strategy+" ", app.WaitTimeout, app.ReleaseTimeout, app.MaxUnavailable); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}

@@ -15,18 +15,18 @@ import (
 // Problem is something that flyctl accepts in a file, and that Fly refuses in a machine. Its text quotes no value of the file.
 type Problem struct {
 	// Field is the part of a member's config that has the problem. It is empty for one in a temporary machine.
-	Field Field
+	Field fly.Field
 	Text  string
 }
 
 type problems []Problem
 
-func (p *problems) add(field Field, format string, args ...any) {
+func (p *problems) add(field fly.Field, format string, args ...any) {
 	*p = appendOnce(*p, Problem{field, fmt.Sprintf(format, args...)})
 }
 
 // oneOf adds a problem unless a value is empty or one of the choices.
-func (p *problems) oneOf(field Field, key, value string, choices ...string) {
+func (p *problems) oneOf(field fly.Field, key, value string, choices ...string) {
 	if value != "" && !slices.Contains(choices, value) {
 		p.add(field, "%s must be one of %s", key, strings.Join(choices, ", "))
 	}
@@ -41,7 +41,7 @@ func (g Group) Problems() []Problem {
 	if fly.IsOneOffGroup(g.Name) || g.Name == "" {
 		p.add("", "a process group cannot have the name %q; choose another", g.Name)
 	}
-	p.checkSize(GuestField, "vm", g.Config)
+	p.checkSize(fly.GuestField, "vm", g.Config)
 	p.checkStop("stop_config", g.Config)
 	for _, entry := range config.Objects("services") {
 		p.checkService(entry)
@@ -86,7 +86,7 @@ func (a App) ReleaseProblems() []Problem {
 	return p
 }
 
-func (p *problems) checkSize(field Field, key string, config fly.Config) {
+func (p *problems) checkSize(field fly.Field, key string, config fly.Config) {
 	size := config.Guest()
 	kind, cpus, memory := cmp.Or(size.CPUKind, defaultSize.CPUKind), cmp.Or(size.CPUs, defaultSize.CPUs), cmp.Or(size.MemoryMB, defaultSize.MemoryMB)
 	switch limits, known := fly.LimitsOf(kind); {
@@ -100,7 +100,7 @@ func (p *problems) checkSize(field Field, key string, config fly.Config) {
 	}
 }
 
-func (p *problems) checkStop(field Field, config fly.Config) {
+func (p *problems) checkStop(field fly.Field, config fly.Config) {
 	p.oneOf(field, "kill_signal", config.JSON().String("stop_config", "signal"), "SIGHUP", "SIGINT", "SIGQUIT", "SIGKILL", "SIGUSR1", "SIGUSR2", "SIGTERM")
 	if timeout := config.StopTimeout(); timeout < 0 || timeout > 5*time.Minute {
 		p.add(field, `kill_timeout must be from "0s" to "5m"`)
@@ -109,24 +109,24 @@ func (p *problems) checkStop(field Field, config fly.Config) {
 
 func (p *problems) checkService(service fly.Object) {
 	const highestPort = 65535
-	p.oneOf(ServicesField, "services.protocol", service.String("protocol"), "tcp", "udp")
-	p.oneOf(ServicesField, "a service's concurrency.type", service.String("concurrency", "type"), "connections", "requests")
+	p.oneOf(fly.ServicesField, "services.protocol", service.String("protocol"), "tcp", "udp")
+	p.oneOf(fly.ServicesField, "a service's concurrency.type", service.String("concurrency", "type"), "connections", "requests")
 	numbers := []int64{service.Int64("internal_port")}
 	for _, entry := range service.Objects("ports") {
 		for _, handler := range entry.Strings("handlers") {
-			p.oneOf(ServicesField, "each of services.ports.handlers", handler, "tls", "http", "pg_tls", "proxy_proto", "edge_http", "tcp")
+			p.oneOf(fly.ServicesField, "each of services.ports.handlers", handler, "tls", "http", "pg_tls", "proxy_proto", "edge_http", "tcp")
 		}
 		numbers = append(numbers, entry.Int64("port"), entry.Int64("start_port"), entry.Int64("end_port"))
 		if start, end := entry["start_port"], entry["end_port"]; (start == nil) != (end == nil) || start != nil && (entry["port"] != nil || entry.Int64("start_port") > entry.Int64("end_port")) {
-			p.add(ServicesField, "each of services.ports needs either port, or a range from start_port to end_port")
+			p.add(fly.ServicesField, "each of services.ports needs either port, or a range from start_port to end_port")
 		}
 	}
 	for _, number := range numbers {
 		if number < 0 || number > highestPort {
-			p.add(ServicesField, "a service's port must be from 1 to %d", highestPort)
+			p.add(fly.ServicesField, "a service's port must be from 1 to %d", highestPort)
 		}
 	}
 	for _, check := range service.Objects("checks") {
-		p.oneOf(ServicesField, "the protocol of a service's check", check.String("protocol"), "http", "https")
+		p.oneOf(fly.ServicesField, "the protocol of a service's check", check.String("protocol"), "http", "https")
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 func TestProblems(t *testing.T) {
@@ -12,7 +12,7 @@ func TestProblems(t *testing.T) {
 	const service = "[[services]]\ninternal_port = 80\n"
 	for _, tc := range []struct {
 		text  string
-		field appconfig.Field
+		field fly.Field
 		want  string
 	}{
 		{"processes.fly_app_console = ''", "", "cannot have the name"},

@@ -2,9 +2,7 @@ package appconfig
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -14,82 +12,52 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// Field is a part of a machine's config that is compared and written as a whole: a top-level key, or one key of init or metadata.
-type Field string
-
-// The fields that have rules of their own.
+// These fields have rules of their own, as have those that the package fly names. Any other field is a top-level key, or one key of init or metadata.
 const (
-	GuestField      Field = "guest"
-	MountsField     Field = "mounts"
-	ServicesField   Field = "services"
-	envField        Field = "env"
-	containersField Field = "containers"
+	MountsField     fly.Field = "mounts"
+	ContainersField fly.Field = "containers"
 )
 
-// NeedsRestart reports whether a machine needs a new version for a change of the field.
-func (f Field) NeedsRestart() bool { return !strings.HasPrefix(string(f), "metadata.") }
-
-// Fingerprint holds a hash of each field of a config, apart from its image. Values that mean the
-// same to Fly have the same hash, and that of an empty value is "". State stores the hashes, so a
-// change of how they are made needs an upgrade of that state, or every machine would seem to differ.
-type Fingerprint map[Field]string
-
-// Differing returns the fields of f in which another fingerprint differs, sorted.
-func (f Fingerprint) Differing(other Fingerprint) []Field {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(field Field) bool { return f[field] == other[field] })
-}
-
-// Only returns the fingerprint of just the fields that another one has.
-func (f Fingerprint) Only(fields Fingerprint) Fingerprint {
-	only := make(Fingerprint, len(fields))
-	for field := range fields {
-		only[field] = f[field]
-	}
-	return only
-}
-
-// Hash returns one hash for all fields.
-func (f Fingerprint) Hash() string { return Hash(f) }
-
-// Hash returns a short hash of a value's JSON.
-func Hash[T any](value T) string {
-	text, _ := json.Marshal(value) // The values here hold only what came from JSON.
-	return fmt.Sprintf("%.8x", sha256.Sum256(text))
-}
-
 // Fingerprint returns the fields that the file enforces: those that it sets, and those that a deploy clears if it does not.
-func (g Group) Fingerprint(image string) Fingerprint {
-	// flyctl keeps the containers of a file that has none. The machine would then ignore every new image.
-	enforced := Fingerprint{containersField: ""}
-	for key := range keysOf(reflect.TypeFor[sections]()) {
-		enforced[Field(key)] = ""
-	}
-	for key := range keysOf(reflect.TypeFor[commands]()) {
-		enforced[Field("init."+key)] = ""
-	}
+func (g Group) Fingerprint(image string) fly.Fingerprint {
+	enforced := rebuiltFields()
 	maps.Copy(enforced, FingerprintOf(g.withImage(image)))
-	if g.Config[string(GuestField)] == nil {
-		delete(enforced, GuestField)
+	if g.Config[string(fly.GuestField)] == nil {
+		delete(enforced, fly.GuestField)
 	}
 	return enforced
 }
 
+// rebuiltFields returns the fields that a deploy clears if the file does not set them.
+func rebuiltFields() fly.Fingerprint {
+	// flyctl keeps the containers of a file that has none. The machine would then ignore every new image.
+	fields := fly.Fingerprint{ContainersField: ""}
+	for key := range keysOf(reflect.TypeFor[sections]()) {
+		fields[fly.Field(key)] = ""
+	}
+	for key := range keysOf(reflect.TypeFor[commands]()) {
+		fields[fly.Field("init."+key)] = ""
+	}
+	return fields
+}
+
 // FingerprintOf returns the fingerprint of every field that a config has. It leaves out
 // what flyctl and the provider keep for themselves, and a standby's link to its member.
-func FingerprintOf(config fly.Config) Fingerprint {
+// State stores the hashes, so a change of how they are made needs a new plan.FingerprintVersion.
+func FingerprintOf(config fly.Config) fly.Fingerprint {
 	config = canonical(config)
-	fingerprint := Fingerprint{}
+	fingerprint := fly.Fingerprint{}
 	for key, value := range config {
 		switch key {
 		case "image", "standbys", "size":
 		case "init", "metadata":
 			for name, child := range config.JSON().Object(key) {
 				if !strings.HasPrefix(name, "fly_") && !strings.HasPrefix(name, "terraform_") {
-					fingerprint[Field(key+"."+name)] = Hash(child)
+					fingerprint[fly.Field(key+"."+name)] = fly.Hash(child)
 				}
 			}
 		default:
-			fingerprint[Field(key)] = Hash(value)
+			fingerprint[fly.Field(key)] = fly.Hash(value)
 		}
 	}
 	return fingerprint
@@ -123,7 +91,7 @@ func canonical(live fly.Config) fly.Config {
 	prune(config, true)
 	overwrite(config, typed.sections)
 	overwrite(config, typed.Init, "init")
-	config.JSON().Set(toObject(typed.Guest), string(GuestField))
+	config.JSON().Set(toObject(typed.Guest), string(fly.GuestField))
 	prune(config, false)
 	return config
 }
@@ -167,7 +135,7 @@ func prune(object map[string]any, zeros bool) {
 	maps.DeleteFunc(object, func(key string, value any) bool {
 		switch value := value.(type) {
 		case map[string]any:
-			if key != string(envField) { // A variable may be set to "".
+			if key != string(fly.EnvironmentField) { // A variable may be set to "".
 				prune(value, zeros)
 			}
 			return len(value) == 0

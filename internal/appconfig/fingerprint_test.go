@@ -21,7 +21,7 @@ func TestFingerprintTellsOnlyRealDifferences(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
 		a, b string
-		want appconfig.Field
+		want fly.Field
 	}{
 		{`{}`, `{"init": {}, "dns": {}, "restart": {"policy": "on-failure", "max_retries": 10}, "guest": {"cpus": 1}, "env": {"FLY_STANDBY_FOR": "a"}}`, ""},
 		{`{"services": [{"autostop": "stop"}]}`, `{"services": [{"autostop": true, "force_instance_key": null, "added_by_fly": 1}]}`, ""},
@@ -38,7 +38,7 @@ func TestFingerprintTellsOnlyRealDifferences(t *testing.T) {
 	} {
 		a, b := appconfig.FingerprintOf(configOf(t, c.a)), appconfig.FingerprintOf(configOf(t, c.b))
 		got := slices.Compact(append(a.Differing(b), b.Differing(a)...))
-		if c.want == "" && len(got) > 0 || c.want != "" && !slices.Equal(got, []appconfig.Field{c.want}) {
+		if c.want == "" && len(got) > 0 || c.want != "" && !slices.Equal(got, []fly.Field{c.want}) {
 			t.Errorf("%s and %s differ in %q, want %q", c.a, c.b, got, c.want)
 		}
 	}
@@ -51,14 +51,4 @@ func TestStoredHashesStayTheSame(t *testing.T) {
 		hashes = append(hashes, group.Fingerprint("shop:1").Hash())
 	}
 	wantJSON(t, hashes, `["b78cd16a87e2d127","5a441a78249bef3c"]`)
-}
-
-func TestMaxUnavailable(t *testing.T) {
-	t.Parallel()
-	for setting, want := range map[string][]int{"": {1, 1, 4}, "max_unavailable = 0.5": {1, 2, 5}, "max_unavailable = 2.9": {2, 2, 2}, "max_unavailable = 0": {1, 1, 1}} {
-		app := mustLoad(t, source(appconfig.TOML, "[deploy]\n"+setting))
-		if got := []int{app.MaxUnavailable(0), app.MaxUnavailable(3), app.MaxUnavailable(10)}; !slices.Equal(got, want) {
-			t.Errorf("%q allows %v of 0, 3 and 10 started machines to be down, want %v", setting, got, want)
-		}
-	}
 }

@@ -58,7 +58,7 @@ type candidate struct {
 	staysIdle bool
 }
 
-// admission is the leave to update one machine. The holder must release it.
+// admission is permission to take one machine down. The holder must release it.
 type admission struct {
 	// index is the machine's place among the candidates.
 	index int
@@ -70,8 +70,20 @@ type admission struct {
 
 // mustAskAgain reports whether a machine that was admitted may not be taken down after all.
 func (a admission) mustAskAgain(live fly.Machine) bool {
-	condition := machine.ConditionOf(live, time.Now())
+	condition := availabilityOf(live, time.Now())
 	return !a.reserved && (condition == machine.Serving || condition == machine.Unverified)
+}
+
+// availabilityOf is a machine's condition as a user sees it. One that sleeps can serve until it is leased, and one that a run began to remove should.
+func availabilityOf(live fly.Machine, now time.Time) machine.Condition {
+	condition := machine.ConditionOf(live, now)
+	switch {
+	case machine.IsAsleep(live, now):
+		return machine.Serving
+	case condition == machine.Idle && machine.RoleOf(live) == machine.RoleLeaving:
+		return machine.Down
+	}
+	return condition
 }
 
 // admit waits until one of the candidates may be updated.
@@ -159,7 +171,10 @@ func (b *budget) tryAdmit(ctx context.Context, policy retry.Policy, request budg
 	}
 	// A machine that stays stopped is not down.
 	chosen := request.candidates[admitted.index]
-	if live, _ := find(members, chosen.id); !chosen.staysIdle || admitted.reserved || machine.ConditionOf(live, readAt) != machine.Idle {
+	isIdle := slices.ContainsFunc(members, func(live fly.Machine) bool {
+		return live.ID == chosen.id && availabilityOf(live, readAt) == machine.Idle
+	})
+	if !chosen.staysIdle || admitted.reserved || !isIdle {
 		b.updating[chosen.id] = request.limit
 	}
 	return admitted, "", nil, nil
@@ -173,7 +188,7 @@ func choose(request budgetRequest, members []fly.Machine, updating map[string]in
 		limit = min(limit, other)
 	}
 	for _, live := range members {
-		condition := machine.ConditionOf(live, now)
+		condition := availabilityOf(live, now)
 		conditions[live.ID] = condition
 		switch _, counted := updating[live.ID]; {
 		case counted:
@@ -202,7 +217,7 @@ func choose(request budgetRequest, members []fly.Machine, updating map[string]in
 func describeUnavailable(members []fly.Machine, now time.Time) string {
 	var facts []string
 	for _, live := range members {
-		if condition := machine.ConditionOf(live, now); condition == machine.Down || condition == machine.Unverified {
+		if condition := availabilityOf(live, now); condition == machine.Down || condition == machine.Unverified {
 			facts = append(facts, fmt.Sprintf("%s is not healthy (%s)", nameOf(live), machine.Describe(live)))
 		}
 	}

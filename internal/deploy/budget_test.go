@@ -22,16 +22,17 @@ func TestChoose(t *testing.T) {
 		limit                int
 		want                 string
 	}{
-		"the first goes while there is room":     {[]string{"a", "b"}, "ab", "", 1, "a"},
-		"an update under way uses the room":      {[]string{"a", "b"}, "b", "a", 1, ""},
-		"and so does a member that is down":      {[]string{"a", "b crashed"}, "a", "", 1, ""},
-		"but it is not counted twice":            {[]string{"a", "b failing"}, "a", "b", 2, "a"},
-		"one that is down goes first":            {[]string{"a", "b failing"}, "ab", "", 2, "b"},
-		"and needs no room":                      {[]string{"a", "b crashed"}, "b", "a", 1, "b"},
-		"a sleeping member uses no room":         {[]string{"a", "b stopped"}, "a", "", 1, "a"},
-		"one that we took down does":             {[]string{"a", "b stopped unproven"}, "a", "", 1, ""},
-		"unverified members go first":            {[]string{"a", "b unproven", "c unproven"}, "abc", "", 1, "b"},
-		"but they take turns, as they may serve": {[]string{"b unproven", "c unproven"}, "c", "b", 1, ""},
+		"the first goes while there is room":          {[]string{"a", "b"}, "ab", "", 1, "a"},
+		"an update under way uses the room":           {[]string{"a", "b"}, "b", "a", 1, ""},
+		"and so does a member that is down":           {[]string{"a", "b crashed"}, "a", "", 1, ""},
+		"but it is not counted twice":                 {[]string{"a", "b failing"}, "a", "b", 2, "a"},
+		"one that is down goes first":                 {[]string{"a", "b failing"}, "ab", "", 2, "b"},
+		"and needs no room":                           {[]string{"a", "b crashed"}, "b", "a", 1, "b"},
+		"a stopped member uses no room":               {[]string{"a", "b stopped"}, "a", "", 1, "a"},
+		"one that sleeps needs room, as it can serve": {[]string{"a", "b asleep"}, "b", "a", 1, ""},
+		"one that we took down does":                  {[]string{"a", "b stopped unproven"}, "a", "", 1, ""},
+		"unverified members go first":                 {[]string{"a", "b unproven", "c unproven"}, "abc", "", 1, "b"},
+		"but they take turns, as they may serve":      {[]string{"b unproven", "c unproven"}, "c", "b", 1, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			request, updating := budgetRequest{limit: c.limit}, map[string]int{}
@@ -42,7 +43,7 @@ func TestChoose(t *testing.T) {
 				updating[id] = c.limit
 			}
 			got := ""
-			if admitted := choose(request, machinesOf([]string{checked}, c.machines...), updating, time.Now()); admitted != nil {
+			if admitted := choose(request, machinesOf(c.machines...), updating, time.Now()); admitted != nil {
 				got = request.candidates[admitted.index].id
 			}
 			if got != c.want {
@@ -71,9 +72,9 @@ func TestTheMembersAreReadWhileAnUpdateEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var b budget
-				policy, healthy := retry.Policy{Timing: fly.DefaultTiming()}, machinesOf([]string{checked}, "a", "b")
+				policy, healthy := retry.Policy{Timing: fly.DefaultTiming()}, machinesOf("a", "b")
 				// The second read is made while a is still awaiting health.
-				lists, reads := [][]fly.Machine{healthy, machinesOf([]string{checked}, "a unproven", "b"), healthy}, 0
+				lists, reads := [][]fly.Machine{healthy, machinesOf("a unproven", "b"), healthy}, 0
 				admit := func(id string) {
 					read := func(context.Context) ([]fly.Machine, error) { reads++; return lists[reads-1], nil }
 					if _, err := b.admit(t.Context(), policy, budgetRequest{candidates: []candidate{{id: id}}, limit: 1, read: read}); err != nil {

@@ -1,6 +1,5 @@
-// Package deploy updates fleets of machines. A deploy has three parts: Lock leases
-// and observes the fleet, NewPlan decides what to do, and Run.Deploy does it and
-// rolls it back if it fails. MachineRun updates one machine, alone or in a rollout.
+// Package deploy updates fleets of machines. Deploy locks a fleet, asks the package plan for the steps,
+// takes them, and rolls them back if one fails. MachineRun updates one machine, alone or in a rollout.
 package deploy
 
 import (

@@ -1,10 +1,7 @@
 package deploy
 
 import (
-	"cmp"
-	"maps"
-	"slices"
-
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
@@ -13,61 +10,61 @@ import (
 type Fleet struct {
 	App string
 	// Name tells the fleet from the app's others, and begins the name of its release machine.
-	Name string
-	// Selector is the metadata that every machine of the fleet has.
-	Selector map[string]string
-	// GroupKey is the metadata key that holds a machine's process group.
-	GroupKey string
-	// Known holds the IDs of the members that were last seen, which a list that lags may lack.
-	Known []string
-	// MustBeEmpty makes Lock return ErrFleetExists if the fleet has any machine.
-	MustBeEmpty bool
-
-	// isFlyctls is set for the machines that flyctl manages too.
-	isFlyctls bool
-	// knownGroups holds the process group of each known member.
-	knownGroups map[string]string
+	Name  string
+	owner machine.Owner
+	// isOthers reports whether a machine that has the fleet's metadata must be left alone. It may be nil.
+	isOthers func(fly.Machine) bool
 }
 
-// FlyctlFleet returns the machines of an app that fly deploy would update.
-// knownGroups holds the process group of each member that was last seen, by ID.
-func FlyctlFleet(app string, knownGroups map[string]string) Fleet {
-	return Fleet{
-		App: app, Name: app, Selector: map[string]string{fly.PlatformKey: fly.PlatformVersion}, GroupKey: fly.ProcessGroupKey,
-		Known: slices.Sorted(maps.Keys(knownGroups)), isFlyctls: true, knownGroups: knownGroups,
+// Deployment returns the machines of an app that fly deploy would update.
+func Deployment(app string) Fleet { return Fleet{App: app, Name: app, owner: machine.Deployment} }
+
+// MachineGroup returns the machines of a group.
+func MachineGroup(app, name string) Fleet { return Fleet{App: app, Name: name, owner: machine.Group} }
+
+// Without returns the fleet without the machines that another resource has written, such as one that replaces this one.
+func (f Fleet) Without(own plan.Record) Fleet {
+	f.isOthers = func(live fly.Machine) bool {
+		id := live.Metadata(machine.FleetKey)
+		return id != "" && id != own.FleetID
 	}
+	return f
 }
 
-// GroupOf returns a member's process group. It is "" for one that names none, which belongs to the first group of a Spec.
-func (f Fleet) GroupOf(live fly.Machine) string {
-	if !f.isFlyctls {
-		return live.Metadata(f.GroupKey)
+func (f Fleet) isDeployment() bool { return f.owner == machine.Deployment }
+
+// selector returns the metadata that every machine of the fleet has.
+func (f Fleet) selector() map[string]string {
+	if f.isDeployment() {
+		return map[string]string{fly.PlatformKey: fly.PlatformVersion}
 	}
-	if live.IsReachable() {
+	return map[string]string{machine.GroupKey: f.Name}
+}
+
+// groupOf returns a member's process group. It is "" for one that names none.
+func (f Fleet) groupOf(live fly.Machine) string {
+	if f.isDeployment() {
 		return live.ProcessGroup()
 	}
-	return cmp.Or(live.ProcessGroup(), f.knownGroups[live.ID]) // Its host may hide the metadata.
+	return f.Name
 }
 
 // excludes reports whether a machine that matches the selector belongs to somebody else.
 func (f Fleet) excludes(live fly.Machine) bool {
-	switch {
-	case !f.isFlyctls:
-		return false
-	case live.Metadata(machine.GroupKey) != "":
-		return true
-	case live.Metadata(machine.DeploymentKey) == "" && live.Metadata(machine.CreateIDKey) != "":
-		return true // It is a resource by itself, which was given flyctl's metadata.
-	}
-	return fly.IsOneOffGroup(live.ProcessGroup()) && isMember(live)
+	// An unreachable host may hide all metadata, and its machine is here only if it is known.
+	isAnothers := live.HasMetadata(f.selector()) && machine.OwnerOf(live) != f.owner
+	return isAnothers || f.isOthers != nil && f.isOthers(live)
 }
 
-// mark gives a config the metadata of the fleet's machines.
-func (f Fleet) mark(config fly.Config) {
-	for key, value := range f.Selector {
+// mark gives a config the metadata of the fleet's machines. group is empty for a machine that runs one command.
+func (f Fleet) mark(config fly.Config, group string) {
+	for key, value := range f.selector() {
 		config.SetMetadata(key, value)
 	}
-	if f.isFlyctls {
+	if f.isDeployment() {
 		machine.MarkAsDeployed(config)
+	}
+	if f.isDeployment() && group != "" {
+		config.SetMetadata(fly.ProcessGroupKey, group)
 	}
 }

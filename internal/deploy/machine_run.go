@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
@@ -46,7 +47,8 @@ type MachineResult struct {
 	AwaitingHealth bool
 	// Aftermath says in words what a rollback did.
 	Aftermath string
-	Warning   string
+	// IsUnproved is set if the machine has a new config, is stopped, and has not tried it.
+	IsUnproved bool
 }
 
 // LockMachine waits for a machine's turn in its rollout, if it has one, and leases it. timeout
@@ -111,7 +113,8 @@ func (r *MachineRun) Update(ctx context.Context, spec MachineSpec) (MachineResul
 	bounded, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
 	before := r.Machine()
-	change, proof, warning := r.planChange(before, spec)
+	change, boot, isUnproved := r.planChange(before, spec)
+	proof := boot == plan.Proves
 	result := MachineResult{AwaitingHealth: spec.AwaitingHealth}
 	reboots := change.NeedsNewVersion(before, time.Now())
 
@@ -122,7 +125,7 @@ func (r *MachineRun) Update(ctx context.Context, spec MachineSpec) (MachineResul
 		result.Applied = !errors.Is(err, machine.ErrReverted)
 	}
 	if err == nil {
-		result.AwaitingHealth, result.Warning = false, warning
+		result.AwaitingHealth, result.IsUnproved = false, isUnproved
 		if r.rollout != nil && reboots && change.Run {
 			r.rolloutState().recordProof(spec.Config)
 		}
@@ -147,8 +150,8 @@ func (r *MachineRun) Update(ctx context.Context, spec MachineSpec) (MachineResul
 	return result, err
 }
 
-// planChange decides whether the machine boots. proof is set if it is asleep, and boots only to prove the config.
-func (r *MachineRun) planChange(live fly.Machine, spec MachineSpec) (change machine.Change, proof bool, warning string) {
+// planChange asks the planner whether the machine boots.
+func (r *MachineRun) planChange(live fly.Machine, spec MachineSpec) (change machine.Change, boot plan.Boot, isUnproved bool) {
 	change = machine.Change{
 		Config: spec.Config.Clone(), Reboot: spec.Reboot, MinSecretsVersion: spec.MinSecretsVersion,
 		AwaitingHealth: spec.AwaitingHealth, Health: machine.Health{WaitFor: spec.WaitFor},
@@ -156,27 +159,21 @@ func (r *MachineRun) planChange(live fly.Machine, spec MachineSpec) (change mach
 	if change.Config.DeleteMetadata(machine.RolloutKey); r.rollout != nil {
 		change.Config.SetMetadata(machine.RolloutKey, r.rollout.Group)
 	}
-	reboots := change.NeedsNewVersion(live, time.Now())
-	switch {
-	case spec.State == fly.StateSuspended:
-		// Only a running machine can be suspended.
-		change.Run = reboots || spec.AwaitingHealth || live.State != fly.StateSuspended
+	if spec.State == fly.StateSuspended {
 		change.Health.WaitFor = max(spec.WaitFor, machine.WaitStarted)
-	case spec.State != "":
-		change.Run = spec.State == fly.StateStarted
-	case spec.Config.IsStandby() && !live.Config.IsStandby():
-	case live.State == fly.StateStarted, live.State == fly.StateFailed, spec.AwaitingHealth, isAwaitingHealth(live):
-		change.Run = true
-	case !reboots:
-	case machine.ShouldRun(live, time.Now()):
-		change.Run = true
-	case spec.WaitFor != machine.WaitHealthy, r.rollout != nil && r.rolloutState().isProved(spec.Config):
-	case proxyWouldWake(live, spec.Config):
-		change.Run, proof = true, true
-	default:
-		warning = "The machine " + nameOf(live) + " is stopped, and Fly's proxy would not start it, so its new config has not been seen to work. Start it to try the config."
 	}
-	return change, proof, warning
+	described := describeMachine(live, "", time.Now())
+	described.AwaitsHealth = described.AwaitsHealth || spec.AwaitingHealth || live.State == fly.StateFailed
+	isProved := r.rollout != nil && r.rolloutState().isProved(spec.Config)
+	boot, isUnproved = plan.ForMachine(described, live.State == fly.StateSuspended, plan.MachineSpec{
+		Restarts:       change.NeedsNewVersion(live, time.Now()),
+		Wakes:          spec.Config.WakesOnRequest(),
+		BecomesStandby: spec.Config.IsStandby() && !live.Config.IsStandby(),
+		State:          spec.State,
+		NeedsProof:     spec.WaitFor == machine.WaitHealthy && !isProved,
+	})
+	change.Run = boot != plan.StaysStopped
+	return change, boot, isUnproved
 }
 
 // rollBack restores the former config, pinned to its digest. It gets the update's timeout afresh.

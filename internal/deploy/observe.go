@@ -3,108 +3,130 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
 )
 
 // Observed is a fleet as Fly had it at one time.
 type Observed struct {
 	Time time.Time
-	// Members holds the machines that make up the fleet, standbys included, by region and name.
-	Members []fly.Machine
-	// Temporary holds the machines that only a deploy in progress should have.
-	Temporary []fly.Machine
-	// FreeVolumes holds the volumes that new members may take: first those that were in use last, and then the oldest.
-	FreeVolumes []fly.Volume
-	// FormerGroups holds the group that last mounted each free volume, by the volume's ID, as far as Fly still shows that.
-	FormerGroups map[string]string
+	// Machines holds the members and the temporary machines, oldest first.
+	Machines []fly.Machine
+	// Destroyed holds the known machines that are gone, as far as Fly still shows them.
+	Destroyed []fly.Machine
 	// Others holds the machines that have the fleet's metadata, and belong to somebody else.
 	Others []fly.Machine
+	// Volumes holds the app's volumes, oldest first, if HasVolumes is set.
+	Volumes    []fly.Volume
+	HasVolumes bool
 }
 
-// IsEmpty reports whether the fleet has no machine at all.
-func (o Observed) IsEmpty() bool { return len(o.Members)+len(o.Temporary) == 0 }
-
-// IsMidDeploy reports whether a deploy has begun and not finished.
-func (o Observed) IsMidDeploy() bool {
-	return len(o.Temporary) > 0 || slices.ContainsFunc(o.Members, isAwaitingHealth) || o.hasPredecessor()
-}
-
-// hasPredecessor reports whether a member still exists beside its successor.
-func (o Observed) hasPredecessor() bool {
-	return slices.ContainsFunc(o.Members, func(live fly.Machine) bool {
-		return live.IsReachable() && slices.ContainsFunc(machine.Replaced(live), func(id string) bool {
-			_, exists := find(o.Members, id)
-			return exists
-		})
-	})
-}
-
-// succeeds reports whether a machine was created to replace the one with an ID.
-func succeeds(live fly.Machine, id string) bool { return slices.Contains(machine.Replaced(live), id) }
-
-// Superseded returns the IDs of the members that have a successor, and that a deploy was stopped before it could remove.
-func (o Observed) Superseded() map[string]bool {
-	superseded := map[string]bool{}
-	for _, live := range o.Members {
-		for _, id := range machine.Replaced(live) {
-			superseded[id] = true
-		}
-	}
-	return superseded
-}
-
-func (o Observed) all() []fly.Machine { return slices.Concat(o.Members, o.Temporary) }
-
-func isAwaitingHealth(live fly.Machine) bool {
-	return machine.RoleOf(live) == machine.RoleAwaitingHealth
-}
-
-func isMember(live fly.Machine) bool {
-	return machine.RoleOf(live) == machine.RoleNone || isAwaitingHealth(live)
-}
-
-func sortMachines(machines []fly.Machine) {
-	slices.SortFunc(machines, func(a, b fly.Machine) int {
+// Members returns the machines that make up the fleet, standbys included, by region and name.
+func (o Observed) Members() []fly.Machine {
+	members := slices.DeleteFunc(slices.Clone(o.Machines), func(live fly.Machine) bool { return kindOf(live) != plan.Member })
+	slices.SortFunc(members, func(a, b fly.Machine) int {
 		return cmp.Or(cmp.Compare(a.Region, b.Region), cmp.Compare(a.Name, b.Name))
 	})
+	return members
 }
 
-func find(machines []fly.Machine, id string) (fly.Machine, bool) {
-	if i := slices.IndexFunc(machines, func(live fly.Machine) bool { return live.ID == id }); i >= 0 {
-		return machines[i], true
+// Observe reads a fleet for a refresh, and a deployment's volumes too. previous and record are what state has of it.
+func (d *Deployer) Observe(ctx context.Context, fleet Fleet, previous plan.Snapshot, record plan.Record) (Observed, error) {
+	if !fleet.isDeployment() {
+		return d.observeMachines(ctx, fleet, idsOf(previous))
 	}
-	return fly.Machine{}, false
+	return d.observeWithVolumes(ctx, fleet, idsOf(previous), interestOf(record, plan.Spec{}))
 }
 
-// Observe reads a fleet's machines. A list can lag, so each known machine that it lacks gets a read of its own.
-func (d *Deployer) Observe(ctx context.Context, fleet Fleet) (Observed, error) {
+// ObserveFor reads a fleet, and the volumes that a deploy of spec would consider.
+func (d *Deployer) ObserveFor(ctx context.Context, fleet Fleet, record plan.Record, spec plan.Spec) (Observed, error) {
+	return d.observeWithVolumes(ctx, fleet, nil, interestOf(record, spec))
+}
+
+// LookUpVolumes returns those of some volumes that exist, for a snapshot that lacks them.
+func (d *Deployer) LookUpVolumes(ctx context.Context, fleet Fleet, ids []string) ([]plan.Volume, error) {
+	var observed Observed
+	for _, id := range ids {
+		volume, err := d.volumes.Get(ctx, fleet.App, id)
+		if err == nil {
+			observed.Volumes = append(observed.Volumes, volume)
+		} else if !errors.Is(err, fly.ErrGone) {
+			return nil, err
+		}
+	}
+	return describeVolumes(observed), nil
+}
+
+func idsOf(snapshot plan.Snapshot) (ids []string) {
+	for _, m := range snapshot.Machines {
+		ids = append(ids, m.ID)
+	}
+	return ids
+}
+
+// interestOf returns the volumes that a plan depends on.
+func interestOf(record plan.Record, spec plan.Spec) (interest volume.Interest) {
+	for _, slot := range record.Slots() {
+		interest.IDs, interest.Names = append(interest.IDs, slot.Volume), append(interest.Names, slot.Name)
+	}
+	for _, group := range spec.Groups {
+		if group.Mount != nil {
+			interest.IDs, interest.Names = append(interest.IDs, group.Mount.IDs.Value...), append(interest.Names, group.Mount.Request.Name)
+		}
+	}
+	slices.Sort(interest.Names)
+	interest.Names = slices.Compact(interest.Names)
+	return interest
+}
+
+func (d *Deployer) observeWithVolumes(ctx context.Context, fleet Fleet, known []string, interest volume.Interest) (Observed, error) {
+	var volumes []fly.Volume
+	var volumesErr error
+	var listing sync.WaitGroup
+	listing.Go(func() { volumes, volumesErr = d.volumes.Survey(ctx, fleet.App, interest) })
+	observed, err := d.observeMachines(ctx, fleet, known)
+	listing.Wait()
+	if err = cmp.Or(err, volumesErr); err != nil {
+		return observed, err
+	}
+	observed.Volumes, observed.HasVolumes = volumes, true
+	live := byID(observed.Machines)
+	return observed, d.volumes.ClearStaleAttachments(ctx, fleet.App, volumes, interest, func(id string) bool { return live[id].ID != "" })
+}
+
+// observeMachines lists a fleet's machines. A list can lag, so each known machine that it lacks gets a read of its own.
+func (d *Deployer) observeMachines(ctx context.Context, fleet Fleet, known []string) (Observed, error) {
 	observed := Observed{Time: time.Now()}
-	machines, err := d.machines.List(ctx, fleet.App, fly.MachineFilter{Metadata: fleet.Selector})
+	machines, err := d.machines.List(ctx, fleet.App, fly.MachineFilter{Metadata: fleet.selector()})
 	if err != nil {
 		return observed, err
 	}
-	unlisted := slices.DeleteFunc(slices.Clone(fleet.Known), func(id string) bool {
-		_, listed := find(machines, id)
-		return listed
-	})
+	listed := byID(machines)
 	var mu sync.Mutex
 	reads, readCtx := errgroup.WithContext(ctx)
 	reads.SetLimit(parallelism)
-	for _, id := range unlisted {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(known))) {
+		if _, isListed := listed[id]; isListed {
+			continue
+		}
 		reads.Go(func() error {
 			live, err := d.machines.Get(readCtx, fleet.App, id)
+			mu.Lock()
+			defer mu.Unlock()
 			// An unreachable host may hide the metadata too.
-			if err == nil && (live.HasMetadata(fleet.Selector) || !live.IsReachable()) {
-				mu.Lock()
-				defer mu.Unlock()
+			if err == nil && (live.HasMetadata(fleet.selector()) || !live.IsReachable()) {
 				machines = append(machines, live)
+			} else if errors.Is(err, fly.ErrGone) && live.ID != "" {
+				observed.Destroyed = append(observed.Destroyed, live)
 			}
 			return fly.IgnoreGone(err)
 		})
@@ -112,16 +134,31 @@ func (d *Deployer) Observe(ctx context.Context, fleet Fleet) (Observed, error) {
 	if err := reads.Wait(); err != nil {
 		return observed, err
 	}
-	sortMachines(machines)
+	sortOldestFirst(machines)
 	for _, live := range machines {
-		switch {
-		case fleet.excludes(live):
+		if fleet.excludes(live) {
 			observed.Others = append(observed.Others, live)
-		case isMember(live):
-			observed.Members = append(observed.Members, live)
-		default:
-			observed.Temporary = append(observed.Temporary, live)
+		} else {
+			observed.Machines = append(observed.Machines, live)
 		}
 	}
 	return observed, nil
 }
+
+func sortOldestFirst(machines []fly.Machine) {
+	slices.SortStableFunc(machines, func(a, b fly.Machine) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
+}
+
+func byID(machines []fly.Machine) map[string]fly.Machine {
+	indexed := make(map[string]fly.Machine, len(machines))
+	for _, live := range machines {
+		indexed[live.ID] = live
+	}
+	return indexed
+}
+
+func isAwaitingHealth(live fly.Machine) bool {
+	return machine.RoleOf(live) == machine.RoleAwaitingHealth
+}
+
+func nameOf(live fly.Machine) string { return live.Name + " (" + live.ID + ")" }

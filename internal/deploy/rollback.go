@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
@@ -27,127 +29,201 @@ func hadAlready(before fly.Machine, config fly.Config) bool {
 	return isAwaitingHealth(before) && before.PinnedConfig().EqualExceptMetadata(config)
 }
 
-// rollBack undoes a failed deploy, as far as the spec asks for, and says what is left.
-func (e *executor) rollBack(ctx context.Context, cause error) Result {
-	result := e.undo(ctx, cause)
-	if e.spec.Reboot && ctx.Err() == nil && (result.Outcome != Unchanged || errors.As(cause, new(*machine.BootError))) {
-		result.Aftermath = strings.TrimSpace(result.Aftermath + " " + secretsNote)
+// rollBack undoes a failed deploy, as far as the request asks for, and says what is left.
+func (r *run) rollBack(ctx context.Context, cause error) (Outcome, string) {
+	outcome, aftermath := r.undo(ctx, cause)
+	notes := []string{aftermath}
+	if r.Spec.HasNewSecrets && ctx.Err() == nil && (outcome != Unchanged || errors.As(cause, new(*machine.BootError))) {
+		notes = append(notes, secretsNote)
 	}
-	if len(e.journal.volumes) > 0 {
-		result.Aftermath = strings.TrimSpace(result.Aftermath + " These new volumes were kept, and the next deploy uses them: " + strings.Join(e.journal.volumes, ", ") + ".")
+	var volumes []string
+	for _, made := range r.journal.madeVolumes() {
+		volumes = append(volumes, made.ID+" ("+made.Region+")")
 	}
-	return result
+	if len(volumes) > 0 {
+		notes = append(notes, "These new volumes were kept, and the next deploy uses them: "+strings.Join(volumes, ", ")+".")
+	}
+	return outcome, strings.TrimSpace(strings.Join(notes, " "))
 }
 
 // undo gets the deploy's timeout afresh.
-func (e *executor) undo(ctx context.Context, cause error) Result {
+func (r *run) undo(ctx context.Context, cause error) (Outcome, string) {
 	switch {
 	case ctx.Err() != nil:
-		return Result{Outcome: Unfinished, Aftermath: "The deploy was interrupted, and the next apply completes it."}
+		return Unfinished, "The deploy was interrupted. The next apply completes it, or undoes it if you revert the configuration."
 	case errors.Is(cause, machine.ErrLeaseLost):
-		return Result{Outcome: Unfinished, Aftermath: "Nothing was rolled back, because somebody else is changing these machines. Plan again once they have finished."}
+		return Unfinished, "Nothing was rolled back, because somebody else is changing these machines. Plan again once they have finished."
 	}
-	ctx, cancel := context.WithTimeout(ctx, e.timeout)
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	e.halted, e.halt = context.WithCancel(context.WithoutCancel(ctx))
-	defer e.halt()
 
-	var err error
-	if e.spec.RollBack && len(e.journal.updated) > 0 {
-		// The members come back first, while the machines that were added may still be serving.
-		e.logf(ctx, "%s: rolling back", e.fleet.Name)
-		err = e.inEachGroup(ctx, e.restoreMembers)
-	}
-	kept, removeErr := e.removeAdded(ctx, !e.spec.RollBack || err != nil)
+	// The members come back first, while the machines that were added may still be serving.
+	updated := r.journal.updatedMachines()
+	failedGroups, err := r.restoreGroups(ctx, updated)
+	kept, removeErr := r.removeAdded(ctx, func(group string) bool { return !r.RollBack || failedGroups[group] })
+	added := len(r.journal.addedMachines())
 	switch err = errors.Join(err, removeErr); {
 	case err != nil:
-		return Result{Outcome: Unfinished, Aftermath: fmt.Sprintf("The rollback failed too, and stopped there: %v.\n\n%sThe next apply takes up from here.", err, e.describeMembers(ctx))}
-	case !e.spec.RollBack && len(e.journal.updated)+kept > 0:
-		return Result{Outcome: Unfinished, Aftermath: "Since rollback is off, the machines stay as they are."}
-	case slices.ContainsFunc(e.journal.updated, e.isStillUnhealthy):
-		return Result{Outcome: Unfinished, Aftermath: interruptedNote}
-	case len(e.journal.added) > 0 && len(e.observed.Members) == 0:
-		return Result{Outcome: RolledBack, Aftermath: "The deploy was rolled back, and the machines that it had created are gone."}
-	case len(e.journal.updated)+len(e.journal.added) > 0:
-		return Result{Outcome: RolledBack, Aftermath: "The deploy was rolled back, so the machines are back on their former config."}
+		return Unfinished, fmt.Sprintf("The rollback failed too, and stopped there: %v.\n\n%sThe next apply takes up from here.", err, r.describeMembers(ctx))
+	case !r.RollBack && len(updated)+kept > 0:
+		return Unfinished, "Since rollback is off, the machines stay as they are."
+	case slices.ContainsFunc(updated, r.isStillUnhealthy):
+		return Unfinished, interruptedNote
+	case added > 0 && len(r.leases.all()) == 0:
+		return RolledBack, "The deploy was rolled back, and the machines that it had created are gone."
+	case len(updated)+added > 0:
+		return RolledBack, "The deploy was rolled back, so the machines are back on their former config."
 	}
-	return Result{Outcome: Unchanged}
+	return Unchanged, ""
 }
 
 // isStillUnhealthy reports whether a member failed on a config that an earlier run gave it.
-func (e *executor) isStillUnhealthy(updated updatedMachine) bool {
-	return hadAlready(updated.before, updated.Config) && isAwaitingHealth(e.leased(updated.before.ID).Machine())
+func (r *run) isStillUnhealthy(updated updatedMachine) bool {
+	return hadAlready(updated.before, updated.sent) && isAwaitingHealth(r.seen(updated.before.ID))
+}
+
+// restoreGroups rolls each group back by itself, and returns those for which that failed.
+func (r *run) restoreGroups(ctx context.Context, updated []updatedMachine) (failedGroups map[string]bool, err error) {
+	if !r.RollBack || len(updated) == 0 {
+		return nil, nil
+	}
+	r.logf(ctx, "%s: rolling back", r.Fleet.Name)
+	errs := make([]error, len(r.plan.Groups))
+	var running sync.WaitGroup
+	for i, group := range r.plan.Groups {
+		own := slices.DeleteFunc(slices.Clone(updated), func(each updatedMachine) bool { return each.group != group.Name })
+		running.Go(func() { errs[i] = r.restoreMembers(ctx, group, own) })
+	}
+	running.Wait()
+	failedGroups = map[string]bool{}
+	var failed failures
+	for i, group := range r.plan.Groups {
+		failedGroups[group.Name] = errs[i] != nil
+		failed.add(errs[i])
+	}
+	return failedGroups, failed.err()
 }
 
 // restoreMembers gives a group's updated members their former config and digest, within the same budget.
-func (e *executor) restoreMembers(ctx context.Context, group *GroupPlan) error {
-	var restores, last []Update
-	for _, updated := range slices.Backward(e.journal.updated) {
-		if updated.Group != group.Group.Name {
+func (r *run) restoreMembers(ctx context.Context, group plan.GroupPlan, updated []updatedMachine) error {
+	halted, halt := context.WithCancel(context.WithoutCancel(ctx))
+	defer halt()
+	restores := turns{members: stayingIn(group), limit: max(1, group.MaxUnavailable), halted: halted, halt: halt}
+	var last []turn
+	isListed := map[string]bool{}
+	for _, each := range updated {
+		id := each.before.ID
+		// Only a machine's first update tells how it was.
+		if isListed[id] || hadAlready(each.before, each.sent) {
 			continue
 		}
-		before, now := updated.before, time.Now()
-		restore := Update{Slot: updated.Slot, Machine: before, Config: before.PinnedConfig(), Run: machine.ShouldRun(before, now), Disrupts: updated.Disrupts}
-		restore.Run = restore.Run && (updated.Run || before.State == fly.StateStarted) || updated.Run && !updated.PutBackToSleep
-		restore.PutBackToSleep = !restore.Run && updated.PutBackToSleep
-		if leased := e.leased(before.ID); !leased.WasChanged() || hadAlready(before, updated.Config) {
-			continue
+		isListed[id] = true
+		next := turn{candidate: candidate{id: id, staysIdle: !each.Machine.IsStandby && !mustRunAgain(each)}, disrupts: each.Disrupts}
+		next.work = func(admitted admission) error {
+			if err := r.withLease(ctx, id, func(leased *machine.Leased) error { return r.restore(ctx, leased, each, admitted) }); err != nil {
+				return fmt.Errorf("restoring %s: %w", each.before.Name, err)
+			}
+			return nil
 		}
-		// One that was down on its former config is the likeliest to fail, and would then stop the rollback.
-		if machine.ConditionOf(before, now) == machine.Down {
-			last = append(last, restore)
+		if !slices.Contains(restores.members, id) && next.disrupts {
+			restores.members = append(restores.members, id)
+		}
+		// One that was down on its former config would use up the budget of the others.
+		if wasDown(each.before) {
+			last = append(last, next)
 		} else {
-			restores = append(restores, restore)
+			restores.all = append(restores.all, next)
 		}
 	}
-	return e.withinBudget(ctx, group, append(restores, last...), false, func(ctx context.Context, _ *GroupPlan, restore Update, admitted admission) error {
-		if err := e.updateInPlace(ctx, restore, admitted, false); err != nil {
-			return fmt.Errorf("restoring %s: %w", restore.Machine.Name, err)
-		}
-		return nil
-	})
+	slices.Reverse(restores.all)
+	restores.all = append(restores.all, last...)
+	return r.takeTurns(ctx, restores)
 }
 
-// removeAdded destroys the machines that the deploy created. With keepMembers it
-// destroys only the temporary ones, and returns how many others there are.
-func (e *executor) removeAdded(ctx context.Context, keepMembers bool) (kept int, err error) {
-	doomed := slices.Clone(e.journal.leftovers)
-	keepOrDoom := func(live fly.Machine) {
-		if keepMembers && isMember(live) {
+func wasDown(before fly.Machine) bool { return machine.ConditionOf(before, time.Now()) == machine.Down }
+
+// mustRunAgain reports whether a member was running before its update, or should have been.
+func mustRunAgain(updated updatedMachine) bool {
+	before := updated.before
+	return before.State == fly.StateStarted || updated.Boot != plan.StaysStopped && (wasDown(before) || kindOf(before) == plan.Leaving)
+}
+
+func (r *run) restore(ctx context.Context, leased *machine.Leased, updated updatedMachine, admitted admission) error {
+	if err := r.readSettled(ctx, leased); err != nil {
+		return err
+	}
+	live := leased.Machine()
+	if admitted.mustAskAgain(live) {
+		return errMustAskAgain
+	}
+	r.logf(ctx, "%s: restoring %s", r.Fleet.Name, nameOf(live))
+	change := r.changeOf(live, updated.before.PinnedConfig(), mustRunAgain(updated))
+	if updated.Boot != plan.StaysStopped && !mustRunAgain(updated) {
+		change.Run = false // Only this deploy has started it.
+		change.Reboot = live.State == fly.StateStarted
+	}
+	err := leased.Send(ctx, change)
+	if err == nil {
+		err = leased.Verify(ctx, change)
+	}
+	isAsBefore := wasDown(updated.before) && (errors.As(err, new(*machine.BootError)) || machine.TimedOut(err) && ctx.Err() == nil)
+	if !isAsBefore || isAwaitingHealth(updated.before) {
+		return err
+	}
+	// It has its former config, on which it was failing already.
+	return leased.Unmark(ctx)
+}
+
+// removeAdded removes the machines that the deploy created, and the record of its release command. It keeps the members of
+// the groups for which keeps reports true, and returns how many those are.
+func (r *run) removeAdded(ctx context.Context, keeps func(group string) bool) (kept int, err error) {
+	var ids []string
+	for _, added := range r.journal.addedMachines() {
+		ids = append(ids, added.id)
+	}
+	for _, createID := range read(&r.journal, &r.journal.unknownCreates) {
+		live, found, findErr := r.machines.FindByCreateID(ctx, r.Fleet.App, createID)
+		if err = errors.Join(err, findErr); found && !live.IsGone() {
+			r.leases.update(live)
+			ids = append(ids, live.ID)
+		}
+	}
+	var doomed []plan.Machine
+	for _, id := range ids {
+		live := r.seen(id)
+		if m := describeMachine(live, r.Fleet.groupOf(live), time.Now()); m.Kind == plan.Member && keeps(m.Group) {
 			kept++
-		} else {
-			doomed = append(doomed, live)
+		} else if live.ID != "" {
+			doomed = append(doomed, m)
 		}
 	}
-	for _, added := range e.journal.added {
-		keepOrDoom(added.machine)
-	}
-	for _, createID := range e.journal.unknownCreates {
-		live, found, findErr := e.machines.FindByCreateID(ctx, e.fleet.App, createID)
-		if err = errors.Join(err, findErr); found {
-			keepOrDoom(live)
+	for _, m := range r.plan.LateLeftovers {
+		if m.Kind == plan.ReleaseCommand {
+			doomed = append(doomed, m)
 		}
 	}
-	if len(doomed) > 0 {
-		if lockErr := e.checkLock(ctx); lockErr != nil {
-			return kept, errors.Join(err, lockErr)
-		}
+	if removeErr := r.remove(ctx, doomed, true); removeErr != nil {
+		return kept, errors.Join(err, removeErr)
 	}
-	return kept, errors.Join(err, e.destroyAll(ctx, doomed))
+	return kept, errors.Join(err, r.destroyOwnTemporaries(ctx))
 }
 
 // describeMembers says which member has which config after a rollback that failed.
-func (e *executor) describeMembers(ctx context.Context) string {
+func (r *run) describeMembers(ctx context.Context) string {
 	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
 	defer cancel()
-	now, err := e.Observe(ctx, e.withHeld())
+	now, err := r.observeMachines(ctx, r.Fleet, r.leases.known())
 	if err != nil {
 		return ""
 	}
+	former := byID(r.observed.Machines)
+	for _, updated := range slices.Backward(r.journal.updatedMachines()) {
+		former[updated.before.ID] = updated.before
+	}
 	var lines []string
-	for _, live := range now.Members {
+	for _, live := range now.Members() {
 		config := "the new config"
-		if was, existed := find(e.observed.Members, live.ID); existed && was.PinnedConfig().EqualExceptMetadata(live.PinnedConfig()) {
+		if was, existed := former[live.ID]; existed && was.PinnedConfig().EqualExceptMetadata(live.PinnedConfig()) {
 			config = "the former config"
 		}
 		lines = append(lines, fmt.Sprintf("  %s has %s: image %s; %s", nameOf(live), config, live.Config.Image(), machine.Describe(live)))

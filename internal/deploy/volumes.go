@@ -1,116 +1,79 @@
 package deploy
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// needsVolumes reports whether the plan adds a member to a group with volumes.
-func (p Plan) needsVolumes() bool {
-	return slices.ContainsFunc(p.Groups, func(group GroupPlan) bool { return group.Group.Volume != nil && len(group.Add) > 0 })
-}
+// maxFullHosts is how many new volumes of one group may land on a full host before the deploy gives up.
+const maxFullHosts = 3
 
-// observeVolumes adds the free volumes to what the lock has observed.
-func (r *Run) observeVolumes(ctx context.Context) error {
-	free, err := r.volumes.ListFree(ctx, r.fleet.App, r.observed.all())
-	if err != nil || len(free) == 0 {
-		return err
+// prepareVolume makes or extends the volume of a new member, and returns the step with its ID.
+func (r *run) prepareVolume(ctx context.Context, create plan.Create) (plan.Create, error) {
+	if create.ExtendToGB > 0 {
+		_, err := r.extend(ctx, create.Volume, create.ExtendToGB)
+		return create, err
 	}
-	destroyed, err := r.machines.ListDestroyed(ctx, r.fleet.App)
-	slices.SortStableFunc(destroyed, func(a, b fly.Machine) int { return cmp.Compare(lastEventTime(a), lastEventTime(b)) })
-	leftAt := map[string]int64{}
-	r.observed.FormerGroups = map[string]string{}
-	for _, former := range destroyed {
-		leftAt[former.MountedVolumeID()], r.observed.FormerGroups[former.MountedVolumeID()] = lastEventTime(former), r.fleet.GroupOf(former)
+	if create.NewVolume == nil {
+		return create, nil
 	}
-	// The volume that was in use last has the latest data.
-	slices.SortStableFunc(free, func(a, b fly.Volume) int { return cmp.Compare(leftAt[b.ID], leftAt[a.ID]) })
-	r.observed.FreeVolumes = free
-	return err
-}
-
-func lastEventTime(live fly.Machine) int64 {
-	if len(live.Events) == 0 {
-		return 0
-	}
-	return live.Events[0].Timestamp
-}
-
-// guessedVolumes returns a warning for each new member that took one of several free volumes, of which Fly no longer shows the last user.
-func (e *executor) guessedVolumes() (warnings []Warning) {
-	added := e.journal.addedMachines()
-	for _, addition := range added {
-		_, hasHistory := e.observed.FormerGroups[addition.Volume]
-		var others []string
-		for _, free := range e.observed.FreeVolumes {
-			isTaken := slices.ContainsFunc(added, func(other addedMachine) bool { return other.Volume == free.ID })
-			if !isTaken && free.Name == addition.machine.MountedVolumeName() && free.Region == addition.Region {
-				others = append(others, free.ID)
-			}
-		}
-		if !hasHistory && len(others) > 0 {
-			warnings = append(warnings, Warning{"Check the volume of a new machine", fmt.Sprintf("Fly does not show which volume was in use last. %s has %s, and these are still free: %s.",
-				nameOf(addition.machine), addition.Volume, strings.Join(others, ", "))})
-		}
-	}
-	return warnings
-}
-
-// newSlot returns a slot with a free volume, if the group needs one and the region has one. Where groups
-// mount volumes of the same name, each takes those that it left first, and never one with the other's data.
-func (p *planner) newSlot(group Group, region string) Slot {
-	slot := Slot{Group: group.Name, Region: region}
-	if group.Volume == nil {
-		return slot
-	}
-	fits := func(v fly.Volume) bool { return v.Name == group.Volume.Name && v.Region == region }
-	i := slices.IndexFunc(p.freeVolumes, func(v fly.Volume) bool { return fits(v) && p.formerGroups[v.ID] == group.Name })
-	if i < 0 {
-		i = slices.IndexFunc(p.freeVolumes, func(v fly.Volume) bool {
-			return fits(v) && !slices.ContainsFunc(p.spec.Groups, func(other Group) bool {
-				return other.Name == p.formerGroups[v.ID] && other.Volume != nil && other.Volume.Name == v.Name
-			})
-		})
-	}
-	if i >= 0 {
-		slot.Volume = p.freeVolumes[i].ID
-		p.freeVolumes = slices.Delete(p.freeVolumes, i, i+1)
-	}
-	return slot
-}
-
-func (e *executor) createVolume(ctx context.Context, group Group, addition Addition) (id string, err error) {
-	request := *group.Volume
-	request.Region, request.ComputeImage = addition.Region, addition.Config.Image()
-	request.Compute = new(addition.Config.Guest())
-	e.logf(ctx, "%s: creating the volume %s in %s", e.fleet.Name, request.Name, request.Region)
-	created, err := e.volumes.Create(ctx, e.fleet.App, request)
+	request, config := *create.NewVolume, r.createdConfig(create, "")
+	request.ComputeImage, request.Compute = config.Image(), new(config.Guest())
+	r.logf(ctx, "%s: creating the volume %s in %s", r.Fleet.Name, request.Name, request.Region)
+	created, err := r.volumes.Create(ctx, r.Fleet.App, request)
 	if err != nil {
-		return "", fmt.Errorf("adding a volume in %s: %w", addition.Region, err)
+		return create, fmt.Errorf("adding a volume in %s: %w", request.Region, err)
 	}
-	e.journal.warn(created.Warning)
-	e.journal.recordVolume(describeVolume(created.Object.ID, addition.Region))
-	return created.Object.ID, nil
+	r.journal.edit(func() {
+		r.journal.volumes = append(r.journal.volumes, madeVolume{Volume: created.Object, group: create.Group, key: create.Key, warning: created.Warning})
+	})
+	create.Volume = created.Object.ID
+	return create, nil
 }
 
-func describeVolume(id, region string) string { return id + " (" + region + ")" }
-
-// keptVolumes returns a warning that names the volumes of destroyed machines, if they had any.
-func keptVolumes(destroyed []fly.Machine) []Warning {
-	var volumes []string
-	for _, live := range destroyed {
-		if id := live.MountedVolumeID(); id != "" {
-			volumes = append(volumes, describeVolume(id, live.Region))
+// giveUpVolume follows a host's refusal of the first machine for a volume that this run has just made. Nothing has
+// mounted it, and every later try would meet the same host. So it is deleted, and the planner is asked for another.
+func (r *run) giveUpVolume(ctx context.Context, create plan.Create, refusal error) error {
+	for _, made := range r.journal.madeVolumes() {
+		if made.ID == create.Volume && made.warning != "" {
+			return refusal // It may be somebody else's.
 		}
 	}
-	if len(volumes) == 0 {
-		return nil
+	r.logf(ctx, "%s: deleting the unused volume %s, because %v", r.Fleet.Name, create.Volume, refusal)
+	if err := r.volumes.Delete(ctx, r.Fleet.App, create.Volume); err != nil {
+		return errors.Join(refusal, fmt.Errorf("deleting the unused volume %s: %w", create.Volume, err))
 	}
-	return []Warning{{"Volumes were kept", "The machines that were removed have left their volumes, which Fly goes on billing: " + strings.Join(volumes, ", ") +
-		". A new machine of the same group and region takes the one that was in use last. `fly volumes destroy` deletes one."}}
+	if r.journal.recordFullHost(create.Group, create.Volume) >= maxFullHosts {
+		return refusal
+	}
+	r.halt()
+	return nil
+}
+
+func (r *run) extend(ctx context.Context, id string, sizeGB int64) (needsRestart bool, err error) {
+	r.logf(ctx, "%s: extending the volume %s to %d GB", r.Fleet.Name, id, sizeGB)
+	if needsRestart, err = r.volumes.Extend(ctx, r.Fleet.App, id, sizeGB); err != nil {
+		return false, fmt.Errorf("extending the volume %s: %w", id, err)
+	}
+	r.journal.recordVolumeChange(id, func(volume *fly.Volume) { volume.SizeGB = sizeGB })
+	return needsRestart, nil
+}
+
+func (r *run) setBackups(ctx context.Context, id string, backups fly.VolumeBackups) error {
+	if err := r.volumes.SetBackups(ctx, r.Fleet.App, id, backups); err != nil {
+		return fmt.Errorf("changing the backups of the volume %s: %w", id, err)
+	}
+	r.journal.recordVolumeChange(id, func(volume *fly.Volume) {
+		if backups.SnapshotRetention != nil {
+			volume.SnapshotRetention = *backups.SnapshotRetention
+		}
+		if backups.AutoBackupEnabled != nil {
+			volume.AutoBackupEnabled = *backups.AutoBackupEnabled
+		}
+	})
+	return nil
 }

@@ -14,6 +14,9 @@ import (
 // StandbyVariable tells a standby's process which machines it stands in for.
 const StandbyVariable = "FLY_STANDBY_FOR"
 
+// ProcessGroupVariable tells a process which process group it is in.
+const ProcessGroupVariable = "FLY_PROCESS_GROUP"
+
 // Config is a machine's config. It is raw JSON with typed accessors, because Fly
 // replaces the whole config on update: a struct would erase the fields that it lacks.
 type Config map[string]any
@@ -99,8 +102,20 @@ func (c Config) MetadataValue(key string) string { return c.JSON().String("metad
 // SetMetadata sets one metadata value.
 func (c Config) SetMetadata(key, value string) { c.JSON().Set(value, "metadata", key) }
 
+// SetOrDeleteMetadata sets one metadata value, or removes the key if the value is empty.
+func (c Config) SetOrDeleteMetadata(key, value string) {
+	if c.DeleteMetadata(key); value != "" {
+		c.SetMetadata(key, value)
+	}
+}
+
 // DeleteMetadata removes one metadata key.
 func (c Config) DeleteMetadata(key string) { c.JSON().Set(nil, "metadata", key) }
+
+// IsFlyctlsVariable reports whether flyctl adds a variable to the machines that it deploys.
+func IsFlyctlsVariable(name string) bool {
+	return name == ProcessGroupVariable || name == "PRIMARY_REGION" || name == StandbyVariable
+}
 
 // PrimaryRegion returns the app's primary region as the environment names it, or "".
 func (c Config) PrimaryRegion() string { return c.JSON().String("env", "PRIMARY_REGION") }
@@ -147,6 +162,9 @@ func (c Config) SetMountVolume(id string) {
 	}
 }
 
+// RemoveMount takes the mount out of the config.
+func (c Config) RemoveMount() { delete(c, "mounts") }
+
 func (c Config) mount() Object {
 	if mounts := c.JSON().Objects("mounts"); len(mounts) > 0 {
 		return mounts[0]
@@ -190,9 +208,11 @@ func (c Config) SetCommand(name string, words []string) {
 	}
 }
 
-// Autostarts reports whether Fly's proxy starts the machine for a request.
-func (c Config) Autostarts() bool {
-	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool { return service.Bool("autostart") })
+// WakesOnRequest reports whether Fly's proxy starts the machine for a request. It does so only through a service that has ports.
+func (c Config) WakesOnRequest() bool {
+	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool {
+		return service.Bool("autostart") && len(service.List("ports")) > 0
+	})
 }
 
 // Autostops reports whether Fly's proxy stops or suspends the machine when it is idle.

@@ -51,6 +51,26 @@ func ImageSatisfies(live, wanted string) bool {
 	return have.Tag == want.Tag
 }
 
+// RunningImage is an image as a machine has it: the reference that somebody wrote, and the digest that it resolved to.
+type RunningImage struct {
+	Reference string `json:"reference,omitempty"`
+	Digest    string `json:"digest,omitempty"`
+}
+
+// Pinned returns a reference that names this digest, whatever becomes of the tag.
+func (i RunningImage) Pinned() string { return PinImage(i.Reference, i.Digest) }
+
+// Is reports whether a reference names the image, by its tag or by its digest.
+func (i RunningImage) Is(reference string) bool {
+	return i.Reference != "" && ImageSatisfies(i.Pinned(), reference)
+}
+
+// LeavesDigest reports whether a change goes from a digest without a tag to a tag without a digest.
+// The digest says nothing of what the tag points to, so the tag must be pulled.
+func LeavesDigest(from, to string) bool {
+	return NamesOnlyDigest(from) && NamesTag(to) && !strings.Contains(to, "@")
+}
+
 // PinImage appends a digest to a reference that has none, and keeps its tag.
 func PinImage(reference, digest string) string {
 	if reference == "" || digest == "" || strings.Contains(reference, "@") {

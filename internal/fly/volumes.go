@@ -28,6 +28,9 @@ const (
 	VolumeHydrating VolumeState = "hydrating"
 )
 
+// MaxVolumeGB is the size of the largest volume that Fly offers.
+const MaxVolumeGB = 500
+
 // Volume is a disk on one host.
 type Volume struct {
 	ID                string      `json:"id"`

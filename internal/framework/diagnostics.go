@@ -93,6 +93,9 @@ func sentence(text string) string {
 	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(strings.TrimSuffix(first, "."), "_:.") && text[0] >= 'a' && text[0] <= 'z' {
 		text = strings.ToUpper(text[:1]) + text[1:]
 	}
+	if lastLine := text[strings.LastIndex(text, "\n")+1:]; strings.HasPrefix(lastLine, "  ") && strings.HasSuffix(lastLine, "}") {
+		return text // It ends in a line to copy into the configuration.
+	}
 	return strings.TrimSuffix(text, ".") + "."
 }
 

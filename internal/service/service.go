@@ -78,3 +78,6 @@ func (e *Ephemeral) Metadata(_ context.Context, _ ephemeral.MetadataRequest, res
 func (e *Ephemeral) Configure(_ context.Context, req ephemeral.ConfigureRequest, _ *ephemeral.ConfigureResponse) {
 	e.Dependencies, _ = req.ProviderData.(*Dependencies)
 }
+
+// NotTried is the summary of the warning for a config that no machine has booted.
+const NotTried = "The new config was not tried"

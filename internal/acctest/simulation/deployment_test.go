@@ -10,7 +10,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/flyctl"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
@@ -123,7 +123,7 @@ func (w *world) runFlyctl(e event) {
 // flyDeploy deploys the file of the latest apply with another image.
 func (w *world) flyDeploy(e event) error {
 	latest := w.runs[len(w.runs)-1].wanted
-	latest.Strategy = deploy.Rolling
+	latest.Strategy = plan.Rolling
 	loaded, err := appconfig.Load(appconfig.Source{Text: flyToml(w.Shape, latest), App: app})
 	must(err)
 	config := flyctl.Config{DefaultGroup: loaded.DefaultGroup, PrimaryRegion: loaded.PrimaryRegion, Groups: map[string]json.RawMessage{}}

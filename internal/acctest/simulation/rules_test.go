@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -245,7 +245,7 @@ func (w *world) judgeBudget(by *run, was machineState, fleet, before fleetState)
 	removed := now.InstanceID == was.InstanceID && (now.State != "started" || now.role() == machine.RoleLeaving)
 	// Fly may reset the checks when the role is cleared, which is the end of the turn that the machine already has.
 	endsItsTurn := was.writtenBy == by && now.InstanceID == was.InstanceID && was.role() != machine.RoleNone && now.role() == machine.RoleNone
-	if by.wanted.Strategy == deploy.Immediate && !removed || was.Standby || endsItsTurn {
+	if by.wanted.Strategy == plan.Immediate && !removed || was.Standby || endsItsTurn {
 		return nil
 	}
 	// A run cannot know of what has happened since its latest list, or of what a boot is about to do.
@@ -275,7 +275,7 @@ func (w *world) judgeBudget(by *run, was machineState, fleet, before fleetState)
 		allowed = max(allowed, fleet.count(func(m machineState) bool { return isDown(m) && !byThisRun(m) }))
 	}
 	size := min(total(w.wantedRegions(by.wanted, was.group())), before.count(func(m machineState) bool { return inGroup(m) && m.isMember() }))
-	if available < size-allowed && (!removed || by.wanted.Strategy != deploy.Immediate) {
+	if available < size-allowed && (!removed || by.wanted.Strategy != plan.Immediate) {
 		return breaks(2, "%s took down %s at %s, which left %d of %d available with max_unavailable %d", by.token, now.MachineID, w.stamp(now.Time), available, size, by.wanted.MaxUnavailable)
 	}
 	return nil

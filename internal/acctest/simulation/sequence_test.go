@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 )
 
 // subjectKind is what deploys the fleet.
@@ -34,7 +34,7 @@ type wanted struct {
 	// Regions is the scale of the group web, and Workers that of a deployment's second group.
 	Regions           map[string]int
 	Workers           int
-	Strategy          deploy.Strategy
+	Strategy          plan.Strategy
 	MaxUnavailable    int
 	RollBack, Release bool
 	// Unscaled is the group that a deployment's scale omits, and MachineCheck is the command of its machine check.
@@ -155,7 +155,7 @@ const passingCheck, failingCheck = "true", "false"
 func isBad(value string) bool { return strings.HasPrefix(value, "emulator/") }
 
 func (g generator) withSettings(w wanted) wanted {
-	w.Strategy, w.MaxUnavailable, w.RollBack, w.Release = deploy.Rolling, pick(g, 1, 1, 2), true, false
+	w.Strategy, w.MaxUnavailable, w.RollBack, w.Release = plan.Rolling, pick(g, 1, 1, 2), true, false
 	if g.shape.Subject == rollout {
 		return w
 	}
@@ -163,8 +163,8 @@ func (g generator) withSettings(w wanted) wanted {
 	if w.MachineCheck = ""; g.shape.Subject == deployment && g.oneIn(5) {
 		w.MachineCheck = passingCheck
 	}
-	if w.Strategy = pick(g, deploy.Rolling, deploy.Rolling, deploy.Immediate); !g.shape.Volumes {
-		w.Strategy = pick(g, deploy.Rolling, deploy.Rolling, deploy.Canary, deploy.BlueGreen, deploy.Immediate)
+	if w.Strategy = pick(g, plan.Rolling, plan.Rolling, plan.Immediate); !g.shape.Volumes {
+		w.Strategy = pick(g, plan.Rolling, plan.Rolling, plan.Canary, plan.BlueGreen, plan.Immediate)
 	}
 	return w
 }

@@ -65,6 +65,22 @@ func ShouldRun(machine fly.Machine, now time.Time) bool {
 	return machine.State == fly.StateStarted || ConditionOf(machine, now) != Idle
 }
 
+// IsAsleep reports whether a machine is stopped, and Fly's proxy would start it for a request unless it is leased.
+func IsAsleep(machine fly.Machine, now time.Time) bool {
+	return ConditionOf(machine, now) == Idle && !machine.Cordoned && machine.Config.WakesOnRequest()
+}
+
+// IsDead reports whether a machine should be running, and nothing is going to start it.
+func IsDead(machine fly.Machine) bool {
+	return machine.State == fly.StateFailed || machine.State == fly.StateStopped && hasDied(machine)
+}
+
+// HasEnded reports whether the process of a machine that runs one command has ended, and whether it did so cleanly and by itself.
+func HasEnded(machine fly.Machine) (ended, succeeded bool) {
+	exit, exited := lastExit(machine)
+	return exited || machine.State == fly.StateFailed, exited && exit.IsOwnExit() && !exit.Exit().IsCrash()
+}
+
 // hasDied reports whether a stopped machine's process ended when it should have gone on.
 func hasDied(machine fly.Machine) bool {
 	exit, exited := lastExit(machine)
@@ -75,7 +91,7 @@ func hasDied(machine fly.Machine) bool {
 		return true
 	}
 	// A server may exit with 0 when it is idle, and leave it to the proxy to start it again.
-	return !IsJob(machine.Config, isInFleet(machine)) && !machine.Config.Autostarts()
+	return !IsJob(machine.Config, isInFleet(machine)) && !machine.Config.WakesOnRequest()
 }
 
 // lastExit returns the latest exit of the machine's present version.

@@ -89,6 +89,18 @@ func (m *Manager) hold(ctx context.Context, t *tracker, lease *lease) *Leased {
 	return &Leased{tracker: t, invalidate: func() { m.list.Invalidate(t.app) }}
 }
 
+// RequireUnleased returns a HeldError if anybody holds a machine's lease. Unlike a try to take it, that leaves the machine to Fly's proxy.
+func (m *Manager) RequireUnleased(ctx context.Context, app, id string) error {
+	holder, err := m.api.GetLease(ctx, app, id)
+	switch {
+	case fly.IsNotFound(err):
+		return nil
+	case err != nil:
+		return err
+	}
+	return &HeldError{MachineID: id, Holder: holder, refusal: fmt.Errorf("somebody holds the lease on machine %s", id)}
+}
+
 // Observe takes the machine from a list that was read under the lease, or reads it if
 // that list lags. If an earlier run's update is still under way, it waits for that.
 func (l *Leased) Observe(ctx context.Context, listed fly.Machine) (err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -25,11 +26,31 @@ const (
 	ReleaseCommandKey = "terraform_release_command"
 	// RoleKey holds the Role of a machine that is in the middle of a deploy.
 	RoleKey = "terraform_group_role"
+	// FleetKey identifies the group or deployment that wrote the machine, and tells it from one that replaces that resource.
+	FleetKey = "terraform_fleet"
+	// SecretsVersionKey holds the min_secrets_version with which a fleet's member got its version.
+	SecretsVersionKey = "terraform_secrets_version" //nolint:gosec // G101: this is a key's name, not a credential.
+	// UndoKey holds, as JSON, what a revert needs to know of the apply that wrote the machine.
+	UndoKey = "terraform_undo"
+	// RestartOwedKey is set on a machine whose volume is being extended, until it has restarted or Fly says that it need not.
+	RestartOwedKey = "terraform_restart_owed"
 )
 
 // IsOwnMetadata reports whether the provider writes a metadata key for itself.
 func IsOwnMetadata(key string) bool {
-	return key == CreateIDKey || key == GroupKey || key == RolloutKey || key == RoleKey || key == ReplacesKey || key == ReleaseCommandKey
+	return key == GroupKey || key == RolloutKey || slices.Contains(versionKeys(), key)
+}
+
+// versionKeys returns the keys that say something of one machine's own history.
+func versionKeys() []string {
+	return []string{CreateIDKey, RoleKey, ReplacesKey, ReleaseCommandKey, FleetKey, SecretsVersionKey, UndoKey, RestartOwedKey}
+}
+
+// ForgetHistory removes from a copy of a machine's config what the provider has recorded of that machine.
+func ForgetHistory(config fly.Config) {
+	for _, key := range versionKeys() {
+		config.DeleteMetadata(key)
+	}
 }
 
 // MarkAsDeployed puts DeploymentKey into a config. Users may set that key too, to hand a machine over to a deployment.
@@ -40,9 +61,7 @@ func Replaced(machine fly.Machine) []string { return strings.Fields(machine.Meta
 
 // SetReplaced puts IDs under ReplacesKey, or removes the key if there are none.
 func SetReplaced(config fly.Config, ids []string) {
-	if config.DeleteMetadata(ReplacesKey); len(ids) > 0 {
-		config.SetMetadata(ReplacesKey, strings.Join(ids, " "))
-	}
+	config.SetOrDeleteMetadata(ReplacesKey, strings.Join(ids, " "))
 }
 
 // Role is a machine's part in a deploy. It is stored on the machine, so that the
@@ -92,6 +111,25 @@ func (l *Leased) ClearRole(ctx context.Context, health Health) error {
 	return l.awaitChecksAgain(ctx, health)
 }
 
+// Unmark removes the role of a machine that is not expected to be healthy.
+func (l *Leased) Unmark(ctx context.Context) error { return l.removeMetadata(ctx, RoleKey) }
+
+// SetMetadata writes one key, without a reboot.
+func (l *Leased) SetMetadata(ctx context.Context, key, value string) error {
+	return l.setMetadata(ctx, key, value)
+}
+
+// Relabel gives a machine the metadata of config. That needs no lease, which would keep Fly's proxy from waking it.
+func (m *Manager) Relabel(ctx context.Context, app string, machine fly.Machine, config fly.Config, health Health) (fly.Machine, error) {
+	defer m.list.Invalidate(app)
+	t := m.track(app, machine)
+	differed, err := t.writeMetadata(ctx, config)
+	if err == nil && differed && ChecksPass(machine) {
+		err = t.awaitChecksAgain(ctx, health)
+	}
+	return t.machine, err
+}
+
 func (t *tracker) setMetadata(ctx context.Context, key, value string) error {
 	err := t.write(ctx, func(ctx context.Context, ref fly.MachineRef) error { return t.api.SetMetadata(ctx, ref, key, value) })
 	if err == nil {
@@ -115,19 +153,23 @@ func (t *tracker) removeMetadata(ctx context.Context, key string) error {
 // writeMetadata gives the machine the metadata of config, key by key and without a reboot. It reports whether any differed.
 func (t *tracker) writeMetadata(ctx context.Context, config fly.Config) (differed bool, err error) {
 	have, want := t.machine.Config.Metadata(), config.Metadata()
-	for key, value := range want {
-		if old, ok := have[key]; (!ok || old != value) && err == nil {
-			err = t.setMetadata(ctx, key, value)
-		}
+	keys := slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(have)))
+	keys = slices.DeleteFunc(keys, func(key string) bool { return key == UndoKey })
+	// If the run is killed, the note must cover every change that is there. So it grows first, and shrinks last.
+	if len(want[UndoKey]) > len(have[UndoKey]) {
+		keys = slices.Insert(keys, 0, UndoKey)
 	}
-	for key := range have {
-		if _, keep := want[key]; !keep && err == nil {
+	for _, key := range append(keys, UndoKey) {
+		value, isWanted := want[key]
+		switch old, exists := t.machine.Config.Metadata()[key]; {
+		case isWanted && (!exists || old != value):
+			err = t.setMetadata(ctx, key, value)
+		case !isWanted && exists:
 			err = t.removeMetadata(ctx, key)
+		}
+		if err != nil {
+			break
 		}
 	}
 	return !maps.Equal(have, want), err
-}
-
-func isInFleet(machine fly.Machine) bool {
-	return machine.Metadata(GroupKey) != "" || machine.Metadata(DeploymentKey) != ""
 }

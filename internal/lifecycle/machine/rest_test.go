@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"errors"
 	"net/http"
 	"slices"
 	"testing"
@@ -54,7 +55,8 @@ func TestALifeNeedsNoAnswerToAWaitForSettled(t *testing.T) {
 						return err
 					}
 					defer leased.Release(w.ctx)
-					return leased.Update(w.ctx, Change{Config: fly.Config{"image": "caddy"}, Run: true, Health: Health{WaitFor: WaitStarted}})
+					change := Change{Config: fly.Config{"image": "caddy"}, Run: true, Health: Health{WaitFor: WaitStarted}}
+					return errors.Join(leased.Send(w.ctx, change), leased.Verify(w.ctx, change))
 				})
 				w.costs("the create of a standby", 3, 2*bootTime, func() error {
 					_, err := w.createStandby(machine)

@@ -51,14 +51,6 @@ func (c Change) NeedsNewVersion(machine fly.Machine, now time.Time) bool {
 	return c.Health.Timeout > 0 && !ChecksPass(machine) && now.Sub(start.Time()) > c.Health.Timeout
 }
 
-// Update is Send and then Verify.
-func (l *Leased) Update(ctx context.Context, change Change) error {
-	if err := l.Send(ctx, change); err != nil {
-		return err
-	}
-	return l.Verify(ctx, change)
-}
-
 // Send gives a settled machine the config, and reboots it only if it must. A machine
 // that is to become healthy has the role RoleAwaitingHealth before it is started, or from
 // the same call that takes it down, so that no later run can take it for one that was stopped on purpose.

@@ -1,11 +1,9 @@
 package volume
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -53,31 +51,4 @@ func (m *Manager) WhileDetaching(err error) time.Duration {
 		return m.policy.Windows.DetachingVolume
 	}
 	return 0
-}
-
-// ListFree lists the volumes that a new machine could mount, oldest first. It reads the
-// machine of each attached volume, unless that is among the machines known to be live.
-func (m *Manager) ListFree(ctx context.Context, app string, live []fly.Machine) ([]fly.Volume, error) {
-	volumes, err := m.api.ListVolumes(ctx, app)
-	if err != nil {
-		return nil, err
-	}
-	var free []fly.Volume
-	for _, volume := range volumes {
-		// The list of volumes can lag behind that of machines, so both sides of an attachment count.
-		taken := slices.ContainsFunc(live, func(machine fly.Machine) bool {
-			return machine.ID == volume.AttachedMachineID || machine.Config.Mount().Volume == volume.ID
-		})
-		if taken || volume.IsGone() || !volume.IsReachable() {
-			continue
-		}
-		err := m.RequireUnmounted(ctx, app, volume)
-		if mounted := IsMounted(err); err != nil && !mounted {
-			return nil, err
-		} else if !mounted {
-			free = append(free, volume)
-		}
-	}
-	slices.SortStableFunc(free, func(a, b fly.Volume) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
-	return free, nil
 }

@@ -15,7 +15,7 @@ func advice(err error) string {
 	switch {
 	case errors.Is(err, fly.ErrHostUnreachable):
 		return "A machine without a volume is replaced by the next apply. One with a volume must wait for its host. " +
-			"To give it up, destroy it with `fly machine destroy --force`, restore a snapshot into a volume of the same name, and apply with its count in scale."
+			"To give it up, restore a snapshot into a volume of the same name, and name that in volumes."
 	case fly.IsRegionFull(err):
 		return "The region has no room for another machine now. Try again later, choose a smaller vm, or use another region in scale."
 	case fly.IsHostFull(err):

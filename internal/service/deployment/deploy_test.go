@@ -194,7 +194,7 @@ func TestFilesThatTheConfigRefersToCountInThePlan(t *testing.T) {
 	s := start(t)
 	dir := t.TempDir()
 	config := deployment(shop+"[[files]]\nguest_path = \"/etc/a\"\nlocal_path = \"a.txt\"\n", v1, fmt.Sprintf("base_dir = %q", dir))
-	s.tf.MustRefuse(config, "a.txt", "base_dir")
+	s.tf.MustRefuse(config, "local_path in entry 1 of files", "base_dir")
 	write := func(content []byte) { s.Must(os.WriteFile(filepath.Join(dir, "a.txt"), content, 0o600)) }
 	write([]byte("one"))
 	s.tf.Must(config)

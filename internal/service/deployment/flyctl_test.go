@@ -40,7 +40,7 @@ func TestDriftNamesMachinesAndFieldsAndIsUndone(t *testing.T) {
 	s.tf.Must(config)
 
 	s.Must(flyctl.ScaleMemory(s.Fly, s.App, "worker", 512))
-	s.tf.WantWarning(config, s.members("worker")[0].ID+") differs in guest")
+	s.tf.WantWarning(config, s.members("worker")[0].ID+") differs in size (1 shared CPU and 512 MB, where the configuration has 1 shared CPU and 256 MB)")
 	s.wantNoRestart(func() { s.tf.MustDo(config, updates) }, "web")
 	s.wantSummary("Restarts 1 machine")
 

@@ -41,8 +41,8 @@ func (m model) canLoad() bool {
 	return !m.Config.IsUnknown() && !m.ConfigFormat.IsUnknown() && !m.BaseDir.IsUnknown()
 }
 
-// load reads the configuration, and the files that it refers to.
-func (m model) load(diags *diag.Diagnostics) appconfig.App {
+// load reads the configuration, and the files that it refers to. prior is the state, which is zero for a create.
+func (m model) load(prior model, diags *diag.Diagnostics) appconfig.App {
 	env := map[string]string{}
 	for name, value := range m.Env.Elements() {
 		if text, ok := value.(types.String); ok && !text.IsNull() {
@@ -54,8 +54,8 @@ func (m model) load(diags *diag.Diagnostics) appconfig.App {
 	}
 	files := referredFiles{baseDir: m.BaseDir.ValueString(), contents: map[string][]byte{}}
 	app, err := appconfig.Load(appconfig.Source{
-		Text: m.Config.ValueString(), Format: appconfig.Format(m.ConfigFormat.ValueString()), ReadFile: files.read,
-		App: m.App.ValueString(), PrimaryRegion: textOf(m.PrimaryRegion), Env: env,
+		Text: m.text(), Format: appconfig.Format(m.ConfigFormat.ValueString()), ReadFile: files.read,
+		App: m.App.ValueString(), PrimaryRegion: textOf(m.PrimaryRegion), Env: env, IsDeployed: m.text() == prior.text(),
 	})
 	if err != nil {
 		diags.AddAttributeError(path.Root("config"), invalidConfig, framework.Explain(err, m.loadNotes(err)...))

@@ -2,7 +2,6 @@ package deployment
 
 import (
 	"context"
-	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -11,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
@@ -23,45 +23,36 @@ type model struct {
 	Env                types.Map      `tfsdk:"env"`
 	PrimaryRegion      types.String   `tfsdk:"primary_region"`
 	Scale              types.Map      `tfsdk:"scale"`
+	Volumes            types.Map      `tfsdk:"volumes"`
 	HA                 types.Bool     `tfsdk:"ha"`
 	MinSecretsVersion  types.Int64    `tfsdk:"min_secrets_version"`
 	Rollback           types.Bool     `tfsdk:"rollback"`
 	SkipReleaseCommand types.Bool     `tfsdk:"skip_release_command"`
 	ID                 types.String   `tfsdk:"id"`
 	ProcessGroups      types.Map      `tfsdk:"process_groups"`
+	VolumeIDs          types.Map      `tfsdk:"volume_ids"`
 	ImageDigest        types.String   `tfsdk:"image_digest"`
 	ReleaseVersion     types.Int64    `tfsdk:"release_version"`
 	ChangeSummary      types.String   `tfsdk:"change_summary"`
 	Timeouts           timeouts.Value `tfsdk:"timeouts"`
 }
 
-// The attributes of a process group.
+// The attributes of a process group, and of its entry in volumes.
 const (
+	idsAttribute     = "ids"
+	sizeAttribute    = "size"
 	regionsAttribute = "regions"
 	hashAttribute    = "config_hash"
 )
 
 var (
 	countsType = types.MapType{ElemType: types.Int64Type}
+	idsType    = types.ListType{ElemType: types.StringType}
 	groupType  = types.ObjectType{AttrTypes: map[string]attr.Type{regionsAttribute: countsType, hashAttribute: types.StringType}}
 )
 
 // counts holds a number of members for each region.
 type counts = map[string]int
-
-func total(byRegion counts) (sum int) {
-	for _, count := range byRegion {
-		sum += count
-	}
-	return sum
-}
-
-func withoutZeros(byRegion counts) counts {
-	nonZero := counts{}
-	maps.Copy(nonZero, byRegion)
-	maps.DeleteFunc(nonZero, func(_ string, count int) bool { return count == 0 })
-	return nonZero
-}
 
 func groupValue(regions types.Map, hash types.String) attr.Value {
 	return types.ObjectValueMust(groupType.AttrTypes, map[string]attr.Value{regionsAttribute: regions, hashAttribute: hash})
@@ -87,14 +78,34 @@ func (m model) isImported() bool { return !m.App.IsNull() && m.Config.IsNull() }
 
 func (m model) ha() bool { return m.HA.IsNull() || m.HA.ValueBool() }
 
-// scale returns the counts of the groups that the argument names.
-func (m model) scale() map[string]counts {
-	byGroup := map[string]counts{}
-	elements := m.Scale.Elements()
-	for name := range elements {
-		byGroup[name] = framework.ToCounts(framework.Attribute[types.Map](elements, name))
+// scaleOf returns the counts of a group. They are nil if scale does not name it.
+func (m model) scaleOf(group string) plan.Later[counts] {
+	regions, isNamed := m.Scale.Elements()[group].(types.Map)
+	switch {
+	case m.Scale.IsUnknown(), isNamed && !framework.IsWhollyKnown(regions):
+		return plan.Unknown[counts]()
+	case isNamed:
+		return plan.Known(framework.ToCounts(regions))
 	}
-	return byGroup
+	return plan.Known[counts](nil)
+}
+
+// volumeSettings is one group's entry in volumes.
+type volumeSettings struct {
+	ids  plan.Later[[]string]
+	size types.Int64
+}
+
+func (m model) volumesOf(group string) volumeSettings {
+	entry := framework.Attribute[types.Object](m.Volumes.Elements(), group)
+	if m.Volumes.IsUnknown() || entry.IsUnknown() {
+		return volumeSettings{ids: plan.Unknown[[]string](), size: types.Int64Unknown()}
+	}
+	settings := volumeSettings{ids: plan.Unknown[[]string](), size: framework.Attribute[types.Int64](entry.Attributes(), sizeAttribute)}
+	if ids := framework.Attribute[types.List](entry.Attributes(), idsAttribute); framework.IsWhollyKnown(ids) {
+		settings.ids = plan.Known(framework.ToStrings(ids))
+	}
+	return settings
 }
 
 // groupAttribute returns one attribute of a process group.

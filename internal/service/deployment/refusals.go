@@ -10,87 +10,174 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
+// Terraform makes an ordinary plan before a destroy. So only what an edit has caused fails the plan. Whatever
+// else is sure to fail, such as a volume that somebody has deleted, gets a warning there, and fails the apply.
+
 // refuse adds an error for whatever is sure to fail at apply, or would leave data behind.
-func (c *change) refuse(diags *diag.Diagnostics) {
-	if c.image == "" {
+func (c change) refuse(private privateState, diags *diag.Diagnostics) {
+	c.refuseImage(diags)
+	c.refuseEmptyFile(diags)
+	c.refuseUnknownGroups(diags)
+	c.refuseVolumeSettings(diags)
+	c.refuseProblems(diags)
+	switch {
+	case diags.HasError():
+	case c.isEdited(private):
+		addRefusals(c.Plan.Refusals, diags)
+	case c.Plan.HasSteps():
+		announceRefusals(c.Plan.Refusals, diags)
+	}
+}
+
+// isEdited reports whether an argument that decides a group's volumes has changed since the last apply.
+func (c change) isEdited(private privateState) bool {
+	prior, planned := c.prior, c.planned
+	return planned.text() != prior.text() || !planned.Volumes.Equal(prior.Volumes) || !planned.PrimaryRegion.Equal(prior.PrimaryRegion) ||
+		planned.scaleHash() != private.Scale && !planned.Scale.Equal(prior.Scale)
+}
+
+func addRefusals(refusals []plan.Refusal, diags *diag.Diagnostics) {
+	for _, refusal := range refusals {
+		diags.AddError(refusal.Summary, refusal.Detail)
+	}
+}
+
+func announceRefusals(refusals []plan.Refusal, diags *diag.Diagnostics) {
+	for _, refusal := range refusals {
+		diags.AddWarning(refusal.Summary, refusal.Detail+"\n\n"+refusedAtApply)
+	}
+}
+
+const refusedAtApply = "The apply will refuse this, before it changes any machine."
+
+func (c change) refuseImage(diags *diag.Diagnostics) {
+	image := c.Spec.Image.Value
+	if image == "" && c.planned.Image.IsNull() {
 		field.Refuse(diags, path.Root("image"), "is required, because the file has no image in its [build] table. "+
 			"The provider builds no Dockerfile: build the image first, and give it the ref of a fly_registry_image")
-	} else if _, err := fly.ParseImage(c.image); err != nil && c.imageChanges && !c.plan.Image.IsUnknown() {
-		field.Refuse(diags, path.Root("image"), fmt.Sprintf(`must be a reference such as "nginx:1.27" or "registry.fly.io/my-app:v3", not %q`, c.image))
+	} else if _, err := fly.ParseImage(image); err != nil && image != "" && c.Plan.ChangesImage {
+		field.Refuse(diags, path.Root("image"), fmt.Sprintf(`must be a reference such as "nginx:1.27" or "registry.fly.io/my-app:v3", not %q`, image))
 	}
-	names := framework.MapSlice(c.app.Groups, func(group appconfig.Group) string { return group.Name })
-	for _, name := range slices.Sorted(maps.Keys(c.plan.Scale.Elements())) {
-		if !slices.Contains(names, name) && !c.keepsScaleOf(name) {
-			diags.AddAttributeError(path.Root("scale").AtMapKey(name), "Unknown process group",
-				fmt.Sprintf("scale names the group %q, which the file does not have. Did you mean %q? Its groups are %s.", name, fly.Nearest(name, names), strings.Join(names, ", ")))
+}
+
+func (c change) refuseEmptyFile(diags *diag.Diagnostics) {
+	if !c.configs.app.IsEmpty() || c.prior.App.IsNull() || c.planned.Config.IsNull() {
+		return
+	}
+	var ignored diag.Diagnostics
+	if c.prior.isImported() || !c.prior.load(c.prior, &ignored).IsEmpty() {
+		field.Refuse(diags, path.Root("config"), "is empty, so the deploy would strip the machines of their services and variables. Check the file or the template that it comes from. "+
+			`If that is what you want, give it any one setting, such as primary_region = "ams"`)
+	}
+}
+
+func (c change) groupNames() []string {
+	return slices.Sorted(slices.Values(framework.MapSlice(c.Spec.Groups, func(group plan.Group) string { return group.Name })))
+}
+
+func (c change) unknownGroup(argument, name string) string {
+	names := c.groupNames()
+	return fmt.Sprintf("%s names the group %q, which the file does not have. Did you mean %q? Its groups are %s.",
+		argument, name, fly.Nearest(name, names), strings.Join(names, ", "))
+}
+
+const unknownGroup = "Unknown process group"
+
+// refuseUnknownGroups refuses a group in scale that the file lacks. If state has it too, it may come from
+// ignore_changes, which only the apply can tell. But a group that may have been renamed would lose its counts.
+func (c change) refuseUnknownGroups(diags *diag.Diagnostics) {
+	hasNewGroup := slices.ContainsFunc(c.Plan.Groups, func(group plan.GroupPlan) bool { return group.IsNew && c.planned.scaleOf(group.Name).Value == nil })
+	for _, name := range c.strayGroupsIn(c.planned) {
+		at, text := path.Root("scale").AtMapKey(name), c.unknownGroup("scale", name)
+		_, isBeingRemoved := c.Record.Applied.Groups[name]
+		switch _, wasNamed := c.prior.Scale.Elements()[name]; {
+		case !wasNamed || isBeingRemoved && hasNewGroup:
+			diags.AddAttributeError(at, unknownGroup, text)
+		case isBeingRemoved:
+			diags.AddAttributeWarning(at, unknownGroup, text+" Remove it from scale, or the apply will refuse this before it changes any machine.")
 		}
 	}
+}
 
-	var problems []string
-	for _, g := range c.groups {
-		if g.isRemoved {
+// strayGroupsIn returns the groups that scale names and that do not exist.
+func (c change) strayGroupsIn(m model) []string {
+	names := c.groupNames()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.Scale.Elements())), func(name string) bool { return slices.Contains(names, name) })
+}
+
+func (c change) refuseVolumeSettings(diags *diag.Diagnostics) {
+	named := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.planned.Volumes.Elements())) {
+		at, settings := path.Root("volumes").AtMapKey(name), c.planned.volumesOf(name)
+		i := slices.IndexFunc(c.Spec.Groups, func(group plan.Group) bool { return group.Name == name })
+		if i < 0 {
+			diags.AddAttributeError(at, unknownGroup, c.unknownGroup("volumes", name))
 			continue
 		}
-		for _, problem := range g.Problems() {
+		if c.Spec.Groups[i].Mount == nil {
+			field.Refuse(diags, at, "is for a group that has no mount. Give it one in the file's [mounts], or remove this entry")
+			continue
+		}
+		for _, id := range settings.ids.Value {
+			if other := named[id]; other != "" {
+				field.Refuse(diags, at, fmt.Sprintf("names %s, as does the group %s, and a volume can have only one machine", id, other))
+			}
+			named[id] = name
+		}
+		was := c.prior.volumesOf(name).size.ValueInt64()
+		if size := settings.size; framework.IsSet(size) && size.ValueInt64() < min(was, c.largestVolumeOf(c.Plan.Groups[i])) {
+			field.Refuse(diags, at.AtName(sizeAttribute), fmt.Sprintf("cannot go from %d to %d, because Fly cannot shrink a volume. "+
+				"Write %[1]d, or copy the data to smaller volumes and name those in ids", was, size.ValueInt64()))
+		}
+	}
+}
+
+// volumesInService returns the volumes that exist, and that a group's members have once the plan has worked.
+func (c change) volumesInService(group plan.GroupPlan) []plan.Volume {
+	inService := map[string]bool{}
+	for _, slot := range group.Slots {
+		inService[slot.Volume] = !slot.IsIdle
+	}
+	return slices.DeleteFunc(slices.Clone(c.Snapshot.Volumes), func(volume plan.Volume) bool { return !inService[volume.ID] })
+}
+
+func (c change) largestVolumeOf(group plan.GroupPlan) (sizeGB int64) {
+	for _, volume := range c.volumesInService(group) {
+		sizeGB = max(sizeGB, volume.SizeGB)
+	}
+	return sizeGB
+}
+
+// refuseProblems refuses what flyctl accepts in a file, and Fly does not accept in a machine.
+func (c change) refuseProblems(diags *diag.Diagnostics) {
+	var problems []string
+	for _, steps := range c.Plan.Groups {
+		group, isInFile := c.configs.groups[steps.Name]
+		if c.Spec.KeepsApplied && !isInFile && slices.ContainsFunc(steps.Creates(), func(create plan.Create) bool { return create.Source == nil }) {
+			field.Refuse(diags, path.Root("config"), "is ignored, and the group "+steps.Name+" needs a new machine that has no other to copy. Take config out of ignore_changes")
+		}
+		if !isInFile || c.Spec.KeepsApplied {
+			continue
+		}
+		written := steps.WrittenFields()
+		for _, problem := range group.Problems() {
 			// What the machines have already, Fly has accepted.
-			if problem.Field == "" || len(g.members) == 0 || slices.Contains(g.fields, problem.Field) {
+			if problem.Field == "" || len(steps.Have) == 0 || slices.Contains(written, problem.Field) {
 				problems = append(problems, problem.Text)
 			}
 		}
-		c.refuseVolumeChanges(g, diags)
 	}
-	if c.runsRelease {
-		problems = append(problems, framework.MapSlice(c.app.ReleaseProblems(), func(problem appconfig.Problem) string { return problem.Text })...)
+	if c.Plan.Release != nil {
+		problems = append(problems, framework.MapSlice(c.configs.app.ReleaseProblems(), func(problem appconfig.Problem) string { return problem.Text })...)
 	}
 	slices.Sort(problems)
 	for _, problem := range slices.Compact(problems) {
 		diags.AddAttributeError(path.Root("config"), invalidConfig, "Fly would refuse this deploy: "+problem+".")
-	}
-}
-
-// keepsScaleOf reports whether scale names a group only because state does, as under ignore_changes.
-// That is refused too if the group may have been renamed, since its successor would get only the first machines.
-func (c *change) keepsScaleOf(name string) bool {
-	_, isBeingRemoved := c.private.Applied.Groups[name]
-	mayBeRenamed := isBeingRemoved && slices.ContainsFunc(c.groups, func(g groupChange) bool { return g.isNew && !g.isScaled })
-	return c.plan.Scale.Equal(c.prior.Scale) && !mayBeRenamed
-}
-
-// refuseVolumeChanges refuses a change that would put a machine with an empty volume in the place of one with data.
-func (c *change) refuseVolumeChanges(g groupChange, diags *diag.Diagnostics) {
-	if g.Volume == nil || !c.knowsCounts() {
-		return
-	}
-	refuse := func(format string, args ...any) {
-		diags.AddAttributeError(path.Root("config"), "The deploy would leave a volume behind", fmt.Sprintf(format, args...))
-	}
-	for _, m := range g.members {
-		switch {
-		case m.VolumeName == "" || g.want[m.Region] == 0:
-		case m.VolumeName != g.Volume.Name:
-			refuse("The group %s has volumes named %s, and the file mounts %s, so its machines would start over with empty volumes. Fly cannot rename a volume, so write source = %[2]q. "+
-				"To start over on purpose, first apply with the group at 0 in scale.", g.Name, m.VolumeName, g.Volume.Name)
-			return
-		case g.changesHosts(m):
-			refuse("The group %s would need new machines for its host_dedication_id, and its volumes cannot move to other hosts. "+
-				"Apply with the group at 0 in scale, fork the volumes onto the new hosts, and delete the old ones.", g.Name)
-			return
-		}
-	}
-	// Old machines go last, so their volumes are not free when the new ones are created.
-	for _, former := range c.groups {
-		for _, m := range former.members {
-			gainsMember := g.want[m.Region] > total(countOf(g.members, func(own member) bool { return own.Region == m.Region && own.VolumeName == m.VolumeName }))
-			if m.VolumeName == g.Volume.Name && former.volumeName() != m.VolumeName && former.Name != g.Name && gainsMember {
-				refuse("The volume %s in %s is mounted by the group %s until the deploy has ended, so the group %s would get an empty one in its place. "+
-					"To hand it over, first apply the former file with %[3]s at 0 in scale, and then this one. The app has no such machine in between.", m.Volume, m.Region, former.Name, g.Name)
-				return
-			}
-		}
 	}
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
 
 type deploymentResource struct{ service.Resource }
@@ -32,115 +33,140 @@ func NewResource() resource.Resource {
 
 func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	plan := framework.Decode[model](ctx, req.Plan, diags)
-	var private privateState
-	c := plannedChange(model{}, plan, private, diags)
+	planned := framework.Decode[model](ctx, req.Plan, diags)
+	c := plannedChange(model{}, planned, fleet.NewState(), diags)
 	if diags.HasError() {
 		return
 	}
-	fleet, timeout := private.fleet(plan.App.ValueString()), framework.Create.Timeout(plan.Timeouts, deployTimeout)
-	fleet.MustBeEmpty = true
 	var result outcome
-	err := r.CreateUnique(ctx, plan.uniqueName(), func() (err error) {
-		result, err = r.deploy(ctx, c, fleet, timeout)
+	err := r.CreateUnique(ctx, planned.uniqueName(), func() (err error) {
+		result, err = r.deploy(ctx, c, framework.Create.Timeout(planned.Timeouts, deployTimeout), diags)
 		return err
 	})
-	switch {
-	case result.Outcome == deploy.Unfinished:
-		r.DeployFailed(ctx, diags, "create "+plan.describe(), result.Result, err,
-			"The deployment is in state as tainted. Run `terraform untaint` before the next apply, or that apply replaces its machines.")
-		private.see(fleet, r.ObserveRemains(ctx, fleet, timeout))
-		if private.IsStale = true; len(private.Seen) == 0 {
-			// No machine shows that the release command has run. Clear the image, so that the next apply runs it.
-			plan.Image = types.StringNull()
-		}
-	case r.DeployFailed(ctx, diags, "create "+plan.describe(), result.Result, err, framework.CreateNotes(r.TypeName, err)...):
-		return
-	default:
-		private.Applied = c.applied()
-		private.see(fleet, deploy.Observed{Members: result.Members})
+	notes := framework.CreateNotes(r.TypeName, err)
+	if result.Outcome == deploy.Unfinished {
+		notes = []string{"The deployment is in state as tainted. Run `terraform untaint` before the next apply, or that apply replaces its machines."}
 	}
-	plan.complete(model{}, private, result.record)
-	diags.Append(resp.State.Set(ctx, plan)...)
-	plan.storeIdentity(ctx, resp.Identity, diags)
-	framework.SetPrivate(ctx, resp.Private, private, diags)
+	if fleet.Failed(ctx, &r.Resource, diags, "create "+planned.describe(), result.Result, err, notes...) && result.Outcome != deploy.Unfinished {
+		return
+	}
+	diags.Append(resp.State.Set(ctx, c.completed(result))...)
+	planned.storeIdentity(ctx, resp.Identity, diags)
+	framework.SetPrivate(ctx, resp.Private, newPrivate(fleet.StateOf(result.Result), planned), diags)
 }
 
-// Update deploys the change. After a failure it keeps the prior state, so that the next plan shows the change again.
+// Update deploys the change. After a failure it keeps the prior attributes, so that the next plan shows the change again.
 func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	prior, plan := framework.Decode[model](ctx, req.State, diags), framework.Decode[model](ctx, req.Plan, diags)
-	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
+	prior, planned := framework.Decode[model](ctx, req.State, diags), framework.Decode[model](ctx, req.Plan, diags)
+	private := readPrivate(ctx, req.Private, prior, diags)
 	prior.storeIdentity(ctx, resp.Identity, diags)
-	c := plannedChange(prior, plan, private, diags)
+	c := plannedChange(prior, planned, *private.Fleet, diags)
 	if diags.HasError() {
 		return
 	}
-	var result outcome
-	var err error
-	timeout := framework.Update.Timeout(plan.Timeouts, deployTimeout)
-	if fleet := private.fleet(plan.App.ValueString()); !c.deploys() {
-		// Only the record changes, as for a new strategy, or an image for an app that has no machines.
-		result = r.withRelease(ctx, c, c.image, timeout, func(release.Record) deploy.Result { return deploy.Result{Outcome: deploy.Deployed} })
-	} else if result, err = r.deploy(ctx, c, fleet, timeout); err == nil {
-		private.see(fleet, deploy.Observed{Members: result.Members})
+	// Unlike a plan, an apply gets the configuration as it is written, whatever ignore_changes says.
+	if !c.Spec.KeepsApplied {
+		for _, name := range c.strayGroupsIn(framework.Decode[model](ctx, req.Config, diags)) {
+			diags.AddAttributeError(path.Root("scale").AtMapKey(name), unknownGroup, c.unknownGroup("scale", name)+" No machine was changed.")
+		}
 	}
-	if r.DeployFailed(ctx, diags, "deploy the app "+plan.App.ValueString(), result.Result, err) {
-		private.IsStale = private.IsStale || result.Outcome == deploy.Unfinished
-	} else {
-		private.Applied = c.applied()
-		plan.complete(prior, private, result.record)
-		diags.Append(resp.State.Set(ctx, plan)...)
+	if diags.HasError() {
+		return
+	}
+
+	result, err := r.deploy(ctx, c, framework.Update.Timeout(planned.Timeouts, deployTimeout), diags)
+	state := fleet.StateOf(result.Result)
+	private.Fleet = &state
+	if !fleet.Failed(ctx, &r.Resource, diags, "deploy the app "+planned.App.ValueString(), result.Result, err) {
+		private = newPrivate(state, planned)
+		planned.warnOfEmptyGroups(state, diags)
+		diags.Append(resp.State.Set(ctx, c.completed(result))...)
 	}
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
 // plannedChange works the plan's change out again, and makes sure that the files that it read are still the same.
-func plannedChange(prior, plan model, private privateState, diags *diag.Diagnostics) (c change) {
-	app := plan.load(diags)
+func plannedChange(prior, planned model, state fleet.State, diags *diag.Diagnostics) (c change) {
+	app := planned.load(prior, diags)
 	if diags.HasError() {
 		return c
 	}
-	c = newChange(prior, plan, private, app)
-	for _, g := range c.groups {
-		if hash := groupAttribute[types.String](plan, g.Name, hashAttribute); framework.IsSet(hash) && hash.ValueString() != g.enforced.Hash() {
+	c = newChange(prior, planned, state, app)
+	for _, group := range c.Spec.Groups {
+		hash := groupAttribute[types.String](planned, group.Name, hashAttribute)
+		if !c.Spec.KeepsApplied && framework.IsSet(hash) && hash.ValueString() != group.Fields.Hash() {
 			diags.AddAttributeError(path.Root("config"), "A file has changed since the plan",
-				fmt.Sprintf("A file that the configuration refers to now gives the group %s another config. No machine was changed. Plan again.", g.Name))
+				fmt.Sprintf("A file that the configuration refers to now gives the group %s another config. No machine was changed. Plan again.", group.Name))
 		}
 	}
 	return c
 }
 
-// complete fills in what the plan left unknown, from the machines as the apply has left them.
-func (m *model) complete(prior model, private privateState, record release.Record) {
-	now := *m
-	now.ImageDigest, now.ReleaseVersion = types.StringNull(), prior.ReleaseVersion
-	if record.ID != "" {
-		now.ReleaseVersion = types.Int64Value(record.Version)
+// completed returns the plan with what it left unknown, from the machines as the apply has left them.
+func (c change) completed(result outcome) model {
+	m, now := c.planned, c.planned
+	now.ImageDigest, now.ReleaseVersion = types.StringNull(), c.prior.ReleaseVersion
+	if result.record.ID != "" {
+		now.ReleaseVersion = types.Int64Value(result.record.Version)
 	}
-	now.refresh(&private)
+	now.refresh(fleet.StateOf(result.Result))
 	framework.SetIfUnknown(&m.ImageDigest, now.ImageDigest)
 	framework.SetIfUnknown(&m.ReleaseVersion, now.ReleaseVersion)
+	framework.SetIfUnknown(&m.ChangeSummary, fleet.SummaryOf(result.Result))
+
 	groups := map[string]attr.Value{}
 	for name := range m.ProcessGroups.Elements() {
-		regions := groupAttribute[types.Map](*m, name, regionsAttribute)
+		regions, hash := groupAttribute[types.Map](m, name, regionsAttribute), groupAttribute[types.String](m, name, hashAttribute)
 		framework.SetIfUnknown(&regions, framework.CountMap(framework.ToCounts(groupAttribute[types.Map](now, name, regionsAttribute))))
-		groups[name] = groupValue(regions, groupAttribute[types.String](*m, name, hashAttribute))
+		framework.SetIfUnknown(&hash, groupAttribute[types.String](now, name, hashAttribute))
+		groups[name] = groupValue(regions, hash)
 	}
 	m.ProcessGroups = types.MapValueMust(groupType, groups)
+
+	framework.SetIfUnknown(&m.VolumeIDs, now.VolumeIDs)
+	if !m.VolumeIDs.IsNull() {
+		volumes := m.VolumeIDs.Elements()
+		for name, ids := range volumes {
+			if ids.IsUnknown() {
+				volumes[name] = volumeIDs(result.Record.Groups[name].Slots)
+			}
+		}
+		m.VolumeIDs = types.MapValueMust(idsType, volumes)
+	}
+	return m
 }
 
 func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
-	state, private := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags)
+	state := framework.Decode[model](ctx, req.State, diags)
+	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
+	next := framework.Successor[successor](ctx, req, resp)
 	if diags.HasError() {
 		return
 	}
-	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
-		warnings, err := r.Deployer.Destroy(ctx, private.fleet(state.App.ValueString()), framework.Delete.Timeout(state.Timeouts, deployTimeout))
-		service.AddWarnings(diags, warnings)
+	private.App = state.App.ValueString()
+	timeout := framework.Delete.Timeout(state.Timeouts, deployTimeout)
+	defaultGroup := appconfig.ImplicitGroup
+	if private.Fleet != nil {
+		defaultGroup = defaultGroupOf(*private.Fleet)
+	}
+
+	var result deploy.Result
+	err := r.DeleteUnique(state.uniqueName(), func() (err error) {
+		checkCtx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		if err := r.requireSafeReplacement(checkCtx, next, private); err != nil {
+			return err
+		}
+		result, err = r.Deployer.Destroy(ctx, fleet.DestroyRequest(deploy.Deployment(private.App), private.Fleet, configs{}, defaultGroup, timeout))
 		return err
-	}))
+	})
+	fleet.Failed(ctx, &r.Resource, diags, "destroy "+state.describe(), result, err)
+	if result.Outcome == deploy.Unfinished && private.Fleet != nil {
+		private.Fleet = new(fleet.StateOf(result))
+		framework.SetPrivate(ctx, resp.Private, private, diags)
+	}
 }
 
 func (r *deploymentResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

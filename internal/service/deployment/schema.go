@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/mapvalidator"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -16,8 +17,10 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
 
 const deployTimeout = time.Hour
@@ -36,8 +39,9 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 				Required:            true, Validators: framework.NotEmpty(), PlanModifiers: framework.RequiresReplace(),
 			},
 			"config": schema.StringAttribute{
-				MarkdownDescription: "The text of the app's configuration, such as `file(\"fly.toml\")`. At most 1 MB, and the files that it refers to at most 4 MB in all.",
-				Required:            true,
+				MarkdownDescription: "The text of the app's configuration, such as `file(\"fly.toml\")`. At most 1 MB, and the files that it refers to at most 4 MB in all. " +
+					"While the machines differ from it, a refresh adds a note at its end. With `ignore_changes = [config]`, what `fly deploy` has shipped then stays.",
+				Required: true,
 			},
 			"config_format": schema.StringAttribute{
 				MarkdownDescription: "`toml`, `json` or `yaml`. Default `toml`. With `json`, `config` can be written in HCL, through `jsonencode`.",
@@ -66,6 +70,23 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 					"A group that is omitted gets flyctl's first machines, and its counts are then left alone. Standbys are not counted. Changing it does not restart the machines that stay.",
 				Optional: true, ElementType: countsType, Validators: []validator.Map{mapvalidator.NoNullValues(), mapvalidator.ValueMapsAre(service.RegionCounts()...)},
 			},
+			"volumes": schema.MapNestedAttribute{
+				MarkdownDescription: "Settings for the volumes of each process group that has a mount, such as `{ app = { size = 10 } }`.",
+				Optional:            true, Validators: []validator.Map{mapvalidator.NoNullValues()},
+				NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+					idsAttribute: schema.ListAttribute{
+						MarkdownDescription: "The group's first volumes, in order. They must have the name that the file mounts. Use it when several free volumes have that name. " +
+							"Changing it moves the members onto the new volumes and keeps the former ones, which is how to restore a snapshot or to move data to another region. " +
+							"The choice is recorded, so you may remove it afterwards.",
+						Optional: true, ElementType: types.StringType,
+						Validators: []validator.List{listvalidator.NoNullValues(), listvalidator.UniqueValues(), listvalidator.ValueStringsAre(framework.NotEmpty()...)},
+					},
+					sizeAttribute: schema.Int64Attribute{
+						MarkdownDescription: "The least size of each volume, in GB. A smaller one is extended in place, and its machine restarts if Fly asks for that. It cannot be lowered.",
+						Optional:            true, Validators: []validator.Int64{int64validator.Between(1, fly.MaxVolumeGB)},
+					},
+				}},
+			},
 			"ha": schema.BoolAttribute{
 				MarkdownDescription: "As `fly deploy --ha`: a new group with a service gets two first machines, and a new group with neither a service nor a mount gets a standby. " +
 					"Default `true`. It does not affect a group that exists.",
@@ -89,6 +110,10 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 					"The data source `fly_machines` lists the machines.",
 				Computed: true, ElementType: groupType,
 			},
+			"volume_ids": schema.MapAttribute{
+				MarkdownDescription: "The IDs of each process group's volumes, in the order in which it takes them. Those that a scale-down has freed stay in the list.",
+				Computed:            true, ElementType: idsType,
+			},
 			"image_digest": schema.StringAttribute{MarkdownDescription: "The digest of the image that the machines run. It is null while there are none.", Computed: true},
 			"release_version": schema.Int64Attribute{
 				MarkdownDescription: "The version of the latest release that was deployed, as `fly releases` shows it. It is null if Fly has recorded none.",
@@ -96,7 +121,7 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			},
 			"change_summary": schema.StringAttribute{
 				MarkdownDescription: "One line that says what the plan does, such as `Runs the release command in iad; restarts 5 machines, 1 at a time; destroys 2`. " +
-					"It keeps its value until the deployment changes again. It is unknown in a plan if it depends on a value that is.",
+					fleet.SummaryNote,
 				Computed: true,
 			},
 		},

@@ -80,7 +80,7 @@ func TestAddingAndRemovingAMountReplacesTheMachines(t *testing.T) {
 	bothAnswers(t, func(s *site) {
 		s.tf.Must(deployment(shop, v1))
 		s.tf.Must(deployment(shop+workerVolume, v1))
-		s.wantSummary("Runs the release command in iad; replaces 1 machine, new before old")
+		s.wantSummary("Runs the release command in iad; makes 1 empty volume; replaces 1 machine, new before old; removes 1 standby")
 		s.wantFleet(v1, "web iad", "web iad", "worker iad")
 		s.tf.Must(deployment(shop, v1))
 		acctest.WantEqual(s.t, "volumes", []any{s.volumesOf("worker"), len(s.Fly.Volumes(s.App))}, []any{map[string]bool{"": true}, 1})
@@ -95,31 +95,24 @@ func TestGroupsWithVolumesOfOneNameGetTheirOwnBack(t *testing.T) {
 	config := deployment(file, v1, "scale = { web = { iad = 1 } }")
 	s.tf.Must(config)
 	before := []map[string]bool{s.volumesOf("web"), s.volumesOf("worker")}
-	s.tf.Taint(address, true)
+	s.tf.Must(deployment(file, v1, "scale = { web = {}, worker = {} }"))
+	config = deployment(file, v1, "scale = { web = { iad = 1 }, worker = { iad = 1 } }")
 	s.tf.Must(config)
+	acctest.WantEqual(t, "volumes after scaling", []map[string]bool{s.volumesOf("web"), s.volumesOf("worker")}, before)
+
+	web, worker := s.members("web")[0].VolumeID, s.members("worker")[0].VolumeID
+	s.tf.Taint(address, true)
+	s.tf.MustFail(config, `{ "web" = { ids = ["`+web+`"] } }`, `{ "worker" = { ids = ["`+worker+`"] } }`)
+	s.tf.Must(deployment(file, v1, "scale = { web = { iad = 1 } }", `volumes = { web = { ids = ["`+web+`"] } }`))
 	acctest.WantEqual(t, "volumes", []map[string]bool{s.volumesOf("web"), s.volumesOf("worker")}, before)
 }
 
-func TestNewMemberTakesTheVolumeThatWasInUseLast(t *testing.T) {
-	s := start(t)
-	const file = shop + workerVolume
-	s.tf.Must(deployment(file, v1, workers(1)))
-	older := s.members("worker")[0]
-	s.tf.Must(deployment(file, v1, workers(2)))
-	s.Must(s.Fly.ExitMachine(s.App, older.ID, 0))
-	s.tf.Must(deployment(file, v1, workers(1)))
-	live := s.volumesOf("worker")
-	acctest.WantEqual(t, "the older volume is in use", live[older.VolumeID], false)
-	s.tf.Must(deployment(file, v1, workers(0)))
-	s.tf.Must(deployment(file, v1, workers(1)))
-	acctest.WantEqual(t, "volume", s.volumesOf("worker"), live)
-}
-
-func TestChoiceAmongVolumesWithoutAHistoryIsPointedOut(t *testing.T) {
+func TestChoiceAmongVolumesWithoutAHistoryIsRefused(t *testing.T) {
 	s := start(t)
 	for range 2 {
 		_, err := s.Fly.SeedVolume(s.App, emulator.Volume{Name: "data", Region: "iad"})
 		s.Must(err)
 	}
-	acctest.WantText(t, strings.Join(s.tf.Must(deployment(shop+workerVolume, v1)).Warnings, "\n"), "still free: "+s.Fly.Volumes(s.App)[1].ID)
+	volumes := s.Fly.Volumes(s.App)
+	s.wantUnchanged(func() { s.tf.MustFail(deployment(shop+workerVolume, v1), volumes[0].ID, volumes[1].ID, "volumes =") })
 }

@@ -2,10 +2,8 @@ package group_test
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -34,46 +32,6 @@ func TestMemberWithoutServicesMayExitWithZeroOnlyIfItIsAJob(t *testing.T) {
 	s.wantServing(2, s.Fly.ImageDigest(v1))
 	s.mustApply(fleet("rolling", 2, "emulator/exit-0", `restart = { policy = "no" }`) + watch)
 	s.wantFleet(0, 2, s.Fly.ImageDigest("emulator/exit-0"))
-}
-
-// autostopOnce makes the proxy put each machine with an image to sleep, the first time that it is read while it runs.
-func (s *site) autostopOnce(image string) {
-	var stopped sync.Map
-	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
-		for _, machine := range s.Fly.Machines(s.App) {
-			if request.Method != http.MethodGet || request.Path != "/v1/apps/"+s.App+"/machines/"+machine.ID ||
-				machine.State != "started" || machine.ImageDigest != s.Fly.ImageDigest(image) {
-				continue
-			}
-			if _, again := stopped.LoadOrStore(machine.ID, true); !again {
-				if err := s.Fly.Autostop(s.App, machine.ID); err != nil {
-					s.t.Error(err)
-				}
-			}
-		}
-		return nil
-	})
-}
-
-func TestAccNewMachinesThatTheProxyStopsAreNotTakenForHealthy(t *testing.T) {
-	t.Parallel()
-	each(t, []string{"stop", "suspend"}, func(t *testing.T, mode string) {
-		s := newSite(t, emulator.Options{}).useCLI()
-		config := func(image string) string {
-			return fleet("bluegreen", 3, image, strings.Replace(sleepyService, "suspend", mode, 1), healthLimit("bluegreen", "4s"))
-		}
-		before := s.start(config(v1))
-		s.autostopOnce("emulator/unhealthy")
-		output := s.mustFail(config("emulator/unhealthy"))
-		s.wantServing(3, s.Fly.ImageDigest(v1))
-		s.wantUntouched(before...)
-		added := s.Fly.AllMachines(s.App)[len(before):]
-		acctest.WantEqual(t, "new machines", len(added), 3)
-		for _, machine := range added {
-			acctest.WantEqual(t, "boots of "+machine.Name, machine.Boots, 2)
-		}
-		acctest.WantText(t, output, "to pass its checks")
-	})
 }
 
 func TestSleepingFleetProvesANewImageOnOneMember(t *testing.T) {

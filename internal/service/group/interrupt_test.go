@@ -93,7 +93,7 @@ func TestKilledDeployOfABadImageDoesNotSpread(t *testing.T) {
 		s.killOnceAMachineHas("crash", bad)
 		s.Fly.PushImage(v1)
 		s.ExpireLeases()
-		acctest.WantText(t, strings.Join(s.tf.WantPlan(good, updatesGroup).Warnings, "\n"), "1 of 3 members", "(image)")
+		acctest.WantText(t, strings.Join(s.tf.WantPlan(good, updatesGroup).Warnings, "\n"), "A deploy did not finish")
 		s.tf.MustFail(bad, "crashed")
 		s.tf.MustDo(good, updatesGroup)
 		s.wantServing(3, digest)
@@ -130,20 +130,25 @@ func TestResumedDeployDistrustsChecksOfTheVersionBefore(t *testing.T) {
 
 func TestKilledFirstCreateGivesTheImportBlock(t *testing.T) {
 	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
-		for name, releases := range map[string]int{"-release-": 2, "-ams-": 1} {
-			t.Run(name, func(t *testing.T) {
-				t.Parallel()
-				s := newSite(t, options)
-				config := web(v1, "ams = 2, iad = 1", migrates, `env = { MODE = "live" }`)
-				s.killOnceAMachineHas(name, config)
-				s.tf.MustFail(config, "import {", "to = fly_machine_group.", `id = "`+s.App+`,web"`)
-				s.tf.MustImport(address, "$APP,web")
-				s.tf.MustDo(config, updatesGroup)
-				s.wantServing(3, s.Fly.ImageDigest(v1))
-				// A release command that was not seen to end runs again.
-				s.wantReleases(releases)
-			})
-		}
+		s := newSite(t, options)
+		config := web(v1, "ams = 2, iad = 1", migrates, `env = { MODE = "live" }`)
+		s.killOnceAMachineHas("-ams-", config)
+		s.tf.MustFail(config, "import {", "to = fly_machine_group.", `id = "`+s.App+`,web"`)
+		s.tf.MustImport(address, "$APP,web")
+		s.tf.MustDo(config, updatesGroup)
+		s.wantServing(3, s.Fly.ImageDigest(v1))
+		s.wantReleases(1)
+	})
+}
+
+func TestFirstCreateThatWasKilledInItsReleaseCommandNeedsNoImport(t *testing.T) {
+	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
+		s := newSite(t, options)
+		config := web(v1, "ams = 2, iad = 1", migrates)
+		s.killOnceAMachineHas("-release-", config)
+		s.tf.Must(config)
+		s.wantServing(3, s.Fly.ImageDigest(v1))
+		s.wantReleases(1)
 	})
 }
 

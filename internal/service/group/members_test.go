@@ -38,7 +38,7 @@ func TestScalingLeavesTheOthersAloneAndAddsFirst(t *testing.T) {
 			s.tf.MustDo(config(""), updatesGroup)
 			s.wantRegions(nil)
 			s.tf.MustDo(config("ams = 1"), updatesGroup)
-			s.wantServing(1, s.Fly.ImageDigest(v1))
+			s.wantServing(1, digest)
 		})
 	})
 }

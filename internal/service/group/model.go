@@ -2,15 +2,19 @@ package group
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
-	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
 // model holds the attributes that are not part of the machines' config.
@@ -29,16 +33,23 @@ type model struct {
 	Timeouts       timeouts.Value `tfsdk:"timeouts"`
 }
 
-// privateState is the resource's private state.
-type privateState struct {
-	// Managed is the result of machineconfig.Managed at the last apply.
-	Managed []string `json:"claimed,omitempty"`
-	// NeedsDeploy is set if the last refresh found members that differ from one another, or an unfinished
-	// deploy. The resource's attributes cannot show either of these.
-	NeedsDeploy bool `json:"unsettled,omitempty"`
-	// PrimaryRegion is the members' PRIMARY_REGION at the last refresh. flyctl may have set it.
-	PrimaryRegion string `json:"primary_region,omitempty"`
+// object is a whole configuration, plan or state.
+type object struct {
+	model
+	values machineconfig.Values
 }
+
+func decode(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) (o object) {
+	o.model, o.values = layout().Split(ctx, raw, diags)
+	return o
+}
+
+func (o object) encode(ctx context.Context, target *tftypes.Value, diags *diag.Diagnostics) {
+	layout().Join(ctx, o.model, o.values, target, diags)
+}
+
+// describer reads the members' configs by the object's values.
+func (o object) describer() machineconfig.Edit { return layout().NewEdit(o.values, o.values, nil) }
 
 func (m model) identity() framework.Identity {
 	return framework.Identity{App: m.App.ValueString(), ID: m.Name.ValueString()}
@@ -55,11 +66,9 @@ func (m model) uniqueName() string {
 	return m.describe()
 }
 
-func (m model) strategy() deploy.Strategy {
-	return cmp.Or(deploy.Strategy(m.Strategy.ValueString()), deploy.Rolling)
+func (m model) strategy() plan.Strategy {
+	return cmp.Or(plan.Strategy(m.Strategy.ValueString()), plan.Rolling)
 }
-
-func (m model) maxUnavailable() int { return max(1, int(m.MaxUnavailable.ValueInt64())) }
 
 // memberID is the attribute of a member that holds its ID.
 const memberID = "id"
@@ -82,33 +91,16 @@ func (m *model) setMembers(machines []fly.Machine) {
 	m.ID, m.Machines = m.Name, types.ListValueMust(objectType, members)
 }
 
-func (m model) memberIDs() []string {
-	var ids []string
-	for _, member := range framework.ElementsOf[types.Object](m.Machines) {
-		ids = append(ids, framework.Attribute[types.String](member.Attributes(), memberID).ValueString())
-	}
-	return ids
-}
-
 func (m model) counts() map[string]int { return framework.ToCounts(m.Regions) }
 
-// countMembers sets regions to the number of machines in each region. A region that the user lists is
-// kept even if it has none.
-func (m *model) countMembers(machines []fly.Machine) {
-	counts := m.counts()
-	for region := range counts {
-		counts[region] = 0
-	}
-	for _, machine := range machines {
-		counts[machine.Region]++
+// setCounts sets regions. A region that the user lists is kept even if it has no members.
+func (m *model) setCounts(counts map[string]int) {
+	for region := range m.Regions.Elements() {
+		counts[region] += 0
 	}
 	m.Regions = framework.CountMap(counts)
 }
 
 func (m model) fleet() deploy.Fleet {
-	name := m.Name.ValueString()
-	return deploy.Fleet{
-		App: m.App.ValueString(), Name: name, Known: m.memberIDs(),
-		Selector: map[string]string{lifecycle.GroupKey: name}, GroupKey: lifecycle.GroupKey,
-	}
+	return deploy.MachineGroup(m.App.ValueString(), m.Name.ValueString())
 }

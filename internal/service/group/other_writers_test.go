@@ -58,9 +58,11 @@ func (s *site) overlap(first, second string, count int, resume func(added []emul
 	s.Await("the first apply to start its machines", func() bool { return len(started()) == count })
 
 	applies = append(applies, s.applyInBackground(other))
-	s.Await("the second apply to be refused twice", func() bool {
-		refused := slices.DeleteFunc(s.Fly.Requests(), func(request emulator.Request) bool { return request.Status != http.StatusConflict })
-		return len(refused) >= 2 || len(started()) < count || applies[1].hasEnded()
+	s.Await("the second apply to find a lease held, again and again", func() bool {
+		held := slices.DeleteFunc(s.Fly.Requests(), func(request emulator.Request) bool {
+			return request.Route != "GET /v1/apps/{app}/machines/{id}/lease" || request.Status != http.StatusOK
+		})
+		return len(held) >= 3 || len(started()) < count || applies[1].hasEnded()
 	})
 	acctest.WantEqual(s.t, "the first apply's machines that still run", len(started()), count)
 	acctest.WantEqual(s.t, "machines", len(s.Fly.AllMachines(s.App)), members+count)

@@ -2,7 +2,6 @@ package group
 
 import (
 	"context"
-	"maps"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -29,47 +29,45 @@ func (*groupResource) ValidateConfig(ctx context.Context, req resource.ValidateC
 
 func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	var c plannedChange
-	if c.prior, c.priorValues = layout().Split(ctx, req.State.Raw, diags); req.Plan.Raw.IsNull() {
-		r.WarnOfRename(ctx, req, resp, c.prior.uniqueName())
+	prior := decode(ctx, req.State.Raw, diags)
+	if req.Plan.Raw.IsNull() {
+		r.WarnOfRename(ctx, req, resp, prior.uniqueName())
 		return
 	}
-	isCreate := req.State.Raw.IsNull()
-	if !isCreate {
-		c.private = framework.GetPrivate[privateState](ctx, req.Private, diags)
+	planned := decode(ctx, req.Config.Raw, diags)
+	private := privateState{Fleet: new(fleet.NewState())}
+	if !req.State.Raw.IsNull() {
+		private = readPrivate(ctx, req.Private, prior, diags)
 	}
-	var configValues machineconfig.Values
-	if c.plan, configValues = layout().Split(ctx, req.Config.Raw, diags); diags.HasError() {
-		return
-	}
-	if c.planValues = layout().Plan(configValues, c.priorValues, c.private.Managed, diags); diags.HasError() {
+	private.PlansToManage = machineconfig.Managed(planned.values)
+	planned.values = layout().Plan(planned.values, prior.values, private.Managed, diags)
+	if diags.HasError() {
 		return
 	}
 	// A deploy pins the members' image to a digest, so an import may have stored only the pinned form.
-	if was := c.priorValues.Image(); isPinned(was) && !layout().ImageChanged(c.priorValues, c.planValues) {
-		c.planValues.SetImage(was)
+	if was := prior.values.Image(); isPinned(was) && !fleet.ListsImages(was) && !layout().ImageChanged(prior.values, planned.values) {
+		planned.values.SetImage(was)
 	}
-	c.plan.ID, c.plan.Machines, c.plan.ChangeSummary = c.plan.Name, c.prior.Machines, c.prior.ChangeSummary
-	if isCreate || c.private.NeedsDeploy || scales(c.prior, c.plan) || layout().Changed(c.priorValues, c.planValues) {
-		c.plan.Machines = types.ListUnknown(memberType())
+
+	c := newChange(prior, planned, private)
+	c.HasUnknowns = !req.Config.Raw.IsFullyKnown()
+	planned.ID, planned.Machines, planned.ChangeSummary = planned.Name, prior.Machines, prior.ChangeSummary
+	if req.State.Raw.IsNull() || c.Plan.HasSteps() || c.IsPartial() {
+		planned.Machines = types.ListUnknown(memberType())
 	}
-	if layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags); resp.Plan.Raw.Equal(req.State.Raw) {
+	planned.encode(ctx, &resp.Plan.Raw, diags)
+	if !c.IsDue() && resp.Plan.Raw.Equal(req.State.Raw) {
 		return
 	}
-	c.plan.ChangeSummary = c.changeSummary(req.Config.Raw.IsFullyKnown())
-	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)
-	r.warn(ctx, req, resp, c)
+	planned.ChangeSummary = c.Summary(prior.ChangeSummary)
+	planned.encode(ctx, &resp.Plan.Raw, diags)
+	if !req.State.Raw.IsNull() {
+		framework.SetPrivate(ctx, resp.Private, private, diags)
+	}
+	r.warn(ctx, req, resp, c, planned.ChangeSummary)
 }
 
 func isPinned(image types.String) bool { return strings.Contains(image.ValueString(), "@") }
-
-func scales(prior, plan model) bool {
-	was, want := prior.counts(), plan.counts()
-	for _, counts := range []map[string]int{was, want} {
-		maps.DeleteFunc(counts, func(_ string, count int) bool { return count == 0 })
-	}
-	return !framework.IsWhollyKnown(plan.Regions) || !maps.Equal(was, want)
-}
 
 // RefuseOversized returns the errors for a plan of this resource whose config is past a limit.
 func RefuseOversized(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) []*tfprotov6.Diagnostic {

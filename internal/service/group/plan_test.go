@@ -118,10 +118,3 @@ func TestAccSavedPlanDoesNotDestroyMembersAddedSince(t *testing.T) {
 	acctest.WantText(t, s.cli.Apply(), "destroys 1")
 	s.wantServing(2, s.Fly.ImageDigest(v2))
 }
-
-func TestSameSummaryTwiceStillSaysThatMembersGo(t *testing.T) {
-	s := newSite(t, emulator.Options{})
-	s.start(web(v1, "ams = 3"))
-	acctest.WantNoText(t, strings.Join(s.tf.Must(web(v1, "ams = 2")).Warnings, " "), "Members will be destroyed")
-	acctest.WantText(t, strings.Join(s.tf.Must(web(v1, "ams = 1")).Warnings, " "), "destroys 1 member")
-}

@@ -3,25 +3,22 @@ package group
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
-const maxMembersNamed = 10
-
 func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
-	state, values := layout().Split(ctx, req.State.Raw, diags)
-	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
+	state := decode(ctx, req.State.Raw, diags)
+	private := readPrivate(ctx, req.Private, state, diags)
 	state.identity().Store(ctx, resp.Identity, diags)
 	if diags.HasError() {
 		return
@@ -29,75 +26,56 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 
-	importing := state.Regions.IsNull()
-	fleet, err := r.Deployer.Observe(ctx, state.fleet())
-	if err == nil && importing && fleet.IsEmpty() {
+	importing, known, name := state.Regions.IsNull(), *private.Fleet, state.Name.ValueString()
+	observed, err := r.Deployer.Observe(ctx, state.fleet(), known.Snapshot, known.Record)
+	if err == nil && importing && len(observed.Machines) == 0 {
 		err = fly.ErrGone
 	}
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
-	if importing && r.Failed(diags, "import "+state.describe(), checkImportable(fleet.Members)) {
+	if importing && r.Failed(diags, "import "+state.describe(), checkImportable(observed.Members())) {
 		return
 	}
-	// A standby that somebody has added to the group is left alone, and is not counted.
-	members := slices.DeleteFunc(slices.Clone(fleet.Members), func(machine fly.Machine) bool { return machine.Config.IsStandby() })
-	readable := slices.DeleteFunc(slices.Clone(members), func(machine fly.Machine) bool { return !machine.IsReachable() })
+	// A standby that somebody has added to the group is not counted.
+	readable := slices.DeleteFunc(observed.Members(), func(live fly.Machine) bool { return live.Config.IsStandby() || !live.IsReachable() })
 	if importing && len(readable) > 0 {
-		values = fromAPI(readable)
+		state.values = layout().FromAPI(readable[0].Config)
 	}
-	values, drifted := refresh(values, readable)
-	if len(drifted) > 0 {
-		diags.AddWarning("The members of a group differ", fmt.Sprintf("In %s, %d of %d members differ from state, and an apply updates them: %s.",
-			state.describe(), len(drifted), len(fleet.Members), strings.Join(drifted[:min(len(drifted), maxMembersNamed)], "; ")))
-	} else if fleet.IsMidDeploy() {
-		diags.AddWarning("A deploy did not finish", "A deploy of "+state.describe()+" was interrupted or failed, and an apply completes it.")
+	image := state.values.Image()
+	state.values = refresh(state.values, readable)
+
+	if importing {
+		known = fleet.Found(state.fleet().Snapshot(observed, plan.Snapshot{}, state.describer()), name)
+	} else {
+		known = known.Refreshed(state.fleet(), observed, state.describer(), name)
 	}
-	private.NeedsDeploy = len(drifted) > 0 || fleet.IsMidDeploy()
-	if len(readable) > 0 {
-		private.PrimaryRegion = readable[0].Config.PrimaryRegion()
+	if private.isUpgraded {
+		known = withEarlierRelease(known.WithOwnMachines())
 	}
-	state.countMembers(members)
-	state.setMembers(fleet.Members)
-	layout().Join(ctx, state, values, &resp.State.Raw, diags)
-	framework.SetPrivate(ctx, resp.Private, private, diags)
+	if !image.IsNull() {
+		image = known.Image(image)
+	}
+	state.values.SetImage(image)
+	state.setCounts(known.Record.CountsLeftAlone(name, known.Snapshot.Members()))
+	state.setMembers(observed.Members())
+	known.Warn(state.describe(), diags)
+	state.encode(ctx, &resp.State.Raw, diags)
+	framework.SetPrivate(ctx, resp.Private, privateState{Managed: private.Managed, Fleet: &known}, diags)
 }
 
-// fromAPI returns the values for an import, from the config of the first member. If a
-// deploy pinned that member's image and another member has the unpinned reference, it
-// uses the unpinned one, which is what the user wrote.
-func fromAPI(members []fly.Machine) machineconfig.Values {
-	values := layout().FromAPI(members[0].Config)
-	if tagged, _, pinned := strings.Cut(values.Image().ValueString(), "@"); pinned &&
-		slices.ContainsFunc(members, func(machine fly.Machine) bool { return machine.Config.Image() == tagged }) {
-		values.SetImage(types.StringValue(tagged))
+// refresh returns the members' values if all members agree, and otherwise the prior ones. It leaves the image to the fleet's record.
+func refresh(prior machineconfig.Values, members []fly.Machine) machineconfig.Values {
+	values := prior
+	for i, member := range members {
+		now := layout().Refresh(prior, member.Config)
+		now.SetImage(prior.Image())
+		if i > 0 && !now.Equal(values) {
+			return prior
+		}
+		values = now
 	}
 	return values
-}
-
-// refresh returns the members' values if all members agree. Otherwise it returns the prior values,
-// which an unfinished deploy still needs, and a description of each member that differs from them.
-func refresh(prior machineconfig.Values, members []fly.Machine) (values machineconfig.Values, drifted []string) {
-	values, agreed := prior, true
-	for i, member := range members {
-		config := member.Config
-		if isPinned(prior.Image()) {
-			config = member.PinnedConfig() // A deploy also compares the pinned config.
-		}
-		now := layout().Refresh(prior, config)
-		if i == 0 {
-			values = now
-		}
-		agreed = agreed && now.Equal(values)
-		differing := slices.DeleteFunc(slices.Sorted(maps.Keys(prior)), func(name string) bool { return now[name].Equal(prior[name]) })
-		if len(differing) > 0 {
-			drifted = append(drifted, member.Name+" ("+strings.Join(differing, ", ")+")")
-		}
-	}
-	if agreed {
-		return values, nil
-	}
-	return prior, drifted
 }
 
 // checkImportable refuses machines that one shared config would damage.

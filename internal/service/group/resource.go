@@ -2,15 +2,15 @@ package group
 
 import (
 	"context"
-	"maps"
-	"slices"
+	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -33,88 +33,85 @@ func NewResource() resource.Resource {
 
 func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	plan, values := layout().Split(ctx, req.Plan.Raw, diags)
-	_, configValues := layout().Split(ctx, req.Config.Raw, diags)
+	planned := decode(ctx, req.Plan.Raw, diags)
+	managed := machineconfig.Managed(decode(ctx, req.Config.Raw, diags).values)
 	if diags.HasError() {
 		return
 	}
-	fleet, timeout := plan.fleet(), framework.Create.Timeout(plan.Timeouts, deployTimeout)
-	fleet.MustBeEmpty = true
+	c := newChange(object{values: layout().Nulls()}, planned, privateState{Fleet: new(fleet.NewState()), PlansToManage: managed})
+	request := c.request(framework.Create.Timeout(planned.Timeouts, deployTimeout))
+	request.MustBeEmpty = true
 	var result deploy.Result
-	err := r.CreateUnique(ctx, plan.uniqueName(), func() (err error) {
-		result, err = r.deploy(ctx, plan, fleet, change{prior: layout().Nulls(), planned: values}, timeout)
+	err := r.CreateUnique(ctx, planned.uniqueName(), func() (err error) {
+		result, err = r.Deployer.Deploy(ctx, request)
+		if errors.Is(err, deploy.ErrFleetExists) {
+			return &fly.ExistsError{What: "a group named " + request.Fleet.Name, ImportID: request.Fleet.App + "," + request.Fleet.Name}
+		}
 		return err
 	})
-	members := result.Members
+	notes := framework.CreateNotes(r.TypeName, err)
 	if result.Outcome == deploy.Unfinished {
-		r.DeployFailed(ctx, diags, "create "+plan.describe(), result, err,
-			"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead.")
-		if members = r.ObserveRemains(ctx, fleet, timeout).Members; len(members) == 0 {
-			// No member shows that release_command has run. Clear the image, so that the next apply runs it.
-			values.SetImage(types.StringNull())
-		}
-	} else if r.DeployFailed(ctx, diags, "create "+plan.describe(), result, err, framework.CreateNotes(r.TypeName, err)...) {
+		notes = []string{"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead."}
+	}
+	if fleet.Failed(ctx, &r.Resource, diags, "create "+planned.describe(), result, err, notes...) && result.Outcome != deploy.Unfinished {
 		return
 	}
-	plan.setMembers(members)
-	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
-	plan.identity().Store(ctx, resp.Identity, diags)
-	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues), NeedsDeploy: err != nil}, diags)
+	planned.setMembers(result.Observed.Members())
+	planned.encode(ctx, &resp.State.Raw, diags)
+	planned.identity().Store(ctx, resp.Identity, diags)
+	framework.SetPrivate(ctx, resp.Private, privateState{Managed: managed, Fleet: new(fleet.StateOf(result))}, diags)
 }
 
-// Update deploys the change. After a failure it keeps the prior state, so that the next plan shows the change again.
+// Update deploys the change. After a failure it keeps the prior attributes, so that the next plan shows the change again.
 func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
-	prior, priorValues := layout().Split(ctx, req.State.Raw, diags)
-	plan, values := layout().Split(ctx, req.Plan.Raw, diags)
-	_, configValues := layout().Split(ctx, req.Config.Raw, diags)
+	prior, planned := decode(ctx, req.State.Raw, diags), decode(ctx, req.Plan.Raw, diags)
+	private := readPrivate(ctx, req.Private, prior, diags)
 	prior.identity().Store(ctx, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
-	if plan.Machines.IsUnknown() {
-		private := framework.GetPrivate[privateState](ctx, req.Private, diags)
-		c := change{prior: priorValues, planned: values, enforceAll: private.NeedsDeploy, counts: prior.counts()}
-		result, err := r.deploy(ctx, plan, prior.fleet(), c, framework.Update.Timeout(plan.Timeouts, deployTimeout))
-		if result.Outcome == deploy.Unfinished {
-			managed := slices.Concat(private.Managed, machineconfig.Managed(configValues))
-			slices.Sort(managed)
-			layout().Join(ctx, prior, withAttempted(priorValues, values), &resp.State.Raw, diags)
-			framework.SetPrivate(ctx, resp.Private, privateState{Managed: slices.Compact(managed), NeedsDeploy: true}, diags)
-		}
-		if r.DeployFailed(ctx, diags, "deploy "+plan.describe(), result, err) {
-			return
-		}
-		plan.setMembers(result.Members)
+	c := newChange(prior, planned, private)
+	result := c.WithoutSteps()
+	var err error
+	if planned.Machines.IsUnknown() {
+		result, err = r.Deployer.Deploy(ctx, c.request(framework.Update.Timeout(planned.Timeouts, deployTimeout)))
 	}
-	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
-	framework.SetPrivate(ctx, resp.Private, privateState{Managed: machineconfig.Managed(configValues)}, diags)
-}
-
-// withAttempted returns the prior values plus the attributes that an unfinished deploy began to set.
-// Some members already have those, and if the user then removes one from the configuration, it is
-// cleared only if state has it.
-func withAttempted(prior, planned machineconfig.Values) machineconfig.Values {
-	values := maps.Clone(prior)
-	for name, value := range planned {
-		// These two stay null, because a change in them is what triggers the release command or a restart.
-		if prior[name].IsNull() && name != machineconfig.ImageAttribute && name != machineconfig.SecretsVersionAttribute {
-			values[name] = value
-		}
+	state := fleet.StateOf(result)
+	if fleet.Failed(ctx, &r.Resource, diags, "deploy "+planned.describe(), result, err) {
+		from, to := c.edit.Respelled()
+		framework.SetPrivate(ctx, resp.Private, privateState{Managed: private.Managed, Fleet: new(state.Respelled(to, from))}, diags)
+		return
 	}
-	return values
+	if planned.Machines.IsUnknown() {
+		planned.setMembers(result.Observed.Members())
+		state.Snapshot = planned.fleet().Snapshot(result.Observed, state.Snapshot, planned.describer())
+	}
+	planned.encode(ctx, &resp.State.Raw, diags)
+	framework.SetPrivate(ctx, resp.Private, privateState{Managed: private.PlansToManage, Fleet: &state}, diags)
 }
 
 func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
-	state, _ := layout().Split(ctx, req.State.Raw, &resp.Diagnostics)
-	if resp.Diagnostics.HasError() {
+	diags := &resp.Diagnostics
+	state, private := decode(ctx, req.State.Raw, diags), framework.GetPrivate[privateState](ctx, req.Private, diags)
+	if diags.HasError() {
 		return
 	}
-	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
-		warnings, err := r.Deployer.Destroy(ctx, state.fleet(), framework.Delete.Timeout(state.Timeouts, deployTimeout))
-		service.AddWarnings(&resp.Diagnostics, warnings)
+	timeout := framework.Delete.Timeout(state.Timeouts, deployTimeout)
+	request := fleet.DestroyRequest(state.fleet(), private.Fleet, configs{Edit: state.describer()}, state.Name.ValueString(), timeout)
+	if private.Fleet == nil {
+		request.Snapshot = state.assumedSnapshot()
+	}
+	var result deploy.Result
+	err := r.DeleteUnique(state.uniqueName(), func() (err error) {
+		result, err = r.Deployer.Destroy(ctx, request)
 		return err
-	}))
+	})
+	fleet.Failed(ctx, &r.Resource, diags, "destroy "+state.describe(), result, err)
+	if result.Outcome == deploy.Unfinished && private.Fleet != nil {
+		private.Fleet = new(fleet.StateOf(result))
+		framework.SetPrivate(ctx, resp.Private, private, diags)
+	}
 }
 
 func (r *groupResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {

@@ -15,10 +15,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -57,7 +58,7 @@ func ownSchema() schema.Schema {
 					"`bluegreen` starts a second set and moves the traffic to it. `immediate` updates all at once. Default `rolling`." + noRestart,
 				Optional: true,
 				Validators: []validator.String{stringvalidator.OneOf(
-					string(deploy.Rolling), string(deploy.Canary), string(deploy.BlueGreen), string(deploy.Immediate))},
+					string(plan.Rolling), string(plan.Canary), string(plan.BlueGreen), string(plan.Immediate))},
 			},
 			"max_unavailable": schema.Int64Attribute{
 				MarkdownDescription: "How many members may be down at once during a deploy or a rollback, counting those that were down already. The `immediate` strategy ignores it. Default 1." + noRestart,
@@ -79,7 +80,7 @@ func ownSchema() schema.Schema {
 			"id": schema.StringAttribute{MarkdownDescription: "The group's name.", Computed: true},
 			"change_summary": schema.StringAttribute{
 				MarkdownDescription: "One line that says what the plan does to the members, such as `Restarts 5 machines, 1 at a time; destroys 2`. " +
-					"It keeps its value until the group changes again. It is unknown in a plan if it depends on a value that is.",
+					fleet.SummaryNote,
 				Computed: true,
 			},
 			// This is not a nested attribute, because the framework would then visit every member in every plan.

@@ -201,9 +201,8 @@ func TestFailedMetadataChangeIsRolledBack(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, emulator.Options{})
 	before := s.start(web(v1, "ams = 1"))
-	var writes atomic.Int64
 	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
-		if request.Method == http.MethodPost && strings.Contains(request.Path, "/metadata/") && writes.Add(1) > 1 {
+		if request.Method == http.MethodPost && strings.HasSuffix(request.Path, "/metadata/b") {
 			return &emulator.Fault{Kind: emulator.Fault500}
 		}
 		return nil

@@ -46,27 +46,27 @@ func TestServerThatExitsWithZeroHasFailed(t *testing.T) {
 	}
 }
 
-func TestServerThatTheProxyStopsIsStartedAgain(t *testing.T) {
+// The proxy leaves a machine alone while an update holds its lease, so only a create meets this.
+func TestNewServerThatTheProxyStopsIsStartedAgain(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
-		for i, image := range []string{"nginx:1", "nginx:2"} {
-			// The check reports only once the proxy has stopped the machine.
-			env.Fly.SilenceCheck("up", true)
-			var stopped atomic.Bool
-			env.Fly.SetFaults(func(emulator.Request) *emulator.Fault {
-				for _, machine := range env.Fly.Machines(env.App) {
-					if machine.ImageDigest == env.Fly.ImageDigest(image) && machine.State == "started" && !stopped.Swap(true) {
-						if err := env.Fly.Autostop(env.App, machine.ID); err != nil {
-							t.Error(err)
-						}
-						env.Fly.SilenceCheck("up", false)
+		const image = "nginx:1"
+		// The check reports only once the proxy has stopped the machine.
+		env.Fly.SilenceCheck("up", true)
+		var stopped atomic.Bool
+		env.Fly.SetFaults(func(emulator.Request) *emulator.Fault {
+			for _, machine := range env.Fly.Machines(env.App) {
+				if machine.ImageDigest == env.Fly.ImageDigest(image) && machine.State == "started" && !stopped.Swap(true) {
+					if err := env.Fly.Autostop(env.App, machine.ID); err != nil {
+						t.Error(err)
 					}
+					env.Fly.SilenceCheck("up", false)
 				}
-				return nil
-			})
-			w.Must(withImage(image, sleepyService+httpCheck))
-			wantHealthyOn(t, env, image)
-			acctest.WantEqual(t, "boots", env.OnlyMachine().Boots, 2*(i+1))
-		}
+			}
+			return nil
+		})
+		w.Must(withImage(image, sleepyService+httpCheck))
+		wantHealthyOn(t, env, image)
+		acctest.WantEqual(t, "boots", env.OnlyMachine().Boots, 2)
 	})
 }
 

@@ -144,7 +144,10 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, c.private, diags)
 
-	framework.Warn(diags, deploy.NotTried, result.Warning)
+	if result.IsUnproved {
+		diags.AddWarning(service.NotTried, "The machine "+c.prior.Name.ValueString()+" is stopped, and Fly's proxy would not start it, "+
+			"so its new config has not been seen to work. Start it to try the config.")
+	}
 	var notes []string
 	if result.Aftermath != "" {
 		notes = append(notes, result.Aftermath)

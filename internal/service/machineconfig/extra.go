@@ -103,6 +103,9 @@ func (extraSection) write(live fly.Config, prior, planned Values) {
 	}
 }
 
+// restore puts back the values that a live config lacks.
+func (e extraSection) restore(live fly.Config, values Values) { e.write(live, values, values) }
+
 func (extraSection) refresh(values Values, live fly.Config) {
 	was := parseExtra(values)
 	now, drifted := was.Clone(), false

@@ -2,7 +2,6 @@ package machineconfig
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -15,10 +14,9 @@ type imageSection struct{ attributeSection }
 
 // changed ignores the removal of a digest, as when the user writes a tag for an imported machine. The
 // tag names the image that is already running, and sending it could pull a newer one.
-// But a digest without a tag says nothing of any tag, not even of latest.
 func (s imageSection) changed(prior, planned Values) bool {
 	was, is := prior.Image(), planned.Image()
-	if fly.NamesOnlyDigest(was.ValueString()) && fly.NamesTag(is.ValueString()) && !strings.Contains(is.ValueString(), "@") {
+	if fly.LeavesDigest(was.ValueString(), is.ValueString()) {
 		return true
 	}
 	alreadyRuns := framework.IsSet(was) && framework.IsSet(is) && fly.ImageSatisfies(was.ValueString(), is.ValueString())

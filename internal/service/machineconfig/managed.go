@@ -7,9 +7,22 @@ import "slices"
 // state which of them it has set.
 var computedForOldState = []string{envAttribute, autoDestroyAttribute}
 
-// Managed lists the attributes whose later removal must clear them.
+// sizeAttributes stands for cpu_type, cpus and memory, which have values in state even when the configuration omits them all.
+const sizeAttributes = "size"
+
+func isComputed(name string) bool {
+	return name == sizeAttributes || slices.Contains(computedForOldState, name)
+}
+
+// Managed lists those of the computed attributes that a configuration sets.
 func Managed(config Values) []string {
-	return slices.DeleteFunc(slices.Clone(computedForOldState), func(name string) bool { return config[name].IsNull() })
+	managed := slices.DeleteFunc(slices.Clone(computedForOldState), func(name string) bool { return config[name].IsNull() })
+	for name := range (sizeSection{}).fields() {
+		if !config[name].IsNull() {
+			return append(managed, sizeAttributes)
+		}
+	}
+	return managed
 }
 
 func keepUnmanaged(planned, config, prior Values, managed []string) {

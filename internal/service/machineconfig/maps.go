@@ -24,13 +24,10 @@ type sharedMap struct {
 }
 
 func envSection() sharedMap {
-	addedByFlyctl := func(key string) bool {
-		return key == "FLY_PROCESS_GROUP" || key == "PRIMARY_REGION" || key == "FLY_STANDBY_FOR"
-	}
 	doc := "Environment variables. They are visible to anyone who can read a machine's config, so keep secrets in `fly_secrets`. " +
 		"The variables that flyctl adds (`FLY_PROCESS_GROUP`, `PRIMARY_REGION`, `FLY_STANDBY_FOR`) are left alone unless set here. " + envLimit.String()
 	validNames := keyRule(func(key string) bool { return key == "" || strings.ContainsAny(key, "=\x00") }, "which cannot be the name of a variable")
-	return sharedMap{attributeSection: at(envAttribute, field.StringMap(doc, validNames).Computed(), "env"), leftAlone: addedByFlyctl, skippedAtImport: addedByFlyctl}
+	return sharedMap{attributeSection: at(envAttribute, field.StringMap(doc, validNames).Computed(), "env"), leftAlone: fly.IsFlyctlsVariable, skippedAtImport: fly.IsFlyctlsVariable}
 }
 
 func metadataSection(o owner) sharedMap {

@@ -28,6 +28,8 @@ type section interface {
 	refresh(values Values, live fly.Config)
 	// fromAPI sets all of the section's values from the live config, as an import needs.
 	fromAPI(values Values, live fly.Config)
+	// addParts adds the fields of the section that values set.
+	addParts(parts map[fly.Field]part, values Values)
 }
 
 // attributeSection is a section of one attribute at one place in the JSON.

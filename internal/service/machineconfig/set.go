@@ -108,13 +108,6 @@ func (s *Set) Changed(prior, planned Values) bool {
 	return NeedsNewSecrets(prior, planned)
 }
 
-// Restarts reports whether the plan changes more than metadata, and so needs a new version of the machine.
-func (s *Set) Restarts(prior, planned Values) bool {
-	planned = maps.Clone(planned)
-	planned[metadataAttribute] = prior[metadataAttribute]
-	return s.Changed(prior, planned)
-}
-
 // ImageChanged reports whether the planned image differs from the one that is running.
 func (s *Set) ImageChanged(prior, planned Values) bool {
 	return imageSection{at(ImageAttribute, s.fields[ImageAttribute])}.changed(prior, planned)
@@ -140,46 +133,6 @@ func (s *Set) Apply(live fly.Config, prior, planned Values) {
 		}
 	}
 	s.extra.write(live, prior, planned)
-}
-
-// Enforce edits a live config to match every planned value, whatever the prior state says, because the
-// members of a group can differ from state. It does not modify a config that already matches.
-func (s *Set) Enforce(live fly.Config, prior, planned Values) {
-	managed := maps.Clone(planned)
-	for name, value := range planned {
-		if value.IsNull() {
-			managed[name] = prior[name] // so that it is cleared
-		}
-	}
-	s.Apply(live, s.Refresh(managed, live), planned)
-
-	// For these attributes, only the prior value shows which keys were managed and must now be removed.
-	keyed := maps.Clone(planned)
-	for _, name := range []string{envAttribute, metadataAttribute, extraConfigAttribute} {
-		keyed[name] = prior[name]
-	}
-	s.Apply(live, keyed, planned)
-
-	// A refresh takes a digest without a tag for the tag latest, so it cannot see this change.
-	if was := prior.Image().ValueString(); fly.NamesOnlyDigest(was) && s.ImageChanged(prior, planned) && fly.ImageSatisfies(live.Image(), was) && !planned.Image().IsNull() {
-		live.SetImage(planned.Image().ValueString())
-	}
-}
-
-// EnforceChanges is Enforce for only the attributes that the plan changes. The others
-// keep their live values, even if somebody has changed those since the plan was made.
-func (s *Set) EnforceChanges(live fly.Config, prior, planned Values) {
-	now := s.Refresh(prior, live)
-	prior, planned = maps.Clone(prior), maps.Clone(planned)
-	for _, section := range s.sections() {
-		if section.changed(prior, planned) {
-			continue
-		}
-		for name := range section.fields() {
-			prior[name], planned[name] = now[name], now[name]
-		}
-	}
-	s.Enforce(live, prior, planned)
 }
 
 // Refresh returns the prior values, with the managed attributes updated from the live config.

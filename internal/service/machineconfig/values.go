@@ -81,8 +81,14 @@ func (v Values) AutoDestroy() bool {
 }
 
 // SecretsVersion returns min_secrets_version, or 0.
-func (v Values) SecretsVersion() int64 {
-	return framework.Attribute[types.Int64](v, SecretsVersionAttribute).ValueInt64()
+func (v Values) SecretsVersion() int64 { return v.MinSecretsVersion().ValueInt64() }
+
+// Services returns services.
+func (v Values) Services() types.List { return framework.Attribute[types.List](v, servicesAttribute) }
+
+// MinSecretsVersion returns min_secrets_version.
+func (v Values) MinSecretsVersion() types.Int64 {
+	return framework.Attribute[types.Int64](v, SecretsVersionAttribute)
 }
 
 // HasServices reports whether services is known to have an entry.

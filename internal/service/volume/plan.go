@@ -13,13 +13,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 )
 
 const (
 	maxNameLength    = 30
-	maxSizeGB        = 500
 	maxRetentionDays = 60
 )
 
@@ -38,7 +38,7 @@ func (r *volumeResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 		return
 	}
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
-	checkRange(diags, "size", plan.Size, prior.Size, maxSizeGB)
+	checkRange(diags, "size", plan.Size, prior.Size, fly.MaxVolumeGB)
 	checkRange(diags, "snapshot_retention", plan.SnapshotRetention, prior.SnapshotRetention, maxRetentionDays)
 	if req.State.Raw.IsNull() {
 		r.checkCreate(ctx, req, plan, diags)

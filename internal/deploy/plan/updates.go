@@ -1,0 +1,136 @@
+package plan
+
+import "slices"
+
+func (g *groupPlanner) planUpdates() {
+	revives := g.mustRevive()
+	for _, m := range g.staying {
+		update := g.updateOf(m)
+		needsWork := m.isOutdated() || update.ExtendToGB > 0 || update.Promotes
+		switch {
+		case m.Status == Unreachable, !needsWork && (!m.isDown() || !revives):
+			g.plan.Keep = append(g.plan.Keep, m.Machine)
+			continue
+		case update.Restarts:
+			update.Boot = bootAfterRestart(m.Machine, g.wakes(m))
+		case m.AwaitsHealth, m.Kind == Leaving, m.isDown() && revives, m.Status == Running:
+			update.Boot = Runs
+		}
+		g.plan.Update = append(g.plan.Update, update)
+	}
+	// The newest go first, which are the least likely to be a primary.
+	slices.Reverse(g.plan.Update)
+}
+
+func (g *groupPlanner) updateOf(m member) Update {
+	update := Update{Machine: m.Machine, Change: m.change, Restarts: m.restarts, Reboots: m.reboots, IsTested: g.spec.Strategy != Immediate}
+	update.ExtendToGB = g.extensionOf(m.Volume)
+	// A standby that has taken over is left to run until it must restart anyway, or its predecessor goes.
+	if update.Promotes = m.IsStandby && (m.restarts || len(m.takesOverFrom) > 0); update.Promotes {
+		update.Restarts, update.Replaces = true, m.takesOverFrom
+	}
+	// A metadata write may reset the results of checks, and with them the routing.
+	update.Disrupts = update.Restarts || update.ExtendToGB > 0 || m.shape.HasChecks
+	return update
+}
+
+// mustRevive reports whether the members that are down must be brought back, even if they are up to date.
+func (g *groupPlanner) mustRevive() bool {
+	// They would use up the budget of the others.
+	takesOthersDown := slices.ContainsFunc(g.staying, func(m member) bool {
+		update := g.updateOf(m)
+		return m.CanServe() && update.Disrupts && (m.isOutdated() || update.ExtendToGB > 0)
+	})
+	// They are what is left once others have gone.
+	removesAble := slices.ContainsFunc(g.plan.Remove, Machine.CanServe)
+	// No apply may succeed over a group that has died.
+	hasDied := slices.ContainsFunc(g.staying, func(m member) bool { return m.Status == Dead }) &&
+		!slices.ContainsFunc(g.staying, func(m member) bool { return m.CanServe() || m.Status == Down })
+	return takesOthersDown || removesAble || hasDied
+}
+
+// bootAfterRestart returns whether a machine must run once it has a new version. wakes is set if Fly's proxy could start it then.
+func bootAfterRestart(m Machine, wakes bool) Boot {
+	if m.shouldRun() || m.Status == Asleep && !wakes {
+		return Runs
+	}
+	return StaysStopped
+}
+
+// canProve reports whether a stopped machine may be booted to try a config. That holds if a request would boot it anyway.
+func canProve(m Machine, wakes bool) bool { return wakes && !m.IsCordoned }
+
+// planProof makes sure that a new config boots somewhere before sleeping members get it.
+func (g *groupPlanner) planProof() {
+	if !g.plan.Restarts() {
+		return
+	}
+	if g.spec.Strategy == Canary && !g.progress.HasTestedCanaries {
+		model, _ := g.model()
+		region := g.spec.PrimaryRegion.Value
+		if g.plan.Counts[region] == 0 {
+			region = largestRegion(g.plan.Counts)
+		}
+		g.plan.Canary = new(g.copyOf(model, region))
+	}
+
+	isProved := g.spec.Strategy == Canary ||
+		slices.ContainsFunc(g.plan.Create, func(create Create) bool { return create.Boot == Runs }) ||
+		slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Boot == Runs }) ||
+		slices.ContainsFunc(g.plan.Keep, func(m Machine) bool { return m.Status == Running })
+	if isProved {
+		return
+	}
+	for i, create := range g.plan.Create {
+		if canProve(*create.Predecessor, g.wakes(member{Machine: *create.Predecessor})) {
+			g.plan.Create[i].Boot = Proves
+			return
+		}
+	}
+	for i, update := range g.plan.Update {
+		if update.Restarts && canProve(update.Machine, g.wakes(member{Machine: update.Machine})) {
+			g.plan.Update[i].Boot = Proves
+			return
+		}
+	}
+	g.plan.IsUnproved = true
+}
+
+// planOutage finds out whether there is a time in which a group with services has no member that can serve.
+func (g *groupPlanner) planOutage() {
+	if g.group.Counts.IsUnknown || !slices.ContainsFunc(g.members, func(m member) bool { return m.shape.HasServices }) {
+		return
+	}
+	if total(g.plan.Counts) == 0 {
+		g.plan.Outage = ScaledToZero
+		return
+	}
+	// New members come first and old ones go last. Those that run are updated before those that stay asleep.
+	isCovered := slices.ContainsFunc(g.plan.Keep, Machine.CanServe) || slices.ContainsFunc(g.plan.Remove, Machine.CanServe) ||
+		slices.ContainsFunc(g.plan.Create, func(create Create) bool { return create.Boot != StaysStopped })
+	running, sleeping := 0, 0
+	for _, update := range g.plan.Update {
+		isTakenDown := update.Restarts || update.ExtendToGB > 0 && update.Machine.IsStarted
+		switch able := update.Machine.CanServe(); {
+		case able && !isTakenDown:
+			isCovered = true
+		case able && update.Boot == StaysStopped:
+			sleeping++
+		case able:
+			running++
+		case update.Boot != StaysStopped && g.spec.Strategy != Immediate && g.plan.MaxUnavailable == 1:
+			isCovered = true // It is brought back before any other goes down.
+		}
+	}
+	atOnce := g.plan.MaxUnavailable
+	switch {
+	case g.spec.Strategy == Immediate:
+		atOnce = running + sleeping
+	case g.plan.FirstGoesAlone && running > 0:
+		isCovered = isCovered || slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Boot == Runs && !update.Machine.CanServe() })
+		atOnce = 1
+	}
+	if hasOnePhase := (running > 0) != (sleeping > 0); !isCovered && hasOnePhase && atOnce >= running+sleeping {
+		g.plan.Outage = RestartedTogether
+	}
+}

@@ -1,0 +1,84 @@
+package deployment
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
+)
+
+// Terraform does not tell a provider of ignore_changes: it passes the value in state as if it were configured.
+// So while the machines differ from the file, a refresh adds a note to config. A plan whose config has the note ignores changes.
+const (
+	driftNote = "\n# The machines differ from this file.\n"
+	// JSON has no comments.
+	jsonDriftNote = "\n\t \t\n"
+)
+
+func (m model) driftNote() string {
+	if m.ConfigFormat.ValueString() == string(appconfig.JSON) {
+		return jsonDriftNote
+	}
+	return driftNote
+}
+
+// text returns config as the user wrote it.
+func (m model) text() string { return strings.TrimSuffix(m.Config.ValueString(), m.driftNote()) }
+
+func (m model) hasDriftNote() bool { return m.text() != m.Config.ValueString() }
+
+// ignoresConfig reports whether a plan leaves the machines' config to somebody else.
+func (m model) ignoresConfig(prior model) bool {
+	return !prior.App.IsNull() && m.Config.Equal(prior.Config) && (m.Config.IsNull() || m.hasDriftNote())
+}
+
+// noteDrift adds the note to config, or removes it.
+func (m *model) noteDrift(state fleet.State) {
+	if m.Config.IsNull() {
+		return
+	}
+	applied := state.Record.Applied.Groups
+	hasOtherGroup := false
+	for name, members := range state.Snapshot.ByGroup(defaultGroupOf(state)) {
+		_, wasApplied := applied[name]
+		hasOtherGroup = hasOtherGroup || applied != nil && !wasApplied && !slices.ContainsFunc(members, state.Record.HasUnfinishedChange)
+	}
+	// The machines that an unfinished apply has written no longer tell.
+	mayStillDiffer := m.hasDriftNote() && state.Record.IsUnfinished(state.Snapshot)
+
+	text := m.text()
+	if hasOtherGroup || mayStillDiffer || len(state.Drifted()) > 0 {
+		text += m.driftNote()
+	}
+	m.Config = types.StringValue(text)
+}
+
+// refreshEnv gives each variable of env the value that the members have, if they all have the same.
+func (m *model) refreshEnv(observed deploy.Observed) {
+	members := slices.DeleteFunc(observed.Members(), func(live fly.Machine) bool { return !live.IsReachable() })
+	if len(m.Env.Elements()) == 0 || len(members) == 0 {
+		return
+	}
+	env := m.Env.Elements()
+	for name, prior := range maps.Clone(env) {
+		valueOn := func(live fly.Machine) attr.Value {
+			if live.Config.JSON().Get("env", name) == nil {
+				return types.StringNull()
+			}
+			return types.StringValue(live.Config.JSON().String("env", name))
+		}
+		running := valueOn(members[0])
+		disagree := slices.ContainsFunc(members, func(live fly.Machine) bool { return !valueOn(live).Equal(running) })
+		if !prior.IsNull() && !disagree && !fly.IsFlyctlsVariable(name) {
+			env[name] = running
+		}
+	}
+	m.Env = types.MapValueMust(types.StringType, env)
+}
