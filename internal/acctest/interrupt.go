@@ -1,10 +1,14 @@
 package acctest
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"maps"
+	"os"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +59,56 @@ func (w *InProcess) ApplyUntil(config string, interruption Interruption) bool {
 	return reached.Load()
 }
 
+// paceAfterCtrlC delays each request after Ctrl-C, so that the provider hears of it before it gets much further.
+const paceAfterCtrlC = 200 * time.Millisecond
+
+// CtrlC runs a command, sends the CLI a SIGINT at the first request that at picks, and returns the output.
+// That request still takes effect. It fails the test unless the command is cut short, and it replaces the emulator's faults.
+func (c *CLI) CtrlC(at func(emulator.Request) bool, args ...string) string {
+	e := c.env
+	e.t.Helper()
+	command := c.Command(e.t.Context(), args...)
+	pipe, err := command.StdoutPipe()
+	e.Must(err)
+	command.Stderr = command.Stdout
+
+	started, stopping := make(chan struct{}), make(chan struct{})
+	markStopping := sync.OnceFunc(func() { close(stopping) })
+	var reached atomic.Bool
+	e.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if !reached.Load() && !at(request) {
+			return nil
+		}
+		if reached.CompareAndSwap(false, true) {
+			<-started
+			if err := command.Process.Signal(os.Interrupt); err != nil {
+				e.t.Errorf("sending SIGINT: %v", err)
+				markStopping()
+			}
+		}
+		<-stopping
+		time.Sleep(paceAfterCtrlC)
+		return nil
+	})
+	defer e.Fly.SetFaults(nil)
+	e.Must(command.Start())
+	close(started)
+
+	var output strings.Builder
+	for lines := bufio.NewScanner(pipe); lines.Scan(); {
+		output.WriteString(lines.Text() + "\n")
+		if strings.Contains(lines.Text(), "Stopping operation") {
+			markStopping()
+		}
+	}
+	markStopping()
+	err = command.Wait()
+	if err == nil || !reached.Load() {
+		e.t.Fatalf("%q ended by itself (%v):\n%s", args, err, &output)
+	}
+	return output.String()
+}
+
 // ExpireLeases ends every lease, which saves waiting for those of a dead run.
 func (e *Env) ExpireLeases() {
 	e.t.Helper()
@@ -71,4 +125,93 @@ func (e *Env) Await(what string, holds func() bool) {
 			e.t.Fatalf("timed out waiting for %s", what)
 		}
 	}
+}
+
+// IsWaitForAReleaseCommand reports whether a request waits for the end of a release command that is running.
+func (e *Env) IsWaitForAReleaseCommand(request emulator.Request) bool {
+	return e.awaitedRelease(request) != ""
+}
+
+// awaitedRelease returns the ID of the machine whose running release command a request waits for, if any.
+func (e *Env) awaitedRelease(request emulator.Request) string {
+	if !strings.HasSuffix(request.Path, "/wait") {
+		return ""
+	}
+	for _, command := range e.Fly.Commands(e.App) {
+		if command.IsRelease && command.Ended.IsZero() && strings.Contains(request.Path, command.MachineID) {
+			return command.MachineID
+		}
+	}
+	return ""
+}
+
+// DuringReleaseCommands calls act once for each release command that runs on, such as "sleep 3600", when
+// the provider waits for it. It does so from another goroutine, until the test ends.
+func (e *Env) DuringReleaseCommands(act func(machineID string) error) {
+	var watcher sync.WaitGroup
+	e.t.Cleanup(watcher.Wait)
+	watcher.Go(func() {
+		seen := map[string]bool{"": true}
+		for ; e.t.Context().Err() == nil; time.Sleep(20 * time.Millisecond) {
+			for _, request := range e.Fly.Requests() {
+				isOpen := request.Status == 0
+				if !isOpen {
+					continue
+				}
+				id := e.awaitedRelease(request)
+				if seen[id] {
+					continue
+				}
+				seen[id] = true
+				if err := act(id); err != nil {
+					e.t.Errorf("during the release command of %s: %v", id, err)
+				}
+			}
+		}
+	})
+}
+
+// Succeed ends a machine's command with the exit code 0.
+func (e *Env) Succeed(machineID string) error { return e.Fly.ExitMachine(e.App, machineID, 0) }
+
+// FewestAbleToServe calls work, and returns the fewest machines of a group that could serve at any moment of it.
+func (e *Env) FewestAbleToServe(group string, work func()) int {
+	e.Fly.Settle()
+	first := len(e.Fly.History(e.App))
+	work()
+	able := map[string]bool{}
+	var counts []int
+	for _, event := range e.Fly.History(e.App) {
+		isInGroup := event.Metadata["fly_process_group"] == group || event.Metadata["terraform_group"] == group
+		if isInGroup && event.CanServe && event.Env["RELEASE_COMMAND"] == "" {
+			able[event.MachineID] = true
+		} else {
+			delete(able, event.MachineID)
+		}
+		counts = append(counts, len(able))
+	}
+	return slices.Min(counts[max(first-1, 0):])
+}
+
+// WantDrained fails the test unless a machine took traffic, and then ran on without any for the time of a drain.
+func (e *Env) WantDrained(machineID string) {
+	e.t.Helper()
+	events := slices.DeleteFunc(e.Fly.History(e.App), func(event emulator.MachineEvent) bool { return event.MachineID != machineID })
+	var hasServed bool
+	var leftService time.Time
+	for _, event := range events {
+		switch {
+		case event.Serving:
+			hasServed, leftService = true, time.Time{}
+		case hasServed && leftService.IsZero():
+			leftService = event.Time
+		}
+		if hasServed && event.State != "started" {
+			if drain := event.Time.Sub(leftService); drain < e.Timing.Drain {
+				e.t.Fatalf("%s was stopped %s after its last traffic, want at least %s", event.Name, drain, e.Timing.Drain)
+			}
+			return
+		}
+	}
+	e.t.Fatalf("%s never took traffic, or was never stopped", machineID)
 }
