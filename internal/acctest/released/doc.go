@@ -3,14 +3,20 @@
 //
 // Each folder of testdata holds a configuration (main.tf), the state that an
 // apply of it left (terraform.tfstate), and what the emulator then held
-// (fly.json). Users have such state, so a folder is never edited once released.
+// (fly.json). If it has a before.tf, that was applied first. Users have such
+// state, so a folder is never edited once released.
 //
 // For a new resource or schema version, write main.tf in a new folder and record
 // the rest, with a CLI that keeps resource identities (Terraform 1.12 or later):
 //
 //	TF_ACC=1 go test ./internal/acctest/released -run TestAccRecord -record FOLDER
 //
-// The folders of testdata/killed hold the same three files as they were after
-// kill -9 of a machine group's deploy by the provider at commit 9614317. The next
-// apply must finish each of those deploys.
+// With -provider FILE, an earlier release's binary does the applies.
+//
+// The folders of testdata/killed hold the same files as they were after kill -9
+// of a deploy, and the next apply must finish each of those deploys. To record
+// one, first give it a line in killedDeploys, with the moment of the kill.
+//
+// The provider at commit 876c4e1 wrote the folders whose names begin with
+// "deployment-" or "group-", and that at 9614317 the other killed deploys.
 package released

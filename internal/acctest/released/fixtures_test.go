@@ -8,6 +8,7 @@ import (
 
 const (
 	configName   = "main.tf"
+	beforeName   = "before.tf"
 	stateName    = "terraform.tfstate"
 	snapshotName = "fly.json"
 )

@@ -29,6 +29,8 @@ func (f fixture) open(t *testing.T, env *acctest.Env) *acctest.CLI {
 	var held snapshot
 	env.Must(json.Unmarshal(f.read(t, snapshotName), &held))
 	held.restore(t, env)
+	env.App = held.App.Name
+	env.Fly.Settle()
 
 	cli := f.configure(t, env.CLI())
 	if strings.Contains(string(f.read(t, configName)), archiveName) {
@@ -54,6 +56,7 @@ func TestAccReleasedStateOpensToAnEmptyPlan(t *testing.T) {
 			if output := cli.WantEmptyPlan(); strings.Contains(output, "Warning:") {
 				t.Errorf("the plan warned:\n%s", output)
 			}
+			cli.WantEmptyPlan("-refresh=false")
 			if writes := env.Writes(); len(writes) > 0 {
 				t.Errorf("the plan wrote to the API: %q", writes)
 			}

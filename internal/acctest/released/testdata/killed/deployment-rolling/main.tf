@@ -1,0 +1,33 @@
+resource "fly_app" "this" {
+  name = "killed"
+}
+
+resource "fly_deployment" "this" {
+  app   = fly_app.this.name
+  image = "example/web:v2"
+  scale = { web = { ams = 3 } }
+
+  config = <<-TOML
+    primary_region = "ams"
+
+    [processes]
+    web = "bin/web"
+
+    [deploy]
+    release_command = "bin/migrate"
+
+    [http_service]
+    processes = ["web"]
+    internal_port = 80
+
+    [[http_service.checks]]
+    path = "/"
+    interval = "2s"
+    timeout = "1s"
+
+    [[mounts]]
+    processes = ["web"]
+    source = "data"
+    destination = "/data"
+  TOML
+}
