@@ -1,0 +1,75 @@
+package deployment_test
+
+import (
+	"slices"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+const largeVM = "[[vm]]\nsize = \"performance-2x\"\nmemory = \"8gb\"\n"
+
+func TestAccRevertAfterCtrlCTakesBackANewSize(t *testing.T) {
+	s, cli := startCLI(t)
+	cli.Configure(deployment(webFile, v1)).Apply()
+	cli.Configure(deployment(webFile+largeVM, v1)).CtrlC(isMachineUpdate, "apply", "-auto-approve")
+	acctest.WantEqual(t, "memory after Ctrl-C", s.memories(), []int{256, 8192})
+
+	cli.Configure(deployment(webFile, v1)).Apply()
+	acctest.WantEqual(t, "memory", s.memories(), []int{256, 256})
+	s.wantAbleToServe(2, v1)
+}
+
+func TestRevertAfterAKillTakesBackANewSize(t *testing.T) {
+	s := start(t)
+	s.tf.Must(deployment(webFile, v1))
+	var updates atomic.Int64
+	isSecondUpdate := func(request emulator.Request) bool { return isMachineUpdate(request) && updates.Add(1) == 2 }
+	s.tf.ApplyUntil(deployment(webFile+largeVM, v1), acctest.Interruption{Killed: true, At: isSecondUpdate})
+	s.ExpireLeases()
+	acctest.WantEqual(t, "memory after the kill", s.memories(), []int{256, 8192})
+
+	s.tf.Must(deployment(webFile, v1))
+	acctest.WantEqual(t, "memory", s.memories(), []int{256, 256})
+	s.wantAbleToServe(2, v1)
+}
+
+// breakAtUpdate makes an image crash from the nth update of one of these machines on.
+func (s *site) breakAtUpdate(image string, n int64, machines []emulator.Machine) {
+	var updates atomic.Int64
+	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		isOfOne := slices.ContainsFunc(machines, func(machine emulator.Machine) bool { return isUpdateOf(machine)(request) })
+		if isOfOne && updates.Add(1) == n {
+			s.Fly.BreakImage(image, crashing)
+		}
+		return nil
+	})
+}
+
+func TestAccGroupIsRolledBackThoughAnotherCannotBe(t *testing.T) {
+	s, cli := startCLI(t)
+	const file = workerFile + httpService + "processes = [\"app\"]\n" + httpCheck +
+		"[processes]\napp = \"bin/web\"\nworker = \"bin/worker\"\n"
+	const scale = "scale = { app = { ams = 3 }, worker = { ams = 1 } }"
+	cli.Configure(deployment(file, v1, scale, "ha = false")).Apply()
+	worker := acctest.Only(t, s.members("worker"))
+	s.setImage(worker, crashing)
+	s.Must(s.Fly.ExitMachine(s.App, worker.ID, 1))
+
+	s.breakAtUpdate(v2, 3, s.members("app"))
+	cli.Configure(deployment(file, v2, scale, "ha = false")).MustFail("apply", "-auto-approve")
+	s.wantAbleToServe(3, v1)
+}
+
+func TestRollbackDrainsTheNewMachinesThatTookTraffic(t *testing.T) {
+	s := start(t)
+	s.Timing.Drain = 300 * time.Millisecond
+	s.tf.Must(deployment(webFile, v1, inAms(2)))
+	s.breakAtUpdate(v2, 2, s.members("app"))
+	s.tf.MustFail(deployment(webFile, v2, inAms(3)), "rolled back")
+	s.wantAbleToServe(2, v1)
+	s.WantDrained(s.Fly.AllMachines(s.App)[2].ID)
+}
