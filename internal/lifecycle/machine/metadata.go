@@ -32,6 +32,8 @@ const (
 	SecretsVersionKey = "terraform_secrets_version" //nolint:gosec // G101: this is a key's name, not a credential.
 	// UndoKey holds, as JSON, what a revert needs to know of the apply that wrote the machine.
 	UndoKey = "terraform_undo"
+	// AddedFieldsKey holds, as a JSON list, the fields that a fly_machine's last update set for the first time.
+	AddedFieldsKey = "terraform_added_fields"
 	// RestartOwedKey is set on a machine whose volume is being extended, until it has restarted or Fly says that it need not.
 	RestartOwedKey = "terraform_restart_owed"
 )
@@ -43,7 +45,7 @@ func IsOwnMetadata(key string) bool {
 
 // versionKeys returns the keys that say something of one machine's own history.
 func versionKeys() []string {
-	return []string{CreateIDKey, RoleKey, ReplacesKey, ReleaseCommandKey, FleetKey, SecretsVersionKey, UndoKey, RestartOwedKey}
+	return []string{CreateIDKey, RoleKey, ReplacesKey, ReleaseCommandKey, FleetKey, SecretsVersionKey, UndoKey, AddedFieldsKey, RestartOwedKey}
 }
 
 // ForgetHistory removes from a copy of a machine's config what the provider has recorded of that machine.
@@ -154,12 +156,11 @@ func (t *tracker) removeMetadata(ctx context.Context, key string) error {
 func (t *tracker) writeMetadata(ctx context.Context, config fly.Config) (differed bool, err error) {
 	have, want := t.machine.Config.Metadata(), config.Metadata()
 	keys := slices.Concat(slices.Sorted(maps.Keys(want)), slices.Sorted(maps.Keys(have)))
-	keys = slices.DeleteFunc(keys, func(key string) bool { return key == UndoKey })
-	// If the run is killed, the note must cover every change that is there. So it grows first, and shrinks last.
-	if len(want[UndoKey]) > len(have[UndoKey]) {
-		keys = slices.Insert(keys, 0, UndoKey)
-	}
-	for _, key := range append(keys, UndoKey) {
+	notes := []string{UndoKey, AddedFieldsKey}
+	keys = slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(notes, key) })
+	// If the run is killed, a note must cover every change that is there. So it grows first, and shrinks last.
+	growing := slices.DeleteFunc(slices.Clone(notes), func(key string) bool { return len(want[key]) <= len(have[key]) })
+	for _, key := range slices.Concat(growing, keys, notes) {
 		value, isWanted := want[key]
 		switch old, exists := t.machine.Config.Metadata()[key]; {
 		case isWanted && (!exists || old != value):

@@ -68,6 +68,7 @@ func refreshed(state model, values machineconfig.Values, private privateState, m
 	private.noteMount(machine.Config)
 	private.AwaitingHealth = private.AwaitingHealth && !isHealthy(machine) || lifecycle.IsAwaitingHealthAlone(machine)
 	state.computed = computedFromAPI(machine)
+	values, private.Managed = layout().WithAddedFields(values, private.Managed, machine.Config)
 	return state, layout().Refresh(values, machine.Config), private
 }
 

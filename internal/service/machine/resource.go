@@ -167,6 +167,7 @@ func (r *machineResource) update(ctx context.Context, c change) (deploy.MachineR
 	defer run.Unlock(ctx)
 	config := run.Machine().PinnedConfig()
 	layout().Apply(config, c.priorValues, c.planValues)
+	layout().NoteAddedFields(config, c.priorValues, c.planValues)
 	return run.Update(ctx, deploy.MachineSpec{
 		Config: config, State: c.plan.desiredState(), WaitFor: c.plan.waitFor(), AwaitingHealth: c.private.AwaitingHealth,
 		Reboot: machineconfig.NeedsNewSecrets(c.priorValues, c.planValues), MinSecretsVersion: c.planValues.SecretsVersion(),
