@@ -110,7 +110,10 @@ func takeSnapshot(env *acctest.Env) (p snapshot) {
 	for _, app := range env.Fly.Apps() {
 		add("app in %s on %s with secrets %v", app.Org, app.Network, env.Fly.Secrets(app.Name))
 		for _, m := range env.Fly.Machines(app.Name) {
-			delete(m.Metadata, lifecycle.CreateIDKey)
+			// These have random values, or count writes that a fault may have repeated.
+			for _, key := range []string{lifecycle.CreateIDKey, lifecycle.FleetKey, lifecycle.UndoKey, lifecycle.ReplacesKey, lifecycle.SecretsVersionKey} {
+				delete(m.Metadata, key)
+			}
 			delete(m.Metadata, fly.ReleaseIDKey)
 			add("machine %s %s in %s, cordoned %t, mounts %t, env %v, metadata %v, secrets %v",
 				m.ImageDigest, m.State, m.Region, m.Cordoned, m.VolumeID != "", m.Env, m.Metadata, m.Secrets)

@@ -114,6 +114,10 @@ func (c change) completed(result outcome) model {
 	framework.SetIfUnknown(&m.ImageDigest, now.ImageDigest)
 	framework.SetIfUnknown(&m.ReleaseVersion, now.ReleaseVersion)
 	framework.SetIfUnknown(&m.ChangeSummary, fleet.SummaryOf(result.Result))
+	if result.Outcome != deploy.Deployed {
+		m.ProcessGroups, m.VolumeIDs = now.ProcessGroups, now.VolumeIDs
+		return m
+	}
 
 	groups := map[string]attr.Value{}
 	for name := range m.ProcessGroups.Elements() {

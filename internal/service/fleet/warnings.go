@@ -54,7 +54,7 @@ func (c Change) warnOfMost(diags *diag.Diagnostics) {
 }
 
 func (c Change) explainRestart(terms Terms, group plan.GroupPlan) string {
-	text := "The plan restarts every machine of " + terms.Group(group.Name) + " that can serve at the same time, so none serves for a moment. "
+	text := "In " + terms.Group(group.Name) + ", the plan restarts every member that can serve, all at the same time, so none serves for a moment. "
 	if c.HasUnknowns && c.least().Group(group.Name).Outage == plan.NoOutage {
 		text += "The only cause is a value that is not known until apply, and nothing restarts if it turns out to be the same. "
 	}
