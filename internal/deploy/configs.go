@@ -58,7 +58,8 @@ func (r *run) updatedConfig(group string, live fly.Machine, update plan.Update) 
 
 // createdConfig returns the config of a new member or canary, without its role.
 func (r *run) createdConfig(create plan.Create, name string) fly.Config {
-	config, note := fly.Config(nil), undoNote{Since: r.Record.Generation}
+	var config fly.Config
+	note := undoNote{Since: r.Record.Generation}
 	if create.Source != nil {
 		config, note = r.edited(create.Group, r.seen(create.Source.ID), create.Change)
 	} else {

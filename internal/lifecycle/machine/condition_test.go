@@ -16,7 +16,7 @@ func TestConditionOf(t *testing.T) {
 		awaiting = `"metadata": {"terraform_group_role": "unproven"}`
 		checked  = `"checks": {"up": {"type": "tcp", "port": 80}}`
 		service  = `"services": [{"internal_port": 80}]`
-		wakes    = `"services": [{"internal_port": 80, "autostart": true}]`
+		wakes    = `"services": [{"internal_port": 80, "autostart": true, "ports": [{"port": 80}]}]`
 		reported = `"checks": [{"name": "up", "status": "passing"}]`
 	)
 	now := time.UnixMilli(1_000_000)

@@ -29,7 +29,7 @@ const (
 	// FleetKey identifies the group or deployment that wrote the machine, and tells it from one that replaces that resource.
 	FleetKey = "terraform_fleet"
 	// SecretsVersionKey holds the min_secrets_version with which a fleet's member got its version.
-	SecretsVersionKey = "terraform_secrets_version" //nolint:gosec // G101: this is a key's name, not a credential.
+	SecretsVersionKey = "terraform_secrets_version"
 	// UndoKey holds, as JSON, what a revert needs to know of the apply that wrote the machine.
 	UndoKey = "terraform_undo"
 	// AddedFieldsKey holds, as a JSON list, the fields that a fly_machine's last update set for the first time.
