@@ -71,6 +71,8 @@ func (c planCase) addMachine(snapshot *Snapshot, words []string) {
 			m.Region = trait
 		case "v2":
 			shape.Image = fly.RunningImage{Reference: v2, Digest: "sha256:" + strings.Repeat("2", 64)}
+		case "edited":
+			shape.Fields = fly.Fingerprint{"env": "2"}
 		case "worker":
 			m.Group = trait
 		case "standby":
@@ -165,6 +167,9 @@ func runCases(t *testing.T, cases map[string]planCase) {
 }
 
 func lines(machines ...string) []string { return machines }
+
+// atApply plans again, as the apply does, within what the first plan showed.
+func atApply(input *Input) { input.Shown = new(New(*input)) }
 
 func with(strategy Strategy) func(*Input) {
 	return func(input *Input) { input.Spec.Strategy = strategy }

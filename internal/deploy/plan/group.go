@@ -15,6 +15,8 @@ type groupPlanner struct {
 	plan  GroupPlan
 	// shownFields holds the fields that the shown plan writes.
 	shownFields map[fly.Field]bool
+	// shownToGo holds the machines that the shown plan removes. It writes nothing to them, so what they lack no longer shows.
+	shownToGo map[string]bool
 
 	// members and standbys are oldest first, and staying holds the members that keep their place.
 	members, standbys, staying []member
@@ -33,6 +35,7 @@ func (p *planner) newGroupPlanner(group Group) *groupPlanner {
 	if p.shown != nil {
 		shown := p.shown.Group(group.Name)
 		g.shownFields = setOf(shown.WrittenFields(), func(field fly.Field) fly.Field { return field })
+		g.shownToGo = setOf(shown.Remove, func(m Machine) string { return m.ID })
 		g.plan.MaxUnavailable = max(1, min(g.plan.MaxUnavailable, shown.MaxUnavailable))
 	}
 	members, standbys := splitStandbys(machines)
@@ -104,14 +107,17 @@ func (g *groupPlanner) fillPlaces() {
 	lineages := lineagesOf(g.members, member.machine)
 	for _, lineage := range lineages {
 		slices.SortStableFunc(lineage, byFlaws(func(m member) []bool {
-			return []bool{m.Status == Unreachable, m.restarts, m.needsSuccessor, m.Kind == Leaving, m.isDown(), m.isAdded}
+			return []bool{m.Status == Unreachable, g.shownToGo[m.ID], m.restarts, m.needsSuccessor, m.Kind == Leaving, m.isDown(), m.isAdded}
 		}))
 	}
 	slices.SortStableFunc(lineages, byFlaws(func(lineage []member) []bool {
 		best := lineage[0]
 		isAdded := !slices.ContainsFunc(lineage, func(m member) bool { return !m.isAdded }) && len(best.Replaces) == 0
 		isLeaving := !slices.ContainsFunc(lineage, func(m member) bool { return m.Kind != Leaving })
-		return []bool{best.Status == Unreachable, isLeaving, isAdded, best.isDown(), !best.CanServe(), !best.IsStarted, best.isOutdated()}
+		return []bool{
+			best.Status == Unreachable, isLeaving, isAdded, best.isDown(), !best.CanServe(),
+			g.shownToGo[best.ID], !best.IsStarted, best.isOutdated(),
+		}
 	}))
 
 	free := maps.Clone(g.plan.Counts)

@@ -26,6 +26,9 @@ func TestMembers(t *testing.T) {
 		"and is replaced by one":                         {machines: lines("a unreachable"), image: v2, ams: 1, want: "add ams; remove a"},
 		"one that has a successor goes, and no other":    {machines: lines("a", "b v2 successor", "c v2 stopped"), image: v2, ams: 2, want: "remove a"},
 		"after a revert the successor goes":              {machines: lines("a", "b v2 successor added"), ams: 1, want: "remove b"},
+
+		"the apply keeps the successor that the plan kept": {machines: lines("a edited", "b successor added"), ams: 1, edit: atApply, want: "remove a"},
+		"and scales down by the member that it showed":     {machines: lines("a edited", "b"), ams: 1, edit: atApply, want: "remove a"},
 	})
 }
 
