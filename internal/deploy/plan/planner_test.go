@@ -94,10 +94,17 @@ func TestReleaseCommand(t *testing.T) {
 		"it runs for a new image, in the largest region": {
 			machines: lines("a iad"), image: v2, iad: 1, edit: release, want: "release iad; update a",
 		},
-		"but not for scaling":                   {machines: lines("a"), ams: 2, edit: release, want: "add ams"},
-		"or to restore the image":               {machines: lines("a v2"), ams: 1, edit: release, want: "update a"},
-		"an image from elsewhere is no proof":   {machines: lines("a", "b v2"), image: v2, ams: 2, edit: release, want: "release ams; update a"},
-		"a member with the key is":              {machines: lines("a", "b v2"), image: v2, ams: 2, edit: marked(""), want: "update a"},
+		"but not for scaling":                 {machines: lines("a"), ams: 2, edit: release, want: "add ams"},
+		"or to restore the image":             {machines: lines("a v2"), ams: 1, edit: release, want: "update a"},
+		"an image from elsewhere is no proof": {machines: lines("a", "b v2"), image: v2, ams: 2, edit: release, want: "release ams; update a"},
+		"a member with the key is":            {machines: lines("a", "b v2"), image: v2, ams: 2, edit: marked(""), want: "update a"},
+		"also once the tag has been pinned": {
+			machines: lines("a", "b v2"), image: v2, ams: 2, want: "update a",
+			edit: func(input *Input) {
+				marked("")(input)
+				input.Spec.Image.Value += "@sha256:" + strings.Repeat("2", 64)
+			},
+		},
 		"so is a command that has succeeded":    {machines: lines("a", "r v2 release"), image: v2, ams: 1, edit: marked(CommandSucceeded), want: "update a; clear last r"},
 		"one that has failed is run again":      {machines: lines("a", "r v2 release"), image: v2, ams: 1, edit: marked(CommandFailed), want: "clear r; release ams; update a"},
 		"one that still runs is not thrown out": {machines: lines("a", "r v2 release"), image: v2, ams: 1, edit: marked(CommandRunning), want: "release ams; update a"},

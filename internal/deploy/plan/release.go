@@ -3,6 +3,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -46,8 +47,12 @@ func (p *planner) planRelease() {
 // belongsToRelease reports whether a machine was written for the release that is due.
 func (p *planner) belongsToRelease(m Machine) bool {
 	// Earlier versions put no key on a group's release machine.
-	isUnmarkedCommand := m.Kind == ReleaseCommand && m.ReleaseKey == "" && p.image.isIn(p.snapshot.Shapes[m.Shape].Image)
-	return p.plan.ReleaseKey != "" && (m.ReleaseKey == p.plan.ReleaseKey || isUnmarkedCommand)
+	hasImage := p.image.isIn(p.snapshot.Shapes[m.Shape].Image)
+	isUnmarkedCommand := m.Kind == ReleaseCommand && m.ReleaseKey == "" && hasImage
+	// State that was read from the machines of an unfinished create has the image as that pinned it.
+	unpinned, _, isPinned := strings.Cut(p.spec.Image.Value, "@")
+	hasKeyOfTag := isPinned && hasImage && m.ReleaseKey == p.releaseKeyFor(unpinned)
+	return p.plan.ReleaseKey != "" && (m.ReleaseKey == p.plan.ReleaseKey || isUnmarkedCommand || hasKeyOfTag)
 }
 
 // isNewRelease reports whether the Spec has an image, a config or a command that no apply has had. Scaling,
@@ -79,6 +84,10 @@ func (p *planner) releaseKey() string {
 	if image == "" && !p.spec.Image.IsUnknown {
 		image = p.record.Image.Reference
 	}
+	return p.releaseKeyFor(image)
+}
+
+func (p *planner) releaseKeyFor(image string) string {
 	if p.spec.Release.OnlyForNewImage {
 		return fly.Hash([]string{image, p.spec.Release.Command})
 	}
