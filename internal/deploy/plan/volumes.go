@@ -153,6 +153,18 @@ func (g *groupPlanner) chooseSlots(slots []Slot, holders map[string]member, isRe
 		}
 	}
 	// A slot that Fly has moved counts where it was, until the configuration counts it where it is.
+	spare := maps.Clone(free)
+	for _, slot := range order {
+		if !slot.IsIdle {
+			spare[slot.Region]--
+		}
+	}
+	for _, slot := range order {
+		if region := holders[slot.Volume].Region; region != slot.Region && !slot.IsIdle && spare[region] > 0 {
+			spare[region]--
+			take(slot, region)
+		}
+	}
 	for _, isIdle := range []bool{false, true} {
 		for _, slot := range order {
 			if isReordered || slot.IsIdle == isIdle {

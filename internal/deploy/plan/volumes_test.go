@@ -65,6 +65,13 @@ func TestVolumes(t *testing.T) {
 			},
 		},
 	}
+	cases["a moved slot that is counted where it is makes room where it was"] = planCase{
+		machines: lines("a iad"), free: lines("vol_x"), ams: 1, iad: 1, want: "add ams vol_x",
+		edit: func(input *Input) {
+			recorded("vol_a")(input)
+			named("vol_a", "vol_x")(input)
+		},
+	}
 	for name, c := range cases {
 		c.mounts = true
 		cases[name] = c
