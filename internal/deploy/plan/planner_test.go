@@ -63,7 +63,11 @@ func TestOutages(t *testing.T) {
 		"the other is stopped":        {machines: lines("a", "b stopped"), wakes: true, image: v2, ams: 2, want: "update b (stopped); update a; outage"},
 		"both at once":                {machines: two, wakes: true, image: v2, ams: 2, edit: twoAtOnce(false), want: "update b; update a; outage"},
 		"unless the first goes alone": {machines: two, wakes: true, image: v2, ams: 2, edit: twoAtOnce(true), want: "update b; update a"},
-		"scaling to none":             {machines: lines("a"), wakes: true, want: "remove a; outage"},
+		"only a stopped one remains":  {machines: lines("a", "b iad stopped"), wakes: true, iad: 1, want: "remove a; outage"},
+		"one is brought back before the sleeper": {
+			machines: lines("a asleep", "b v2 unproven"), wakes: true, image: v2, ams: 2, edit: twoAtOnce(false), want: "update b; update a (stopped)",
+		},
+		"scaling to none": {machines: lines("a"), wakes: true, want: "remove a; outage"},
 	})
 }
 

@@ -102,6 +102,7 @@ const (
 	NoOutage Outage = iota
 	ScaledToZero
 	RestartedTogether
+	OnlyStoppedRemain
 )
 
 // Boot says whether a machine runs after its step.

@@ -96,6 +96,13 @@ func (g *groupPlanner) planProof() {
 	g.plan.IsUnproved = true
 }
 
+// removesLastAble reports whether members that can serve go, and all that remain are stopped on purpose or unreachable.
+func (g *groupPlanner) removesLastAble() bool {
+	return slices.ContainsFunc(g.plan.Remove, Machine.CanServe) && !slices.ContainsFunc(g.staying, func(m member) bool { return m.CanServe() }) &&
+		!slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Boot != StaysStopped }) &&
+		!slices.ContainsFunc(g.plan.Create, func(create Create) bool { return create.Boot != StaysStopped || create.Predecessor.CanServe() })
+}
+
 // planOutage finds out whether there is a time in which a group with services has no member that can serve.
 func (g *groupPlanner) planOutage() {
 	if g.group.Counts.IsUnknown || !slices.ContainsFunc(g.members, func(m member) bool { return m.shape.HasServices }) {
@@ -103,6 +110,10 @@ func (g *groupPlanner) planOutage() {
 	}
 	if total(g.plan.Counts) == 0 {
 		g.plan.Outage = ScaledToZero
+		return
+	}
+	if g.removesLastAble() {
+		g.plan.Outage = OnlyStoppedRemain
 		return
 	}
 	// New members come first and old ones go last. Those that run are updated before those that stay asleep.
@@ -122,6 +133,8 @@ func (g *groupPlanner) planOutage() {
 			isCovered = true // It is brought back before any other goes down.
 		}
 	}
+	bootsOne := slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Boot != StaysStopped })
+	isCovered = isCovered || running == 0 && bootsOne
 	atOnce := g.plan.MaxUnavailable
 	switch {
 	case g.spec.Strategy == Immediate:

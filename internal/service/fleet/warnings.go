@@ -34,6 +34,9 @@ func (c Change) Warn(terms Terms, summary types.String, diags *diag.Diagnostics)
 			diags.AddWarning(terms.Outage, fmt.Sprintf("The plan scales %s from %s to none.", terms.Group(group.Name), fly.Count(group.Destroyed(), "machine")))
 		case plan.RestartedTogether:
 			diags.AddWarning(terms.Outage, c.explainRestart(terms, group))
+		case plan.OnlyStoppedRemain:
+			diags.AddWarning(terms.Outage, fmt.Sprintf("In %s, the plan destroys every member that can serve. Those that remain are stopped or unreachable. "+
+				"To keep serving, start one of them first.", terms.Group(group.Name)))
 		case plan.NoOutage:
 		}
 		freed = append(freed, group.Remove...)
