@@ -39,7 +39,7 @@ func (p Plan) Summary() string {
 	line.addMembers("changes the metadata of %s without a restart", t.relabeled)
 	line.addMembers("brings back %s", t.revived)
 	line.addCount("updates %s", t.updatedStandbys, "standby")
-	line.addCount("extends %s", t.extended, "volume")
+	line.addCount("extends %s"+t.restartsForSpace(), t.extended, "volume")
 	line.addCount("changes the backups of %s", t.backups, "volume")
 	line.addMembers("destroys %s", t.destroyed)
 	line.addCount("removes %s", t.removedStandbys, "standby")
@@ -54,6 +54,8 @@ type totals struct {
 	canaries, created, replaced, restarted, relabeled, revived, destroyed int
 	addedStandbys, updatedStandbys, removedStandbys                       int
 	emptyVolumes, extended, backups                                       int
+	// mayRestart counts the running members that restart only if Fly asks for that when it extends their volume.
+	mayRestart int
 	// restartingGroups counts the groups with restarts, and gradualGroups those of them that keep some members up.
 	restartingGroups, gradualGroups int
 	// fewestAtOnce and mostAtOnce are the range of how many members of one group restart together.
@@ -79,6 +81,9 @@ func (t *totals) add(g GroupPlan, strategy Strategy) {
 
 	restarted := 0
 	for _, update := range g.Update {
+		if update.ExtendToGB > 0 && update.Machine.IsStarted && !update.Restarts {
+			t.mayRestart++
+		}
 		switch {
 		case update.Restarts:
 			restarted++
@@ -112,6 +117,13 @@ func (t *totals) addRestarts(restarted int, g GroupPlan, strategy Strategy) {
 	t.restartingGroups++
 	t.fewestAtOnce = min(cmp.Or(t.fewestAtOnce, atOnce), atOnce)
 	t.mostAtOnce = max(t.mostAtOnce, atOnce)
+}
+
+func (t totals) restartsForSpace() string {
+	if t.mayRestart == 0 {
+		return ""
+	}
+	return ", which may restart " + fly.Count(t.mayRestart, "machine")
 }
 
 func (t totals) pace() string {

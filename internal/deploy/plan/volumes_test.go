@@ -96,3 +96,11 @@ func TestReplacementMustFindTheSameVolumesAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestSummaryWarnsThatALargerVolumeMayNeedARestart(t *testing.T) {
+	input := planCase{machines: lines("a", "b stopped"), ams: 2, mounts: true}.input()
+	input.Spec.Groups[0].Mount.MinSizeGB = 5
+	if got, want := New(input).Summary(), "Extends 2 volumes, which may restart 1 machine"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
