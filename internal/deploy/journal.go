@@ -27,6 +27,8 @@ type journal struct {
 	changedVolumes map[string][]func(*fly.Volume)
 	// fullHosts counts, by group, the new volumes whose host had no room for a machine.
 	fullHosts map[string]int
+	// deletedVolumes holds their IDs. Fly's list may go on showing them for a while.
+	deletedVolumes []string
 
 	learnt      plan.Progress
 	isSurprised bool
@@ -113,6 +115,7 @@ func (j *journal) recordFullHost(group, volume string) (times int) {
 			j.fullHosts = map[string]int{}
 		}
 		j.volumes = slices.DeleteFunc(j.volumes, func(made madeVolume) bool { return made.ID == volume })
+		j.deletedVolumes = append(j.deletedVolumes, volume)
 		j.fullHosts[group]++
 		times, j.isSurprised = j.fullHosts[group], true
 	})

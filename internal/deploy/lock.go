@@ -113,6 +113,8 @@ func (r *run) observe(ctx context.Context, gone map[string]bool) error {
 	})
 	if err == nil {
 		observed.Machines = slices.DeleteFunc(observed.Machines, func(live fly.Machine) bool { return gone[live.ID] })
+		deleted := read(&r.journal, &r.journal.deletedVolumes)
+		observed.Volumes = slices.DeleteFunc(observed.Volumes, func(volume fly.Volume) bool { return slices.Contains(deleted, volume.ID) })
 		r.setObserved(observed)
 	}
 	return err

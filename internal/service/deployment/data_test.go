@@ -207,6 +207,15 @@ func TestUnusedVolumeOnAFullHostIsReplaced(t *testing.T) {
 	acctest.WantEqual(t, "the volume that is left", acctest.Only(t, s.Fly.Volumes(s.App)).ID, s.OnlyMachine().VolumeID)
 }
 
+func TestVolumeThatWasGivenUpIsNotTakenFromAStaleList(t *testing.T) {
+	bothAnswers(t, func(s *site) {
+		s.tf.Must(deployment(storeFile, v1, inAms(1)))
+		s.Fly.FillHostsOfNextVolumes(1)
+		s.tf.Must(deployment(storeFile, v1, inAms(2)))
+		s.wantAbleToServe(2, v1)
+	})
+}
+
 func TestUsedVolumeOnAFullHostIsKept(t *testing.T) {
 	s := start(t)
 	s.tf.Must(deployment(storeFile, v1, inAms(1)))
