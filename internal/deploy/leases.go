@@ -30,7 +30,9 @@ func newLeases() *leases {
 
 // isLeasedOnlyInTurn reports whether a lease could keep Fly's proxy from starting a machine for a request.
 func isLeasedOnlyInTurn(live fly.Machine) bool {
-	return live.Config.WakesOnRequest() && machine.RoleOf(live) == machine.RoleNone
+	// A destroy that was cut off leaves members that are marked as leaving, and that the proxy still wakes.
+	role := machine.RoleOf(live)
+	return live.Config.WakesOnRequest() && (role == machine.RoleNone || role == machine.RoleLeaving && !live.Cordoned)
 }
 
 // see replaces what is known of the fleet. No step may be under way.

@@ -56,7 +56,7 @@ func (r *run) updateStandbys(ctx context.Context, group plan.GroupPlan) error {
 // update carries out one update. If the member's host refuses it, and no volume ties it there, the planner is asked again.
 func (r *run) update(ctx context.Context, group string, update plan.Update, admitted admission) (err error) {
 	id := update.Machine.ID
-	onlyRelabels := !update.Restarts && update.ExtendToGB == 0 && update.Machine.CanServe()
+	onlyRelabels := !update.Restarts && update.ExtendToGB == 0 && update.Machine.CanServe() && update.Machine.Kind == plan.Member
 	if onlyRelabels && isLeasedOnlyInTurn(r.seen(id)) && !r.leases.holds(id) {
 		err = r.relabel(ctx, group, update)
 	} else {

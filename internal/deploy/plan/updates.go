@@ -30,7 +30,8 @@ func (g *groupPlanner) updateOf(m member) Update {
 		update.Restarts, update.Replaces = true, m.takesOverFrom
 	}
 	// A metadata write may reset the results of checks, and with them the routing.
-	update.Disrupts = update.Restarts || update.ExtendToGB > 0 || m.shape.HasChecks
+	// A sleeper that was leaving is leased while it boots.
+	update.Disrupts = update.Restarts || update.ExtendToGB > 0 || m.shape.HasChecks || m.Kind == Leaving && m.Status == Asleep
 	return update
 }
 

@@ -2,6 +2,7 @@ package deployment_test
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -47,6 +48,20 @@ func TestAccApplyAfterAnInterruptedDestroyServesAgain(t *testing.T) {
 
 	cli.Apply()
 	s.wantAbleToServe(2, v1)
+}
+
+func TestSleepersThatADestroyHasStoppedAreBroughtBackInTurn(t *testing.T) {
+	s := start(t)
+	config := deployment(sleepyFile, v1, inAms(3))
+	s.tf.Must(config)
+	s.putAllToSleep()
+	for _, member := range s.members("app") {
+		s.Change(http.MethodPost, "/apps/$APP/machines/"+member.ID+"/metadata/terraform_group_role", `{"value":"leaving"}`)
+	}
+	if fewest := s.FewestAbleToServe("app", func() { s.tf.Must(config) }); fewest < 2 {
+		t.Errorf("for a time, only %d of 3 could serve", fewest)
+	}
+	s.wantAbleToServe(3, v1)
 }
 
 func TestAccDestroyOfADeposedDeploymentLeavesItsSuccessorsMachines(t *testing.T) {
