@@ -25,7 +25,7 @@ func newChange(prior, planned object, private privateState) change {
 	state := private.Fleet.Respelled(c.edit.Respelled())
 	command := framework.ToStrings(planned.ReleaseCommand)
 	c.Change = fleet.NewChange(state, plan.Spec{
-		Groups: []plan.Group{c.group()}, DefaultGroup: planned.Name.ValueString(), Strategy: planned.strategy(),
+		Groups: []plan.Group{c.group(state.Record.IsImported())}, DefaultGroup: planned.Name.ValueString(), Strategy: planned.strategy(),
 		Image:          fleet.WantedImage(prior.values.Image(), planned.values.Image()),
 		PrimaryRegion:  c.primaryRegion(state.Snapshot),
 		Release:        plan.Release{Command: fly.Hash(command), HasCommand: len(command) > 0, OnlyForNewImage: true},
@@ -36,10 +36,15 @@ func newChange(prior, planned object, private privateState) change {
 	return c
 }
 
-func (c change) group() plan.Group {
+// group describes the group. An import puts all that the members have into state, and what the configuration then omits is left alone.
+func (c change) group(isImported bool) plan.Group {
 	prior, planned := c.prior.values, c.planned.values
+	cleared := c.edit.Cleared()
+	if isImported {
+		prior, cleared = planned, nil
+	}
 	group := plan.Group{
-		Name: c.planned.Name.ValueString(), Fields: c.edit.Enforced(), Cleared: c.edit.Cleared(),
+		Name: c.planned.Name.ValueString(), Fields: c.edit.Enforced(), Cleared: cleared,
 		Counts: plan.Known(c.planned.counts()), MaxUnavailable: float64(max(1, c.planned.MaxUnavailable.ValueInt64())),
 	}
 	if !framework.IsWhollyKnown(c.planned.Regions) {

@@ -204,6 +204,19 @@ func TestImportGivesAnEmptyPlan(t *testing.T) {
 	})
 }
 
+func TestImportLeavesAloneWhatTheConfigurationOmits(t *testing.T) {
+	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
+		s := newSite(t, options)
+		const image = "registry.fly.io/web:v1"
+		before := s.start(web(image, "ams = 2", `cmd = ["serve"]`, service))
+
+		fresh := s.InProcess()
+		fresh.MustImport(address, "$APP,web")
+		fresh.Must(web(image, "ams = 2"))
+		acctest.WantEqual(t, "the members", s.machines(), before)
+	})
+}
+
 func TestPinningTheRunningDigestRebootsNothing(t *testing.T) {
 	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
 		s := newSite(t, options)
