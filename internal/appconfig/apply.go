@@ -58,7 +58,7 @@ func (g Group) NewConfig(omitted fly.Config, image string) fly.Config {
 func Omitted(live fly.Config) fly.Config {
 	config := live.Clone()
 	delete(config, "image")
-	for field := range rebuiltFields() {
+	for field := range RebuiltFields() {
 		config.JSON().Set(nil, pathOf(field)...)
 	}
 	return config

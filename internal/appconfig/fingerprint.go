@@ -20,7 +20,7 @@ const (
 
 // Fingerprint returns the fields that the file enforces: those that it sets, and those that a deploy clears if it does not.
 func (g Group) Fingerprint(image string) fly.Fingerprint {
-	enforced := rebuiltFields()
+	enforced := RebuiltFields()
 	maps.Copy(enforced, FingerprintOf(g.withImage(image)))
 	if g.Config[string(fly.GuestField)] == nil {
 		delete(enforced, fly.GuestField)
@@ -28,8 +28,8 @@ func (g Group) Fingerprint(image string) fly.Fingerprint {
 	return enforced
 }
 
-// rebuiltFields returns the fields that a deploy clears if the file does not set them.
-func rebuiltFields() fly.Fingerprint {
+// RebuiltFields returns the fields that a deploy clears if the file does not set them.
+func RebuiltFields() fly.Fingerprint {
 	// flyctl keeps the containers of a file that has none. The machine would then ignore every new image.
 	fields := fly.Fingerprint{ContainersField: ""}
 	for key := range keysOf(reflect.TypeFor[sections]()) {

@@ -110,6 +110,9 @@ func (r *run) add(ctx context.Context, create plan.Create, isExclusive bool) err
 			return nil
 		}
 		r.dropCommandRecord(ctx)
+		if isExclusive {
+			return nil // concludeFirst clears its role.
+		}
 		return leased.ClearRole(ctx, r.health())
 	})
 }
@@ -126,6 +129,15 @@ func (r *run) addFirst(ctx context.Context) (plan.Ref, error) {
 		err = r.add(ctx, first, true)
 	}
 	return first.Key, err
+}
+
+// concludeFirst clears the role of the first member once the others exist. Until then it shows an import that the deploy was cut off.
+func (r *run) concludeFirst(ctx context.Context, first plan.Ref) error {
+	id := r.journal.idOf(first)
+	if first == "" || !isAwaitingHealth(r.seen(id)) {
+		return nil
+	}
+	return r.withLease(ctx, id, func(leased *machine.Leased) error { return leased.ClearRole(ctx, r.health()) })
 }
 
 // addMembers adds a group's new members, but for one that exists already. Their volumes are made in the order of their slots.

@@ -26,6 +26,7 @@ type Configs interface {
 // edited returns a machine's config with a change, and the note that lets a revert undo that.
 func (r *run) edited(group string, live fly.Machine, change plan.Change) (fly.Config, undoNote) {
 	note := pendingUndoNote(live, r.Record.Generation)
+	note.KeepsApplied = r.Spec.KeepsApplied
 	config := note.undo(live.PinnedConfig(), change.Undone)
 	for _, field := range change.NewlyEnforced {
 		before := config.Clone()
@@ -59,7 +60,7 @@ func (r *run) updatedConfig(group string, live fly.Machine, update plan.Update) 
 // createdConfig returns the config of a new member or canary, without its role.
 func (r *run) createdConfig(create plan.Create, name string) fly.Config {
 	var config fly.Config
-	note := undoNote{Since: r.Record.Generation}
+	note := undoNote{Since: r.Record.Generation, KeepsApplied: r.Spec.KeepsApplied}
 	if create.Source != nil {
 		config, note = r.edited(create.Group, r.seen(create.Source.ID), create.Change)
 	} else {

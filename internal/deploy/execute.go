@@ -36,7 +36,7 @@ func (r *run) takeSteps(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return r.step(func() error { return r.concludeFirst(ctx, first) })
 }
 
 // conclude carries out the rest of the plan, once the deploy can no longer fail.

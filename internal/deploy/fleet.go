@@ -22,11 +22,11 @@ func Deployment(app string) Fleet { return Fleet{App: app, Name: app, owner: mac
 // MachineGroup returns the machines of a group.
 func MachineGroup(app, name string) Fleet { return Fleet{App: app, Name: name, owner: machine.Group} }
 
-// Without returns the fleet without the machines that another resource has written, such as one that replaces this one.
-func (f Fleet) Without(own plan.Record) Fleet {
+// WithoutSuccessor returns the fleet without the machines of a resource that create_before_destroy has put in the place of this one.
+func (f Fleet) WithoutSuccessor(own plan.Record) Fleet {
 	f.isOthers = func(live fly.Machine) bool {
 		id := live.Metadata(machine.FleetKey)
-		return id != "" && id != own.FleetID
+		return own.WasEmpty && id != "" && id != own.FleetID
 	}
 	return f
 }

@@ -30,7 +30,7 @@ func TestDeploymentExcludesTheMachinesOfOthers(t *testing.T) {
 		for key, value := range c.metadata {
 			live.Config.SetMetadata(key, value)
 		}
-		if got := Deployment("shop").Without(plan.Record{FleetID: "own"}).excludes(live); got != c.want {
+		if got := Deployment("shop").WithoutSuccessor(plan.Record{FleetID: "own", WasEmpty: true}).excludes(live); got != c.want {
 			t.Errorf("%s: excluded is %t, want %t", name, got, c.want)
 		}
 	}

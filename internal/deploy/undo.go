@@ -17,7 +17,8 @@ import (
 type undoNote struct {
 	Since string `json:"since"`
 	// Added is the machine's name, if the apply created it. A clone has the same note, and another name.
-	Added string `json:"added,omitempty"`
+	Added        string `json:"added,omitempty"`
+	KeepsApplied bool   `json:"keeps_applied,omitempty"`
 	// Fields holds, for each field, the JSON merge patch that gives it back its former value.
 	Fields map[fly.Field]json.RawMessage `json:"fields,omitempty"`
 	Sizes  map[string]plan.Size          `json:"sizes,omitempty"`
@@ -45,7 +46,8 @@ func describeUndo(live fly.Machine) *plan.Undo {
 	if !exists {
 		return nil
 	}
-	undo := &plan.Undo{Since: note.Since, IsAdded: note.Added == live.Name, Fields: slices.Sorted(maps.Keys(note.Fields)), Sizes: note.Sizes}
+	undo := &plan.Undo{Since: note.Since, IsAdded: note.Added == live.Name, KeepsApplied: note.KeepsApplied, Sizes: note.Sizes}
+	undo.Fields = slices.Sorted(maps.Keys(note.Fields))
 	if len(undo.Fields) > 0 {
 		undone := note.undo(live.Config, undo.Fields)
 		undo.MovesHosts = undone.Guest().HostDedicationID != live.Config.Guest().HostDedicationID

@@ -39,6 +39,8 @@ func generalAdvice(err error) string {
 	wait, waited := errors.AsType[*retry.WaitError](err)
 	apiErr, refused := errors.AsType[*fly.APIError](err)
 	switch {
+	case errors.Is(err, context.Canceled):
+		return ""
 	case fly.IsNotFound(err) && fly.MessageContains(err, "app"):
 		return "Check the app's name. If this configuration creates the app, refer to it as fly_app.NAME.name so that it comes first."
 	case fly.HasStatus(err, http.StatusTooManyRequests):

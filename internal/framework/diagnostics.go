@@ -57,7 +57,8 @@ func (a Advisor) Explain(err error, notes ...string) string {
 func CreateNotes(typeName string, err error) []string {
 	if exists, ok := errors.AsType[*fly.ExistsError](err); ok {
 		return []string{"If it is the one that you mean, as after a run that was killed, import it with this resource's address:\n\n" + ImportBlock(typeName, exists.ImportID),
-			"If it is the one that this apply replaces, create_before_destroy needs a new name for the new one."}
+			"If it is the one that this apply replaces, create_before_destroy needs a new name for the new one. If the resource is tainted, `terraform untaint` keeps it. " +
+				"Otherwise apply once without create_before_destroy, here and in whatever depends on this resource."}
 	}
 	if errors.Is(err, retry.ErrOutcomeUnknown) {
 		return []string{"Before the next apply, look for it with flyctl, and import it if it is there."}

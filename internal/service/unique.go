@@ -50,12 +50,14 @@ func (r *Resource) PlansRename(ctx context.Context, req resource.ModifyPlanReque
 	return r.Plans.Count(created, name) > 0 && r.Plans.Count(destroyed, name) > 0
 }
 
-// WarnOfRename adds a warning if PlansRename reports true.
-func (r *Resource) WarnOfRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, name string) {
-	if r.PlansRename(ctx, req, resp, name) {
+// WarnOfRename is PlansRename, with a warning if that reports true.
+func (r *Resource) WarnOfRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, name string) bool {
+	isRenamed := r.PlansRename(ctx, req, resp, name)
+	if isRenamed {
 		resp.Diagnostics.AddWarning("A renamed resource is destroyed and created again",
 			"The plan destroys "+name+" under one resource and creates it under another, so it is gone for a while. "+framework.MovedAdvice)
 	}
+	return isRenamed
 }
 
 // WarnOfLostData is WarnOfRename for an object that holds data. describe returns the name of the object in a plan or a state.

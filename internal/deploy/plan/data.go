@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -25,6 +26,8 @@ type formerData struct {
 	exists map[string]bool
 	// isReplaced is set if the fleet is destroyed, and another is created that has no record of it.
 	isReplaced bool
+	// isGone reports whether a volume of a fleet that is replaced has been deleted.
+	isGone func(volume string) bool
 }
 
 func formerDataOf(record Record, members map[string][]Machine) formerData {
@@ -55,10 +58,23 @@ func Replacement(old Snapshot, record Record, volumes []Volume, spec Spec) []Ref
 	p := newPlanner(Input{Snapshot: Snapshot{Version: FingerprintVersion, Volumes: volumes, KnowsVolumes: true}, Record: Record{IsFirstDeploy: true}, Spec: spec})
 	p.former = formerDataOf(record, old.ByGroup(oldDefault))
 	p.former.isReplaced = true
-	for name, slots := range p.former.inService {
-		p.former.inService[name] = slices.DeleteFunc(slots, func(slot Slot) bool { return old.isGone(slot.Volume) })
+	p.former.isGone = old.isGone
+	plan := p.run()
+	if plan.IsPartial {
+		return UnknownReplacement(old, record)
 	}
-	return p.run().Refusals
+	return plan.Refusals
+}
+
+// UnknownReplacement is Replacement for a Spec that is not known well enough to tell.
+func UnknownReplacement(old Snapshot, record Record) []Refusal {
+	slots := record.Updated(Snapshot{}, old, record.Applied.DefaultGroup).Slots()
+	i := slices.IndexFunc(slots, func(slot Slot) bool { return !slot.IsIdle })
+	if i < 0 {
+		return nil
+	}
+	return []Refusal{{Summary: leavesData, Detail: fmt.Sprintf("The machines have data, such as on %s, and whether their replacements would get it back depends on a value "+
+		"that is not known until apply. First apply what app, config, scale and volumes depend on, with -target.", slots[i].Volume)}}
 }
 
 func (s Snapshot) isGone(volume string) bool {
@@ -134,6 +150,8 @@ func (p *planner) refuseSwap(group string, freed []Slot, create Create) {
 	case old.Name != mount.Request.Name:
 		p.refuse(leavesData, "The group %s has volumes named %s, and the file mounts %s, so its machines would start over with %s. Fly cannot rename a volume, so write source = %[2]q. "+
 			"To start over on purpose, first apply with the group at 0 in scale.", group, old.Name, mount.Request.Name, instead)
+	case p.former.isReplaced && p.former.isGone(old.Volume):
+		p.refuseDeleted(group, old.Volume, restoreLine(group, p.former.inService[group], old.Volume))
 	case p.former.isReplaced && !isInApp:
 		p.refuse(leavesData, "The group %s has its data on %s, which stays in the former app, and would start with %s. Fork it into the new app, and name the fork in volumes. "+
 			"To start over on purpose, first apply the former configuration with the group at 0 in scale.", group, old.Volume, instead)
@@ -143,9 +161,9 @@ func (p *planner) refuseSwap(group string, freed []Slot, create Create) {
 			region = volume.Region
 		}
 		p.refuse(leavesData, "The deploy would take %s in %s out of service in the group %s, and start a machine in %s on %s. "+
-			"To move the data, fork the volume into that region with a fly_volume that has source_volume_id = %[1]q, and name the fork, as in %[6]s. "+
+			"To move the data, fork the volume into that region with a fly_volume of the same name and size that has source_volume_id = %[1]q, and name the fork, as in %[6]s. "+
 			"To keep it where it is, give the group a count for %[2]s in scale. To start over on purpose, scale up in one apply and down in another.",
-			old.Volume, region, group, describeRegion(create.Region), instead, volumesLine(group, "fly_volume.NAME.id"))
+			old.Volume, region, group, describeRegion(create.Region), instead, restoreLine(group, p.former.inService[group], old.Volume))
 	}
 }
 
@@ -168,6 +186,46 @@ func VolumesLine(group string, ids ...string) string {
 		quoted[i] = fmt.Sprintf("%q", id)
 	}
 	return volumesLine(group, quoted...)
+}
+
+// restoreLine returns the argument that puts another volume in the place of one, and keeps those of the slots before it.
+func restoreLine(group string, slots []Slot, replaced string) string {
+	var ids []string
+	for _, slot := range slots {
+		if slot.Volume == replaced {
+			break
+		}
+		ids = append(ids, strconv.Quote(slot.Volume))
+	}
+	return volumesLine(group, append(ids, "fly_volume.NAME.id")...)
+}
+
+func (g *groupPlanner) restoreLine(replaced string) string {
+	return restoreLine(g.group.Name, g.plan.Slots, replaced)
+}
+
+func (p *planner) refuseDeleted(group, volume, line string) {
+	p.refuse(cannotMount, "The group %s had its data on %s, which has been deleted. %s, as in %s. To start over with an empty volume, "+
+		"first apply with a count in scale that leaves this one out, such as 0.", group, volume, restoreAdvice, line)
+}
+
+// refuseEmptyStart refuses a first deploy that gives a group only empty volumes, while one of their name is free in another
+// region. Nothing records whether that holds the group's data, as it does after a resource was renamed or replaced.
+func (g *groupPlanner) refuseEmptyStart(free map[pool][]Volume) {
+	isAllEmpty := len(g.plan.Slots) > 0 && len(volumesIn(g.plan.Slots)) == 0
+	if !g.record.IsFirstDeploy || g.former.isReplaced && len(g.former.inService[g.group.Name]) > 0 || !isAllEmpty || g.planner.plan.IsPartial {
+		return
+	}
+	for _, volume := range g.snapshot.Volumes {
+		isElsewhere := g.plan.Counts[volume.Region] == 0 && g.plan.Counts[UnknownRegion] == 0
+		isWantedThere := slices.ContainsFunc(g.spec.Groups, func(other Group) bool { return other.mounts(volume.Name) && other.Counts.Value[volume.Region] > 0 })
+		if g.group.mounts(volume.Name) && isElsewhere && !isWantedThere && slices.Contains(free[pool{volume.Name, volume.Region}], volume) {
+			g.refuse(leavesData, "The group %s would start on an empty volume, while %s in %s has the name %s and may hold its data. To use that, give the group a count for %[3]s in scale. "+
+				"To move the data, or to start empty, make a fly_volume of that name, with or without source_volume_id = %[2]q, and name it, as in %[5]s.",
+				g.group.Name, volume.ID, volume.Region, volume.Name, restoreLine(g.group.Name, nil, ""))
+			return
+		}
+	}
 }
 
 // refuseChoice refuses to pick among free volumes, of which the group needs some.
@@ -236,14 +294,13 @@ func (g *groupPlanner) refuseUnusable(id string) {
 	switch volume, exists := g.volumes[id]; {
 	case !g.snapshot.KnowsVolumes || g.group.Mount.IDs.IsUnknown || g.group.Counts.IsUnknown:
 	case !exists:
-		g.refuse(cannotMount, "The group %s had its data on %s, which has been deleted. %s, as in %s. To start over with an empty volume, first apply with the group at 0 in scale.",
-			g.group.Name, id, restoreAdvice, VolumesLine(g.group.Name, "ID"))
+		g.refuseDeleted(g.group.Name, id, g.restoreLine(id))
 	case volume.TakenBy != "":
 		g.refuse(cannotMount, "The group %s needs the volume %s, which machine %s mounts. Destroy that machine, or name another volume, as in %s.",
-			g.group.Name, id, volume.TakenBy, VolumesLine(g.group.Name, "ID"))
+			g.group.Name, id, volume.TakenBy, g.restoreLine(id))
 	case volume.IsUnreachable:
 		g.refuse(cannotMount, "The group %s needs the volume %s, whose host is unreachable. Wait for the host. %s, as in %s.",
-			g.group.Name, id, restoreAdvice, VolumesLine(g.group.Name, "ID"))
+			g.group.Name, id, restoreAdvice, g.restoreLine(id))
 	}
 }
 
@@ -253,9 +310,9 @@ func (g *groupPlanner) refuseSuccessor(m member) {
 	case !m.needsSuccessor || g.group.Mount.IDs.IsUnknown || g.group.Counts.IsUnknown:
 	case m.changesHosts:
 		g.refuse(leavesData, "The group %s would need new machines for its host_dedication_id, and its volumes cannot move to other hosts. "+
-			"Fork the volumes onto the new hosts, and name the forks, as in %s.", g.group.Name, VolumesLine(g.group.Name, "ID"))
+			"Fork the volumes onto the new hosts, and name the forks, as in %s.", g.group.Name, g.restoreLine(m.Volume))
 	default:
 		g.refuse(cannotMount, "The machine %s cannot be updated, because the host of its volume %s is unreachable. Wait for the host. %s, as in %s.",
-			m.Machine, m.Volume, restoreAdvice, VolumesLine(g.group.Name, "ID"))
+			m.Machine, m.Volume, restoreAdvice, g.restoreLine(m.Volume))
 	}
 }

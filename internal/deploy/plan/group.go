@@ -45,9 +45,9 @@ func (p *planner) newGroupPlanner(group Group) *groupPlanner {
 	for _, m := range standbys {
 		g.standbys = append(g.standbys, g.assess(m))
 	}
+	g.plan.Counts = g.wantedCounts()
 	g.giveUpUnreachable()
 	g.promoteStandbys()
-	g.plan.Counts = g.wantedCounts()
 	return g
 }
 
@@ -79,11 +79,13 @@ func (g *groupPlanner) wantedCounts() map[string]int {
 	return counts
 }
 
-// giveUpUnreachable has unreachable members replaced if others restart, since they would use up the budget.
+// giveUpUnreachable has unreachable members replaced if others restart, since they would use up the budget, or if they are all that stays.
 func (g *groupPlanner) giveUpUnreachable() {
 	othersRestart := slices.ContainsFunc(g.members, func(m member) bool { return m.restarts && m.CanServe() })
+	leavesRegion := func(m member) bool { return g.plan.Counts[m.Region] == 0 }
+	othersGo := slices.ContainsFunc(g.members, func(m member) bool { return m.CanServe() && leavesRegion(m) })
 	for i, m := range g.members {
-		if othersRestart && m.Status == Unreachable && m.Volume == "" {
+		if (othersRestart || othersGo) && m.Status == Unreachable && m.Volume == "" {
 			g.members[i].needsSuccessor = true
 		}
 	}

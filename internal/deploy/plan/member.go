@@ -87,7 +87,9 @@ func (g *groupPlanner) changeOf(m member, undo Undo) Change {
 		}
 		change.Fields = append(change.Fields, field)
 		_, wasEnforced := applied[field]
-		if _, isEnforced := g.group.Fields[field]; wasApplied && isEnforced && !wasEnforced && !slices.Contains(undo.Fields, field) {
+		_, isEnforced := g.group.Fields[field]
+		isNoted := slices.Contains(undo.Fields, field) || slices.Contains(g.group.NeedsNoNote, field)
+		if (wasApplied || g.record.IsImported()) && isEnforced && !wasEnforced && !isNoted {
 			change.NewlyEnforced = append(change.NewlyEnforced, field)
 		}
 	}

@@ -115,6 +115,8 @@ func (p *planner) nextRecord() Record {
 			next.Image.Digest = p.record.Image.Digest
 		}
 		next.Applied.Image = next.Image
+	} else if images := shippedImages(p.snapshot); len(images) > 0 && !slices.ContainsFunc(images, func(image shipped) bool { return image.Is(next.Image.Reference) }) {
+		next.Image = images[0].RunningImage // It is left alone, so new machines must get it, even once these are gone.
 	}
 	return next
 }

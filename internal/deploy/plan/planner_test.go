@@ -24,6 +24,7 @@ func TestMembers(t *testing.T) {
 
 		"an unreachable member is kept without a change": {machines: lines("a unreachable"), ams: 1},
 		"and is replaced by one":                         {machines: lines("a unreachable"), image: v2, ams: 1, want: "add ams; remove a"},
+		"or if it is all that would stay":                {machines: lines("a unreachable", "b iad"), ams: 1, want: "add ams; remove b; remove a"},
 		"one that has a successor goes, and no other":    {machines: lines("a", "b v2 successor", "c v2 stopped"), image: v2, ams: 2, want: "remove a"},
 		"after a revert the successor goes":              {machines: lines("a", "b v2 successor added"), ams: 1, want: "remove b"},
 
@@ -127,9 +128,16 @@ func TestApplyDoesNoMoreThanItsPlanShowed(t *testing.T) {
 		return func(input *Input) { input.Shown = new(New(c.input())) }
 	}
 	runCases(t, map[string]planCase{
-		"a new member":      {machines: lines("a", "b"), ams: 1, edit: shown(planCase{machines: lines("a"), ams: 1}), want: "refused: would destroy more"},
-		"a new group":       {machines: lines("a", "w worker"), ams: 1, edit: shown(planCase{machines: lines("a"), ams: 1}), want: "refused: the group worker"},
-		"a shipped image":   {machines: lines("a v2"), ams: 2, edit: shown(planCase{machines: lines("a"), ams: 2}), want: "add ams"},
+		"a new member":    {machines: lines("a", "b"), ams: 1, edit: shown(planCase{machines: lines("a"), ams: 1}), want: "refused: would destroy more"},
+		"a new group":     {machines: lines("a", "w worker"), ams: 1, edit: shown(planCase{machines: lines("a"), ams: 1}), want: "refused: the group worker"},
+		"a shipped image": {machines: lines("a v2"), ams: 2, edit: shown(planCase{machines: lines("a"), ams: 2}), want: "add ams"},
+		"no machine at all": {
+			image: v2, want: "refused: no machines now",
+			edit: func(input *Input) {
+				input.Spec.Groups[0].Counts = Known[map[string]int](nil)
+				shown(planCase{machines: lines("a"), image: v2, ams: 1})(input)
+			},
+		},
 		"a missing machine": {machines: lines("a"), ams: 2, edit: shown(planCase{machines: lines("a", "b"), ams: 2}), want: "add ams"},
 		"an outage": {
 			machines: lines("a", "b stopped"), wakes: true, image: v2, ams: 2, want: "refused: did not announce",

@@ -15,8 +15,11 @@ type Record struct {
 	// Generation changes with every apply that works.
 	Generation string `json:"generation,omitempty"`
 	// IsFirstDeploy is set until an apply has worked, unless the machines were imported.
-	IsFirstDeploy bool    `json:"first_deploy,omitempty"`
-	Applied       Applied `json:"applied,omitzero"`
+	IsFirstDeploy bool `json:"first_deploy,omitempty"`
+	// WasEmpty is set if the fleet has had no member at some time since the last apply that worked.
+	// Only then can create_before_destroy have put another resource's machines in its place.
+	WasEmpty bool    `json:"was_empty,omitempty"`
+	Applied  Applied `json:"applied,omitzero"`
 	// Image is the one that state stands for: the last that was applied, or that somebody else's release shipped.
 	Image fly.RunningImage `json:"image,omitzero"`
 	// ReleaseVersion is the newest release that the members had when they ran Image.
@@ -66,6 +69,11 @@ func (r Record) HasUnfinishedChange(m Machine) bool {
 	return isPending
 }
 
+// HasUnfinishedConfig reports whether that apply has given the machine the configuration's config.
+func (r Record) HasUnfinishedConfig(m Machine) bool {
+	return r.HasUnfinishedChange(m) && !m.Undo.KeepsApplied
+}
+
 // undoOf returns what an unfinished apply has noted on a machine, which is zero if there is no such apply.
 func (r Record) undoOf(m Machine) (undo Undo, isPending bool) {
 	if m.Undo == nil || m.Undo.Since != r.Generation {
@@ -97,6 +105,7 @@ func Imported(snapshot Snapshot, generation, defaultGroup string) Record {
 // Updated returns the record with what a new snapshot shows.
 func (r Record) Updated(previous, now Snapshot, defaultGroup string) Record {
 	r.Groups = cloneGroups(r.Groups)
+	r.WasEmpty = r.WasEmpty || !slices.ContainsFunc(now.Machines, Machine.isMember)
 	r.followImage(now)
 	r.followVolumes(now, defaultGroup)
 	r.rememberLastMembers(previous, now, defaultGroup)
@@ -194,7 +203,7 @@ func (p Plan) Succeeded(before, after Snapshot, volumes map[Ref]string, generati
 			}
 		}
 	}
-	record.Generation, record.IsFirstDeploy, record.FormerSizes = generation, false, nil
+	record.Generation, record.IsFirstDeploy, record.WasEmpty, record.FormerSizes = generation, false, false, nil
 	record = record.Updated(before, after, record.Applied.DefaultGroup)
 	if record.Image.Is(record.Applied.Image.Reference) {
 		record.Applied.Image.Digest = record.Image.Digest

@@ -20,7 +20,9 @@ func (p *planner) planRelease() {
 		hasKey := p.belongsToRelease(m)
 		switch {
 		case m.isMember():
-			isDue = isDue && (!hasKey || !p.isUpToDate(m))
+			// An apply that has finished may have taken the same step before.
+			isFromEarlier := m.Undo != nil && !p.record.HasUnfinishedChange(m) && !p.record.IsImported()
+			isDue = isDue && (!hasKey || isFromEarlier || !p.isUpToDate(m))
 		case m.Kind == Joining && m.CanServe():
 			isDue = isDue && !hasKey
 			p.plan.LateLeftovers = append(p.plan.LateLeftovers, m)

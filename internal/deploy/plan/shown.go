@@ -45,6 +45,9 @@ func (p *planner) refuseMoreThanShown() {
 					group.Name, fly.Count(have[region], "member"), region, shown.Have[region])
 			}
 		}
+		if total(shown.Counts) > 0 && total(group.Counts) == 0 && !group.IsRemoved {
+			p.refuse(fleetChanged, "The group %s has no machines now, so nothing would run what the plan deploys."+planAgain, group.Name)
+		}
 		if group.emptyVolumes() > shown.emptyVolumes() && !p.shown.MayFindVolumes {
 			p.refuse(fleetChanged, "The group %s would get an empty volume that the plan did not show."+planAgain, group.Name)
 		}

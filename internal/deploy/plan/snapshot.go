@@ -128,6 +128,8 @@ type Undo struct {
 	Since string `json:"since"`
 	// IsAdded is set if the apply created the machine.
 	IsAdded bool `json:"added,omitempty"`
+	// KeepsApplied is set if the apply's Spec had that.
+	KeepsApplied bool `json:"keeps_applied,omitempty"`
 	// Fields holds those that the apply wrote, and that the configuration had left alone until then.
 	Fields []fly.Field `json:"fields,omitempty"`
 	// MovesHosts is set if their former values name other dedicated hosts.

@@ -74,6 +74,8 @@ type Group struct {
 	// Fields is what the configuration enforces, and Cleared holds what it has ceased to.
 	Fields  fly.Fingerprint
 	Cleared []fly.Field
+	// NeedsNoNote holds the fields that a revert would write or clear by itself, even though no apply has enforced them.
+	NeedsNoNote []fly.Field
 	// Counts holds the number of members in each region, standbys aside. It is nil if they are left alone.
 	Counts Later[map[string]int]
 	// FirstCount is how many members a new group gets whose counts are left alone.

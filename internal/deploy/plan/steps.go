@@ -15,7 +15,9 @@ type Plan struct {
 	IsPartial bool
 	// FinishesEarlier is set if an earlier apply has not finished, so that state must be written even if there is no step.
 	FinishesEarlier bool
-	Strategy        Strategy
+	// ForgetsVolume is set if a group is scaled down to give up a volume that has been deleted, which state must record.
+	ForgetsVolume bool
+	Strategy      Strategy
 	// Image is that of the release command, pinned if its digest is known. It is empty while it is not known.
 	Image string
 	// ChangesImage is set if the image is another than the one that state stands for.
@@ -102,6 +104,8 @@ const (
 	NoOutage Outage = iota
 	ScaledToZero
 	RestartedTogether
+	// OnlyStoppedStay is a scale-down that keeps only members which somebody has stopped.
+	OnlyStoppedStay
 	OnlyStoppedRemain
 )
 

@@ -16,12 +16,16 @@ func (g *groupPlanner) fillSlots() {
 	for _, m := range g.members {
 		holders[m.Volume] = m
 	}
-	if isReordered && g.group.Counts.Value == nil {
+	// A new group whose data is there already goes to it.
+	returnsToSlots := g.plan.IsNew && len(g.members) == 0
+	if (isReordered || returnsToSlots) && g.group.Counts.Value == nil {
 		g.plan.Counts = g.countsOfFirst(slots)
 	}
 	chosen := g.chooseSlots(slots, holders, isReordered)
 	g.plan.Slots = putInService(slots, func(slot Slot) bool { return chosen[slot.Volume] })
 	g.refuseUnplaced(recorded)
+	givesUpDeleted := slices.ContainsFunc(slots, func(slot Slot) bool { return !slot.IsIdle && !chosen[slot.Volume] && g.snapshot.isGone(slot.Volume) })
+	g.planner.plan.ForgetsVolume = g.planner.plan.ForgetsVolume || givesUpDeleted && g.group.Counts.Value != nil
 
 	var leaving []member
 	for _, m := range g.members {
@@ -223,6 +227,7 @@ func (p *planner) assignFreeVolumes(groups []*groupPlanner) {
 			}
 			create.ExtendToGB = g.extensionOf(create.Volume)
 		}
+		g.refuseEmptyStart(free)
 		g.planBackups()
 	}
 }

@@ -1,7 +1,10 @@
 package deployment
 
 import (
+	"cmp"
+
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
@@ -10,8 +13,10 @@ import (
 type configs struct {
 	app    appconfig.App
 	groups map[string]appconfig.Group
-	// env is the argument, for a group that runs and that the file lacks.
+	// env is the argument.
 	env map[string]string
+	// applied is set unless the file is being enforced. A config that differs from it is then kept whole, as no file could rebuild it.
+	applied *plan.Applied
 }
 
 func newConfigs(app appconfig.App, planned model) configs {
@@ -24,25 +29,57 @@ func newConfigs(app appconfig.App, planned model) configs {
 
 func (configs) Fingerprint(live fly.Config) fly.Fingerprint { return appconfig.FingerprintOf(live) }
 
-func (configs) Omitted(live fly.Config) fly.Config { return appconfig.Omitted(live) }
+func (c configs) Omitted(live fly.Config) fly.Config {
+	if c.applied != nil {
+		enforced, wasApplied := c.applied.Groups[cmp.Or(live.MetadataValue(fly.ProcessGroupKey), c.applied.DefaultGroup)]
+		if !wasApplied || len(enforced.Differing(c.Fingerprint(live))) > 0 {
+			return live
+		}
+	}
+	return appconfig.Omitted(live)
+}
+
+// isWhole reports whether a result of Omitted is a whole config.
+func isWhole(omitted fly.Config) bool { return omitted.Image() != "" }
 
 func (c configs) New(group string, omitted fly.Config, image string) fly.Config {
-	return c.groups[group].NewConfig(omitted, image)
+	if c.applied == nil || !isWhole(omitted) {
+		return c.groups[group].NewConfig(appconfig.Omitted(omitted), image)
+	}
+	config := omitted.Clone()
+	c.Write(group, config, nil, image)
+	c.setEnv(config)
+	return config
+}
+
+func (c configs) setEnv(config fly.Config) {
+	for name, value := range c.env {
+		config.SetEnv(name, value)
+	}
 }
 
 func (c configs) Write(name string, config fly.Config, fields []fly.Field, image string) {
 	group, isInFile := c.groups[name]
 	if !isInFile {
 		group.Config = fly.Config{}
-		for variable, value := range c.env {
-			group.Config.SetEnv(variable, value)
-		}
+		c.setEnv(group.Config)
 	}
 	group.Apply(config, fields, image)
 }
 
 func (c configs) ReleaseCommand(image string, largest fly.Config) fly.Config {
-	return c.app.ReleaseConfig(image, largest.Guest())
+	config := c.app.ReleaseConfig(image, largest.Guest())
+	if c.applied == nil {
+		return config
+	}
+	// The file is ignored, so the variables that count are a member's.
+	for name, value := range largest.Env() {
+		if name != fly.ProcessGroupVariable && name != fly.StandbyVariable {
+			config.SetEnv(name, value)
+		}
+	}
+	c.setEnv(config)
+	return config
 }
 
 func (c configs) MachineChecks(group string) []fly.Config { return c.groups[group].MachineChecks }

@@ -60,7 +60,7 @@ func (r *deploymentResource) deploy(ctx context.Context, c change, timeout time.
 }
 
 func (r *deploymentResource) run(ctx context.Context, c change, request deploy.Request) (result deploy.Result, err error) {
-	if !c.Plan.HasSteps() && !request.MustBeEmpty {
+	if !c.NeedsRun() && !request.MustBeEmpty {
 		// Only the record changes, as for a new strategy, or an image for an app that has no machines.
 		if request.BeginRelease != nil {
 			request.BeginRelease(ctx, c.Plan.Image)

@@ -242,7 +242,7 @@ func TestPlanWarns(t *testing.T) {
 	s.tf.WantWarning(deployment(shop+"[[vm]]\nmemroy = 1\n", v1), "vm.memroy", "memory")
 	s.tf.WantWarning(deployment(shop, v1, `primary_region = "idd"`), `Did you mean "iad"`)
 	s.tf.Must(deployment(shop, v1, "scale = { web = { iad = 1 } }"))
-	s.tf.WantWarning(deployment(shop, v2, "scale = { web = { iad = 1 } }"), "will be down", "every machine of the group web")
+	s.tf.WantWarning(deployment(shop, v2, "scale = { web = { iad = 1 } }"), "will be down", "In the group web, the plan restarts every member")
 	s.tf.WantWarning(deployment(shop, v1, "scale = { web = {} }"), "from 1 machine to none")
 
 	_, err := s.Fly.SeedApp(emulator.App{Name: "bare"})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
@@ -48,13 +49,15 @@ func (m *model) noteDrift(state fleet.State) {
 	hasOtherGroup := false
 	for name, members := range state.Snapshot.ByGroup(defaultGroupOf(state)) {
 		_, wasApplied := applied[name]
-		hasOtherGroup = hasOtherGroup || applied != nil && !wasApplied && !slices.ContainsFunc(members, state.Record.HasUnfinishedChange)
+		hasOtherGroup = hasOtherGroup || applied != nil && !wasApplied && !slices.ContainsFunc(members, state.Record.HasUnfinishedConfig)
 	}
-	// The machines that an unfinished apply has written no longer tell.
-	mayStillDiffer := m.hasDriftNote() && state.Record.IsUnfinished(state.Snapshot)
+	lastDiffered := false
+	for _, group := range state.Record.Groups {
+		lastDiffered = lastDiffered || slices.ContainsFunc(group.Last, func(last plan.LastMember) bool { return isWhole(last.Omitted) })
+	}
 
 	text := m.text()
-	if hasOtherGroup || mayStillDiffer || len(state.Drifted()) > 0 {
+	if hasOtherGroup || lastDiffered || len(state.Drifted()) > 0 {
 		text += m.driftNote()
 	}
 	m.Config = types.StringValue(text)

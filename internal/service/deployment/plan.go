@@ -27,7 +27,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		private = readPrivate(ctx, req.Private, prior, diags)
 	}
 	if req.Plan.Raw.IsNull() {
-		r.WarnOfRename(ctx, req, resp, prior.uniqueName())
+		r.checkRename(ctx, req, resp, prior)
 		fleet.WarnOfFreedVolumes(private.Fleet.Snapshot.Members(), diags)
 		return
 	}
@@ -38,10 +38,13 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	if diags.HasError() {
 		return
 	}
-	if r.warnOfReplacement(ctx, req, resp, prior, planned) {
+	if r.warnOfReplacement(req, resp, prior) {
 		prior, private = model{}, privateState{Fleet: new(fleet.NewState())}
 	}
 	if !planned.canLoad() {
+		if req.State.Raw.IsNull() {
+			r.checkPredecessor(ctx, req, resp, planned, nil)
+		}
 		diags.Append(resp.Plan.Set(ctx, planned.withoutKnownText(*private.Fleet, diags))...)
 		return
 	}
@@ -56,7 +59,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	c.HasUnknowns = !req.Config.Raw.IsFullyKnown()
 	c.refuse(private, diags)
 	if req.State.Raw.IsNull() && !diags.HasError() {
-		r.checkPredecessor(ctx, req, resp, c)
+		r.checkPredecessor(ctx, req, resp, planned, &c.Spec)
 	}
 	if diags.HasError() {
 		return

@@ -36,19 +36,19 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
-	isImport := state.ID.IsNull()
-	switch {
+	describer, defaultGroup := configs{applied: &private.Fleet.Record.Applied}, defaultGroupOf(known)
+	switch isImport := state.ID.IsNull(); {
 	case isImport && len(observed.Machines) == 0:
 		r.Failed(diags, "import "+state.describe(), errNothingToImport)
 		return
 	case isImport:
-		known = fleet.Found(machines.Snapshot(observed, plan.Snapshot{}, configs{}), defaultGroupOf(known))
-	case known.Snapshot.Machines == nil && known.Record.IsImported():
+		known = fleet.Found(machines.Snapshot(observed, plan.Snapshot{}, describer), defaultGroup)
+	case known.Record.IsImported() && len(known.Record.Groups) == 0:
 		// Terraform drops the private state of a tainted resource when its replacement fails.
-		known = state.withListedVolumes(known, machines.Snapshot(observed, plan.Snapshot{}, configs{}))
-		known = known.Refreshed(machines, observed, configs{}, defaultGroupOf(known)).WithOwnMachines()
+		known = state.withListedVolumes(known, machines.Snapshot(observed, plan.Snapshot{}, describer))
+		fallthrough
 	default:
-		known = known.Refreshed(machines, observed, configs{}, defaultGroupOf(known))
+		known = known.Refreshed(machines, observed, describer, defaultGroup)
 	}
 
 	private.Fleet = &known
@@ -92,7 +92,7 @@ func (m *model) refresh(state fleet.State) {
 	}
 	members := state.Snapshot.ByGroup(defaultGroupOf(state))
 	groups, volumes := map[string]attr.Value{}, map[string]attr.Value{}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(members)), slices.Collect(maps.Keys(state.Record.Applied.Groups))) {
+	for _, name := range m.knownGroups(state) {
 		hash := types.StringValue(configHash(state, name, members[name]))
 		groups[name] = groupValue(framework.CountMap(state.Record.Counts(name, members[name])), hash)
 		if slots := state.Record.Groups[name].Slots; len(slots) > 0 {
@@ -106,6 +106,19 @@ func (m *model) refresh(state fleet.State) {
 		}
 	}
 	m.refreshScale(state.Record, members)
+}
+
+// knownGroups returns the groups that have members or were applied, and those that had members and that scale names.
+func (m model) knownGroups(state fleet.State) []string {
+	names := slices.Collect(maps.Keys(state.Snapshot.ByGroup(defaultGroupOf(state))))
+	names = slices.AppendSeq(names, maps.Keys(state.Record.Applied.Groups))
+	for name := range m.Scale.Elements() {
+		if last := state.Record.Groups[name].Last; len(last) > 0 && isWhole(last[0].Omitted) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // refreshScale lets ignore_changes leave the counts to fly scale. A region that the user lists is kept even if it has no members.

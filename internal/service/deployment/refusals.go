@@ -23,6 +23,7 @@ import (
 func (c change) refuse(private privateState, diags *diag.Diagnostics) {
 	c.refuseImage(diags)
 	c.refuseEmptyFile(diags)
+	c.refuseUnknownReleaseCommand(diags)
 	c.refuseUnknownGroups(diags)
 	c.refuseVolumeSettings(diags)
 	c.refuseProblems(diags)
@@ -30,7 +31,7 @@ func (c change) refuse(private privateState, diags *diag.Diagnostics) {
 	case diags.HasError():
 	case c.isEdited(private):
 		addRefusals(c.Plan.Refusals, diags)
-	case c.Plan.HasSteps():
+	default:
 		announceRefusals(c.Plan.Refusals, diags)
 	}
 }
@@ -66,6 +67,14 @@ func (c change) refuseImage(diags *diag.Diagnostics) {
 	}
 }
 
+// refuseUnknownReleaseCommand is for a deployment whose file has been ignored ever since its import.
+func (c change) refuseUnknownReleaseCommand(diags *diag.Diagnostics) {
+	if c.planned.Config.IsNull() && c.Plan.ChangesImage && !c.planned.SkipReleaseCommand.ValueBool() {
+		field.Refuse(diags, path.Root("config"), "has been ignored since the import, so the release command for the new image is not known. "+
+			"Apply once without it in ignore_changes, or set skip_release_command = true")
+	}
+}
+
 func (c change) refuseEmptyFile(diags *diag.Diagnostics) {
 	if !c.configs.app.IsEmpty() || c.prior.App.IsNull() || c.planned.Config.IsNull() {
 		return
@@ -82,9 +91,11 @@ func (c change) groupNames() []string {
 }
 
 func (c change) unknownGroup(argument, name string) string {
-	names := c.groupNames()
-	return fmt.Sprintf("%s names the group %q, which the file does not have. Did you mean %q? Its groups are %s.",
-		argument, name, fly.Nearest(name, names), strings.Join(names, ", "))
+	text, names := fmt.Sprintf("%s names the group %q, which the file does not have.", argument, name), c.groupNames()
+	if len(names) == 0 {
+		return text
+	}
+	return fmt.Sprintf("%s Did you mean %q? Its groups are %s.", text, fly.Nearest(name, names), strings.Join(names, ", "))
 }
 
 const unknownGroup = "Unknown process group"
@@ -159,7 +170,8 @@ func (c change) refuseProblems(diags *diag.Diagnostics) {
 	var problems []string
 	for _, steps := range c.Plan.Groups {
 		group, isInFile := c.configs.groups[steps.Name]
-		if c.Spec.KeepsApplied && !isInFile && slices.ContainsFunc(steps.Creates(), func(create plan.Create) bool { return create.Source == nil }) {
+		hasNoModel := func(create plan.Create) bool { return create.Source == nil && !isWhole(create.Omitted) }
+		if c.Spec.KeepsApplied && !isInFile && slices.ContainsFunc(steps.Creates(), hasNoModel) {
 			field.Refuse(diags, path.Root("config"), "is ignored, and the group "+steps.Name+" needs a new machine that has no other to copy. Take config out of ignore_changes")
 		}
 		if !isInFile || c.Spec.KeepsApplied {

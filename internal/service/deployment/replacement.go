@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -19,94 +20,109 @@ import (
 
 // successor is the note. It is zero if no create follows.
 type successor struct {
+	IsPlanned bool `json:"planned,omitempty"`
+	// App is empty, and Spec is nil, while it is not known.
 	App  string     `json:"app,omitempty"`
 	Spec *plan.Spec `json:"spec,omitempty"`
 }
 
 // warnOfReplacement reports whether the plan moves the deployment to another app.
-func (r *deploymentResource) warnOfReplacement(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, prior, planned model) bool {
-	if req.State.Raw.IsNull() {
-		r.WarnOfRename(ctx, req, resp, planned.uniqueName())
+func (r *deploymentResource) warnOfReplacement(req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, prior model) bool {
+	arguments := framework.ChangedArguments(req, "app")
+	if req.State.Raw.IsNull() || len(arguments) == 0 {
 		return false
 	}
-	arguments := framework.ChangedArguments(req, "app")
-	if len(arguments) > 0 {
-		cause, _ := framework.ReplacementCause(req, arguments)
-		resp.Diagnostics.AddWarning(terms.Outage, "The plan destroys every machine of "+prior.describe()+" before it creates any, unless the resource has create_before_destroy. "+
-			"Their volumes stay in that app. "+cause)
-	}
-	return len(arguments) > 0
+	cause, _ := framework.ReplacementCause(req, arguments)
+	resp.Diagnostics.AddWarning(terms.Outage, "The plan destroys every machine of "+prior.describe()+" before it creates any, unless the resource has create_before_destroy. "+
+		"Their volumes stay in that app. "+cause)
+	return true
 }
 
-// checkPredecessor is for the plan of a create. It refuses a replacement that would leave data behind. The plan
-// of a tainted resource cannot be told from that of a new one, and must not keep a destroy from working, so it only warns.
-func (r *deploymentResource) checkPredecessor(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, c change) {
+// checkPredecessor is for the plan of a create. It refuses a replacement that would leave data behind. The plan of a
+// tainted resource cannot be told from that of a new one, and must not keep a destroy from working, so it only warns.
+// spec is nil if the configuration's text is not known.
+func (r *deploymentResource) checkPredecessor(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, planned model, spec *plan.Spec) {
 	diags := &resp.Diagnostics
-	next := successor{App: c.planned.App.ValueString(), Spec: &c.Spec}
+	next := successor{IsPlanned: true, App: planned.App.ValueString(), Spec: spec}
 	framework.NoteSuccessor(ctx, resp, next)
 	former := framework.GetPrivate[privateState](ctx, req.Private, diags)
 	isReplacement := former.Fleet != nil
 	if !isReplacement {
 		former.App = next.App
 	}
-	if next.App == "" || !isReplacement && (!c.hasMount() || r.Plans.ReplacesApp(next.App)) {
-		return
+	var refusals []plan.Refusal
+	if isReplacement || r.mayConcernData(ctx, next) {
+		ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+		defer cancel()
+		refusals, _ = r.refusalsOf(ctx, next, former) // If Fly does not answer, the apply decides.
 	}
-	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
-	defer cancel()
-	refusals, _ := r.refusalsOf(ctx, next, former) // If Fly does not answer, the apply decides.
-	if isReplacement {
+	if len(refusals) > 0 {
+		r.Plans.Note(unsafeCreate, planned.uniqueName())
+	}
+	r.checkRename(ctx, req, resp, planned)
+	if isReplacement || diags.HasError() {
 		addRefusals(refusals, diags)
 	} else {
 		announceRefusals(refusals, diags)
 	}
 }
 
-func (c change) hasMount() bool {
-	for _, group := range c.Spec.Groups {
-		if group.Mount != nil {
-			return true
-		}
+// mayConcernData reports whether a create mounts a volume, or its app has a machine that does.
+func (r *deploymentResource) mayConcernData(ctx context.Context, next successor) bool {
+	if next.App == "" || r.Plans.ReplacesApp(next.App) {
+		return false
 	}
-	return false
+	machines, _ := r.Plans.Machines(ctx, next.App)
+	return next.Spec != nil && slices.ContainsFunc(next.Spec.Groups, func(group plan.Group) bool { return group.Mount != nil }) ||
+		slices.ContainsFunc(machines, func(live fly.Machine) bool { return live.MountedVolumeID() != "" })
+}
+
+const unsafeCreate = "unsafe create"
+
+// checkRename is for the plans of a create and of a destroy. Under another address, the destroy gets no note from the create.
+func (r *deploymentResource) checkRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, m model) {
+	if r.WarnOfRename(ctx, req, resp, m.uniqueName()) && r.Plans.Count(unsafeCreate, m.uniqueName()) > 0 {
+		resp.Diagnostics.AddError("The deploy would leave a volume behind", "The plan destroys "+m.describe()+
+			" under one resource and creates it under another, which would not get the same volumes back. "+framework.MovedAdvice)
+	}
 }
 
 // refusalsOf returns what the create of a successor would refuse, or would leave behind, once the former deployment is gone.
 func (r *deploymentResource) refusalsOf(ctx context.Context, next successor, former privateState) ([]plan.Refusal, error) {
-	observe := func(app string, record plan.Record) (plan.Snapshot, error) {
-		machines := deploy.Deployment(app)
-		observed, err := r.Deployer.ObserveFor(ctx, machines, record, *next.Spec)
-		var previous plan.Snapshot
-		if former.Fleet != nil && app == former.App {
-			previous = former.Fleet.Snapshot
-		}
-		return machines.Snapshot(observed, previous, configs{}), err
-	}
-	var record plan.Record
+	var state fleet.State
 	if former.Fleet != nil {
-		record = former.Fleet.Record
+		state = *former.Fleet
 	}
-	old, err := observe(former.App, record)
+	var spec plan.Spec
+	if next.Spec != nil {
+		spec = *next.Spec
+	}
+	observe := func(app string, known fleet.State) (plan.Snapshot, error) {
+		machines := deploy.Deployment(app)
+		observed, err := r.Deployer.ObserveFor(ctx, machines, known.Record, spec)
+		return machines.Snapshot(observed, known.Snapshot, configs{}), err
+	}
+	old, err := observe(former.App, state)
 	if err != nil {
 		return nil, err
 	}
 	if former.Fleet == nil {
-		record = fleet.Found(old, next.Spec.DefaultGroup).Record
+		state = fleet.Found(old, spec.DefaultGroup)
+	}
+	if next.Spec == nil || next.App == "" {
+		return plan.UnknownReplacement(old, state.Record), nil
 	}
 	volumes := old.Volumes
 	if next.App != former.App {
-		volumes = nil
-		// An app that does not exist yet has no volumes.
-		if other, err := observe(next.App, plan.Record{}); err == nil {
-			volumes = other.Volumes
-		}
+		other, _ := observe(next.App, fleet.State{}) // An app that does not exist yet has no volumes.
+		volumes = other.Volumes
 	}
-	return plan.Replacement(old, record, volumes, *next.Spec), nil
+	return plan.Replacement(old, state.Record, volumes, spec), nil
 }
 
 // requireSafeReplacement is for a destroy. It returns an error if the create that follows would not get the data back.
 func (r *deploymentResource) requireSafeReplacement(ctx context.Context, next successor, former privateState) error {
-	if next.Spec == nil || next.App == "" {
+	if !next.IsPlanned {
 		return nil
 	}
 	refusals, err := r.refusalsOf(ctx, next, former)

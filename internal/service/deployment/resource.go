@@ -45,6 +45,7 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 	})
 	notes := framework.CreateNotes(r.TypeName, err)
 	if result.Outcome == deploy.Unfinished {
+		result.Aftermath = fleet.AftermathOfCreate(ctx, result.Result)
 		notes = []string{"The deployment is in state as tainted. Run `terraform untaint` before the next apply, or that apply replaces its machines."}
 	}
 	if fleet.Failed(ctx, &r.Resource, diags, "create "+planned.describe(), result.Result, err, notes...) && result.Outcome != deploy.Unfinished {
@@ -77,6 +78,9 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 
 	result, err := r.deploy(ctx, c, framework.Update.Timeout(planned.Timeouts, deployTimeout), diags)
 	state := fleet.StateOf(result.Result)
+	if err == nil && !c.Spec.KeepsApplied {
+		state = withoutWholeConfigs(state)
+	}
 	private.Fleet = &state
 	if !fleet.Failed(ctx, &r.Resource, diags, "deploy the app "+planned.App.ValueString(), result.Result, err) {
 		private = newPrivate(state, planned)

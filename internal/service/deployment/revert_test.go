@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/flyctl"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -72,4 +73,38 @@ func TestRollbackDrainsTheNewMachinesThatTookTraffic(t *testing.T) {
 	s.tf.MustFail(deployment(webFile, v2, inAms(3)), "rolled back")
 	s.wantAbleToServe(2, v1)
 	s.WantDrained(s.Fly.AllMachines(s.App)[2].ID)
+}
+
+func TestRevertOfTheFirstApplyAfterAnImportTakesBackANewSize(t *testing.T) {
+	s := start(t)
+	s.Must(s.flyDeploy(webFile, flyctl.Options{Image: v1}))
+	s.tf.MustImport(address, "$APP")
+	var updates atomic.Int64
+	s.tf.ApplyUntil(deployment(webFile+largeVM, v1), acctest.Interruption{At: func(request emulator.Request) bool {
+		return isMachineUpdate(request) && updates.Add(1) == 2
+	}})
+	acctest.WantEqual(t, "a machine is large", slices.Contains(s.memories(), 8192), true)
+	s.tf.Must(deployment(webFile, v1))
+	acctest.WantEqual(t, "a machine is still large", slices.Contains(s.memories(), 8192), false)
+}
+
+func TestImportFinishesAFirstDeployThatWasKilledBetweenTwoCreates(t *testing.T) {
+	s := start(t)
+	var creates atomic.Int64
+	s.tf.ApplyUntil(deployment(webFile, v1), acctest.Interruption{Killed: true, At: func(request emulator.Request) bool {
+		return request.Route == "POST /v1/apps/{app}/machines" && creates.Add(1) == 2
+	}})
+	s.ExpireLeases()
+	s.tf.MustImport(address, "$APP")
+	s.tf.Must(deployment(webFile, v1))
+	s.wantAbleToServe(2, v1)
+}
+
+func TestReleaseCommandThatIsChangedBackRunsAgain(t *testing.T) {
+	s := start(t)
+	s.tf.Must(deployment(workerFile+quickRelease, v1))
+	s.tf.Must(deployment(workerFile+quickRelease, v2))
+	s.tf.Must(deployment(workerFile+"[deploy]\nrelease_command = \"bin/seed\"\n", v2))
+	s.tf.Must(deployment(workerFile+quickRelease, v2))
+	s.wantReleasesOf(v1, v2, v2, v2)
 }

@@ -45,6 +45,7 @@ func newChange(prior, planned model, state fleet.State, app appconfig.App) chang
 	c.configs = newConfigs(app, planned)
 	if spec.KeepsApplied {
 		spec.Release.OnlyForNewImage, spec.DefaultGroup = true, defaultGroupOf(state)
+		c.configs.applied = &state.Record.Applied
 		spec.Groups = c.runningGroups(state)
 		if slices.ContainsFunc(spec.Groups, func(group plan.Group) bool { return group.Mount != nil }) && spec.Strategy != plan.Immediate {
 			spec.Strategy = plan.Rolling
@@ -52,7 +53,7 @@ func newChange(prior, planned model, state fleet.State, app appconfig.App) chang
 	} else {
 		image := cmp.Or(spec.Image.Value, state.Record.Image.Reference, notKnownYet)
 		spec.Groups = withClearedFields(c.configuredGroups(image), state.Record.Applied)
-		state = c.withRunningEnv(state, spec)
+		state = withoutWholeConfigs(c.withRunningEnv(state, spec))
 	}
 	c.Change = fleet.NewChange(state, spec)
 	c.HasUnknownSettings = planned.HA.IsUnknown() || planned.SkipReleaseCommand.IsUnknown() || !framework.IsWhollyKnown(planned.Volumes)
@@ -84,12 +85,26 @@ func (c change) withRunningEnv(state fleet.State, spec plan.Spec) fleet.State {
 	return state
 }
 
+// withoutWholeConfigs forgets what former members had in place of the file's values.
+func withoutWholeConfigs(state fleet.State) fleet.State {
+	state.Record.Groups = maps.Clone(state.Record.Groups)
+	for name, group := range state.Record.Groups {
+		group.Last = slices.Clone(group.Last)
+		for i, last := range group.Last {
+			group.Last[i].Omitted = appconfig.Omitted(last.Omitted)
+		}
+		state.Record.Groups[name] = group
+	}
+	return state
+}
+
 // configuredGroups returns the file's groups, with the default one first.
 func (c change) configuredGroups(image string) (groups []plan.Group) {
 	envIsUnknown := !framework.IsWhollyKnown(c.planned.Env) || c.planned.PrimaryRegion.IsUnknown()
 	for _, configured := range c.configs.app.Groups {
 		group := c.groupSettings(configured.Name, configured.Volume)
 		group.Fields, group.ManagesMounts = configured.Fingerprint(image), true
+		group.NeedsNoNote = appconfig.RebuiltFields().Fields()
 		group.FirstCount, group.WantsStandby = configured.FirstCount(c.planned.ha()), c.planned.ha() && configured.CanHaveStandby()
 		group.Services = &plan.Services{Exist: configured.Config.HasServices(), Wake: configured.Config.WakesOnRequest()}
 		if _, setsSize := group.Fields[fly.GuestField]; setsSize {
@@ -134,11 +149,9 @@ func withClearedFields(groups []plan.Group, applied plan.Applied) []plan.Group {
 // runningGroups returns the groups as they run, for a plan that ignores config. Only the variables in env are enforced.
 func (c change) runningGroups(state fleet.State) (groups []plan.Group) {
 	members := state.Snapshot.ByGroup(defaultGroupOf(state))
-	names := slices.Concat(slices.Collect(maps.Keys(members)), slices.Collect(maps.Keys(state.Record.Applied.Groups)))
-	slices.Sort(names)
 	fields, cleared := c.variableFields()
-	for _, name := range slices.Compact(names) {
-		group := c.groupSettings(name, c.runningVolume(name, members[name]))
+	for _, name := range c.planned.knownGroups(state) {
+		group := c.groupSettings(name, c.runningVolume(name, members[name], state.Record.Groups[name].Last))
 		group.Fields, group.Cleared, group.ManagesMounts = fields, cleared, group.Mount != nil
 		group.WantsStandby = slices.ContainsFunc(members[name], func(m plan.Machine) bool { return m.IsStandby })
 		groups = append(groups, group)
@@ -147,11 +160,16 @@ func (c change) runningGroups(state fleet.State) (groups []plan.Group) {
 }
 
 // runningVolume returns the request for one more volume like those of a group's members, or nil if any has none.
-func (c change) runningVolume(group string, members []plan.Machine) *fly.VolumeRequest {
-	if len(members) == 0 {
+func (c change) runningVolume(group string, members []plan.Machine, last []plan.LastMember) *fly.VolumeRequest {
+	var name string
+	switch {
+	case len(members) > 0:
+		name = members[0].VolumeName
+	case len(last) > 0 && isWhole(last[0].Omitted):
+		name = last[0].Omitted.Mount().Name
+	default:
 		return c.configs.groups[group].Volume
 	}
-	name := members[0].VolumeName
 	if name == "" || slices.ContainsFunc(members, func(m plan.Machine) bool { return m.VolumeName != name }) {
 		return nil
 	}

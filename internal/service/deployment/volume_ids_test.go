@@ -2,6 +2,7 @@ package deployment_test
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -195,4 +196,46 @@ func TestSizeExtendsTheVolumesInPlace(t *testing.T) {
 		s.tf.Must(smaller)
 	})
 	acctest.WantEqual(t, "sizes above the minimum", s.volumeSizes(), []int{5, 5})
+}
+
+func TestNothingSucceedsOverAVolumeWhoseHostIsUnreachable(t *testing.T) {
+	s := start(t)
+	machines := s.growTo(2)
+	s.Must(s.Fly.SetHostUnreachable(s.App, machines[1].ID, true))
+	s.wantUnchanged(func() {
+		s.tf.MustFail(deployment(storeFile, v2, inAms(2)), `ids = ["`+machines[0].VolumeID+`", fly_volume.NAME.id]`)
+	})
+
+	s.Fly.RepairHosts(s.App)
+	s.Must(s.Fly.SetHostUnreachable(s.App, machines[0].ID, true))
+	s.wantUnchanged(func() { s.tf.MustFail(deployment(storeFile, v1, inAms(1)), "cannot serve") })
+
+	s.Fly.RepairHosts(s.App)
+	s.tf.Must(deployment(storeFile, v1, inAms(1)))
+	s.Must(s.Fly.SetHostUnreachable(s.App, machines[0].ID, true))
+	s.tf.MustFail(deployment(storeFile, v2, inAms(1)), "unreachable")
+}
+
+func TestDeletedVolumeIsGivenUpByAnApplyAtZero(t *testing.T) {
+	s := start(t)
+	first := s.growTo(1)[0]
+	s.deleteByHand(first)
+	s.Change(http.MethodDelete, "/apps/$APP/volumes/"+first.VolumeID, "")
+	config := deployment(storeFile, v1, inAms(1))
+	s.tf.MustFail(config, first.VolumeID, "has been deleted")
+	_, err := s.tf.ApplyReplacing(t.Context(), s.Config(config), address)
+	acctest.WantText(t, fmt.Sprint(err), "has been deleted")
+
+	s.tf.Must(deployment(storeFile, v1, inAms(0)))
+	s.tf.Must(config)
+	s.wantAbleToServe(1, v1)
+}
+
+func TestRenamedGroupGoesToItsVolumesRegion(t *testing.T) {
+	s := start(t)
+	s.tf.Must(deployment(storeFile, v1, inFra))
+	first := s.OnlyMachine()
+	s.tf.Must(deployment(storeFile, v1, "scale = { app = {} }"))
+	s.tf.Must(deployment(storeFile+"[processes]\ndb = \"bin/db\"\n", v1))
+	acctest.WantEqual(t, "volume", s.OnlyMachine().VolumeID, first.VolumeID)
 }

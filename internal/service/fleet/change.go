@@ -30,7 +30,10 @@ func NewChange(state State, spec plan.Spec) Change {
 }
 
 // IsDue reports whether an apply is needed, even if no argument changes.
-func (c Change) IsDue() bool { return c.Plan.HasSteps() || c.Plan.FinishesEarlier }
+func (c Change) IsDue() bool { return c.NeedsRun() || c.Plan.FinishesEarlier || c.Plan.ForgetsVolume }
+
+// NeedsRun reports whether the apply must look at the machines: to take a step, or to find out whether a refusal still holds.
+func (c Change) NeedsRun() bool { return c.Plan.HasSteps() || len(c.Plan.Refusals) > 0 }
 
 // IsPartial reports whether the apply may take steps of other kinds than the plan has.
 func (c Change) IsPartial() bool { return c.Plan.IsPartial || c.HasUnknownSettings }
@@ -100,7 +103,7 @@ func (s State) Drifted() (drifted []plan.Machine) {
 	}
 	for name, members := range s.Snapshot.ByGroup(applied.DefaultGroup) {
 		for _, m := range members {
-			if len(s.differingFields(m, applied.Groups[name])) > 0 && !s.Record.HasUnfinishedChange(m) {
+			if len(s.differingFields(m, applied.Groups[name])) > 0 && !s.Record.HasUnfinishedConfig(m) {
 				drifted = append(drifted, m)
 			}
 		}

@@ -36,6 +36,14 @@ func SummaryOf(result deploy.Result) types.String {
 	return types.StringValue(result.Plans[0].Summary())
 }
 
+// AftermathOfCreate leaves out what an interrupted deploy says of the next apply, since that replaces a tainted resource.
+func AftermathOfCreate(ctx context.Context, result deploy.Result) string {
+	if ctx.Err() != nil {
+		return "The deploy was interrupted."
+	}
+	return result.Aftermath
+}
+
 // Failed adds a run's warnings and its error, and reports whether it failed.
 func Failed(ctx context.Context, r *service.Resource, diags *diag.Diagnostics, action string, result deploy.Result, err error, notes ...string) bool {
 	for _, warning := range result.VolumeWarnings {
@@ -55,8 +63,7 @@ func Failed(ctx context.Context, r *service.Resource, diags *diag.Diagnostics, a
 func DestroyRequest(fleet deploy.Fleet, state *State, configs deploy.Configs, defaultGroup string, timeout time.Duration) deploy.Request {
 	request := deploy.Request{Fleet: fleet, Spec: plan.Spec{DefaultGroup: defaultGroup}, Configs: configs, Timeout: timeout}
 	if state != nil {
-		// With create_before_destroy, the resource that replaces this one may have its machines there already.
-		request.Fleet, request.Snapshot, request.Record = fleet.Without(state.Record), state.Snapshot, state.Record
+		request.Fleet, request.Snapshot, request.Record = fleet.WithoutSuccessor(state.Record), state.Snapshot, state.Record
 	}
 	return request
 }

@@ -3,7 +3,6 @@
 package fleet
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -48,14 +47,6 @@ func (s State) Refreshed(fleet deploy.Fleet, observed deploy.Observed, describer
 		record.Groups = record.Updated(plan.Snapshot{}, former, defaultGroup).Groups
 	}
 	return State{Snapshot: snapshot, Record: record.Updated(s.Snapshot, snapshot, defaultGroup)}
-}
-
-// WithOwnMachines makes the machines the state's own, whichever resource has written them. It is for state that names none.
-func (s State) WithOwnMachines() State {
-	for _, m := range s.Snapshot.Machines {
-		s.Record.FleetID = cmp.Or(s.Record.FleetID, m.FleetID)
-	}
-	return s
 }
 
 // Respelled returns the state with the hashes in from replaced by those in to, which stand for equivalent values.

@@ -37,6 +37,8 @@ func (c Change) Warn(terms Terms, summary types.String, diags *diag.Diagnostics)
 		case plan.OnlyStoppedRemain:
 			diags.AddWarning(terms.Outage, fmt.Sprintf("In %s, the plan destroys every member that can serve. Those that remain are stopped or unreachable. "+
 				"To keep serving, start one of them first.", terms.Group(group.Name)))
+		case plan.OnlyStoppedStay:
+			diags.AddWarning(terms.Outage, "The plan destroys the members of "+terms.Group(group.Name)+" that serve, and those that stay are stopped. Start one first.")
 		case plan.NoOutage:
 		}
 		freed = append(freed, group.Remove...)
@@ -49,6 +51,8 @@ func (c Change) warnOfMost(diags *diag.Diagnostics) {
 	const title = "The most that this apply can do"
 	text := "change_summary depends on a value that is not known until apply. If each such value changes, it is: " + c.Plan.Summary() + "."
 	switch {
+	case c.IsPartial() && !c.Plan.HasSteps():
+		diags.AddWarning(title, "A count, a volume or a setting of the deploy is not known until apply, so the apply may create, restart or destroy machines.")
 	case c.IsPartial():
 		diags.AddWarning(title, text+" A count, a volume or a setting of the deploy is among those values, so the apply may also create, restart or destroy machines for that.")
 	case c.Plan.HasSteps():

@@ -44,7 +44,7 @@ func (c change) group(isImported bool) plan.Group {
 		prior, cleared = planned, nil
 	}
 	group := plan.Group{
-		Name: c.planned.Name.ValueString(), Fields: c.edit.Enforced(), Cleared: cleared,
+		Name: c.planned.Name.ValueString(), Fields: c.edit.Enforced(), Cleared: cleared, NeedsNoNote: c.edit.Clearable(isImported),
 		Counts: plan.Known(c.planned.counts()), MaxUnavailable: float64(max(1, c.planned.MaxUnavailable.ValueInt64())),
 	}
 	if !framework.IsWhollyKnown(c.planned.Regions) {

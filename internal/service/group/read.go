@@ -51,7 +51,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 		known = known.Refreshed(state.fleet(), observed, state.describer(), name)
 	}
 	if private.isUpgraded {
-		known = withEarlierRelease(known.WithOwnMachines())
+		known = withEarlierRelease(known)
 	}
 	if !image.IsNull() {
 		image = known.Image(image)

@@ -51,6 +51,7 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	})
 	notes := framework.CreateNotes(r.TypeName, err)
 	if result.Outcome == deploy.Unfinished {
+		result.Aftermath = fleet.AftermathOfCreate(ctx, result)
 		notes = []string{"The group is in state as tainted, so the next apply replaces it. After `terraform untaint`, the next apply completes it instead."}
 	}
 	if fleet.Failed(ctx, &r.Resource, diags, "create "+planned.describe(), result, err, notes...) && result.Outcome != deploy.Unfinished {

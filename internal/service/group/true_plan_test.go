@@ -34,7 +34,7 @@ func TestUnknownSummaryComesWithTheMostThatCanHappen(t *testing.T) {
 	s.tf.WantWarning(config("second"), "The most that this apply can do", "Restarts 2 machines, 1 at a time")
 }
 
-func TestOutageIsAnnouncedIfAndOnlyIfThereIsOne(t *testing.T) {
+func TestOutageIsAnnouncedIfAndOnlyIfThereCanBeOne(t *testing.T) {
 	t.Parallel()
 	each(t, []string{"one of two is stopped", "max_unavailable is 2", "both serve"}, func(t *testing.T, situation string) {
 		s := newSite(t, emulator.Options{})
@@ -50,7 +50,10 @@ func TestOutageIsAnnouncedIfAndOnlyIfThereIsOne(t *testing.T) {
 		config := fleet("rolling", 2, v2, service, budget)
 		warnings := strings.Join(s.tf.WantPlan(config, updatesGroup).Warnings, "\n")
 		fewest := s.FewestAbleToServe("web", func() { s.tf.Must(config) })
-		acctest.WantEqual(t, "an outage was announced", strings.Contains(warnings, "will be down"), fewest == 0)
+		isAnnounced := strings.Contains(warnings, "will be down")
+		acctest.WantEqual(t, "an outage was announced", isAnnounced, situation != "both serve")
+		// Two restarts that may overlap need not.
+		acctest.WantEqual(t, "there was an outage that was not announced", fewest == 0 && !isAnnounced, false)
 	})
 }
 

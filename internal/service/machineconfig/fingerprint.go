@@ -192,6 +192,17 @@ func (e Edit) Cleared() (cleared []fly.Field) {
 	return cleared
 }
 
+// Clearable returns the fields that need no note for a revert, because state has their former values. After an import, a revert may omit any.
+func (e Edit) Clearable(isImported bool) (fields []fly.Field) {
+	for field, part := range e.was {
+		// The contents of files are too large for a note.
+		if !isComputed(part.attribute) && !isImported || part.attribute == filesAttribute {
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
 // Respelled returns the former and the new hash of each field whose value is written in another way, and means the same.
 func (e Edit) Respelled() (from, to fly.Fingerprint) {
 	unchanged := map[string]bool{}

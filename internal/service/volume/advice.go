@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/platform"
 )
 
@@ -12,6 +13,8 @@ func advice(err error) string {
 	switch {
 	case errors.Is(err, fly.ErrHostUnreachable):
 		return "Apply again when https://status.flyio.net shows the host is back. The volume's data can be restored to a new one with snapshot_id."
+	case lifecycle.IsMounted(err):
+		return "If this plan also takes the machine off the volume, as a revert does, Terraform comes to the volume first. Apply the machine's resource with -target, and then the rest."
 	case fly.IsVolumeNeverMounted(err):
 		return "Fly cannot take a snapshot of a volume that no machine has ever mounted. Mount it first, and take the snapshot after that machine has been created."
 	case fly.IsRegionFull(err):
