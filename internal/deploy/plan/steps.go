@@ -104,8 +104,6 @@ const (
 	NoOutage Outage = iota
 	ScaledToZero
 	RestartedTogether
-	// OnlyStoppedStay is a scale-down that keeps only members which somebody has stopped.
-	OnlyStoppedStay
 	OnlyStoppedRemain
 )
 

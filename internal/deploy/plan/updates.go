@@ -104,16 +104,9 @@ func (g *groupPlanner) removesLastAble() bool {
 		!slices.ContainsFunc(g.plan.Create, func(create Create) bool { return create.Boot != StaysStopped || create.Predecessor.CanServe() })
 }
 
-// losesLastToServe reports whether a scale-down removes members that can serve, and keeps none that can.
-func (g *groupPlanner) losesLastToServe() bool {
-	comesUp := slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Boot != StaysStopped || update.Machine.CanServe() })
-	return len(g.staying) > 0 && len(g.plan.Create) == 0 && !comesUp &&
-		slices.ContainsFunc(g.plan.Remove, Machine.CanServe) && !slices.ContainsFunc(g.plan.Keep, Machine.CanServe)
-}
-
 // planOutage finds out whether there is a time in which a group with services has no member that can serve.
 func (g *groupPlanner) planOutage() {
-	if i := slices.IndexFunc(g.plan.Keep, func(m Machine) bool { return m.Status == Unreachable }); i >= 0 && g.losesLastToServe() {
+	if i := slices.IndexFunc(g.plan.Keep, func(m Machine) bool { return m.Status == Unreachable }); i >= 0 && g.removesLastAble() {
 		g.refuse(cannotMount, "The group %s would keep only machines that cannot serve, such as %s, whose host is unreachable. "+
 			"Wait for the host, or name the volumes to keep first in volumes.", g.group.Name, g.plan.Keep[i])
 	}
@@ -126,10 +119,6 @@ func (g *groupPlanner) planOutage() {
 	}
 	if g.removesLastAble() {
 		g.plan.Outage = OnlyStoppedRemain
-		return
-	}
-	if g.losesLastToServe() {
-		g.plan.Outage = OnlyStoppedStay
 		return
 	}
 	// New members come first and old ones go last. Those that run are updated before those that stay asleep.

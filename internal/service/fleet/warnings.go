@@ -35,10 +35,8 @@ func (c Change) Warn(terms Terms, summary types.String, diags *diag.Diagnostics)
 		case plan.RestartedTogether:
 			diags.AddWarning(terms.Outage, c.explainRestart(terms, group))
 		case plan.OnlyStoppedRemain:
-			diags.AddWarning(terms.Outage, fmt.Sprintf("In %s, the plan destroys every member that can serve. Those that remain are stopped or unreachable. "+
+			diags.AddWarning(terms.Outage, fmt.Sprintf("In %s, the plan destroys every member that can serve. Those that remain are stopped. "+
 				"To keep serving, start one of them first.", terms.Group(group.Name)))
-		case plan.OnlyStoppedStay:
-			diags.AddWarning(terms.Outage, "The plan destroys the members of "+terms.Group(group.Name)+" that serve, and those that stay are stopped. Start one first.")
 		case plan.NoOutage:
 		}
 		freed = append(freed, group.Remove...)
