@@ -7,6 +7,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // maxFullHosts is how many new volumes of one group may land on a full host before the deploy gives up.
@@ -44,6 +45,9 @@ func (r *run) giveUpVolume(ctx context.Context, create plan.Create, refusal erro
 		}
 	}
 	r.logf(ctx, "%s: deleting the unused volume %s, because %v", r.Fleet.Name, create.Volume, refusal)
+	// No later run could know that the volume is unused, so this goes on for a moment after Ctrl-C.
+	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
+	defer cancel()
 	if err := r.volumes.Delete(ctx, r.Fleet.App, create.Volume); err != nil {
 		return errors.Join(refusal, fmt.Errorf("deleting the unused volume %s: %w", create.Volume, err))
 	}
