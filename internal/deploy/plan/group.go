@@ -79,13 +79,16 @@ func (g *groupPlanner) wantedCounts() map[string]int {
 	return counts
 }
 
-// giveUpUnreachable has unreachable members replaced if others restart, since they would use up the budget, or if they are all that stays.
+// giveUpUnreachable has unreachable members replaced if others must take turns, since they would use up the budget,
+// or if they are all that stays.
 func (g *groupPlanner) giveUpUnreachable() {
-	othersRestart := slices.ContainsFunc(g.members, func(m member) bool { return m.restarts && m.CanServe() })
+	othersTakeTurns := slices.ContainsFunc(g.members, func(m member) bool {
+		return m.CanServe() && m.isOutdated() && g.updateOf(m).Disrupts
+	})
 	leavesRegion := func(m member) bool { return g.plan.Counts[m.Region] == 0 }
 	othersGo := slices.ContainsFunc(g.members, func(m member) bool { return m.CanServe() && leavesRegion(m) })
 	for i, m := range g.members {
-		if (othersRestart || othersGo) && m.Status == Unreachable && m.Volume == "" {
+		if (othersTakeTurns || othersGo) && m.Status == Unreachable && m.Volume == "" {
 			g.members[i].needsSuccessor = true
 		}
 	}

@@ -27,6 +27,9 @@ func TestMembers(t *testing.T) {
 		"or if it is all that would stay":                {machines: lines("a unreachable", "b iad"), ams: 1, want: "add ams; remove b; remove a"},
 		"one that has a successor goes, and no other":    {machines: lines("a", "b v2 successor", "c v2 stopped"), image: v2, ams: 2, want: "remove a"},
 		"after a revert the successor goes":              {machines: lines("a", "b v2 successor added"), ams: 1, want: "remove b"},
+		"or if it would keep another from coming back": {
+			machines: lines("a unreachable", "b leaving asleep"), wakes: true, ams: 2, want: "add ams; update b; remove a",
+		},
 
 		"the apply keeps the successor that the plan kept": {machines: lines("a edited", "b successor added"), ams: 1, edit: atApply, want: "remove a"},
 		"and scales down by the member that it showed":     {machines: lines("a edited", "b"), ams: 1, edit: atApply, want: "remove a"},
@@ -114,6 +117,14 @@ func TestReleaseCommand(t *testing.T) {
 		"one that has failed is run again":      {machines: lines("a", "r v2 release"), image: v2, ams: 1, edit: marked(CommandFailed), want: "clear r; release ams; update a"},
 		"one that still runs is not thrown out": {machines: lines("a", "r v2 release"), image: v2, ams: 1, edit: marked(CommandRunning), want: "release ams; update a"},
 	})
+}
+
+func TestMemberThatIsBroughtBackCountsAgainstTheBudget(t *testing.T) {
+	for _, update := range New(planCase{machines: lines("a", "b v2 dead"), image: v2, ams: 2}.input()).Groups[0].Update {
+		if !update.Disrupts {
+			t.Errorf("%s does not take a turn", update.Machine.ID)
+		}
+	}
 }
 
 func TestResumedDeployKeepsTheDigestThatAMemberRuns(t *testing.T) {

@@ -30,8 +30,9 @@ func (g *groupPlanner) updateOf(m member) Update {
 		update.Restarts, update.Replaces = true, m.takesOverFrom
 	}
 	// A metadata write may reset the results of checks, and with them the routing.
-	// A sleeper that was leaving is leased while it boots.
-	update.Disrupts = update.Restarts || update.ExtendToGB > 0 || m.shape.HasChecks || m.Kind == Leaving && m.Status == Asleep
+	// One that must boot counts against the budget until it is healthy.
+	mustBoot := m.isDown() || m.Kind == Leaving && m.Status == Asleep
+	update.Disrupts = update.Restarts || update.ExtendToGB > 0 || m.shape.HasChecks || mustBoot
 	return update
 }
 
