@@ -91,11 +91,12 @@ func (c change) groupNames() []string {
 }
 
 func (c change) unknownGroup(argument, name string) string {
-	text, names := fmt.Sprintf("%s names the group %q, which the file does not have.", argument, name), c.groupNames()
+	names := c.groupNames()
 	if len(names) == 0 {
-		return text
+		return fmt.Sprintf("%s names the group %q, but config is ignored, and the app has no machines. Take config out of ignore_changes.", argument, name)
 	}
-	return fmt.Sprintf("%s Did you mean %q? Its groups are %s.", text, fly.Nearest(name, names), strings.Join(names, ", "))
+	return fmt.Sprintf("%s names the group %q, which the file does not have. Did you mean %q? Its groups are %s.",
+		argument, name, fly.Nearest(name, names), strings.Join(names, ", "))
 }
 
 const unknownGroup = "Unknown process group"

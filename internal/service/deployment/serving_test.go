@@ -94,6 +94,14 @@ func TestAccImportThatIgnoresAllChangesNothing(t *testing.T) {
 	}
 }
 
+func TestGroupIsRefusedWhenTheFileIsIgnoredAndNoMachineIsLeft(t *testing.T) {
+	s := start(t)
+	s.Must(s.flyDeploy(storeFile, flyctl.Options{Image: v1}))
+	s.tf.MustImport(address, s.App)
+	s.deleteByHand(s.OnlyMachine())
+	s.tf.MustRefuse(deployment(storeFile, v1, "volumes = { app = { size = 2 } }", "lifecycle { ignore_changes = [config] }"), "config is ignored")
+}
+
 func TestAccEmptyConfigIsRefused(t *testing.T) {
 	s, cli := startCLI(t)
 	cli.Configure(deployment(webFile, v1)).Apply()
