@@ -50,6 +50,8 @@ type Machine struct {
 	ImageDigest   string
 	// Secrets are the values that it last booted with.
 	Secrets map[string]string
+	// SecretsOnWake are the values that it would have if it were stopped and then started.
+	SecretsOnWake map[string]string
 	// MinSecretsVersion is what its last create or update sent; 0 if nothing.
 	MinSecretsVersion uint64
 	// Boots counts the times that it reached "started".
@@ -108,6 +110,7 @@ func (s *Server) exportMachine(m *machine) Machine {
 		VolumeID:          m.config.mountedVolume(),
 		ImageDigest:       m.image.Digest,
 		Secrets:           copyMap(m.bootSecrets),
+		SecretsOnWake:     either(m.skipSecrets, s.secretsOnWake(m), secretSet{}).values(),
 		MinSecretsVersion: valueOr(m.minSecretsVersion, 0),
 		Boots:             m.boots,
 	}

@@ -1,11 +1,17 @@
-// Package simulation tests deploys by generating fleets and sequences of events from
-// a seed, and running them with the real timings on a virtual clock. It judges them by
-// the emulator's history, and not by anything that the provider reports:
+// Package simulation tests deploys by doing what people do. From a seed it generates a fleet and a sequence of
+// edits, Terraform commands, faults and outside events, and runs them with the real timings on a virtual clock.
 //
-//  1. An apply that succeeds has seen every member that should run healthy on the wanted config.
-//  2. No step of the provider's goes over the availability budget.
-//  3. Once the faults end, a good configuration converges in one apply, to an empty plan with nothing temporary left.
-//  4. No volume is lost or swapped, and a release command never runs twice at once.
+// It judges each run by what the emulator saw, against a model of its own of what the user expects. Of the
+// provider it reads only what a user can: the plan, the warnings, the errors and the computed attributes.
+//
+//  1. After a success, each group can serve, on the data that it had, with the wanted config.
+//  2. At no moment were more members unable to serve than the budget, unless the plan announced it.
+//  3. The summary is what happened, and nothing else happened.
+//  4. The release command succeeded before any member got its release, and ran at no other time.
+//  5. After a rollback, or a revert and one apply, the fleet is as it was.
+//  6. A run fails only for a reason that the user can see.
+//
+// To extend it, add an entry to editKinds, eventKinds or rules.
 //
 // A failure prints its seed and a shrunk sequence. To run one seed again:
 //

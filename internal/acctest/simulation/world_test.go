@@ -2,145 +2,79 @@ package simulation
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 const (
 	app           = "shop"
 	bootTime      = 2 * time.Second
 	latency       = 80 * time.Millisecond
-	healthTimeout = 40 * time.Second
+	healthTimeout = 30 * time.Second
 	deployTimeout = 20 * time.Minute
 	// outageLength is longer than a lease.
 	outageLength = 22 * time.Second
+	// tick keeps what happens one after another from sharing a time.
+	tick = time.Millisecond
 )
 
-// world is the emulator, and the runs that have deployed to it.
+// world is the emulator, the user's workspace, and all that the judge knows.
 type world struct {
 	sequence
-	fly     *emulator.Server
-	subject *subject
-	began   time.Time
-	// leftAlone holds the counts that the group which scale omits must keep. Only flyctl changes them.
-	leftAlone map[string]int
-	// mostWorkersOfFlyctl is the largest number of workers that a command of flyctl has left.
-	mostWorkersOfFlyctl int
+	ctx       context.Context
+	fly       *emulator.Server
+	workspace *driver.Workspace
+	began     time.Time
 
-	mu           sync.Mutex
-	runs         []*run
-	log          []string
-	brokenImages []string
-	// outageEnds is when the API answers again.
-	outageEnds time.Time
+	// draft is the configuration as the user has it now.
+	draft config
+	model model
+	// fleet is the machines after the last of changes, which holds all that has been read of the emulator's history.
+	fleet   fleet
+	changes []change
+	// imageNames holds the name of each digest, and dataOf the data of each volume, that the sequence has seen.
+	imageNames, dataOf map[string]string
+
+	troubles   sharedTroubles
+	outageEnds atomic.Pointer[time.Time]
+
+	mu   sync.Mutex
+	runs []*run
+	log  []string
 }
 
-// run is one apply, with a token and a network connection of its own.
-type run struct {
-	world  *world
-	token  string
-	wanted wanted
-	step   step
-	cancel context.CancelFunc
+// troubles is what is wrong with the platform.
+type troubles struct {
+	hasBadHost, hasBadVolumeHost bool
+	brokenImages                 []string
+}
 
-	requests atomic.Int64
-	killed   atomic.Bool
-	// disturbed is set if somebody else changed the fleet's config or machines while it ran.
-	disturbed    atomic.Bool
-	began, ended time.Time
-	err          error
-
+type sharedTroubles struct {
 	mu sync.Mutex
-	// lists holds the times at which it asked for a list of machines that was then answered.
-	lists []time.Time
+	troubles
 }
 
-// RoundTrip sends a request, unless the run is dead or the API is down.
-func (r *run) RoundTrip(request *http.Request) (*http.Response, error) {
-	r.world.mu.Lock()
-	down := time.Now().Before(r.world.outageEnds)
-	r.world.mu.Unlock()
-	if down || r.killed.Load() {
-		return nil, errors.New("connection refused")
-	}
-	if r.requests.Add(1) == int64(r.step.KillAt) {
-		// The request has left, and takes effect.
-		defer r.cancel()
-		r.killed.Store(!r.step.Interrupt)
-		r.world.logf("%s is cut off at %s %s", r.token, request.Method, request.URL.Path)
-	}
-	sent := time.Now()
-	response, err := r.world.fly.Transport().RoundTrip(request)
-	if err == nil && response.StatusCode == http.StatusOK && request.Method == http.MethodGet && strings.HasSuffix(request.URL.Path, "/machines") {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.lists = append(r.lists, sent)
-	}
-	return response, err
+func (s *sharedTroubles) change(change func(*troubles)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.troubles)
 }
-
-func (w *world) logf(format string, args ...any) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.log = append(w.log, w.stamp(time.Now())+fmt.Sprintf(format, args...))
-}
-
-func (w *world) stamp(at time.Time) string { return fmt.Sprintf("%09.3f ", at.Sub(w.began).Seconds()) }
 
 // result is what one sequence came to.
 type result struct {
-	broken             *brokenRule
-	log                string
-	applies, succeeded int64
-}
-
-// play runs a sequence. It must be called inside a synctest bubble.
-func play(ctx context.Context, s sequence) (result result) {
-	options := emulator.Options{InMemory: true, BootTime: bootTime, Latency: latency, RateLimits: s.Shape.Limits}
-	if s.Shape.OtherAnswers {
-		options.Quirks, options.PageSize = emulator.OtherAnswers(), 3
-	}
-	if s.Shape.SlowPull {
-		options.PullTime = healthTimeout + 10*time.Second
-	}
-	server, err := emulator.Start(options)
-	must(err)
-	defer server.Close()
-	_, err = server.SeedApp(emulator.App{Name: app})
-	must(err)
-	w := &world{sequence: s, fly: server, began: time.Now(), leftAlone: s.firstCounts()}
-	w.subject = newSubject(w)
-
-	result.broken = w.converge(ctx, s.First)
-	for _, step := range s.Steps {
-		if result.broken != nil {
-			break
-		}
-		r := w.applyWithEvents(ctx, step)
-		if result.applies++; r.err == nil {
-			result.succeeded++
-		}
-		result.broken = w.judge()
-	}
-	if result.broken == nil {
-		w.endFaults()
-		result.broken = w.converge(ctx, s.Final)
-	}
-	if result.broken != nil {
-		result.log = w.story()
-	}
-	return result
+	violation *violation
+	// steps is how many steps were begun.
+	steps   int
+	story   string
+	endings []ending
 }
 
 // must is for the steps of the simulation itself, which cannot fail.
@@ -150,200 +84,218 @@ func must(err error) {
 	}
 }
 
-func (w *world) newRun(step step) *run {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	r := &run{world: w, token: fmt.Sprintf("run-%d.", len(w.runs)), wanted: w.withCountsLeftAlone(step.Wanted), step: step, began: time.Now()}
-	w.runs = append(w.runs, r)
-	return r
-}
-
-func (w *world) apply(ctx context.Context, r *run, s *subject) {
-	ctx, r.cancel = context.WithCancel(ctx)
-	defer r.cancel()
-	w.logf("%s begins", r.token)
-	if r.err = s.apply(ctx, r); r.killed.Load() {
-		r.err = errors.New("killed")
+func newWorld(ctx context.Context, s sequence) *world {
+	options := emulator.Options{InMemory: true, BootTime: bootTime, Latency: latency, RateLimits: s.Shape.HasRateLimits}
+	if s.Shape.OtherAnswers {
+		options.Quirks, options.PageSize = emulator.OtherAnswers(), 4
 	}
-	r.ended = time.Now()
-	w.logf("%s ends: %v", r.token, r.err)
-	time.Sleep(time.Millisecond) // What happens next must not count as part of this run.
+	if s.Shape.HasSlowPulls {
+		options.PullTime = healthTimeout + 10*time.Second
+	}
+	server, err := emulator.Start(options)
+	must(err)
+	_, err = server.SeedApp(emulator.App{Name: app})
+	must(err)
+	if s.Shape.Subject == rollout && s.Shape.Store != "" {
+		for i := range s.First.Web.Regions.total() {
+			_, err = server.SeedVolume(app, emulator.Volume{Name: fmt.Sprint("data", i), Region: "ams"})
+			must(err)
+		}
+	}
+	w := &world{
+		sequence: s, ctx: ctx, fly: server, workspace: &driver.Workspace{Parallelism: 10}, began: time.Now(),
+		draft: s.First.clone(), imageNames: map[string]string{}, dataOf: map[string]string{},
+	}
+	w.model.forgetFleet()
+	w.outageEnds.Store(&w.began)
+	for n := range 5 {
+		image := fmt.Sprint("app:", n+1)
+		w.imageNames[server.ImageDigest(image)] = image
+	}
+	for _, image := range append(s.Shape.badValues(), "emulator/unpullable") {
+		w.imageNames[server.ImageDigest(image)] = image
+	}
+	return w
 }
 
-func (w *world) applyWithEvents(ctx context.Context, step step) *run {
-	for _, e := range step.Events {
-		if e.After == 0 {
+// play runs a sequence. It must be called inside a synctest bubble.
+func play(ctx context.Context, s sequence) (result result) {
+	w := newWorld(ctx, s)
+	defer w.fly.Close()
+	for _, each := range s.Steps {
+		result.steps++
+		if result.violation = w.take(each); result.violation != nil {
+			break
+		}
+	}
+	if result.violation == nil {
+		result.violation = w.finish()
+	}
+	if result.violation != nil {
+		result.story = w.story()
+	}
+	for _, r := range w.runs {
+		result.endings = append(result.endings, r.ending())
+	}
+	return result
+}
+
+// take plays one step. If Terraform answers that the fleet exists already, the user adopts it and applies again.
+func (w *world) take(s step) *violation {
+	if s.Repairs {
+		w.repair()
+	}
+	for _, e := range s.Events {
+		if e.At == nil {
 			w.happen(e)
 			w.fly.Settle()
 		}
 	}
-	if step.FaultRate > 0 {
-		w.fly.SetFaults(emulator.Storm(w.Seed, step.FaultRate))
-		defer w.fly.SetFaults(nil)
+	w.edit(s)
+	r, violation := w.runAndJudge(s)
+	if violation != nil || r.err == nil || !r.meetsFleet() {
+		return violation
 	}
-	r, ended := w.newRun(step), make(chan struct{})
-	var others sync.WaitGroup
-	for _, e := range step.Events {
-		if e.After == 0 {
-			continue
-		}
-		copied := w.subject.clone()
-		others.Go(func() {
-			select {
-			case <-ended:
-				return
-			case <-time.After(e.After):
-			}
-			if e.Kind != secondRun {
-				if w.happen(e); e.Kind == flyUpdate || e.Kind == loseHost {
-					r.disturbed.Store(true)
-				}
-				return
-			}
-			other := step.Wanted
-			other.Image = []string{other.Image, "app:7"}[e.Machine%2]
-			second := w.newRun(stepOf(other))
-			r.disturbed.Store(true)
-			second.disturbed.Store(true)
-			w.apply(ctx, second, copied)
-		})
-	}
-	w.apply(ctx, r, w.subject)
-	close(ended)
-	others.Wait()
-	return r
+	w.adoptFleet()
+	_, violation = w.runAndJudge(step{Command: apply})
+	return violation
 }
 
-func stepOf(wanted wanted) step { return step{Wanted: wanted} }
+// finish ends all troubles. A sound configuration must then apply, once the user has settled any doubt about data.
+func (w *world) finish() *violation {
+	broken := w.take(step{Command: apply, Repairs: true})
+	if broken != nil || w.latest().err == nil {
+		return broken
+	}
+	if w.latest().lacksFile() {
+		w.Shape.IgnoresFile = false
+	}
+	w.settleDoubts()
+	broken = w.take(step{Command: apply})
+	if broken == nil && w.latest().err != nil {
+		return &violation{"liveness", "the last apply failed, with no trouble left and every doubt settled"}
+	}
+	return broken
+}
 
-// happen makes an event happen, if it can in the machine's present state.
+func (w *world) latest() *run {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, r := range slices.Backward(w.runs) {
+		if !r.isSecond {
+			return r
+		}
+	}
+	return nil
+}
+
 func (w *world) happen(e event) {
-	machines := w.fly.Machines(app)
-	if len(machines) == 0 {
-		return
-	}
-	m := machines[e.Machine%len(machines)]
-	path := "/v1/apps/" + app + "/machines/" + m.ID
-	// People and flyctl cannot change a machine that is leased.
-	leased := slices.ContainsFunc(w.fly.Leases(), func(lease emulator.Lease) bool { return lease.MachineID == m.ID })
-	w.logf("%s: %s", e.Kind, m.ID)
-	switch e.Kind {
-	case crash:
-		_ = w.fly.ExitMachine(app, m.ID, 1)
-	case breakImage:
-		image := strings.Split(m.Image, "@")[0] + "@" + m.ImageDigest
-		w.fly.BreakImage(image, "emulator/crash")
-		w.mu.Lock()
-		w.brokenImages = append(w.brokenImages, image)
-		w.mu.Unlock()
-		if e.Machine%2 == 0 {
-			_ = w.fly.ExitMachine(app, m.ID, 1)
-		}
-	case stopByUser:
-		if !leased {
-			w.fly.Do(http.MethodPost, path+"/stop", nil)
-		}
-	case autostop:
-		_ = w.fly.Autostop(app, m.ID)
-	case autostopAll:
-		for _, each := range machines {
-			_ = w.fly.Autostop(app, each.ID)
-		}
-	case autostart:
-		_ = w.fly.Autostart(app, m.ID)
-	case fillHost:
-		_ = w.fly.SetHostFull(app, m.ID, true)
-	case disableHost:
-		_ = w.fly.SetHostDisabled(app, m.ID, true)
-	case loseHost:
-		_ = w.fly.SetHostUnreachable(app, m.ID, true)
-	case migrate:
-		if m.State == "started" || m.State == "stopped" {
-			_ = w.fly.MigrateMachine(app, m.ID, "")
-		}
-	case flyUpdate:
-		var config fly.Config
-		must(json.Unmarshal(m.Config, &config))
-		config.SetEnv("V", "flyctl")
-		body, err := json.Marshal(fly.MachineRequest{Config: config, SkipLaunch: m.State != "started"})
-		if must(err); !leased {
-			w.fly.Do(http.MethodPost, path, body)
-		}
-	case flyDeploy, flyBlueGreen, flyScale, flySecrets:
-		w.runFlyctl(e)
-	case outage:
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.outageEnds = time.Now().Add(outageLength)
-	case secondRun:
-		// applyWithEvents starts it.
-	}
+	w.logf("%s (%d)", e.Kind.name, e.Choice)
+	e.Kind.happen(w, e.Choice)
 }
 
-func (w *world) endFaults() {
-	w.logf("the faults end")
-	time.Sleep(time.Until(w.outageEnds))
-	for _, image := range w.brokenImages {
-		w.fly.BreakImage(image, "")
-	}
+func (w *world) repair() {
 	w.fly.RepairHosts(app)
+	w.fly.FillHostsOfNextVolumes(0)
+	w.troubles.change(func(t *troubles) {
+		for _, image := range t.brokenImages {
+			w.fly.BreakImage(image, "")
+		}
+		*t = troubles{}
+	})
 	w.fly.Settle()
 	if w.Shape.Subject != rollout {
 		return
 	}
 	// A rollout cannot revive a machine whose own resource has no change, so its owner does.
-	for _, m := range w.fly.Machines(app) {
-		if state := w.replay(time.Now(), nil)[m.ID]; !m.Healthy && !state.idle && m.Metadata[machine.RoleKey] == "" {
-			w.fly.Do(http.MethodPost, "/v1/apps/"+app+"/machines/"+m.ID+"/restart", nil)
+	w.observe()
+	for _, m := range w.fleet {
+		if m.isMember() && !m.Healthy && m.purpose != toRest && m.downBy == nil {
+			w.fly.Do("POST", machinePath(m.MachineID)+"/restart", nil)
 		}
 	}
 	w.fly.Settle()
 }
 
-// converge applies a good configuration without faults, and checks the third rule.
-func (w *world) converge(ctx context.Context, wanted wanted) *brokenRule {
-	r := w.newRun(stepOf(wanted))
-	if w.apply(ctx, r, w.subject); r.err != nil {
-		return breaks(3, "a good configuration failed: %v", r.err)
-	}
-	if broken := w.judge(); broken != nil {
-		return broken
-	}
-	if changes, err := w.subject.plan(ctx, w.newRun(stepOf(wanted))); changes != "" || err != nil {
-		return breaks(3, "the plan after it is not empty: %s %v", changes, err)
-	}
-	for _, m := range w.fly.Machines(app) {
-		if role := m.Metadata[machine.RoleKey]; role != "" || m.Cordoned {
-			return breaks(3, "%s is left with the role %q, or cordoned", m.ID, role)
+// edit makes a step's changes to the configuration.
+func (w *world) edit(s step) {
+	w.observe()
+	switch {
+	case s.Reverts && w.model.applied != nil:
+		w.draft = w.model.applied.clone()
+	case !s.Insists:
+		w.draft.mend()
+		if latest := w.latest(); latest != nil && latest.ending() == refused && len(s.Edits) > 0 && w.model.applied != nil {
+			// The user gives up an edit that was refused.
+			w.draft = w.model.applied.clone()
+			w.draft.mend()
 		}
 	}
-	if leases := w.fly.Leases(); len(leases) > 0 && !slices.ContainsFunc(w.runs, func(earlier *run) bool {
-		return time.Since(earlier.ended) < time.Minute && earlier != r && !earlier.ended.IsZero()
-	}) {
-		return breaks(3, "the lease on %s is left", leases[0].MachineID)
+	if w.Shape.Unscaled != "" && w.model.applied != nil && len(w.runs) == 1 {
+		w.draft.group(w.Shape.Unscaled).IsUnscaled = true
 	}
-	return w.judgeWorkers(wanted)
+	for _, e := range s.Edits {
+		e.Kind.change(w, &w.draft, e.Choice)
+	}
 }
 
-func describe(e emulator.MachineEvent) string {
-	text := machineState{MachineEvent: e}.group() + " " + e.Region
-	if e.Standby {
-		text += " standby"
+// adoptFleet does what the error about a fleet that exists advises: it clears a taint, or imports.
+func (w *world) adoptFleet() {
+	address := w.Shape.address()
+	if _, isInState := w.workspace.State[address]; isInState {
+		w.logf("untaint")
+		w.setTainted(false)
+	} else {
+		w.importFleet(w.draft.Web.Name)
 	}
-	if e.Unreachable {
-		text += " unreachable"
-	}
-	return text
 }
 
-// story returns the log of the sequence, with the emulator's history merged in.
+func (w *world) setTainted(isTainted bool) {
+	if object, isInState := w.workspace.State[w.Shape.address()]; isInState {
+		object.Tainted = isTainted
+		w.workspace.State[w.Shape.address()] = object
+	}
+}
+
+// importFleet imports the fleet in place of what state has. If that fails, the user puts the state back.
+func (w *world) importFleet(groupName string) {
+	id := app
+	if w.Shape.Subject == machineGroup {
+		id += "," + groupName
+	}
+	saved := maps.Clone(w.workspace.State)
+	delete(w.workspace.State, w.Shape.address())
+	w.workspace.NewProvider = w.bystander().newProvider
+	err := w.workspace.Import(w.ctx, w.Shape.hcl(w.draft), w.Shape.address(), id)
+	w.logf("import ends: %v", err)
+	if err != nil {
+		w.workspace.State = saved
+		return
+	}
+	w.observe()
+	w.model.noteImport(w.fleet)
+}
+
+func (w *world) logf(format string, args ...any) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.log = append(w.log, w.stamp(time.Now())+" "+fmt.Sprintf(format, args...))
+}
+
+func (w *world) stamp(at time.Time) string { return fmt.Sprintf("%09.3f", at.Sub(w.began).Seconds()) }
+
+// story returns the log of the sequence, with the emulator's history merged in. Machines and data get short names.
 func (w *world) story() string {
-	lines := slices.Clone(w.log)
-	for _, e := range w.fly.History(app) {
-		lines = append(lines, fmt.Sprintf("%s   %s %s %s serving=%t role=%q image=%.13s env=%s secret=%s (%s %s)", w.stamp(e.Time),
-			e.MachineID, describe(e), e.State, e.Serving, e.Metadata[machine.RoleKey], e.ImageDigest, e.Env["V"], e.Secrets["S"], e.Cause, e.Authorization))
+	w.observe()
+	story := slices.Clone(w.log)
+	for _, c := range w.changes {
+		story = append(story, fmt.Sprintf("%s     %s", w.stamp(c.now.Time), c.describe(w)))
 	}
-	const stampLength = 9
-	slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:stampLength], b[:stampLength]) })
-	return strings.Join(lines, "\n")
+	length := len(w.stamp(w.began))
+	slices.SortStableFunc(story, func(a, b string) int { return strings.Compare(a[:length], b[:length]) })
+	var names []string
+	for _, m := range w.fleet {
+		names = append(names, m.MachineID, m.String())
+	}
+	return strings.NewReplacer(names...).Replace(strings.Join(story, "\n"))
 }

@@ -1,0 +1,381 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+)
+
+// setting is a part of a machine's config that the configuration either sets or leaves alone.
+type setting struct {
+	name string
+	of   func(machine) string
+	// wanted returns the value that a run must give it, or false if it must be left alone.
+	wanted func(r *run, g group) (string, bool)
+	// initial is what a group's first machines get if it is left alone, unless that is what the user has written.
+	initial string
+}
+
+var settings = []setting{
+	{name: "env", of: func(m machine) string { return m.Env["V"] }, wanted: func(r *run, _ group) (string, bool) {
+		return r.config.Env, r.enforcesFile()
+	}},
+	{name: "command", of: func(m machine) string { return strings.Join(m.config.Init.Cmd, " ") }, wanted: wantedCommand},
+	{name: "memory", initial: "256", of: func(m machine) string { return fmt.Sprint(m.config.Guest.MemoryMB) }, wanted: func(r *run, g group) (string, bool) {
+		return fmt.Sprint(g.MemoryMB), g.MemoryMB > 0 && r.enforcesFile()
+	}},
+	{name: "primary region", of: func(m machine) string { return m.Env["PRIMARY_REGION"] }, wanted: func(r *run, _ group) (string, bool) {
+		if !isDeployment(r.world.Shape) {
+			return "", true
+		}
+		return r.config.PrimaryRegion, true
+	}},
+}
+
+func (r *run) enforcesFile() bool  { return !r.world.Shape.IgnoresFile || r.startsAfresh() }
+func (r *run) enforcesImage() bool { return !r.world.Shape.IgnoresImage || r.startsAfresh() }
+
+// wantedCommand clears a cmd that has been removed from the configuration, and leaves alone one that it never had.
+func wantedCommand(r *run, g group) (string, bool) {
+	command := r.world.Shape.commandOf(g)
+	m := r.world.model
+	wasSet := m.applied != nil && !m.isImported && m.applied.Web.Argument != ""
+	return strings.Join(command, " "), command != nil || wasSet
+}
+
+// model is what the user knows, and so expects, before a run. It is built from the user's own acts and the emulator's history.
+type model struct {
+	// applied is the configuration of the last apply that succeeded. It is nil while there is no fleet.
+	applied *config
+	// appliedDigest is what that apply's image stood for, and secretsVersion the version that it deployed.
+	appliedDigest, secretsVersion string
+	// unfinished holds the runs since then that changed something and did not succeed, or whose state was thrown away.
+	unfinished []*run
+	// isImported is set from an import to the next success.
+	isImported bool
+	// lacksFile is set once the fleet has been imported, since state then has no file for ignore_changes to keep.
+	lacksFile bool
+	// hasOldSecrets is set from the apply after an import, which restarts nothing for secrets and warns of that, until they change.
+	hasOldSecrets bool
+
+	// kept holds each machine as the last success left it, with what people have done to it since. It keeps machines
+	// that have gone, since their successors inherit from them.
+	kept map[string]keptMachine
+	// touched holds the machines that an unfinished run made, and that somebody has then changed.
+	touched map[string]keptMachine
+	// counts holds each group's size as the last success left it, with what people and Fly have done to it since.
+	counts map[string]counts
+	slots  slots
+
+	// seen is how many of the world's changes the model has taken in.
+	seen int
+}
+
+type keptMachine struct {
+	group, region, digest string
+	values                map[string]string
+	// isGone is set if it went before the last success, or somebody else destroyed it.
+	isGone bool
+}
+
+func keep(m machine) keptMachine {
+	kept := keptMachine{group: m.group, region: m.Region, digest: m.ImageDigest, values: map[string]string{}}
+	for _, s := range settings {
+		kept.values[s.name] = s.of(m)
+	}
+	return kept
+}
+
+func (m *model) isUnfinished() bool { return len(m.unfinished) > 0 }
+
+func (m *model) forgetFleet() {
+	m.applied, m.unfinished, m.isImported, m.lacksFile = nil, nil, false, false
+	m.kept, m.touched, m.counts = map[string]keptMachine{}, map[string]keptMachine{}, map[string]counts{}
+}
+
+// catchUp takes in what has happened since it was last called.
+func (m *model) catchUp(w *world) {
+	for _, c := range w.changes[m.seen:] {
+		m.slots.noteChange(c)
+		if c.by == nil && !c.now.isCommand {
+			m.noteOutsideChange(c)
+		}
+	}
+	m.seen = len(w.changes)
+}
+
+func (m *model) noteOutsideChange(c change) {
+	id := c.now.MachineID
+	kept, isKept := m.kept[id]
+	if c.was.isMember() && isKept {
+		m.countsOf(c.was.group)[c.was.Region]--
+	}
+	switch {
+	case c.creates():
+		kept, isKept = keep(c.now), true
+	case !isKept:
+		if c.updates() {
+			m.touched[id] = keep(c.now)
+		}
+		return
+	case c.updates():
+		kept.noteUpdate(c)
+	}
+	kept.isGone, kept.region = !c.now.exists(), c.now.Region
+	m.kept[id] = kept
+	if c.now.isMember() && isKept {
+		m.countsOf(c.now.group)[c.now.Region]++
+	}
+}
+
+func (k *keptMachine) noteUpdate(c change) {
+	if c.was.ImageDigest != c.now.ImageDigest {
+		k.digest = c.now.ImageDigest
+	}
+	for _, s := range settings {
+		if s.of(c.was) != s.of(c.now) {
+			k.values[s.name] = s.of(c.now)
+		}
+	}
+}
+
+func (m *model) countsOf(group string) counts {
+	if m.counts[group] == nil {
+		m.counts[group] = counts{}
+	}
+	return m.counts[group]
+}
+
+// takeStock makes the present fleet the one whose values and counts are kept.
+func (m *model) takeStock(f fleet) {
+	for id, kept := range m.kept {
+		kept.isGone = true
+		m.kept[id] = kept
+	}
+	maps.DeleteFunc(m.kept, func(_ string, kept keptMachine) bool { return len(f.members(kept.group)) > 0 })
+	m.touched, m.counts = map[string]keptMachine{}, map[string]counts{}
+	for _, each := range f {
+		if each.isMember() || each.isStandby() {
+			m.kept[each.MachineID] = keep(each)
+		}
+		if each.isMember() {
+			m.countsOf(each.group)[each.Region]++
+		}
+	}
+}
+
+func (m *model) noteImport(f fleet) {
+	m.isImported, m.lacksFile = true, true
+	m.slots.loseRecord(f)
+	if !m.isUnfinished() {
+		m.kept = map[string]keptMachine{}
+		m.takeStock(f)
+	}
+}
+
+func (m *model) noteRun(r *run) {
+	w := r.world
+	m.catchUp(w)
+	_, isInState := w.workspace.State[w.Shape.address()]
+	isReplaced := r.tearsDown() && r.did(func(c change) bool { return c.creates() })
+	if w.Shape.Subject != rollout && (r.err == nil && r.startsAfresh() || !r.isKilled() && (!isInState || isReplaced && !w.Shape.CreatesBeforeDestroy)) {
+		if r.tearsDown() || r.err == nil {
+			m.forgetFleet()
+		}
+	}
+	m.slots.noteRun(r)
+	switch {
+	case r.err == nil && r.step.Command == destroy:
+	case r.err == nil:
+		m.noteSuccess(r)
+	case r.ending() != refused:
+		m.unfinished = append(m.unfinished, r)
+	}
+	for _, second := range r.seconds() {
+		m.unfinished = append(m.unfinished, second)
+	}
+}
+
+func (m *model) noteSuccess(r *run) {
+	w := r.world
+	if m.isImported || r.hasNewSecrets() {
+		m.hasOldSecrets = m.isImported && !r.startsAfresh()
+	}
+	m.applied, m.isImported = new(r.config.clone()), false
+	m.secretsVersion = w.workspace.Attr(secretsAddress, "version")
+	if members := r.after.fleet.where(machine.isMember); len(members) > 0 && w.imageNames[members[0].ImageDigest] == r.config.Image {
+		m.appliedDigest = members[0].ImageDigest
+	}
+	// What is on a host that could not be reached is still to be done.
+	if !r.after.fleet.any(func(each machine) bool { return each.exists() && each.Unreachable }) {
+		m.unfinished = nil
+	}
+	m.takeStock(r.after.fleet)
+	w.settlePurposes()
+}
+
+// seconds returns the runs that were started beside this one.
+func (r *run) seconds() []*run {
+	return r.world.runs[slices.Index(r.world.runs, r)+1:]
+}
+
+// keptValues returns the values that a machine may have for something that the run must leave alone.
+func (r *run) keptValues(each machine, of func(keptMachine) string) (values []string) {
+	m := r.world.model
+	if kept, isKept := m.kept[each.MachineID]; isKept {
+		return []string{of(kept)}
+	}
+	for _, kept := range slices.Concat(slices.Collect(maps.Values(m.kept)), slices.Collect(maps.Values(m.touched))) {
+		if kept.group == each.group {
+			values = append(values, of(kept))
+		}
+	}
+	return values
+}
+
+// allowedValues returns the values that a setting of a machine may have after the run has succeeded.
+func (r *run) allowedValues(s setting, each machine, g group) []string {
+	if value, isSet := s.wanted(r, g); isSet {
+		return []string{value}
+	}
+	values := r.keptValues(each, func(kept keptMachine) string { return kept.values[s.name] })
+	// A machine with no other to copy can only get the file that state has, even if that is ignored.
+	hasOnlyFile := r.world.Shape.IgnoresFile && s.initial == "" && !r.before.fleet.members(g.Name).any(func(m machine) bool { return !m.Unreachable })
+	if r.isNewGroup(g) || hasOnlyFile {
+		written, _ := s.wanted(r, g)
+		values = append(values, cmp.Or(s.initial, written))
+	}
+	if r.mayKeepUnfinishedValues(s, g) {
+		for _, former := range r.before.fleet.of(g.Name) {
+			values = append(values, s.of(former))
+		}
+	}
+	return values
+}
+
+// isNewGroup reports whether the run makes a group from the configuration alone.
+func (r *run) isNewGroup(g group) bool {
+	m := r.world.model
+	if m.applied == nil || r.startsAfresh() {
+		return true
+	}
+	former, wasApplied := m.applied.groupNamed(g.Name)
+	neverHadMachines := former.Regions.total() == 0 && len(r.keptValues(machine{group: g.Name}, func(keptMachine) string { return "" })) == 0
+	return !wasApplied || neverHadMachines || m.isImported && len(r.before.fleet.members(g.Name)) == 0
+}
+
+// mayKeepUnfinishedValues reports whether what an unfinished run gave to a setting may stay, now that it is omitted.
+// A revert must undo it. Otherwise the argument has simply been removed, and then the present value is kept.
+func (r *run) mayKeepUnfinishedValues(s setting, g group) bool {
+	m := r.world.model
+	if !m.isUnfinished() {
+		return false
+	}
+	if m.applied == nil || m.isImported || slices.ContainsFunc(m.unfinished, func(former *run) bool { return former.isSecond }) {
+		return true
+	}
+	former, wasApplied := m.applied.groupNamed(g.Name)
+	return !wasApplied || s.name == "memory" && former.MemoryMB > 0
+}
+
+// allowedDigests returns the digests that a machine may have after the run has succeeded.
+func (r *run) allowedDigests(each machine) (digests []string) {
+	w, image := r.world, r.config.Image
+	running := r.before.fleet.where(func(m machine) bool { return m.exists() && !m.isCommand })
+	if !r.enforcesImage() {
+		if former := r.before.fleet.get(each.MachineID); former.exists() && !r.mayRestart(former) {
+			return []string{former.ImageDigest}
+		}
+		for _, kept := range w.model.kept {
+			digests = append(digests, kept.digest)
+		}
+	}
+	for _, m := range running {
+		if !r.enforcesImage() || w.imageNames[m.ImageDigest] == image && !r.startsAfresh() {
+			digests = append(digests, m.ImageDigest)
+		}
+	}
+	for _, m := range r.before.fleet {
+		// The digest in which an unfinished run began the release command is the one to deploy.
+		if m.exists() && m.isCommand && w.imageNames[m.ImageDigest] == image {
+			digests = append(digests, m.ImageDigest)
+		}
+	}
+	isUnchanged := w.model.applied != nil && w.model.applied.Image == image && !r.startsAfresh()
+	if isUnchanged && w.imageNames[w.model.appliedDigest] == image {
+		digests = append(digests, w.model.appliedDigest)
+	}
+	isPinned := isUnchanged && running.any(func(m machine) bool { return m.isMember() && !m.Unreachable && m.ImageDigest == w.model.appliedDigest })
+	if !isPinned || w.Shape.Subject == rollout {
+		digests = append(digests, w.fly.ImageDigest(image))
+	}
+	return digests
+}
+
+// wantedCounts returns how many members a group must have after the run, or false if more than one answer is right.
+func (r *run) wantedCounts(g group) (counts, bool) {
+	m := r.world.model
+	switch {
+	case !g.IsUnscaled:
+		return g.Regions, true
+	case !r.isNewGroup(g):
+		kept := m.counts[g.Name]
+		return kept, kept.total() > 0 && !slices.ContainsFunc(m.unfinished, func(former *run) bool { return former.action() != driver.Update })
+	case m.isUnfinished() || m.isImported || g.Mount.Source != "" && len(m.slots.list) > 0 || len(r.before.fleet.members(g.Name)) > 0 && !r.startsAfresh():
+		return nil, false
+	case g.Role == web && g.Mount.Source == "" && !r.world.Shape.NoHA:
+		return counts{r.config.PrimaryRegion: 2}, true
+	}
+	return counts{r.config.PrimaryRegion: 1}, true
+}
+
+// hasNewSecrets reports whether the secrets have been written since the last success.
+func (r *run) hasNewSecrets() bool {
+	w := r.world
+	return r.result.Actions[secretsAddress] != "" || w.workspace.Attr(secretsAddress, "version") != w.model.secretsVersion
+}
+
+// isOutdated reports whether a machine, as the run found it, differs from what the run is to give it.
+func (r *run) isOutdated(m machine) bool {
+	g, _ := r.config.groupNamed(m.group)
+	for _, s := range settings {
+		if !slices.Contains(r.allowedValues(s, m, g), s.of(m)) {
+			return true
+		}
+	}
+	hasOtherImage := r.enforcesImage() && r.world.imageNames[m.ImageDigest] != r.config.Image
+	return hasOtherImage || isDeployment(r.world.Shape) && (m.VolumeID == "") != (g.Mount.Source == "")
+}
+
+// mayRestart reports whether there is a reason to give a new version to a machine, as the run found it.
+func (r *run) mayRestart(m machine) bool {
+	w := r.world
+	if r.isOutdated(m) || m.Unreachable || m.purpose != toRest && !m.Healthy || m.Cordoned || m.downBy != nil {
+		return true
+	}
+	if r.hasNewSecrets() || r.growsVolumeOf(m) || r.mayBeUnproved(m) {
+		return true
+	}
+	// Where a tag has moved, machines of one name may differ.
+	hasTwin := r.before.fleet.any(func(other machine) bool {
+		return other.exists() && other.ImageDigest != m.ImageDigest && w.imageNames[other.ImageDigest] == w.imageNames[m.ImageDigest]
+	})
+	hasMoved := m.ImageDigest != w.fly.ImageDigest(r.config.Image) && w.model.applied != nil && w.model.applied.Image != r.config.Image
+	return r.enforcesImage() && (hasTwin || hasMoved) || r.mayLackSecrets(m)
+}
+
+// mayBeUnproved reports whether a machine is at rest on a config that an unfinished run may not have seen healthy. It is owed a boot.
+func (r *run) mayBeUnproved(m machine) bool {
+	return m.isAtRest() && slices.Contains(r.world.model.unfinished, m.writtenBy)
+}
+
+// mayLackSecrets reports whether a machine has not been given the secrets that the app has.
+func (r *run) mayLackSecrets(m machine) bool {
+	return m.Secrets["S"] != r.config.Secret && m.hasBooted || slices.ContainsFunc(r.world.model.unfinished, func(former *run) bool {
+		return former.result.Actions[secretsAddress] != ""
+	})
+}

@@ -1,0 +1,388 @@
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
+)
+
+// ending is how a run ended.
+type ending string
+
+const (
+	succeeded ending = "succeeded"
+	failed    ending = "failed"
+	// refused is a failure that changed no machine.
+	refused     ending = "refused"
+	interrupted ending = "interrupted"
+	killed      ending = "killed"
+)
+
+const secretsAddress = "fly_secrets.all"
+
+// run is one command of Terraform, with a token and a network connection of its own.
+type run struct {
+	world  *world
+	token  string
+	config config
+	step   step
+	// isSecond is set for a run that somebody starts beside another, from a copy of the state.
+	isSecond bool
+	// stateBefore is the state that it began with.
+	stateBefore map[string]driver.Object
+
+	cancel context.CancelFunc
+	done   chan struct{}
+	// others counts what is waiting for a moment of the run, or is happening beside it.
+	others            sync.WaitGroup
+	providers, writes atomic.Int64
+	isCut             atomic.Bool
+	// isStirred is set if any event met it, and isDisturbed if one did that is not harmless.
+	isStirred, isDisturbed atomic.Bool
+	// isStale is set if an event came between its plan and its apply.
+	isStale bool
+
+	plans sync.Map
+
+	mu sync.Mutex
+	// lists holds the times at which it asked for a list of machines that was then answered.
+	lists []time.Time
+
+	// The rest is for the judge.
+	began, ended time.Time
+	result       driver.Result
+	err          error
+	// before and after are the app as the run found and left it, and changes is all that happened in between.
+	before, after view
+	changes       []change
+	commands      []emulator.Command
+	troubles      troubles
+}
+
+// view is the app at one time.
+type view struct {
+	fleet   fleet
+	volumes []emulator.Volume
+}
+
+func (r *run) String() string { return strings.TrimSuffix(r.token, ".") }
+
+func (r *run) isKilled() bool { return r.isCut.Load() && r.step.Kills }
+
+func (r *run) ending() ending {
+	switch {
+	case r.err == nil:
+		return succeeded
+	case r.isKilled():
+		return killed
+	case r.isCut.Load():
+		return interrupted
+	case slices.ContainsFunc(r.changes, func(c change) bool { return c.by == r && c.isMoreThanALease() }):
+		return failed
+	}
+	return refused
+}
+
+// isHindered reports whether anything kept the run from doing as it wished.
+func (r *run) isHindered() bool {
+	return r.isCut.Load() || r.step.FaultRate > 0 || r.isDisturbed.Load()
+}
+
+// isCalm reports whether the run had the fleet to itself, from its plan to its end.
+func (r *run) isCalm() bool { return !r.isHindered() && !r.isStirred.Load() && !r.isStale }
+
+// action returns what the plan does to the fleet's resource.
+func (r *run) action() driver.Action {
+	if r.err == nil || r.providers.Load() > 1 || r.step.Command == destroy || !ofFleet(r) {
+		return r.result.Actions[r.world.Shape.address()]
+	}
+	// The plan has failed. This is what it was to do.
+	switch _, isInState := r.stateBefore[r.world.Shape.address()]; {
+	case !isInState:
+		return driver.Create
+	case r.step.Command == replace || r.isTainted() || r.renamesResource():
+		return driver.Replace
+	}
+	return ""
+}
+
+func (r *run) isTainted() bool { return r.stateBefore[r.world.Shape.address()].Tainted }
+
+// startsAfresh reports whether the plan makes the fleet anew.
+func (r *run) startsAfresh() bool { return r.action() == driver.Create || r.action() == driver.Replace }
+
+// tearsDown reports whether the plan destroys the fleet that there is.
+func (r *run) tearsDown() bool { return r.action() == driver.Delete || r.action() == driver.Replace }
+
+// meetsFleet reports whether the run is to create a fleet where one exists.
+func (r *run) meetsFleet() bool {
+	s := r.world.Shape
+	createsFirst := r.action() == driver.Create || s.CreatesBeforeDestroy && r.action() == driver.Replace
+	if !createsFirst {
+		return false
+	}
+	return slices.ContainsFunc(r.before.fleet, func(m machine) bool {
+		return m.exists() && (s.Subject == deployment || m.group == r.config.Web.Name || m.isCommand)
+	})
+}
+
+func (r *run) warns(text string) bool {
+	return slices.ContainsFunc(r.result.PlanWarnings, func(warning string) bool { return strings.Contains(warning, text) })
+}
+
+// RoundTrip sends a request, unless the run is dead or the API is down.
+func (r *run) RoundTrip(request *http.Request) (*http.Response, error) {
+	if r.isKilled() || time.Now().Before(*r.world.outageEnds.Load()) {
+		return nil, errors.New("connection refused")
+	}
+	path := request.URL.Path
+	isChange := request.Method != http.MethodGet && strings.HasPrefix(path, "/v1/apps/") && !strings.HasSuffix(path, "/lease")
+	if isChange {
+		r.reach(int(r.writes.Add(1)))
+	}
+	sent := time.Now()
+	response, err := r.world.fly.Transport().RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusOK && request.Method == http.MethodGet && strings.HasSuffix(path, "/machines") {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.lists = append(r.lists, sent)
+	}
+	return response, err
+}
+
+// reach sets off what the step has for a write. With no delay, the write takes effect and its answer has not come yet.
+func (r *run) reach(write int) {
+	schedule := func(at *moment, happen func()) {
+		if at == nil || at.Write != write {
+			return
+		}
+		r.others.Go(func() {
+			select {
+			case <-r.done:
+			case <-time.After(at.Delay + tick):
+				happen()
+			}
+		})
+	}
+	schedule(r.step.Cut, func() {
+		r.world.logf("%s is cut off", r)
+		r.isCut.Store(true)
+		r.cancel()
+	})
+	for _, e := range r.step.Events {
+		schedule(e.At, func() {
+			r.isStirred.Store(true)
+			if !e.Kind.isHarmless {
+				r.isDisturbed.Store(true)
+			}
+			r.world.happen(e)
+		})
+	}
+}
+
+// newProvider starts a provider. Terraform starts one for the plan, and another for the apply.
+func (r *run) newProvider() (tfprotov6.ProviderServer, func()) {
+	if r.providers.Add(1) == 2 && r.step.Command != destroy {
+		r.afterPlan()
+	}
+	variables := workbench.EmulatorEnv(r.world.fly)
+	variables["FLY_API_TOKEN"] = r.token
+	p := provider.New("test")
+	p.Transport, p.Getenv = r, func(name string) string { return variables[name] }
+	return fastServer{p.Server(), &r.plans}, p.Close
+}
+
+// afterPlan lets the events happen that make a saved plan stale. The run is then judged from what its apply finds.
+func (r *run) afterPlan() {
+	for _, e := range r.step.Events {
+		if e.At != nil && e.At.Write == 0 {
+			r.isStale = true
+			r.world.happen(e)
+			r.world.fly.Settle()
+			r.begin()
+		}
+	}
+}
+
+// fastServer saves much of the time that the plugin framework takes. It does not validate the configurations,
+// which are known to be valid. It gives a machine's plan again when the apply repeats it, since that is the slowest.
+type fastServer struct {
+	tfprotov6.ProviderServer
+	plans *sync.Map
+}
+
+func (s fastServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
+	key := [3]string{string(req.PriorState.MsgPack), string(req.Config.MsgPack), string(req.PriorPrivate)}
+	cached, _ := s.plans.Load(key)
+	if resp, isCached := cached.(*tfprotov6.PlanResourceChangeResponse); isCached {
+		return resp, nil
+	}
+	resp, err := s.ProviderServer.PlanResourceChange(ctx, req)
+	if err == nil && req.TypeName == "fly_machine" {
+		s.plans.Store(key, resp)
+	}
+	return resp, err
+}
+
+func (fastServer) ValidateResourceConfig(context.Context, *tfprotov6.ValidateResourceConfigRequest) (*tfprotov6.ValidateResourceConfigResponse, error) {
+	return &tfprotov6.ValidateResourceConfigResponse{}, nil
+}
+
+// bystander returns a connection for a command that changes nothing.
+func (w *world) bystander() *run { return &run{world: w, token: "bystander."} }
+
+func (w *world) newRun(s step, c config, isSecond bool) *run {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	r := &run{world: w, token: fmt.Sprintf("run-%d.", len(w.runs)+1), config: c.clone(), step: s, isSecond: isSecond, done: make(chan struct{})}
+	w.runs = append(w.runs, r)
+	return r
+}
+
+func (w *world) view() view {
+	w.observe()
+	return view{slices.Clone(w.fleet), w.fly.Volumes(app)}
+}
+
+func (r *run) begin() {
+	time.Sleep(tick)
+	r.before, r.began = r.world.view(), time.Now()
+	r.world.model.catchUp(r.world)
+	r.world.model.slots.dropLost(r)
+}
+
+// execute runs Terraform. A killed run writes no state.
+func (r *run) execute(workspace *driver.Workspace) {
+	w := r.world
+	var ctx context.Context
+	ctx, r.cancel = context.WithCancel(w.ctx)
+	defer r.cancel()
+	w.logf("%s begins: %s %s", r, r.step.Command, r.config)
+	workspace.NewProvider = r.newProvider
+	text := w.Shape.hcl(r.config)
+	switch r.step.Command {
+	case destroy:
+		r.result, r.err = workspace.Destroy(ctx, text)
+	case replace:
+		r.result, r.err = workspace.ApplyReplacing(ctx, text, w.Shape.address())
+	default:
+		r.result, r.err = workspace.Apply(ctx, text)
+	}
+	close(r.done)
+	if r.isKilled() {
+		workspace.State, r.err = maps.Clone(r.stateBefore), errors.New("killed")
+	}
+	r.ended = time.Now()
+	w.logf("%s ends: %v\n\tplan: %v %q\n\twarnings: %q", r, r.err, r.result.Actions, r.result.PlannedAttr(w.Shape.address(), "change_summary"), r.result.Warnings)
+}
+
+// runBeside applies the same configuration, or one with another image, while the latest run is going on.
+func (w *world) runBeside(choice int) {
+	first := w.latest()
+	if _, isInState := first.stateBefore[w.Shape.address()]; !isInState || !first.onlyUpdates() {
+		return
+	}
+	c := first.config
+	if choice%2 == 0 && ownsImage(w.Shape) {
+		c.Image = "app:5"
+	}
+	second := w.newRun(step{Command: apply}, c, true)
+	second.stateBefore, second.began = first.stateBefore, time.Now()
+	second.execute(&driver.Workspace{Parallelism: 10, State: maps.Clone(first.stateBefore)})
+}
+
+// onlyUpdates reports, before there is a plan, whether the run will leave the fleet's resource in place.
+func (r *run) onlyUpdates() bool {
+	return r.step.Command == apply && !r.isTainted() && !r.renamesResource()
+}
+
+// renamesResource reports whether the run gives a machine group another name, which replaces it.
+func (r *run) renamesResource() bool {
+	name := r.world.groupNameIn(r.stateBefore)
+	return name != "" && name != r.config.Web.Name
+}
+
+// groupNameIn returns the name of the machine group in a state, or "".
+func (w *world) groupNameIn(state map[string]driver.Object) string {
+	if w.Shape.Subject != machineGroup {
+		return ""
+	}
+	return (&driver.Workspace{State: state}).Attr(w.Shape.address(), "name")
+}
+
+// runAndJudge runs a step's command on the draft, judges it, and brings the model up to date.
+func (w *world) runAndJudge(s step) (*run, *violation) {
+	switch s.Command {
+	case taint:
+		w.setTainted(true)
+	case reimport:
+		if _, isInState := w.workspace.State[w.Shape.address()]; isInState {
+			w.importFleet(w.groupNameIn(w.workspace.State))
+		}
+	default:
+	}
+	r := w.newRun(s, w.draft, false)
+	r.stateBefore = maps.Clone(w.workspace.State)
+	if w.Shape.Subject == machineGroup && (r.renamesResource() || w.model.applied == nil && len(w.runs) > 1) {
+		// A kill would leave a group that no state knows, under a name that the user may never write again.
+		r.step.Kills = false
+	}
+	if s.FaultRate > 0 {
+		w.fly.SetFaults(emulator.Storm(w.Seed, s.FaultRate))
+	}
+	r.begin()
+	r.execute(w.workspace)
+	r.others.Wait()
+	w.fly.SetFaults(nil)
+
+	r.after = w.view()
+	r.troubles = w.troubles.troubles
+	r.changes = w.changes[len(w.changes)-countSince(w.changes, r.began):]
+	r.commands = slices.DeleteFunc(w.fly.Commands(app), func(c emulator.Command) bool { return c.Started.Before(r.began) })
+	broken := r.judge()
+	w.model.noteRun(r)
+
+	time.Sleep(max(time.Until(*w.outageEnds.Load()), latency))
+	if r.step.Cut != nil && r.step.Cut.Write%2 == 0 || r.isStirred.Load() {
+		w.fly.Settle()
+	}
+	return r, broken
+}
+
+func countSince(changes []change, since time.Time) (n int) {
+	for n < len(changes) && !changes[len(changes)-1-n].now.Time.Before(since) {
+		n++
+	}
+	return n
+}
+
+// replay calls visit after each change during the run, with the fleet as it then was, until that returns an error.
+func (r *run) replay(visit func(c change, f fleet) error) error {
+	f := slices.Clone(r.before.fleet)
+	for _, c := range r.changes {
+		f.put(c.now)
+		if err := visit(c, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// did reports whether the run made a change that passes a test.
+func (r *run) did(test func(change) bool) bool {
+	return slices.ContainsFunc(r.changes, func(c change) bool { return c.by == r && test(c) })
+}
