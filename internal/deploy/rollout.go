@@ -66,13 +66,20 @@ func (s *rolloutState) haltError(rollout Rollout) error {
 func (s *rolloutState) recordProof(config fly.Config) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.proved = append(s.proved, config)
+	s.proved = append(s.proved, withoutMount(config))
 }
 
 func (s *rolloutState) isProved(config fly.Config) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.proved, config.EqualExceptMetadata)
+	return slices.ContainsFunc(s.proved, withoutMount(config).EqualExceptMetadata)
+}
+
+// withoutMount lets machines that differ only in their volumes share a proof.
+func withoutMount(config fly.Config) fly.Config {
+	config = config.Clone()
+	config.RemoveMount()
+	return config
 }
 
 // awaitTurn waits until the budget admits a machine. The caller must release it.

@@ -21,7 +21,9 @@ type turn struct {
 	candidate
 	// disrupts is false if the work leaves the member in service, and so need not wait.
 	disrupts bool
-	work     func(admission) error
+	// alwaysWaits is set if it waits even under the strategy immediate, whose announced outage is only for restarts.
+	alwaysWaits bool
+	work        func(admission) error
 }
 
 // turns is work on the members of one group.
@@ -86,7 +88,7 @@ func (r *run) takeTurns(ctx context.Context, t turns) error {
 
 	var pending []turn
 	for _, next := range t.all {
-		if next.disrupts && !isImmediate {
+		if next.disrupts && (!isImmediate || next.alwaysWaits) {
 			pending = append(pending, next)
 		} else {
 			begin(next, admission{reserved: true, budget: &budget})

@@ -23,6 +23,7 @@ func (r *run) updateMembers(ctx context.Context, group plan.GroupPlan) error {
 	running.firstGoesAlone = group.FirstGoesAlone
 	for _, update := range group.Update {
 		next := turn{candidate: candidate{id: update.Machine.ID, staysIdle: update.Boot == plan.StaysStopped}, disrupts: update.Disrupts}
+		next.alwaysWaits = update.Machine.Status == plan.Running && !update.Restarts && update.ExtendToGB == 0
 		next.work = func(admitted admission) error { return r.update(ctx, group.Name, update, admitted) }
 		if next.staysIdle {
 			stopped.all = append(stopped.all, next)

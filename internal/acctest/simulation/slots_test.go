@@ -250,6 +250,8 @@ func (r *run) planData() (p dataPlan) {
 		p.doubt = "a rename would leave data behind"
 	case leavesData && p.newSlots > 0:
 		p.doubt = "a new volume would take the place of data"
+	case r.startsAfresh() && len(p.needed) == 0 && p.newSlots > 0 && len(r.world.volumesOf(g)) > 0:
+		p.doubt = "the group would start empty, while its data is in another region"
 	}
 	for _, each := range r.world.model.slots.list {
 		volume, exists := r.before.volumeWith(each.data)
