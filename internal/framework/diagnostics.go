@@ -1,4 +1,4 @@
-// Package framework holds the terraform-plugin-framework helpers that the services share: import IDs,
+// Package framework holds the terraform-plugin-framework helpers that the services share:
 // timeouts, private state, diagnostics and value conversions.
 package framework
 

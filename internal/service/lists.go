@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/list/schema"
 	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -37,22 +38,22 @@ func OrgListSchema(description string) schema.Schema {
 type ListItem struct {
 	// Name is what `terraform query` displays for the object.
 	Name string
-	// Fill sets the result's identity and its resource's attributes.
+	// Fill sets the attributes of the result's resource, or at least its keys.
 	Fill func(context.Context, *list.ListResult)
 }
 
 // ListItemInApp returns the ListItem of an object in an app. fill sets the resource's model, whose
-// attributes start as null, and returns the object's identity.
-func ListItemInApp[Model any](name string, fill func(*Model) framework.Identity) ListItem {
+// attributes start as null.
+func ListItemInApp[Model any](name string, fill func(*Model)) ListItem {
 	return ListItem{Name: name, Fill: func(ctx context.Context, result *list.ListResult) {
 		state := framework.Decode[Model](ctx, result.Resource, &result.Diagnostics)
-		fill(&state).Store(ctx, result.Identity, &result.Diagnostics)
+		fill(&state)
 		result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
 	}}
 }
 
 // StreamList calls find for each app that the query covers, and streams the results.
-func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream, find func(ctx context.Context, app string) ([]ListItem, error)) {
+func (r *Keyed) StreamList(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream, find func(ctx context.Context, app string) ([]ListItem, error)) {
 	stream.Results = func(push func(list.ListResult) bool) {
 		var diags diag.Diagnostics
 		apps, explicit := r.appsToList(ctx, req, &diags)
@@ -68,7 +69,7 @@ func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream 
 				break
 			}
 			for _, item := range results {
-				if remaining--; !push(newListResult(ctx, req, item)) || remaining == 0 {
+				if remaining--; !push(r.newListResult(ctx, req, item)) || remaining == 0 {
 					return
 				}
 			}
@@ -79,7 +80,7 @@ func (r *Resource) StreamList(ctx context.Context, req list.ListRequest, stream 
 	}
 }
 
-func newListResult(ctx context.Context, req list.ListRequest, item ListItem) list.ListResult {
+func (r *Keyed) newListResult(ctx context.Context, req list.ListRequest, item ListItem) list.ListResult {
 	ctx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
 	defer cancel()
 	result := req.NewListResult(ctx)
@@ -92,6 +93,7 @@ func newListResult(ctx context.Context, req list.ListRequest, item ListItem) lis
 	}
 	result.Resource.Raw = tftypes.NewValue(objectType, nulls)
 	item.Fill(ctx, &result)
+	r.StoreIdentity(ctx, tfsdk.State(*result.Resource), result.Identity, &result.Diagnostics)
 	return result
 }
 

@@ -21,7 +21,7 @@ type thingModel struct {
 }
 
 // listThings runs a query in acme, and returns the identity of each result as "app,id". app is a string or nil.
-func listThings(app any, limit int64) func(context.Context, *fake.API) (any, error) {
+func listThings(t *testing.T, app any, limit int64) func(context.Context, *fake.API) (any, error) {
 	return func(ctx context.Context, api *fake.API) (any, error) {
 		listSchema := service.ListSchema("Lists things.")
 		config := tftypes.NewValue(listSchema.Type().TerraformType(ctx), map[string]tftypes.Value{
@@ -29,13 +29,13 @@ func listThings(app any, limit int64) func(context.Context, *fake.API) (any, err
 		})
 		req := list.ListRequest{
 			Config: tfsdk.Config{Schema: listSchema, Raw: config}, Limit: limit,
-			ResourceSchema: thingSchema, ResourceIdentitySchema: framework.IdentitySchema("The ID."),
+			ResourceSchema: thingSchema, ResourceIdentitySchema: thingIdentitySchema(t),
 		}
 		var stream list.ListResultsStream
 		newResource(api).StreamList(ctx, req, &stream, func(_ context.Context, app string) ([]service.ListItem, error) {
 			ids, err := fake.List[string](api, "Find", app)
 			return framework.MapSlice(ids, func(id string) service.ListItem {
-				return service.ListItemInApp(id, func(*thingModel) framework.Identity { return framework.Identity{App: app, ID: id} })
+				return service.ListItemInApp(id, func(m *thingModel) { m.App, m.ID = types.StringValue(app), types.StringValue(id) })
 			}), err
 		})
 		var found []string
@@ -43,7 +43,7 @@ func listThings(app any, limit int64) func(context.Context, *fake.API) (any, err
 			if err := asError(result.Diagnostics); err != nil {
 				return found, err
 			}
-			var identity framework.Identity
+			var identity thing
 			if err := asError(result.Identity.Get(ctx, &identity)); err != nil {
 				return found, err
 			}
@@ -65,12 +65,12 @@ func TestListOfAnOrganization(t *testing.T) {
 		},
 		"any other failure names its app": {Script: fake.Script{"ListApps acme": {apps}, "Find blog": {fake.ErrForbidden}}, ErrText: "the app blog"},
 		"the apps cannot be listed":       {Script: fake.Script{"ListApps acme": {fake.ErrForbidden}}, ErrText: "HTTP 403"},
-	}.Run(t, listThings(nil, 3))
+	}.Run(t, listThings(t, nil, 3))
 }
 
 func TestListOfOneApp(t *testing.T) {
 	fake.Cases{
 		"no other app is read":    {Script: fake.Script{"Find shop": {[]string{"1", "2"}}}, Want: []string{"shop,1", "shop,2"}},
 		"its absence is an error": {Script: fake.Script{"Find shop": {fake.ErrNotFound}, "ConfirmAppGone": {fly.ErrAppGone}}, ErrText: "does not exist"},
-	}.Run(t, listThings("shop", 0))
+	}.Run(t, listThings(t, "shop", 0))
 }

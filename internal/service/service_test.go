@@ -45,10 +45,12 @@ var thingSchema = schema.Schema{Attributes: map[string]schema.Attribute{
 	"app": schema.StringAttribute{Required: true}, "id": schema.StringAttribute{Computed: true},
 }}
 
-func newResource(api *fake.API) *service.Resource {
-	return &service.Resource{TypeName: "fly_thing", Dependencies: &service.Dependencies{
-		Client: fakeLookups{api: api}, Apps: app.New(fakeApps{api: api}, fake.Policy(), nil),
-	}}
+func newResource(api *fake.API) *service.Keyed {
+	dependencies := &service.Dependencies{Client: fakeLookups{api: api}, Apps: app.New(fakeApps{api: api}, fake.Policy(), nil)}
+	return &service.Keyed{
+		Resource: service.Resource{TypeName: "fly_thing", Dependencies: dependencies},
+		Keys:     service.KeysInApp(service.Key{Attribute: "id", Example: "vol_example"}),
+	}
 }
 
 // asError returns the errors among the diagnostics as one error, or nil.

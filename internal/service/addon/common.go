@@ -30,7 +30,7 @@ type base struct {
 }
 
 func newBase(typeName string, kind fly.AddOnType, noun string) base {
-	return base{service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: []string{"id"}}, kind, noun}
+	return base{service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: service.KeysOf("id")}, kind, noun}
 }
 
 // common holds the attributes that both have.

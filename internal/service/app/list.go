@@ -22,10 +22,10 @@ func (r *appResource) List(ctx context.Context, req list.ListRequest, stream *li
 		return []service.ListItem{{Name: name, Fill: func(ctx context.Context, result *list.ListResult) {
 			state := framework.Decode[model](ctx, result.Resource, &result.Diagnostics)
 			state.Name = types.StringValue(name)
-			state.storeIdentity(ctx, result.Identity, &result.Diagnostics)
-			if req.IncludeResource && !framework.Failed(&result.Diagnostics, "read "+state.describe(), r.refresh(ctx, &state)) {
-				result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
+			if req.IncludeResource {
+				framework.Failed(&result.Diagnostics, "read "+state.describe(), r.refresh(ctx, &state))
 			}
+			result.Diagnostics.Append(result.Resource.Set(ctx, state)...)
 		}}}, nil
 	})
 }

@@ -6,9 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/list"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -19,8 +17,10 @@ import (
 
 const typeName = "fly_app"
 
+var keys = service.Keys{service.AppKey("name")}
+
 type appResource struct {
-	service.Resource
+	service.Keyed
 	legacy.Migration
 }
 
@@ -38,14 +38,13 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *appResource {
-	return &appResource{service.Resource{TypeName: typeName, Advisor: advice}, legacy.Migration{TypeName: typeName}}
+	return &appResource{
+		service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: keys},
+		legacy.Migration{TypeName: typeName},
+	}
 }
 
 func (m model) describe() string { return "the app " + m.Name.ValueString() }
-
-func (m model) storeIdentity(ctx context.Context, target *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
-	diags.Append(target.Set(ctx, identity{Name: m.Name.ValueString()})...)
-}
 
 func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
@@ -71,13 +70,13 @@ func (r *appResource) Create(ctx context.Context, req resource.CreateRequest, re
 	}
 	r.lookUpOrgID(ctx, &plan)
 	diags.Append(resp.State.Set(ctx, plan)...)
-	plan.storeIdentity(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.Failed(diags, "finish creating "+plan.describe(), err, "The app exists, and is in state as tainted.")
 }
 
 func (r *appResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	state := framework.Decode[model](ctx, req.State, &resp.Diagnostics)
-	state.storeIdentity(ctx, resp.Identity, &resp.Diagnostics)
+	r.StoreIdentity(ctx, req.State, resp.Identity, &resp.Diagnostics)
 	if resp.Diagnostics.HasError() {
 		return
 	}
@@ -134,7 +133,7 @@ func (r *appResource) assignSharedIP(ctx context.Context, m *model, diags *diag.
 func (r *appResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
-	prior.storeIdentity(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -168,10 +167,4 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.DeleteUnique(state.describe(), func() error {
 		return r.Apps.Delete(ctx, name, state.ForceDestroy.ValueBool())
 	}))
-}
-
-func (r *appResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	if r.CanImport(&resp.Diagnostics) {
-		resource.ImportStatePassthroughWithIdentity(ctx, path.Root("name"), path.Root("name"), req, resp)
-	}
 }

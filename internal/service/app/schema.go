@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
-	"github.com/hashicorp/terraform-plugin-framework/resource/identityschema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -29,10 +28,6 @@ type model struct {
 	Hostname       types.String   `tfsdk:"hostname"`
 	SharedIP       types.String   `tfsdk:"shared_ip_address"`
 	Timeouts       timeouts.Value `tfsdk:"timeouts"`
-}
-
-type identity struct {
-	Name string `tfsdk:"name"`
 }
 
 func urlOf(name string) string { return "https://" + fly.AppHostname(name) }
@@ -79,10 +74,4 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 			"shared_ip_address": framework.StableString("The shared IPv4 address, if `assign_shared_ip_address` is `true`."),
 		},
 	}
-}
-
-func (*appResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = identityschema.Schema{Attributes: map[string]identityschema.Attribute{
-		"name": identityschema.StringAttribute{RequiredForImport: true, Description: "The app's name."},
-	}}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
@@ -27,10 +26,9 @@ func (r *certResource) List(ctx context.Context, req list.ListRequest, stream *l
 			if req.IncludeResource && err == nil {
 				certificate, err = r.Client.GetCertificate(ctx, app, hostname)
 			}
-			found = append(found, service.ListItemInApp(app+" "+hostname, func(state *model) framework.Identity {
+			found = append(found, service.ListItemInApp(app+" "+hostname, func(state *model) {
 				state.App, state.Hostname = types.StringValue(app), types.StringValue(hostname)
 				state.fromAPI(certificate)
-				return state.identity()
 			}))
 		}
 		return found, err

@@ -27,7 +27,7 @@ func (r *certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
 	if req.State.Raw.IsNull() {
-		if framework.IsSet(plan.Hostname) && !validHostname.MatchString(plan.identity().ID) {
+		if framework.IsSet(plan.Hostname) && !validHostname.MatchString(plan.canonicalHostname()) {
 			field.Refuse(diags, path.Root("hostname"), fmt.Sprintf(`must be a domain name in ASCII with no scheme or path, such as "www.example.com" or "*.example.com", not %s`, plan.Hostname))
 		}
 		checkKeyPair(config, diags)
@@ -37,7 +37,7 @@ func (r *certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 
 	prior := framework.Decode[model](ctx, req.State, diags)
 	framework.NotePredecessor(ctx, resp, struct{}{})
-	if plan.identity().ID != prior.identity().ID {
+	if plan.canonicalHostname() != prior.canonicalHostname() {
 		resp.RequiresReplace.Append(path.Root("hostname"))
 	}
 	const summary = "TLS stops until a new certificate is issued"

@@ -15,8 +15,12 @@ import (
 
 const typeName = "fly_cert"
 
+var keys = service.KeysInApp(service.Key{
+	Attribute: "hostname", Description: "The hostname, in lower case.", Example: "www.example.com", Canonical: fly.CanonicalHostname,
+})
+
 type certResource struct {
-	service.Resource
+	service.Keyed
 	legacy.Migration
 }
 
@@ -35,7 +39,10 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *certResource {
-	return &certResource{service.Resource{TypeName: typeName}, legacy.Migration{TypeName: typeName}}
+	return &certResource{
+		service.Keyed{Resource: service.Resource{TypeName: typeName}, Keys: keys},
+		legacy.Migration{TypeName: typeName},
+	}
 }
 
 func (r *certResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -49,7 +56,7 @@ func (r *certResource) Create(ctx context.Context, req resource.CreateRequest, r
 
 	var certificate fly.Certificate
 	err := r.CreateUnique(ctx, plan.uniqueName(), func() (err error) {
-		certificate, err = r.Certificates.Create(ctx, plan.App.ValueString(), plan.identity().ID, config.keyPair())
+		certificate, err = r.Certificates.Create(ctx, plan.App.ValueString(), plan.canonicalHostname(), config.keyPair())
 		return err
 	})
 	if !r.CreateFailed(diags, plan.describe(), err) {
@@ -59,14 +66,14 @@ func (r *certResource) Create(ctx context.Context, req resource.CreateRequest, r
 		}
 		plan.fromAPI(certificate)
 		diags.Append(resp.State.Set(ctx, plan)...)
-		plan.identity().Store(ctx, resp.Identity, diags)
+		r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	}
 }
 
 func (r *certResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	state := framework.Decode[model](ctx, req.State, diags)
-	state.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -86,7 +93,7 @@ func (r *certResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 func (r *certResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	config, plan, prior := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
-	prior.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -94,7 +101,7 @@ func (r *certResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	defer cancel()
 
 	if !plan.hasKeyPairOf(prior) {
-		certificate, err := r.Certificates.Replace(ctx, plan.App.ValueString(), plan.identity().ID, prior.keyPair(), config.keyPair())
+		certificate, err := r.Certificates.Replace(ctx, plan.App.ValueString(), plan.canonicalHostname(), prior.keyPair(), config.keyPair())
 		if framework.Failed(diags, "change "+plan.describe(), err) {
 			return
 		}
@@ -113,8 +120,4 @@ func (r *certResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	framework.Failed(&resp.Diagnostics, "remove "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
 		return r.Certificates.Delete(ctx, state.App.ValueString(), state.Hostname.ValueString())
 	}))
-}
-
-func (r *certResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	r.Import(ctx, req, resp, "hostname", "www.example.com")
 }

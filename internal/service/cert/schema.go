@@ -27,9 +27,7 @@ type model struct {
 	status
 }
 
-func (m model) identity() framework.Identity {
-	return framework.Identity{App: m.App.ValueString(), ID: fly.CanonicalHostname(m.Hostname.ValueString())}
-}
+func (m model) canonicalHostname() string { return fly.CanonicalHostname(m.Hostname.ValueString()) }
 
 func describe(app, hostname string) string {
 	return "the certificate for " + hostname + " of the app " + app
@@ -41,7 +39,7 @@ func (m model) uniqueName() string {
 	if !framework.IsSet(m.App) || !framework.IsSet(m.Hostname) {
 		return ""
 	}
-	return describe(m.App.ValueString(), m.identity().ID)
+	return describe(m.App.ValueString(), m.canonicalHostname())
 }
 
 // keyPair returns the certificate and its key. Call it on the configuration, because the plan and
@@ -91,8 +89,4 @@ func (*certResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 
 func (*certResource) ConfigValidators(context.Context) []resource.ConfigValidator {
 	return []resource.ConfigValidator{resourcevalidator.Conflicting(path.MatchRoot("private_key"), path.MatchRoot("private_key_wo"))}
-}
-
-func (*certResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = framework.IdentitySchema("The hostname, in lower case.")
 }

@@ -1,13 +1,8 @@
 package deployment
 
 import (
-	"context"
-
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/attr"
-	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
@@ -65,12 +60,6 @@ func (m model) uniqueName() string {
 		return ""
 	}
 	return m.describe()
-}
-
-func (m model) storeIdentity(ctx context.Context, target *tfsdk.ResourceIdentity, diags *diag.Diagnostics) {
-	if target != nil {
-		diags.Append(target.SetAttribute(ctx, path.Root("app"), m.App)...)
-	}
 }
 
 // isImported reports whether the state is that of an import, which no apply has followed yet.

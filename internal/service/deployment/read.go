@@ -24,7 +24,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	diags := &resp.Diagnostics
 	state := framework.Decode[model](ctx, req.State, diags)
 	private := readPrivate(ctx, req.Private, state, diags)
-	state.storeIdentity(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}

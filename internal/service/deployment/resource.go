@@ -17,7 +17,9 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
 
-type deploymentResource struct{ service.Resource }
+var keys = service.Keys{service.AppKey("app")}
+
+type deploymentResource struct{ service.Keyed }
 
 var (
 	_ resource.ResourceWithConfigure   = (*deploymentResource)(nil)
@@ -28,7 +30,7 @@ var (
 
 // NewResource is fly_deployment.
 func NewResource() resource.Resource {
-	return &deploymentResource{service.Resource{TypeName: "fly_deployment", Advisor: advice}}
+	return &deploymentResource{service.Keyed{Resource: service.Resource{TypeName: "fly_deployment", Advisor: advice}, Keys: keys}}
 }
 
 func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -52,7 +54,7 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 		return
 	}
 	diags.Append(resp.State.Set(ctx, c.completed(result))...)
-	planned.storeIdentity(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, newPrivate(fleet.StateOf(result.Result), planned), diags)
 }
 
@@ -61,7 +63,7 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 	diags := &resp.Diagnostics
 	prior, planned := framework.Decode[model](ctx, req.State, diags), framework.Decode[model](ctx, req.Plan, diags)
 	private := readPrivate(ctx, req.Private, prior, diags)
-	prior.storeIdentity(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	c := plannedChange(prior, planned, *private.Fleet, diags)
 	if diags.HasError() {
 		return
@@ -174,11 +176,5 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	if result.Outcome == deploy.Unfinished && private.Fleet != nil {
 		private.Fleet = new(fleet.StateOf(result))
 		framework.SetPrivate(ctx, resp.Private, private, diags)
-	}
-}
-
-func (r *deploymentResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	if r.CanImport(&resp.Diagnostics) {
-		resource.ImportStatePassthroughWithIdentity(ctx, path.Root("app"), path.Root("app"), req, resp)
 	}
 }

@@ -51,10 +51,6 @@ func (o object) encode(ctx context.Context, target *tftypes.Value, diags *diag.D
 // describer reads the members' configs by the object's values.
 func (o object) describer() machineconfig.Edit { return layout().NewEdit(o.values, o.values, nil) }
 
-func (m model) identity() framework.Identity {
-	return framework.Identity{App: m.App.ValueString(), ID: m.Name.ValueString()}
-}
-
 func (m model) describe() string {
 	return "the machine group " + m.Name.ValueString() + " of the app " + m.App.ValueString()
 }

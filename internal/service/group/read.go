@@ -19,7 +19,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	diags := &resp.Diagnostics
 	state := decode(ctx, req.State.Raw, diags)
 	private := readPrivate(ctx, req.Private, state, diags)
-	state.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}

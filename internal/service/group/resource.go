@@ -16,7 +16,9 @@ import (
 
 const typeName = "fly_machine_group"
 
-type groupResource struct{ service.Resource }
+var keys = service.KeysInApp(service.Key{Attribute: "name", Description: "The group's name.", Example: "web"})
+
+type groupResource struct{ service.Keyed }
 
 var (
 	_ resource.ResourceWithConfigure      = (*groupResource)(nil)
@@ -28,7 +30,7 @@ var (
 
 // NewResource is fly_machine_group.
 func NewResource() resource.Resource {
-	return &groupResource{service.Resource{TypeName: typeName, Advisor: advice}}
+	return &groupResource{service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: keys}}
 }
 
 func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -59,7 +61,7 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	}
 	planned.setMembers(result.Observed.Members())
 	planned.encode(ctx, &resp.State.Raw, diags)
-	planned.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, privateState{Managed: managed, Fleet: new(fleet.StateOf(result))}, diags)
 }
 
@@ -68,7 +70,7 @@ func (r *groupResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	diags := &resp.Diagnostics
 	prior, planned := decode(ctx, req.State.Raw, diags), decode(ctx, req.Plan.Raw, diags)
 	private := readPrivate(ctx, req.Private, prior, diags)
-	prior.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -113,8 +115,4 @@ func (r *groupResource) Delete(ctx context.Context, req resource.DeleteRequest, 
 		private.Fleet = new(fleet.StateOf(result))
 		framework.SetPrivate(ctx, resp.Private, private, diags)
 	}
-}
-
-func (r *groupResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	r.Import(ctx, req, resp, "name", "web")
 }

@@ -26,7 +26,7 @@ var (
 
 // NewEgressResource is fly_egress_ip.
 func NewEgressResource() resource.Resource {
-	return &egressResource{service.Keyed{Resource: service.Resource{TypeName: "fly_egress_ip"}, Keys: []string{"app", "v4", "v6"}}}
+	return &egressResource{service.Keyed{Resource: service.Resource{TypeName: "fly_egress_ip"}, Keys: service.KeysOf("app", "v4", "v6")}}
 }
 
 type egressModel struct {

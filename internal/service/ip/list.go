@@ -25,10 +25,9 @@ func (r *ipResource) List(ctx context.Context, req list.ListRequest, stream *lis
 		ips, err := r.Client.ListIPs(ctx, app)
 		slices.SortFunc(ips, func(a, b fly.IP) int { return cmp.Compare(a.Address, b.Address) })
 		return framework.MapSlice(ips, func(ip fly.IP) service.ListItem {
-			return service.ListItemInApp(app+" "+ip.Address, func(state *model) framework.Identity {
+			return service.ListItemInApp(app+" "+ip.Address, func(state *model) {
 				state.App = types.StringValue(app)
 				state.fromAPI(ip)
-				return state.identity()
 			})
 		}), err
 	})

@@ -17,8 +17,10 @@ import (
 
 const typeName = "fly_ip"
 
+var keys = service.KeysInApp(service.Key{Attribute: "address", Description: "The address.", Example: "2001:db8::1"})
+
 type ipResource struct {
-	service.Resource
+	service.Keyed
 	legacy.Migration
 }
 
@@ -36,7 +38,10 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *ipResource {
-	return &ipResource{service.Resource{TypeName: typeName, Advisor: advice}, legacy.Migration{TypeName: typeName}}
+	return &ipResource{
+		service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: keys},
+		legacy.Migration{TypeName: typeName},
+	}
 }
 
 func (m model) toAPI() fly.IPRequest {
@@ -64,13 +69,13 @@ func (r *ipResource) Create(ctx context.Context, req resource.CreateRequest, res
 	plan.ID, plan.Address = types.StringValue(created.Object.Address), types.StringValue(created.Object.Address)
 	framework.Warn(diags, "Check "+plan.describe(), created.Warning)
 	diags.Append(resp.State.Set(ctx, plan)...)
-	plan.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 }
 
 func (r *ipResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	state := framework.Decode[model](ctx, req.State, diags)
-	state.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -82,14 +87,14 @@ func (r *ipResource) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	if !r.ReadFailed(ctx, resp, state.describe(), err) && state.Type.IsNull() {
 		framework.SetPrivate(ctx, resp.Private, state.fromAPI(ip), diags)
 		diags.Append(resp.State.Set(ctx, state)...)
-		state.identity().Store(ctx, resp.Identity, diags)
+		r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	}
 }
 
 // Update makes no API call. Only the timeouts, or a network that needs no replacement, can change in place.
-func (*ipResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+func (r *ipResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	resp.State.Raw = req.Plan.Raw
-	framework.Decode[model](ctx, req.Plan, &resp.Diagnostics).identity().Store(ctx, resp.Identity, &resp.Diagnostics)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
 }
 
 func (r *ipResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
@@ -102,8 +107,4 @@ func (r *ipResource) Delete(ctx context.Context, req resource.DeleteRequest, res
 	r.Failed(&resp.Diagnostics, "release "+state.describe(), r.DeleteUnique(state.uniqueName(), func() error {
 		return r.IPs.Release(ctx, state.App.ValueString(), state.Address.ValueString())
 	}))
-}
-
-func (r *ipResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	r.Import(ctx, req, resp, "address", "2001:db8::1")
 }

@@ -32,10 +32,6 @@ type privateState struct {
 	NetworkUnknown bool `json:"network_untold,omitempty"`
 }
 
-func (m model) identity() framework.Identity {
-	return framework.Identity{App: m.App.ValueString(), ID: m.Address.ValueString()}
-}
-
 func (m model) describe() string {
 	return "the address " + m.Address.ValueString() + " of the app " + m.App.ValueString()
 }
@@ -84,8 +80,4 @@ func (*ipResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *r
 			"address": framework.StableString("The address."),
 		},
 	}
-}
-
-func (*ipResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = framework.IdentitySchema("The address.")
 }

@@ -45,7 +45,7 @@ func ConfirmedRead(ctx context.Context, machines *lifecycle.Manager, req *tfprot
 	if newState.computed != state.computed || !newValues.Equal(values) || !reflect.DeepEqual(newPrivate, private) {
 		return nil
 	}
-	identity, err := state.identity().Raw()
+	identity, err := keys.Encode(state.App.ValueString(), state.ID.ValueString())
 	if err != nil {
 		return nil
 	}

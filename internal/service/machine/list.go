@@ -31,7 +31,6 @@ func (r *machineResource) List(ctx context.Context, req list.ListRequest, stream
 				state := layout().Blank(ctx, diags)
 				state.App = types.StringValue(app)
 				values := state.fromAPI(machine)
-				state.identity().Store(ctx, result.Identity, diags)
 				layout().Join(ctx, state, values, &result.Resource.Raw, diags)
 				if req.IncludeResource && !machine.IsReachable() {
 					r.Failed(diags, "read "+state.describe(), fly.ErrHostUnreachable)

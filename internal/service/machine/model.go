@@ -51,10 +51,6 @@ func allUnknown() computed {
 	return computed{unknown, unknown, unknown, unknown, unknown, unknown, unknown}
 }
 
-func (m model) identity() framework.Identity {
-	return framework.Identity{App: m.App.ValueString(), ID: m.ID.ValueString()}
-}
-
 func (m model) describe() string {
 	label := m.Name.ValueString()
 	if framework.IsSet(m.ID) {

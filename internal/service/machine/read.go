@@ -20,7 +20,7 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 	diags := &resp.Diagnostics
 	state, values := layout().Split(ctx, req.State.Raw, diags)
 	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
-	state.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -56,7 +56,7 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 	private.noteMount(machine.Config)
 	layout().Join(ctx, state, values, &resp.State.Raw, diags)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
-	state.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 }
 
 // refreshed returns what a refresh makes of a machine that is in state and can be read.

@@ -24,8 +24,10 @@ const typeName = "fly_machine"
 // generatedNamePrefix begins the name of a machine whose configuration gives none.
 const generatedNamePrefix = "tf-"
 
+var keys = service.KeysInApp(service.Key{Attribute: "id", Description: "The machine's ID.", Example: "3d8d9016b25e89"})
+
 type machineResource struct {
-	service.Resource
+	service.Keyed
 	legacy.Migration
 }
 
@@ -45,7 +47,10 @@ func NewResource() resource.Resource { return newResource() }
 
 func newResource() *machineResource {
 	// The identity is mutable because a create whose outcome is unknown has no ID at first.
-	return &machineResource{service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, legacy.Migration{TypeName: typeName}}
+	return &machineResource{
+		service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, Keys: keys},
+		legacy.Migration{TypeName: typeName},
+	}
 }
 
 func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -91,12 +96,12 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 		r.Failed(diags, "bring up "+plan.describe(), err, append([]string{taintNote(err)}, r.Logs.Quote(requestCtx, err)...)...)
 		// After terraform untaint, the next apply must still see it healthy.
 		private.AwaitingHealth = err != nil && plan.desiredState() != fly.StateStopped && !config.IsStandby()
-		framework.Identity{App: app, ID: machine.ID}.Store(ctx, resp.Identity, diags)
 	}
 	plan.computed = computedFromAPI(machine)
 	machineconfig.FillMount(values, machine.Config)
 	private.noteMount(machine.Config)
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
@@ -114,7 +119,7 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 	c.prior, c.priorValues = layout().Split(ctx, req.State.Raw, diags)
 	c.plan, c.planValues = layout().Split(ctx, req.Plan.Raw, diags)
 	_, configValues := layout().Split(ctx, req.Config.Raw, diags)
-	c.prior.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -217,8 +222,4 @@ func (r *machineResource) idOf(ctx context.Context, state model, private private
 		err = fly.ErrGone
 	}
 	return machine.ID, err
-}
-
-func (r *machineResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	r.Import(ctx, req, resp, "id", "3d8d9016b25e89")
 }

@@ -83,7 +83,3 @@ func ownSchema() schema.Schema {
 func (*machineResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = layout().Schema()
 }
-
-func (*machineResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = framework.IdentitySchema("The machine's ID.")
-}

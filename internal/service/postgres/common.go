@@ -30,7 +30,7 @@ var (
 )
 
 func keyed(typeName string, keys ...string) service.Keyed {
-	return service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: keys}
+	return service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: service.KeysOf(keys...)}
 }
 
 // inCluster is the private state of something inside a cluster.

@@ -24,10 +24,9 @@ func (r *volumeResource) List(ctx context.Context, req list.ListRequest, stream 
 	r.StreamList(ctx, req, stream, func(ctx context.Context, app string) ([]service.ListItem, error) {
 		volumes, err := liveVolumes(ctx, r.Client, app)
 		return framework.MapSlice(volumes, func(volume fly.Volume) service.ListItem {
-			return service.ListItemInApp(app+" "+volume.Name, func(state *model) framework.Identity {
+			return service.ListItemInApp(app+" "+volume.Name, func(state *model) {
 				state.App = types.StringValue(app)
 				state.fromAPI(volume)
-				return state.identity()
 			})
 		}), err
 	})

@@ -40,10 +40,6 @@ type computeModel struct {
 	HostDedicationID types.String `tfsdk:"host_dedication_id"`
 }
 
-func (m model) identity() framework.Identity {
-	return framework.Identity{App: m.App.ValueString(), ID: m.ID.ValueString()}
-}
-
 func (m model) describe() string {
 	label := m.Name.ValueString()
 	if framework.IsSet(m.ID) {

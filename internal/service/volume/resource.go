@@ -18,8 +18,10 @@ import (
 
 const typeName = "fly_volume"
 
+var keys = service.KeysInApp(service.Key{Attribute: "id", Description: "The volume's ID.", Example: "vol_4m2k7v1zmp8l524y"})
+
 type volumeResource struct {
-	service.Resource
+	service.Keyed
 	legacy.Migration
 }
 
@@ -37,7 +39,10 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *volumeResource {
-	return &volumeResource{service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, legacy.Migration{TypeName: typeName}}
+	return &volumeResource{
+		service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, Keys: keys},
+		legacy.Migration{TypeName: typeName},
+	}
 }
 
 func (r *volumeResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -66,7 +71,7 @@ func (r *volumeResource) Create(ctx context.Context, req resource.CreateRequest,
 	plan.setUnknowns(volume)
 	framework.Warn(diags, "Check "+plan.describe(), created.Warning)
 	diags.Append(resp.State.Set(ctx, plan)...)
-	plan.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	r.Failed(diags, "finish creating "+plan.describe(), err,
 		"The volume is in state as tainted, so the next apply replaces it. If it was only slow, `terraform untaint` keeps it.")
 }
@@ -74,7 +79,7 @@ func (r *volumeResource) Create(ctx context.Context, req resource.CreateRequest,
 func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	state, trail := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[lifecycle.Trail](ctx, req.Private, diags)
-	state.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -94,14 +99,14 @@ func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, res
 	}
 	state.fromAPI(volume)
 	diags.Append(resp.State.Set(ctx, state)...)
-	state.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, trail, diags)
 }
 
 func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
-	prior.identity().Store(ctx, resp.Identity, diags)
+	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	if diags.HasError() {
 		return
 	}
@@ -141,8 +146,4 @@ func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest,
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Volumes.Delete(ctx, state.App.ValueString(), state.ID.ValueString()))
-}
-
-func (r *volumeResource) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	r.Import(ctx, req, resp, "id", "vol_4m2k7v1zmp8l524y")
 }

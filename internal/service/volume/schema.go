@@ -75,7 +75,3 @@ func computeAttribute(doc string) schema.Attribute {
 		"host_dedication_id": schema.StringAttribute{MarkdownDescription: "The dedicated hosts to use.", Optional: true},
 	}}
 }
-
-func (*volumeResource) IdentitySchema(_ context.Context, _ resource.IdentitySchemaRequest, resp *resource.IdentitySchemaResponse) {
-	resp.IdentitySchema = framework.IdentitySchema("The volume's ID.")
-}
