@@ -73,6 +73,10 @@ func (c planCase) addMachine(snapshot *Snapshot, words []string) {
 			shape.Image = fly.RunningImage{Reference: v2, Digest: "sha256:" + strings.Repeat("2", 64)}
 		case "edited":
 			shape.Fields = fly.Fingerprint{"env": "2"}
+		case "checked":
+			shape.HasChecks = true
+		case "marked":
+			m.AwaitsHealth = true
 		case "worker":
 			m.Group = trait
 		case "standby":
@@ -135,8 +139,10 @@ func describe(p Plan) string {
 		if group.IsUnproved {
 			note("unproved")
 		}
-		if group.Outage != NoOutage {
+		if group.Outage.IsCertain() {
 			note("outage")
+		} else if group.Outage != NoOutage {
+			note("possible outage")
 		}
 	}
 	for _, m := range p.LateLeftovers {

@@ -61,7 +61,7 @@ func TestOutages(t *testing.T) {
 	twoAtOnce := func(firstGoesAlone bool) func(*Input) {
 		return func(input *Input) { input.Spec.Groups[0].MaxUnavailable, input.Spec.FirstGoesAlone = 2, firstGoesAlone }
 	}
-	two := lines("a", "b")
+	two, checked := lines("a", "b"), lines("a checked marked", "b checked marked")
 	runCases(t, map[string]planCase{
 		"one at a time is none":       {machines: two, wakes: true, image: v2, ams: 2, want: "update b; update a"},
 		"the other is stopped":        {machines: lines("a", "b stopped"), wakes: true, image: v2, ams: 2, want: "update b (stopped); update a; outage"},
@@ -72,6 +72,12 @@ func TestOutages(t *testing.T) {
 			machines: lines("a asleep", "b v2 unproven"), wakes: true, image: v2, ams: 2, edit: twoAtOnce(false), want: "update b; update a (stopped)",
 		},
 		"scaling to none": {machines: lines("a"), wakes: true, want: "remove a; outage"},
+
+		"a metadata write may reset checks":   {machines: lines("a checked marked"), wakes: true, ams: 1, want: "update a; possible outage"},
+		"but only where there are some":       {machines: lines("a marked"), wakes: true, ams: 1, want: "update a"},
+		"and another member covers for it":    {machines: checked, wakes: true, ams: 2, want: "update b; update a"},
+		"even under the strategy immediate":   {machines: checked, wakes: true, ams: 2, edit: with(Immediate), want: "update b; update a"},
+		"unless both take their turn at once": {machines: checked, wakes: true, ams: 2, edit: twoAtOnce(false), want: "update b; update a; possible outage"},
 	})
 }
 

@@ -53,7 +53,7 @@ func (p *planner) refuseMoreThanShown() {
 		}
 		// With a larger budget, the user has accepted that the members which happen to be awake restart together.
 		isCareful := p.spec.Strategy != Immediate && group.MaxUnavailable == 1
-		if group.Outage == RestartedTogether && shown.Outage == NoOutage && isCareful && len(p.progress.Stuck) == 0 {
+		if group.Outage == RestartedTogether && !shown.Outage.IsCertain() && isCareful && len(p.progress.Stuck) == 0 {
 			p.refuse(fleetChanged, "Only one machine of the group %s can serve now, so its restart would be an outage that the plan did not announce."+planAgain, group.Name)
 		}
 	}

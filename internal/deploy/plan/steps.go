@@ -105,7 +105,12 @@ const (
 	ScaledToZero
 	RestartedTogether
 	OnlyStoppedRemain
+	// RelabeledTogether is an outage only if a metadata write resets a machine's checks, which is not established.
+	RelabeledTogether
 )
+
+// IsCertain reports whether the steps are sure to have a time in which nothing serves.
+func (o Outage) IsCertain() bool { return o != NoOutage && o != RelabeledTogether }
 
 // Boot says whether a machine runs after its step.
 type Boot int

@@ -114,28 +114,41 @@ func (g *groupPlanner) planOutage() {
 	if g.group.Counts.IsUnknown || !slices.ContainsFunc(g.members, func(m member) bool { return m.shape.HasServices }) {
 		return
 	}
-	if total(g.plan.Counts) == 0 {
+	restarts := func(update Update) bool { return update.Restarts || update.ExtendToGB > 0 && update.Machine.IsStarted }
+	mayLoseChecks := func(update Update) bool {
+		return update.Machine.IsStarted && g.snapshot.Shapes[update.Machine.Shape].HasChecks
+	}
+	switch {
+	case total(g.plan.Counts) == 0:
 		g.plan.Outage = ScaledToZero
-		return
-	}
-	if g.removesLastAble() {
+	case g.removesLastAble():
 		g.plan.Outage = OnlyStoppedRemain
-		return
+	case g.takesAllDown(restarts, g.spec.Strategy == Immediate):
+		g.plan.Outage = RestartedTogether
+	// Under the strategy immediate, only a restart does not wait for its turn.
+	case g.takesAllDown(
+		func(update Update) bool { return restarts(update) || mayLoseChecks(update) },
+		g.spec.Strategy == Immediate && slices.ContainsFunc(g.plan.Update, restarts),
+	):
+		g.plan.Outage = RelabeledTogether
 	}
+}
+
+// takesAllDown reports whether every member that can serve may be in the middle of an update that passes a test, at one time.
+func (g *groupPlanner) takesAllDown(isTakenDown func(Update) bool, takesNoTurns bool) bool {
 	// New members come first and old ones go last. Those that run are updated before those that stay asleep.
 	isCovered := slices.ContainsFunc(g.plan.Keep, Machine.CanServe) || slices.ContainsFunc(g.plan.Remove, Machine.CanServe) ||
 		slices.ContainsFunc(g.plan.Create, func(create Create) bool { return create.Boot != StaysStopped })
 	running, sleeping := 0, 0
 	for _, update := range g.plan.Update {
-		isTakenDown := update.Restarts || update.ExtendToGB > 0 && update.Machine.IsStarted
 		switch able := update.Machine.CanServe(); {
-		case able && !isTakenDown:
+		case able && !isTakenDown(update):
 			isCovered = true
 		case able && update.Boot == StaysStopped:
 			sleeping++
 		case able:
 			running++
-		case update.Boot != StaysStopped && g.spec.Strategy != Immediate && g.plan.MaxUnavailable == 1:
+		case update.Boot != StaysStopped && !takesNoTurns && g.plan.MaxUnavailable == 1:
 			isCovered = true // It is brought back before any other goes down.
 		}
 	}
@@ -143,13 +156,12 @@ func (g *groupPlanner) planOutage() {
 	isCovered = isCovered || running == 0 && bootsOne
 	atOnce := g.plan.MaxUnavailable
 	switch {
-	case g.spec.Strategy == Immediate:
+	case takesNoTurns:
 		atOnce = running + sleeping
 	case g.plan.FirstGoesAlone && running > 0:
 		isCovered = isCovered || slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Boot == Runs && !update.Machine.CanServe() })
 		atOnce = 1
 	}
-	if hasOnePhase := (running > 0) != (sleeping > 0); !isCovered && hasOnePhase && atOnce >= running+sleeping {
-		g.plan.Outage = RestartedTogether
-	}
+	hasOnePhase := (running > 0) != (sleeping > 0)
+	return !isCovered && hasOnePhase && atOnce >= running+sleeping
 }

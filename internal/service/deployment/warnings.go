@@ -18,7 +18,11 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
 
-var terms = fleet.Terms{Outage: "The app will be down", Group: func(name string) string { return "the group " + name }}
+var terms = fleet.Terms{
+	Outage:         "The app will be down",
+	PossibleOutage: "The app may be down for a moment",
+	Group:          func(name string) string { return "the group " + name },
+}
 
 // warn adds the warnings of a plan that changes something.
 func (r *deploymentResource) warn(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, c change, summary types.String) {

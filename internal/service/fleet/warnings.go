@@ -16,8 +16,8 @@ import (
 
 // Terms is how one kind of resource speaks of its machines.
 type Terms struct {
-	// Outage is the summary of a warning that nothing serves.
-	Outage string
+	// Outage is the summary of a warning that nothing serves, and PossibleOutage of one that this may happen.
+	Outage, PossibleOutage string
 	// Group names a process group, as in "the group web".
 	Group func(name string) string
 }
@@ -37,6 +37,10 @@ func (c Change) Warn(terms Terms, summary types.String, diags *diag.Diagnostics)
 		case plan.OnlyStoppedRemain:
 			diags.AddWarning(terms.Outage, fmt.Sprintf("In %s, the plan destroys every member that can serve. Those that remain are stopped. "+
 				"To keep serving, start one of them first.", terms.Group(group.Name)))
+		case plan.RelabeledTogether:
+			diags.AddWarning(terms.PossibleOutage, fmt.Sprintf("In %s, the plan changes metadata while no other member can serve. "+
+				"That needs no restart, but Fly may send a machine no requests until it has passed its checks again. "+
+				"To be sure of serving, run more machines than max_unavailable.", terms.Group(group.Name)))
 		case plan.NoOutage:
 		}
 		freed = append(freed, group.Remove...)
@@ -60,7 +64,7 @@ func (c Change) warnOfMost(diags *diag.Diagnostics) {
 
 func (c Change) explainRestart(terms Terms, group plan.GroupPlan) string {
 	text := "In " + terms.Group(group.Name) + ", the plan restarts every member that can serve, all at the same time, so none serves for a moment. "
-	if c.HasUnknowns && c.least().Group(group.Name).Outage == plan.NoOutage {
+	if c.HasUnknowns && !c.least().Group(group.Name).Outage.IsCertain() {
 		text += "The only cause is a value that is not known until apply, and nothing restarts if it turns out to be the same. "
 	}
 	if len(group.Slots) > 0 {

@@ -20,7 +20,11 @@ import (
 func (r *groupResource) warn(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, c change, summary types.String) {
 	diags := &resp.Diagnostics
 	prior, planned := c.prior, c.planned
-	terms := fleet.Terms{Outage: "The machine group will be down", Group: func(string) string { return prior.describe() }}
+	terms := fleet.Terms{
+		Outage:         "The machine group will be down",
+		PossibleOutage: "The machine group may be down for a moment",
+		Group:          func(string) string { return prior.describe() },
+	}
 	if req.State.Raw.IsNull() {
 		r.WarnOfRename(ctx, req, resp, planned.uniqueName())
 	} else if arguments := framework.ChangedArguments(req, "app", "name"); len(arguments) > 0 {
