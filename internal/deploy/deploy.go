@@ -206,8 +206,10 @@ func (r *run) withProgress(record plan.Record) plan.Record {
 
 func (r *run) result(outcome Outcome) Result {
 	observed := r.observed
-	observed.Time, observed.Machines, observed.Destroyed = time.Now(), r.leases.all(), nil
-	observed.Volumes = r.journal.withVolumeChanges(observed.Volumes, byID(r.observed.Machines))
+	observed.Time, observed.Machines, observed.Destroyed = time.Now(), r.leases.all(), r.leases.allDestroyed()
+	former := byID(r.observed.Machines)
+	observed.Volumes = r.journal.withVolumeChanges(observed.Volumes, former)
+	followMoves(observed.Volumes, former, slices.Concat(observed.Machines, observed.Destroyed))
 	return Result{
 		Outcome: outcome, Observed: observed, Snapshot: r.Fleet.Snapshot(observed, r.snapshot, r.Configs),
 		Plans: r.plans, VolumeWarnings: r.journal.volumeWarnings(),

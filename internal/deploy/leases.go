@@ -22,6 +22,8 @@ type leases struct {
 	latest        map[string]fly.Machine
 	// order holds the IDs in latest, oldest first.
 	order []string
+	// destroyed holds the machines that the run has destroyed, as they were last read.
+	destroyed []fly.Machine
 }
 
 func newLeases() *leases {
@@ -103,6 +105,7 @@ func (l *leases) doom(id string) (isLocked bool) {
 func (l *leases) forget(ctx context.Context, id string) {
 	l.mu.Lock()
 	leased := l.leased[id]
+	l.destroyed = append(l.destroyed, l.latest[id])
 	delete(l.leased, id)
 	delete(l.latest, id)
 	l.order = slices.DeleteFunc(l.order, func(other string) bool { return other == id })
@@ -198,6 +201,12 @@ func (l *leases) all() (machines []fly.Machine) {
 		}
 	}
 	return machines
+}
+
+func (l *leases) allDestroyed() []fly.Machine {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.destroyed)
 }
 
 // seen returns a machine as it was when its last step ended. It is zero for one that has been destroyed.

@@ -81,3 +81,18 @@ func (r *run) setBackups(ctx context.Context, id string, backups fly.VolumeBacku
 	})
 	return nil
 }
+
+// followMoves gives each volume of a list its new ID and region, if Fly has moved its machine since that was as in former.
+func followMoves(volumes []fly.Volume, former map[string]fly.Machine, machines []fly.Machine) {
+	moved := map[string]fly.Machine{}
+	for _, live := range machines {
+		if id := live.MountedVolumeID(); id != "" && id != former[live.ID].MountedVolumeID() {
+			moved[former[live.ID].MountedVolumeID()] = live
+		}
+	}
+	for i, volume := range volumes {
+		if live, isMoved := moved[volume.ID]; isMoved {
+			volumes[i].ID, volumes[i].Region = live.MountedVolumeID(), live.Region
+		}
+	}
+}

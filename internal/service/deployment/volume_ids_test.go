@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
@@ -170,6 +171,25 @@ func TestSlotFollowsItsVolumeWhenFlyMovesIt(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestSlotFollowsAVolumeThatFlyMovesDuringAScaleDown(t *testing.T) {
+	s := start(t)
+	machines := s.growTo(2)
+	move := sync.OnceFunc(func() { _ = s.Fly.MigrateMachine(s.App, machines[1].ID, "") })
+	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if strings.Contains(string(request.Body), "leaving") {
+			move()
+		}
+		return nil
+	})
+	s.tf.Must(deployment(storeFile, v1, inAms(1)))
+	// A second free volume leaves only the record to tell which has the data.
+	_, err := s.Fly.SeedVolume(s.App, emulator.Volume{Name: "data", Region: "ams"})
+	s.Must(err)
+
+	s.tf.Must(deployment(storeFile, v1, inAms(2)))
+	s.wantDataOf(machines...)
 }
 
 func TestIDsThatCannotBeMountedAreRefusedBeforeAnyChange(t *testing.T) {
