@@ -39,6 +39,11 @@ func (o Observed) Members() []fly.Machine {
 	return members
 }
 
+// HasMembers reports whether the fleet has more than temporary machines. A member that a run has begun to remove counts.
+func (o Observed) HasMembers() bool {
+	return slices.ContainsFunc(o.Machines, func(live fly.Machine) bool { return kindOf(live) == plan.Member || kindOf(live) == plan.Leaving })
+}
+
 // Observe reads a fleet for a refresh, and a deployment's volumes too. previous and record are what state has of it.
 func (d *Deployer) Observe(ctx context.Context, fleet Fleet, previous plan.Snapshot, record plan.Record) (Observed, error) {
 	if !fleet.isDeployment() {

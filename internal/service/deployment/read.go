@@ -38,7 +38,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	}
 	describer, defaultGroup := configs{applied: &private.Fleet.Record.Applied}, defaultGroupOf(known)
 	switch isImport := state.ID.IsNull(); {
-	case isImport && len(observed.Machines) == 0:
+	case isImport && !observed.HasMembers():
 		r.Failed(diags, "import "+state.describe(), errNothingToImport)
 		return
 	case isImport:

@@ -2,6 +2,7 @@ package deployment_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -44,6 +45,19 @@ func TestKilledFirstDeployIsCompletedByItsImport(t *testing.T) {
 	}})
 	s.ExpireLeases()
 	s.tf.MustImport(address, "$APP")
+	s.tf.Must(config)
+	s.wantFleet(v1, firstMachines...)
+	s.wantReleaseCommands(1)
+}
+
+func TestReleaseMachineAloneIsNothingToImport(t *testing.T) {
+	s := start(t)
+	config := deployment(shop, v1)
+	s.tf.ApplyUntil(config, acctest.Interruption{Killed: true, At: func(emulator.Request) bool { return len(s.Fly.Machines(s.App)) > 0 }})
+	s.ExpireLeases()
+	err := s.tf.Import(t.Context(), s.Config(""), address, s.App)
+	acctest.WantText(t, fmt.Sprint(err), "leave out the import")
+
 	s.tf.Must(config)
 	s.wantFleet(v1, firstMachines...)
 	s.wantReleaseCommands(1)

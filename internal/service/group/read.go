@@ -28,7 +28,7 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 
 	importing, known, name := state.Regions.IsNull(), *private.Fleet, state.Name.ValueString()
 	observed, err := r.Deployer.Observe(ctx, state.fleet(), known.Snapshot, known.Record)
-	if err == nil && importing && len(observed.Machines) == 0 {
+	if err == nil && importing && !observed.HasMembers() {
 		err = fly.ErrGone
 	}
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
