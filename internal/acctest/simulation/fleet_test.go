@@ -62,6 +62,8 @@ type machine struct {
 	downBy *run
 	// lostTo is the run that made it unable to serve, for as long as it is.
 	lostTo *run
+	// isRechecked is set if what made it so was a metadata write, after which Fly runs its checks again.
+	isRechecked bool
 	// hasBooted and wasHealthy tell how the present version has fared.
 	hasBooted, wasHealthy bool
 	// changedAt is when it last began or ceased to be able to serve, or booted.
@@ -262,6 +264,9 @@ func (c *change) followPurpose(w *world) {
 		if m.purpose == toRun {
 			m.downBy = c.by
 		}
+	case c.stops() && m.Cause != emulator.CauseProxy && m.Metadata["terraform_group_role"] != "":
+		// Somebody stops it while a run is at work on it, or has left it half done. That run owes it a boot.
+		m.purpose, m.downBy = either, nil
 	case c.stops() && m.downBy == nil:
 		m.purpose = toRest
 	case c.stops(), c.updates() && c.was.State != "started" && m.purpose == toRun:
@@ -274,8 +279,8 @@ func (c *change) followPurpose(w *world) {
 		m.purpose = toRun
 	case c.starts() && m.purpose == toRest && m.createdBy == m.writtenBy && !m.Standby:
 		m.purpose, m.downBy = toRun, m.createdBy
-	case c.starts() && m.purpose == toRest:
-		// It is booted to prove a config.
+	case (c.starts() || m.State == "failed") && m.purpose == toRest:
+		// It is booted to prove a config, or has failed before it could show whether it was to boot.
 		m.purpose = either
 	case m.State == "stopped" && c.was.State == "started" && exitsWhenIdle && m.downBy == nil:
 		m.purpose = either
@@ -288,10 +293,10 @@ func (c *change) followPurpose(w *world) {
 func (c *change) followService() {
 	m := &c.now
 	if m.CanServe != c.was.CanServe {
-		m.changedAt, m.lostTo = m.Time, nil
+		m.changedAt, m.lostTo, m.isRechecked = m.Time, nil, false
 	}
 	if c.takesOutOfService() {
-		m.lostTo = c.by
+		m.lostTo, m.isRechecked = c.by, c.was.Healthy && !c.disrupts()
 	}
 }
 

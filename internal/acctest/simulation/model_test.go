@@ -183,7 +183,7 @@ func (m *model) noteRun(r *run) {
 	_, isInState := w.workspace.State[w.Shape.address()]
 	isReplaced := r.tearsDown() && r.did(func(c change) bool { return c.creates() })
 	if w.Shape.Subject != rollout && (r.err == nil && r.startsAfresh() || !r.isKilled() && (!isInState || isReplaced && !w.Shape.CreatesBeforeDestroy)) {
-		if r.tearsDown() || r.err == nil {
+		if r.tearsDown() || r.err == nil && r.startsAfresh() {
 			m.forgetFleet()
 		}
 	}

@@ -16,7 +16,7 @@ const drainTime = 9 * time.Second
 // lockTime is how long a run may take to create a machine of its own, whose lease then holds the lock.
 const lockTime = 4 * time.Second
 
-const outageWarning = "will be down"
+const outageWarning, possibleOutageWarning = "will be down", "may be down"
 
 // removes reports whether a change is part of removing a machine, and not of updating it.
 func (r *run) removes(c change) bool {
@@ -60,6 +60,18 @@ func (r *run) handsLockOver(c change) bool {
 	})
 }
 
+// takesLock reports whether a change is a short lease on a sleeper, while no other member or standby has one.
+func (r *run) takesLock(c change, f fleet) bool {
+	holdsLock := func(m machine) bool { return (m.isMember() || m.isStandby()) && m.Leased && !m.Unreachable }
+	if c.disrupts() || c.was.Healthy || f.count(holdsLock) != 1 {
+		return false
+	}
+	return slices.ContainsFunc(r.changes, func(later change) bool {
+		held := later.now.Time.Sub(c.now.Time)
+		return later.now.MachineID == c.now.MachineID && !later.now.Leased && held > 0 && held < lockTime
+	})
+}
+
 // checkBudget looks at each moment at which the run made a member unable to serve.
 func checkBudget(r *run) error {
 	if r.tearsDown() {
@@ -71,7 +83,7 @@ func checkBudget(r *run) error {
 			return nil
 		}
 		isRemoval := r.removes(c)
-		if r.endsTurn(c) || r.handsLockOver(c) || r.mayBeUnproved(c.was) || r.config.Strategy == immediate && !isRemoval {
+		if r.endsTurn(c) || r.handsLockOver(c) || r.takesLock(c, f) || r.mayBeUnproved(c.was) || r.config.Strategy == immediate && !isRemoval {
 			return nil
 		}
 		had := len(r.before.fleet.members(g.Name))
@@ -126,16 +138,23 @@ func checkOutageIsAnnounced(r *run) error {
 		_, isWanted := r.config.groupNamed(c.now.group)
 		isForeseen := !r.troubles.hasBadHost && len(r.troubles.brokenImages) == 0 && !isBad(r.config.Secret)
 		isForeseen = isForeseen && !r.before.fleet.of(c.now.group).any(r.mayBeUnproved)
-		if c.was.takesTraffic() && isWanted && isForeseen && !r.warns(outageWarning) && len(r.after.fleet.members(c.now.group)) > 0 {
+		isRechecked := f.of(c.now.group).any(func(m machine) bool { return m.lostTo == r && m.isRechecked })
+		isAnnounced := r.warns(outageWarning) || isRechecked && r.warns(possibleOutageWarning)
+		if c.was.takesTraffic() && isWanted && isForeseen && !isAnnounced && len(r.after.fleet.members(c.now.group)) > 0 {
 			return fmt.Errorf("%s was down at %s, with no warning in the plan", c.now.group, r.world.stamp(c.now.Time))
 		}
 		return nil
 	})
 	isDownAlready := slices.ContainsFunc(r.config.groups(), func(g group) bool { return !r.before.fleet.of(g.Name).any(canServe) })
-	if err == nil && deployedCalmly(r) && r.warns(outageWarning) && !wasDown && !isDownAlready && !r.hasNewSecrets() {
+	// A member whose host refuses the update serves until its successor does.
+	avoidedBadHost := r.troubles.hasBadHost && r.did(change.creates)
+	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || avoidedBadHost || r.hasNewSecrets() {
+		return err
+	}
+	if r.warns(outageWarning) || r.warns(possibleOutageWarning) && (r.world.Shape.OtherAnswers || !r.world.Shape.HasChecks) {
 		return errors.New("the plan announced an outage, and there was none")
 	}
-	return err
+	return nil
 }
 
 // onlyLocks reports whether a change is a short lease on a sleeper. If that is the only machine, the lock has no other to hold.
