@@ -28,6 +28,8 @@ type app struct {
 	hideIPs bool
 	// emptyLists counts the lists of machines that have yet to be wrongly empty.
 	emptyLists int
+	// hiddenFromRegistry counts the requests that the registry has yet to answer as if there were no such app.
+	hiddenFromRegistry int
 
 	machines       []*machine
 	machinesByID   map[string]*machine

@@ -45,8 +45,8 @@ func (s *Server) routeRegistry(c *call) {
 		}
 		a := s.apps[parts[1]]
 		switch {
-		case a == nil || a.deleted || a.propagation.check(c) != nil:
-			return registryError(http.StatusNotFound, "NAME_UNKNOWN", "app repository not found"), nil //nolint:nilerr // The registry has its own form for errors.
+		case !s.registryKnows(c, a):
+			return registryError(http.StatusNotFound, "NAME_UNKNOWN", "app repository not found"), nil
 		case !s.canAccessApp(c.grant, a) || c.grant.ReadOnly && c.IsWrite():
 			return registryError(http.StatusForbidden, "DENIED", "requested access to the resource is denied"), nil
 		case a.images == nil:
@@ -63,7 +63,29 @@ func (s *Server) routeRegistry(c *call) {
 	}
 }
 
+// registryKnows reports whether the registry finds an app. Fly's does not for a token that has lapsed, nor at first for a new app.
+func (s *Server) registryKnows(c *call, a *app) bool {
+	if a == nil || a.deleted || s.hasLapsed(c.grant) || a.propagation.check(c) != nil {
+		return false
+	}
+	if a.hiddenFromRegistry > 0 {
+		a.hiddenFromRegistry--
+		return false
+	}
+	return true
+}
+
+// HideFromRegistry makes the registry answer a number of requests as if an app did not exist, as Fly's can for minutes after its create.
+func (s *Server) HideFromRegistry(app string, requests int) {
+	s.lock()
+	defer s.unlock()
+	if a := s.apps[app]; a != nil {
+		a.hiddenFromRegistry = requests
+	}
+}
+
 // authenticateForRegistry takes the token as the password of a Basic login. With the Bearer challenge it takes that only at the token's path.
+// A token that has lapsed gets through, and then finds no app.
 func (s *Server) authenticateForRegistry(c *call) (password string, refusal reply) {
 	_, password, _ = (&http.Request{Header: c.Header}).BasicAuth()
 	challenge := `Basic realm="registry"`
@@ -71,7 +93,8 @@ func (s *Server) authenticateForRegistry(c *call) (password string, refusal repl
 		challenge = `Bearer realm="` + s.url + tokenPath + `",service="` + flyRegistry + `"`
 		_, password, _ = strings.Cut(c.Header.Get("Authorization"), "Bearer ")
 	}
-	if !strings.Contains(password, " ") && s.authenticateParts(c, tokenParts(password)) {
+	isWellFormed := !strings.Contains(password, " ")
+	if isWellFormed && (s.authenticateParts(c, tokenParts(password)) || s.hasLapsed(c.grant)) {
 		return password, reply{}
 	}
 	refusal = registryError(http.StatusUnauthorized, "UNAUTHORIZED", "authentication required")

@@ -37,13 +37,22 @@ func TestRegistryWantsATokenForAnAppThatExists(t *testing.T) {
 		token, app string
 		want       int
 	}{
-		{"user", "web", http.StatusAccepted}, {"", "web", http.StatusUnauthorized}, {"expired", "web", http.StatusUnauthorized},
+		{"user", "web", http.StatusAccepted}, {"", "web", http.StatusUnauthorized}, {"expired", "web", http.StatusNotFound},
 		{"foreign", "web", http.StatusForbidden}, {"reader", "web", http.StatusForbidden},
 		{"user", "absent", http.StatusNotFound}, {"user", "web/nested", http.StatusNotFound},
 	} {
 		if got := f.loggedIn(c.token).send(http.MethodPost, "/v2/"+c.app+"/blobs/uploads/", "").status; got != c.want {
 			t.Errorf("the token %q at the app %s gets %d, want %d", c.token, c.app, got, c.want)
 		}
+	}
+}
+
+func TestRegistryMayNotKnowANewApp(t *testing.T) {
+	t.Parallel()
+	f := start(t, emulator.Options{})
+	f.HideFromRegistry("web", 1)
+	for _, want := range []int{http.StatusNotFound, http.StatusAccepted} {
+		equal(t, f.loggedIn("user").send(http.MethodPost, "/v2/web/blobs/uploads/", "").status, want)
 	}
 }
 

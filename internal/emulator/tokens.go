@@ -19,7 +19,7 @@ type Grant struct {
 	App string
 	// ReadOnly makes every write answer 403.
 	ReadOnly bool
-	// Expired makes every request answer 401.
+	// Expired makes every request answer 401, except that the registry says that it knows no such app.
 	Expired bool
 
 	expiresAt time.Time
@@ -63,10 +63,14 @@ func (s *Server) authenticateParts(c *call, parts []string) bool {
 	for _, part := range parts {
 		if grant, ok := s.grants[part]; ok {
 			c.grant = grant
-			return !grant.Expired && (grant.expiresAt.IsZero() || s.now.Before(grant.expiresAt))
+			return !s.hasLapsed(grant)
 		}
 	}
 	return len(parts) > 0
+}
+
+func (s *Server) hasLapsed(g Grant) bool {
+	return g.Expired || !g.expiresAt.IsZero() && !s.now.Before(g.expiresAt)
 }
 
 // tokenOrganization returns the only organization that a scoped token can access.
