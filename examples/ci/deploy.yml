@@ -40,4 +40,4 @@ jobs:
       - run: terraform init
       - uses: docker/setup-buildx-action@v3
       - run: docker buildx build --platform linux/amd64 --output type=oci,dest=image.tar .
-      - run: terraform apply -auto-approve
+      - run: exec terraform apply -auto-approve

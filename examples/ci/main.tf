@@ -11,6 +11,9 @@ locals {
 resource "fly_app" "shop" {
   name                     = local.is_preview ? "example-shop-${terraform.workspace}" : "example-shop"
   assign_shared_ip_address = true
+
+  # A deployment leaves its volumes behind. A preview's go with its app.
+  force_destroy = local.is_preview
 }
 
 resource "fly_registry_image" "shop" {

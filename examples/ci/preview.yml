@@ -32,7 +32,7 @@ jobs:
       - run: terraform workspace select -or-create "$PREVIEW"
       - uses: docker/setup-buildx-action@v3
       - run: docker buildx build --platform linux/amd64 --output type=oci,dest=image.tar .
-      - run: terraform apply -auto-approve
+      - run: exec terraform apply -auto-approve
       - run: terraform output -raw url >> "$GITHUB_STEP_SUMMARY"
 
   destroy:
@@ -48,6 +48,6 @@ jobs:
           terraform_wrapper: false
       - run: terraform init
       - run: terraform workspace select -or-create "$PREVIEW"
-      - run: terraform destroy -auto-approve
+      - run: exec terraform destroy -auto-approve
       - run: terraform workspace select default
       - run: terraform workspace delete "$PREVIEW"

@@ -60,6 +60,8 @@ type Windows struct {
 	Busy time.Duration
 	// NewImage is for an image that was pushed a moment ago, which Fly cannot find yet.
 	NewImage time.Duration
+	// NewRepository is for a new app, which Fly's registry may not know for some minutes.
+	NewRepository time.Duration
 	// FullHost is for a host that has no room.
 	FullHost time.Duration
 	// MountedVolume is for a volume whose machine may be destroyed by the same apply.
@@ -111,6 +113,7 @@ func DefaultTiming() Timing {
 			Outage:          30 * time.Second,
 			Busy:            30 * time.Second,
 			NewImage:        time.Minute,
+			NewRepository:   10 * time.Minute,
 			FullHost:        15 * time.Second,
 			MountedVolume:   30 * time.Second,
 			DetachingVolume: 2 * time.Minute,

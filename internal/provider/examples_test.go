@@ -102,6 +102,24 @@ func TestAccExamplesApply(t *testing.T) {
 	}
 }
 
+func TestAccCIExampleDestroysOnlyAPreviewWithItsVolume(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	archive := filepath.Join(cli.Dir, "image.tar")
+	env.Must(cli.Write("fly.toml", "primary_region = 'ams'\n[mounts]\nsource = 'data'\ndestination = '/data'\n"))
+	cli.Configure(example(t, "ci", "main.tf")).Must("workspace", "new", "pr-1")
+	acctest.WriteArchive(t, archive, acctest.Image(t, "example"))
+	cli.Apply()
+	// The job that destroys a preview builds nothing.
+	env.Must(os.Remove(archive))
+	cli.Must("destroy", "-auto-approve")
+	env.WantNothingLeft()
+
+	cli.Must("workspace", "select", "default")
+	acctest.WriteArchive(t, archive, acctest.Image(t, "example"))
+	cli.Apply()
+	acctest.WantText(t, cli.MustFail("destroy", "-auto-approve"), "still holds the volumes")
+}
+
 // besideMyApp gathers examples that expect an app named my-app, with their IDs swapped for its own.
 func besideMyApp(t *testing.T, pattern string) (*acctest.Env, *acctest.CLI, launched) {
 	env := acctest.Emulated(t, emulator.Options{})

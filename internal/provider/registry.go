@@ -39,6 +39,7 @@ func (p *Provider) newRegistry(ctx context.Context, config model, api fly.Option
 		return registry.New(registry.Options{Unusable: framework.ErrConfigUnknown})
 	}
 	options.Endpoint, options.TokenHost = p.endpoint(config.RegistryEndpoint, "fly_registry_endpoint", fly.RegistryHost, fly.ParseRegistryEndpoint, diags), api.GraphQLEndpoint.Host
+	options.Apps = client
 	var logins []login
 	diags.Append(config.RegistryAuth.ElementsAs(ctx, &logins, false)...)
 	seen := map[string]bool{}

@@ -2,11 +2,14 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
@@ -14,15 +17,18 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-// Archive is the linux/amd64 image in a Docker or OCI tar. Its layers are pushed as they are. Compressing
+// Archive is the linux/amd64 image in a Docker or OCI tar, which may be gzipped. Its layers are pushed as they are. Compressing
 // them, as the library's own reader does, would take minutes in each plan, for a digest that differs between Go versions.
 type Archive struct {
 	Digest string
 	image  v1.Image
 	file   *os.File
+	// inOrder holds the layers as a gzipped tar has them, which is the only fast order to read them in. It is nil for a plain tar.
+	inOrder []v1.Layer
 }
 
-// OpenArchive finds an archive's image. The error for a file that is absent wraps fs.ErrNotExist. The caller must call Close.
+// OpenArchive finds an archive's image. The error for a file that is absent wraps fs.ErrNotExist.
+// The archive can be read while ctx lasts. The caller must call Close.
 func OpenArchive(ctx context.Context, path string) (*Archive, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -47,13 +53,13 @@ func OpenArchive(ctx context.Context, path string) (*Archive, error) {
 func (a *Archive) Close() { _ = a.file.Close() }
 
 func (a *Archive) load(ctx context.Context, size int64) error {
-	tar, err := indexTar(a.file, size)
+	tar, err := indexTar(ctx, a.file, size)
 	if err != nil {
 		return err
 	}
 	image := &archivedImage{tar: tar, paths: map[v1.Hash]string{}}
 	switch {
-	case tar.has("index.json"):
+	case tar.has("index.json") && (!tar.has("manifest.json") || !hasEmptyIndex(tar)):
 		err = image.loadOCI()
 	case tar.has("manifest.json"):
 		err = image.loadDocker(ctx)
@@ -66,11 +72,20 @@ func (a *Archive) load(ctx context.Context, size int64) error {
 	if a.image, err = partial.CompressedToImage(image); err != nil {
 		return err
 	}
+	offsets := map[v1.Hash]int64{}
 	for _, layer := range image.manifest.Layers {
-		if entry, err := tar.open(image.pathOf(layer.Digest)); err != nil {
+		entry, err := tar.find(image.pathOf(layer.Digest))
+		if err != nil {
 			return err
-		} else if entry.Size() != layer.Size {
+		}
+		if entry.size != layer.Size {
 			return unusable("its layer %s does not have the size that its manifest gives; build it again", layer.Digest)
+		}
+		offsets[layer.Digest] = entry.offset
+	}
+	if tar.gzipped != nil {
+		if a.inOrder, err = layersByOffset(a.image, offsets); err != nil {
+			return err
 		}
 	}
 	digest, _, err := v1.SHA256(bytes.NewReader(image.rawManifest))
@@ -78,6 +93,25 @@ func (a *Archive) load(ctx context.Context, size int64) error {
 		return err
 	}
 	return requirePlatform(a.image)
+}
+
+// hasEmptyIndex reports whether index.json lists nothing, as it can in what docker save writes.
+func hasEmptyIndex(tar *tarFile) bool {
+	var index v1.IndexManifest
+	text, err := tar.readJSON("index.json")
+	return err == nil && json.Unmarshal(text, &index) == nil && len(index.Manifests) == 0
+}
+
+func layersByOffset(image v1.Image, offsets map[v1.Hash]int64) (layers []v1.Layer, err error) {
+	byOffset := func(a, b v1.Hash) int { return cmp.Compare(offsets[a], offsets[b]) }
+	for _, digest := range slices.SortedFunc(maps.Keys(offsets), byOffset) {
+		layer, err := image.LayerByDigest(digest)
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, layer)
+	}
+	return layers, nil
 }
 
 // archivedImage is a partial.CompressedImageCore.
@@ -160,26 +194,28 @@ func (i *archivedImage) loadDocker(ctx context.Context) error {
 
 // describeLayer hashes only a compressed layer. The config has the digest of any other.
 func (i *archivedImage) describeLayer(ctx context.Context, path string, diffID v1.Hash) (layer v1.Descriptor, err error) {
-	entry, err := i.tar.open(path)
+	entry, err := i.tar.find(path)
 	if err != nil {
 		return layer, err
 	}
-	layer = v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: diffID, Size: entry.Size()}
-	magic := make([]byte, 4)
-	_, _ = entry.ReadAt(magic, 0) // A shorter layer is not compressed.
+	layer = v1.Descriptor{MediaType: types.OCIUncompressedLayer, Digest: diffID, Size: entry.size}
 	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+	case bytes.HasPrefix(entry.head, []byte(gzipMagic)):
 		layer.MediaType = types.OCILayer
-	case bytes.Equal(magic, []byte("\x28\xb5\x2f\xfd")):
+	case bytes.HasPrefix(entry.head, []byte(zstdMagic)):
 		layer.MediaType = types.OCILayerZStd
 	default:
 		return layer, nil
 	}
-	layer.Digest, _, err = v1.SHA256(cancellableReader{entry, ctx.Err})
+	content, err := i.tar.open(entry)
+	if err != nil {
+		return layer, err
+	}
+	layer.Digest, _, err = v1.SHA256(cancellableReader{content, ctx.Err})
 	return layer, err
 }
 
-// cancellableReader lets Ctrl-C end the hashing of a large layer.
+// cancellableReader lets Ctrl-C end the reading of a large archive.
 type cancellableReader struct {
 	io.Reader
 	cancelled func() error
@@ -218,6 +254,10 @@ func (l archivedLayer) Size() (int64, error)                { return l.descripto
 func (l archivedLayer) MediaType() (types.MediaType, error) { return l.descriptor.MediaType, nil }
 
 func (l archivedLayer) Compressed() (io.ReadCloser, error) {
-	entry, err := l.image.tar.open(l.image.pathOf(l.descriptor.Digest))
-	return io.NopCloser(entry), err
+	entry, err := l.image.tar.find(l.image.pathOf(l.descriptor.Digest))
+	if err != nil {
+		return nil, err
+	}
+	content, err := l.image.tar.open(entry)
+	return io.NopCloser(content), err
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -17,7 +18,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
 )
@@ -71,6 +75,36 @@ func tarOf(t *testing.T, dir string) []byte {
 	return out.Bytes()
 }
 
+func gzipped(t *testing.T, content []byte) []byte {
+	var out bytes.Buffer
+	writer := gzip.NewWriter(&out)
+	if _, err := writer.Write(content); err != nil || writer.Close() != nil {
+		t.Fatal("cannot compress the tar")
+	}
+	return out.Bytes()
+}
+
+// attestedTar lays an image out as Docker's containerd store does, with an attestation that names its subject and no platform.
+func attestedTar(t *testing.T, image v1.Image) []byte {
+	subject := map[string]string{"io.containerd.manifest.subject": must(image.Digest()).String()}
+	attestation := mutate.IndexAddendum{Add: must(random.Image(100, 1)), Descriptor: v1.Descriptor{Annotations: subject}}
+	dir := t.TempDir()
+	must(layout.Write(dir, mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: image}, attestation)))
+	return tarOf(t, dir)
+}
+
+// withEmptyIndex adds an index.json that lists nothing to a tar.
+func withEmptyIndex(t *testing.T, content []byte) []byte {
+	const index = `{"schemaVersion":2,"manifests":null}`
+	var out bytes.Buffer
+	writer := tar.NewWriter(&out)
+	err := writer.WriteHeader(&tar.Header{Name: "index.json", Size: int64(len(index))})
+	if err != nil || must(writer.Write([]byte(index))) == 0 || writer.Flush() != nil {
+		t.Fatal("cannot write the tar")
+	}
+	return append(out.Bytes(), content...)
+}
+
 func fileOf(t *testing.T, content []byte) string {
 	path := filepath.Join(t.TempDir(), "image.tar")
 	if err := os.WriteFile(path, content, 0o600); err != nil {
@@ -98,6 +132,37 @@ func TestArchiveKeepsTheDigestOfItsImageForFly(t *testing.T) {
 	}
 }
 
+func TestEachLayoutIsPushedWhole(t *testing.T) {
+	t.Parallel()
+	// Its first layers are small enough to stay in memory, and the others are not.
+	image := imageFor("amd64")
+	for range 5 {
+		image = must(mutate.AppendLayers(image, must(random.Layer(300<<10, types.DockerLayer))))
+	}
+	for kind, content := range map[string][]byte{
+		"an attestation without a platform": attestedTar(t, image),
+		"an index that lists nothing":       withEmptyIndex(t, dockerTar(t, image)),
+		"Docker, gzipped":                   gzipped(t, dockerTar(t, image)),
+		"OCI, gzipped":                      gzipped(t, ociTar(t, nil, imageFor("arm64"), image)),
+	} {
+		t.Run(kind, func(t *testing.T) {
+			archive, err := registry.OpenArchive(t.Context(), fileOf(t, content))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer archive.Close()
+			endpoint := serve(t, newRegistry().ServeHTTP)
+			if err := clientOf(t, endpoint, time.Minute).Push(t.Context(), archive, shop); err != nil {
+				t.Fatal(err)
+			}
+			pushed := must(remote.Image(must(name.NewTag(endpoint.Host + "/shop:v1"))))
+			if err := validate.Image(pushed); err != nil || must(pushed.Digest()) != must(image.Digest()) {
+				t.Errorf("pushed %s with the error %v, want %s", must(pushed.Digest()), err, must(image.Digest()))
+			}
+		})
+	}
+}
+
 func TestCancellingEndsTheHashingOfAnArchive(t *testing.T) {
 	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -111,10 +176,7 @@ func TestUnusableArchiveNamesTheCause(t *testing.T) {
 	t.Parallel()
 	image := imageFor("amd64")
 	whole := dockerTar(t, image)
-	var zipped bytes.Buffer
-	if writer := gzip.NewWriter(&zipped); must(writer.Write(whole)) == 0 || writer.Close() != nil {
-		t.Fatal("cannot compress the tar")
-	}
+	zipped := gzipped(t, whole)
 	for _, c := range []struct {
 		content []byte
 		want    string
@@ -123,7 +185,9 @@ func TestUnusableArchiveNamesTheCause(t *testing.T) {
 		{ociTar(t, nil, imageFor("arm64")), "only for linux/arm64"},
 		{ociTar(t, image, image, imageFor("arm64")), "does not hold it"},
 		{dockerTar(t, image, imageFor("amd64")), "holds 2 images"},
-		{zipped.Bytes(), "decompress it first"},
+		{zipped[:len(zipped)/2], "truncated or damaged"},
+		{zipped[:len(zipped)-4], "truncated or damaged"},
+		{gzipped(t, []byte("FROM scratch\n")), "not a tar"},
 		{[]byte("FROM scratch\n"), "not a tar"},
 		{nil, "not an image's archive"},
 		{tarOf(t, "."), "not an image's archive"},

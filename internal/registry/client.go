@@ -29,11 +29,17 @@ const flyUser = "x"
 // Login is a user name and a password for one registry.
 type Login struct{ Address, Username, Password string }
 
+// Apps is the part of Fly's client that this package uses.
+type Apps interface {
+	GetApp(ctx context.Context, name string) (fly.App, error)
+}
+
 // Options configure a Client.
 type Options struct {
 	// Endpoint is where Fly's registry is. References always call it fly.RegistryHost.
 	Endpoint *url.URL
 	Token    fly.Token
+	Apps     Apps
 	// TokenHost is another host that is configured to get Fly's token, and so may be the one that the registry sends a client to for its login.
 	TokenHost string
 	Logins    []Login

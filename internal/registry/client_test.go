@@ -52,7 +52,7 @@ func TestAnErrorHoldsNoCredential(t *testing.T) {
 		"bad header Bearer eyJhbGciOi.JSUzI1NiJ9 here":                 "bad header Bearer [redacted] here",
 		"no token in bearer response:\n{\"accessToken\":\"abc\"}":      "no token in bearer response: [redacted]",
 	} {
-		if got := client.classify(errors.New(text)).Error(); got != want {
+		if got := client.classify(t.Context(), errors.New(text)).Error(); got != want {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -26,14 +27,33 @@ type Error struct {
 	Status int
 	// IsFlys is set if the refusal is from Fly's registry.
 	IsFlys bool
-	// IsMissing is set if the registry itself says that it has no such repository or manifest.
+	// IsMissing is set if the registry itself says that it has no such image. It is never set beside UnknownApp.
 	IsMissing bool
-	text      string
-	cause     error
+	// UnknownApp is the app whose repository Fly's registry says that it does not know. That proves
+	// nothing, because it says the same of a wrong name, of a new app, and to a token that has lapsed.
+	UnknownApp string
+	// AppErr tells those apart. It is the Machines API's error for a read of UnknownApp, and nil if the app exists.
+	AppErr error
+	text   string
+	cause  error
 }
 
-func (e *Error) Error() string { return e.text }
-func (e *Error) Unwrap() error { return e.cause }
+func (e *Error) Error() string {
+	switch {
+	case e.UnknownApp == "":
+		return e.text
+	case e.AppErr == nil:
+		return e.text + ", although the app exists"
+	}
+	return e.text + "; reading the app: " + e.AppErr.Error()
+}
+
+func (e *Error) Unwrap() []error {
+	if e.AppErr == nil {
+		return []error{e.cause}
+	}
+	return []error{e.cause, e.AppErr}
+}
 
 // IsDenied reports whether a registry refused the credentials, or wanted some.
 func (e *Error) IsDenied() bool {
@@ -56,7 +76,7 @@ func (e *ImageError) Error() string { return e.Reason }
 
 func unusable(format string, args ...any) error { return &ImageError{fmt.Sprintf(format, args...)} }
 
-func (c *Client) classify(err error) error {
+func (c *Client) classify(ctx context.Context, err error) error {
 	if err == nil || errors.As(err, new(*ImageError)) {
 		return err
 	}
@@ -69,6 +89,11 @@ func (c *Client) classify(err error) error {
 		classified.Status = refusal.StatusCode
 		classified.IsFlys = refusal.Request != nil && (refusal.Request.URL.Host == c.options.Endpoint.Host || refusal.Request.URL.Host == c.options.TokenHost)
 		classified.IsMissing = hasCode(err, transport.ManifestUnknownErrorCode, transport.NameUnknownErrorCode)
+		if classified.IsFlys && hasCode(err, transport.NameUnknownErrorCode) {
+			classified.IsMissing = false
+			classified.UnknownApp, _, _ = strings.Cut(strings.TrimPrefix(refusal.Request.URL.Path, "/v2/"), "/")
+			_, classified.AppErr = c.options.Apps.GetApp(ctx, classified.UnknownApp)
+		}
 	}
 	return classified
 }
@@ -78,18 +103,18 @@ func hasCode(err error, codes ...transport.ErrorCode) bool {
 	return ok && slices.ContainsFunc(refusal.Errors, func(reason transport.Diagnostic) bool { return slices.Contains(codes, reason.Code) })
 }
 
-// retrying repeats work after a transient error, and also for a while after one that isEarly accepts.
-func (c *Client) retrying(ctx context.Context, isEarly func(*Error) bool, work func() error) error {
+// retrying repeats work after a transient error, and after another for as long as patience gives for it.
+func (c *Client) retrying(ctx context.Context, patience func(*Error) time.Duration, work func() error) error {
 	pauses, policy := c.options.Policy.NewBackoff(), c.options.Policy
 	for started, retries := time.Now(), 0; ; {
-		err := c.classify(work())
+		err := c.classify(ctx, work())
 		failure, ok := errors.AsType[*Error](err)
 		switch {
 		case !ok:
 			return err
 		case ctx.Err() != nil:
 			return &retry.WaitError{For: "the registry", LastSeen: err.Error(), Cause: ctx.Err()}
-		case isEarly != nil && isEarly(failure) && time.Since(started) < policy.Windows.HiddenObject:
+		case patience != nil && time.Since(started) < patience(failure):
 		case !failure.IsTransient():
 			return err
 		case retries == policy.MaxRetries:

@@ -23,6 +23,7 @@ func chooseImage(queue []v1.Descriptor, read func(v1.Descriptor) ([]byte, error)
 	var others []string
 	for indexes := 0; len(queue) > 0; queue = queue[1:] {
 		switch next := queue[0]; {
+		case isAttestation(next):
 		case next.MediaType.IsIndex():
 			if indexes++; indexes > maxIndexes {
 				return v1.Descriptor{}, unusable("the image has more than %d indexes", maxIndexes)
@@ -36,7 +37,7 @@ func chooseImage(queue []v1.Descriptor, read func(v1.Descriptor) ([]byte, error)
 				return v1.Descriptor{}, unusable("the image's index is not valid JSON")
 			}
 			queue = append(queue, index.Manifests...)
-		case !next.MediaType.IsImage(), next.Platform != nil && next.Platform.OS == "unknown": // The latter is an attestation.
+		case !next.MediaType.IsImage():
 		case next.Platform != nil && !isRunnable(*next.Platform):
 			others = append(others, next.Platform.String())
 		case !slices.ContainsFunc(images, func(image v1.Descriptor) bool { return image.Digest == next.Digest }):
@@ -56,6 +57,13 @@ func chooseImage(queue []v1.Descriptor, read func(v1.Descriptor) ([]byte, error)
 		return v1.Descriptor{}, unusable("the image is only for %s, and %s", strings.Join(others, ", "), buildAdvice)
 	}
 	return v1.Descriptor{}, unusable("it holds no image in the Docker or OCI format")
+}
+
+// isAttestation reports whether a manifest describes another image. BuildKit gives such a one
+// the platform unknown/unknown. Docker's containerd store gives it none, and names its subject.
+func isAttestation(listed v1.Descriptor) bool {
+	hasSubject := listed.Annotations["io.containerd.manifest.subject"] != ""
+	return hasSubject || listed.Platform != nil && listed.Platform.OS == "unknown"
 }
 
 func isRunnable(p v1.Platform) bool {

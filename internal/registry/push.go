@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -29,7 +30,7 @@ func (c *Client) Resolve(ctx context.Context, reference string) (digest string, 
 	return digest, err
 }
 
-// Has reports whether an app's repository has an image. It returns false only if the registry says so.
+// Has reports whether an app's repository has an image. It returns false only if the registry says that it lacks the manifest.
 func (c *Client) Has(ctx context.Context, app, digest string) (bool, error) {
 	target, err := c.locate(ctx, Ref(app, digest))
 	if err != nil {
@@ -63,7 +64,7 @@ func (c *Client) Copy(ctx context.Context, reference string, target Target) (dig
 	if err != nil {
 		return "", err
 	}
-	return digest, c.push(ctx, target, digest, func() (v1.Image, error) {
+	return digest, c.push(ctx, target, digest, nil, func() (v1.Image, error) {
 		image, _, err := fetch(source)
 		if source.Context().RegistryStr() != c.options.Endpoint.Host {
 			image = unmountable{image}
@@ -88,11 +89,12 @@ func (i unmountable) Layers() ([]v1.Layer, error) {
 
 // Push puts an archive's image into an app's repository.
 func (c *Client) Push(ctx context.Context, archive *Archive, target Target) error {
-	return c.push(ctx, target, archive.Digest, func() (v1.Image, error) { return archive.image, nil })
+	return c.push(ctx, target, archive.Digest, archive.inOrder, func() (v1.Image, error) { return archive.image, nil })
 }
 
 // push skips the layers that the repository has, so each retry takes up from the last.
-func (c *Client) push(ctx context.Context, target Target, digest string, open func() (v1.Image, error)) error {
+// It sends the layers in inOrder one after the other, and then the rest of the image at once.
+func (c *Client) push(ctx context.Context, target Target, digest string, inOrder []v1.Layer, open func() (v1.Image, error)) error {
 	if target.Tag == "" {
 		_, sum, _ := strings.Cut(digest, ":")
 		target.Tag = "terraform-" + sum[:12]
@@ -101,12 +103,15 @@ func (c *Client) push(ctx context.Context, target Target, digest string, open fu
 	if err != nil {
 		return err
 	}
-	// The registry may not have heard of an app that is new, or of a tag that has just moved.
-	isEarly := func(failure *Error) bool { return failure.IsFlys && failure.IsMissing || errors.Is(failure, errOldTag) }
-	return c.retrying(ctx, isEarly, func() error {
+	return c.retrying(ctx, func(failure *Error) time.Duration { return c.patienceFor(target, failure) }, func() error {
 		image, err := open()
 		if err != nil {
 			return err
+		}
+		for _, layer := range inOrder {
+			if err := remote.WriteLayer(to.Context(), layer, to.options...); err != nil {
+				return err
+			}
 		}
 		if err := remote.Write(to.Reference, image, to.options...); err != nil {
 			return err
@@ -119,6 +124,22 @@ func (c *Client) push(ctx context.Context, target Target, digest string, open fu
 		}
 		return err
 	})
+}
+
+// patienceFor returns for how long a push is repeated after a refusal that may only mean that Fly is behind.
+func (c *Client) patienceFor(target Target, failure *Error) time.Duration {
+	policy := c.options.Policy
+	isAppDoubted := failure.AppErr != nil && !fly.IsTransient(failure.AppErr)
+	switch {
+	case failure.UnknownApp == target.App && !isAppDoubted:
+		return policy.Windows.NewRepository
+	case failure.UnknownApp != "":
+		// The Machines API too may refuse a read of an app that is new, but only for a moment.
+		return policy.Lag.AppRoutes
+	case failure.IsFlys && failure.IsMissing, errors.Is(failure, errOldTag):
+		return policy.Windows.HiddenObject
+	}
+	return 0
 }
 
 // WithDigest returns a reference with a digest in place of its tag or its own digest.

@@ -42,9 +42,16 @@ func serve(t *testing.T, handler http.HandlerFunc) *url.URL {
 	return must(url.Parse(strings.Replace(server.URL, "127.0.0.1", "localhost", 1)))
 }
 
+// everyApp finds whatever app it is asked for.
+type everyApp struct{}
+
+func (everyApp) GetApp(_ context.Context, name string) (fly.App, error) {
+	return fly.App{Name: name}, nil
+}
+
 func clientOf(t *testing.T, endpoint *url.URL, stallTimeout time.Duration, logins ...registry.Login) *registry.Client {
 	client := registry.New(registry.Options{
-		Endpoint: endpoint, Token: must(fly.ParseToken("fo1_token")), Logins: logins, StallTimeout: stallTimeout,
+		Endpoint: endpoint, Apps: everyApp{}, Token: must(fly.ParseToken("fo1_token")), Logins: logins, StallTimeout: stallTimeout,
 		Policy: retry.Policy{MaxRetries: maxRetries, Timing: fly.Timing{RetryMin: time.Millisecond, RetryMax: time.Millisecond}},
 	})
 	t.Cleanup(client.Close)

@@ -13,11 +13,15 @@ import (
 func advice(err error) string {
 	switch failure, ok := errors.AsType[*registry.Error](err); {
 	case errors.Is(err, fs.ErrNotExist):
-		return "Build the archive, and apply again."
+		return "Build the archive, and apply again. To go on with the image that was pushed last, set keep_if_archive_missing = true."
 	case errors.Is(err, context.DeadlineExceeded):
 		return "If the image only needs longer, raise this resource's timeouts. Otherwise check the network and https://status.flyio.net. The layers that have arrived are not sent again."
 	case !ok || errors.Is(err, context.Canceled):
 		return ""
+	case failure.AppErr != nil:
+		return "" // The advice for the Machines API's error applies.
+	case failure.UnknownApp != "":
+		return "Fly's registry can take some minutes to hear of a new app. Run Terraform again later."
 	case failure.Status == http.StatusUnauthorized && failure.IsFlys:
 		return "Fly does not accept the token: it is expired, revoked or incomplete, or may not use this app's images."
 	case failure.IsDenied() && failure.IsFlys:

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"testing"
 
@@ -62,20 +61,15 @@ func TestArchiveThatIsPrunedAbsentOrRetagged(t *testing.T) {
 		acctest.WantEqual(t, "writes, with the layers still there", env.Writes(), []string{"PUT /v2/{app}/manifests"})
 
 		env.Must(os.Remove(path))
-		acctest.WantText(t, strings.Join(tf.WantPlan(config, nil).Warnings, "\n"), "the plan keeps the image")
 		boots := env.OnlyMachine().Boots
-		tf.MustDo(imageWith("archive = %q\ntag = \"v1\"", path)+deploysTheImage, pushes)
+		tf.MustDo(imageWith("archive = %q\ntag = \"v1\"\nkeep_if_archive_missing = true", path)+deploysTheImage, pushes)
 		acctest.WantEqual(t, "tag and boots", []any{env.Fly.ImageDigest("registry.fly.io/" + env.App + ":v1"), env.OnlyMachine().Boots}, []any{acctest.DigestOf(t, image), boots})
 	})
 }
 
 func TestOnlyTheLossOfItsAppRemovesAnImageFromState(t *testing.T) {
 	env, tf := acctest.StartInProcess(t)
-	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
-	env.Must(err)
-	path := filepath.Join(t.TempDir(), "image.tar")
-	acctest.WriteArchive(t, path, acctest.Image(t, "first"))
-	config := fmt.Sprintf("resource \"fly_registry_image\" \"i\" {\napp = \"$APP\"\narchive = %q\n}\n", path)
+	config := imageInSeededApp(t, env)
 	tf.Must(config)
 
 	token := env.Variables["FLY_API_TOKEN"]

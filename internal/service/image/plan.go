@@ -50,11 +50,7 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 }
 
 func planArchive(ctx context.Context, plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {
-	const (
-		absent = "The archive is absent"
-		// The plan cannot see a depends_on, so it would miss a build that only that orders before it.
-		howToBuild = "If a resource builds it during the apply, take the path from that resource's result, as in archive = terraform_data.build.output; depends_on is not enough."
-	)
+	const absent = "The archive is absent"
 	archive, err := registry.OpenArchive(ctx, plan.Archive.ValueString())
 	switch {
 	case err == nil:
@@ -64,10 +60,12 @@ func planArchive(ctx context.Context, plan *model, prior model, isUnchanged bool
 		framework.Failed(diags, "read the archive", ctx.Err())
 	case !errors.Is(err, fs.ErrNotExist):
 		diags.AddAttributeError(path.Root("archive"), "Invalid archive", framework.Explain(err))
-	case isUnchanged:
+	case isUnchanged && plan.KeepIfArchiveMissing.ValueBool():
 		plan.setDigest(prior.Digest)
-		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan keeps the image "+prior.Ref.ValueString()+". "+howToBuild)
+		diags.AddAttributeWarning(path.Root("archive"), absent, fmt.Sprintf("There is no file %s, so the plan keeps the image %s, "+
+			"as keep_if_archive_missing asks.", plan.Archive.ValueString(), prior.Ref.ValueString()))
 	default:
-		diags.AddAttributeWarning(path.Root("archive"), absent, "There is no file "+plan.Archive.ValueString()+", so the plan cannot show the image's digest. Build it before the apply. "+howToBuild)
+		diags.AddAttributeWarning(path.Root("archive"), absent, fmt.Sprintf("There is no file %s, so the plan cannot show the image's digest. "+
+			"Build it before the apply, which otherwise fails before anything that uses the image changes.", plan.Archive.ValueString()))
 	}
 }

@@ -49,7 +49,13 @@ func (r *imageResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	found, err := r.Registry.Has(ctx, state.App.ValueString(), state.Digest.ValueString())
-	if failure, ok := errors.AsType[*registry.Error](err); !found && (err == nil || ok && failure.IsDenied()) {
+	failure, isRefused := errors.AsType[*registry.Error](err)
+	isAppUnknown := isRefused && failure.UnknownApp != ""
+	if isAppUnknown && failure.AppErr == nil {
+		diags.AddWarning("The image was not refreshed", r.Explain(err, "The plan uses the last known state."))
+		return
+	}
+	if !found && (err == nil || isAppUnknown || isRefused && failure.IsDenied()) {
 		// An app's images go with it.
 		if _, appErr := r.Apps.Get(ctx, state.App.ValueString(), false); errors.Is(appErr, fly.ErrGone) {
 			err = appErr
@@ -94,10 +100,11 @@ func (r *imageResource) push(ctx context.Context, plan *model, prior model) erro
 			plan.setDigest(types.StringValue(archive.Digest))
 			return r.Registry.Push(ctx, archive, target)
 		}
-		if !errors.Is(err, fs.ErrNotExist) || prior.Ref.IsNull() || !plan.Archive.Equal(prior.Archive) {
+		keepsImage := plan.KeepIfArchiveMissing.ValueBool() && !prior.Ref.IsNull() && plan.Digest.Equal(prior.Digest)
+		if !errors.Is(err, fs.ErrNotExist) || !keepsImage {
 			return err
 		}
-		source = prior.Ref.ValueString() // Only the tag or the timeouts change.
+		source = prior.Ref.ValueString() // At most its tag changes.
 	} else if plan.Source.Equal(prior.Source) {
 		if source = prior.Ref.ValueString(); prior.Ref.IsNull() {
 			// The source's tag may have moved, and the machines run this digest.

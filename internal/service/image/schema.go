@@ -21,14 +21,15 @@ import (
 const pushTimeout = time.Hour
 
 type model struct {
-	App      types.String   `tfsdk:"app"`
-	Source   types.String   `tfsdk:"source"`
-	Archive  types.String   `tfsdk:"archive"`
-	Tag      types.String   `tfsdk:"tag"`
-	ID       types.String   `tfsdk:"id"`
-	Digest   types.String   `tfsdk:"digest"`
-	Ref      types.String   `tfsdk:"ref"`
-	Timeouts timeouts.Value `tfsdk:"timeouts"`
+	App                  types.String   `tfsdk:"app"`
+	Source               types.String   `tfsdk:"source"`
+	Archive              types.String   `tfsdk:"archive"`
+	KeepIfArchiveMissing types.Bool     `tfsdk:"keep_if_archive_missing"`
+	Tag                  types.String   `tfsdk:"tag"`
+	ID                   types.String   `tfsdk:"id"`
+	Digest               types.String   `tfsdk:"digest"`
+	Ref                  types.String   `tfsdk:"ref"`
+	Timeouts             timeouts.Value `tfsdk:"timeouts"`
 }
 
 // privateState is the resource's private state.
@@ -63,10 +64,17 @@ func (*imageResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				Optional: true, Validators: append(framework.NotEmpty(), stringvalidator.ExactlyOneOf(path.MatchRoot("archive"))),
 			},
 			"archive": schema.StringAttribute{
-				MarkdownDescription: "The path of a tar that `docker save` or `docker buildx build --output` wrote, in the Docker or OCI layout, and not compressed as a whole. " +
-					"Its layers are pushed as they are. A rebuilt archive shows in the plan, and must then stay the same until the apply. If it is absent at plan, the image in state is kept, with a warning. " +
-					"If the same apply builds it, take the path from an attribute of that resource that is unknown until then, such as the `output` of a `terraform_data`. With only `depends_on`, the plan cannot see a rebuild.",
+				MarkdownDescription: "The path of a tar that `docker save` or `docker buildx build --output` wrote, in the Docker or OCI layout, gzipped or not. " +
+					"Its layers are pushed as they are. A rebuilt archive shows in the plan, and must then stay the same until the apply. " +
+					"If it is absent at plan, the image is unknown, and the apply fails unless the archive is there by then. " +
+					"If the same apply builds it, take the path from an attribute of that resource that is unknown until then, " +
+					"such as the `output` of a `terraform_data`. With only `depends_on`, the plan reads any older file at that path.",
 				Optional: true, Validators: framework.NotEmpty(),
+			},
+			"keep_if_archive_missing": schema.BoolAttribute{
+				MarkdownDescription: "Keeps the image in state if `archive` is absent at plan, for applies that build nothing. " +
+					"Any other change is then deployed on that image, even if the archive is only absent by mistake. Default `false`.",
+				Optional: true,
 			},
 			"tag": schema.StringAttribute{
 				MarkdownDescription: "The tag to give the image. Default: `terraform-` and the start of its digest. A tag that somebody moves later is left alone.",
@@ -75,7 +83,7 @@ func (*imageResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 					"must be up to 128 letters, digits, underscores, dots and dashes, and must not begin with a dot or a dash")},
 			},
 			"id":     schema.StringAttribute{MarkdownDescription: "The same as `ref`.", Computed: true},
-			"digest": schema.StringAttribute{MarkdownDescription: "The image's digest. For an archive, it is known in the plan.", Computed: true},
+			"digest": schema.StringAttribute{MarkdownDescription: "The image's digest. For an archive that exists, it is known in the plan.", Computed: true},
 			"ref":    schema.StringAttribute{MarkdownDescription: "`registry.fly.io/APP@DIGEST`, for the `image` of a deployment or a machine.", Computed: true},
 		},
 	}
