@@ -6,13 +6,17 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 //go:generate go tool tfplugindocs generate --provider-name fly --rendered-provider-name Fly.io
@@ -31,15 +35,36 @@ func main() {
 	tuneForLargePlans(*debugging)
 
 	var options []tf6server.ServeOpt
+	fly := provider.New(version)
 	if *debugging {
 		options = append(options, tf6server.WithManagedDebug())
+	} else {
+		leaveStoppingToTerraform(fly)
 	}
-	fly := provider.New(version)
 	err := tf6server.Serve(provider.Address, fly.Server, options...)
 	fly.Close()
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+// leaveStoppingToTerraform makes the provider last as long as the process that started it, and no longer.
+//
+// A CI job's timeout sends SIGTERM to Terraform and its providers at once. Terraform takes that for Ctrl-C: it asks the
+// provider to stop, and waits to record what was created. So the provider ignores SIGTERM, as the SDK ignores SIGINT.
+func leaveStoppingToTerraform(fly *provider.Provider) {
+	signal.Ignore(syscall.SIGTERM)
+	terraform := os.Getppid()
+	go func() {
+		// An orphan gets another parent.
+		for os.Getppid() == terraform {
+			time.Sleep(time.Second)
+		}
+		// The loss of the connection has cancelled every operation, and they may have leases to release.
+		time.Sleep(retry.CleanupGrace)
+		fly.Close()
+		os.Exit(1)
+	}()
 }
 
 // tuneForLargePlans makes garbage collection less frequent and turns off the SDK's tracing, unless the

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -65,9 +66,14 @@ const paceAfterCtrlC = 200 * time.Millisecond
 // CtrlC runs a command, sends the CLI a SIGINT at the first request that at picks, and returns the output.
 // That request still takes effect. It fails the test unless the command is cut short, and it replaces the emulator's faults.
 func (c *CLI) CtrlC(at func(emulator.Request) bool, args ...string) string {
+	c.env.t.Helper()
+	command := c.Command(c.env.t.Context(), args...)
+	return c.signalAt(at, command, func() error { return command.Process.Signal(os.Interrupt) })
+}
+
+func (c *CLI) signalAt(at func(emulator.Request) bool, command *exec.Cmd, signal func() error) string {
 	e := c.env
 	e.t.Helper()
-	command := c.Command(e.t.Context(), args...)
 	pipe, err := command.StdoutPipe()
 	e.Must(err)
 	command.Stderr = command.Stdout
@@ -81,8 +87,8 @@ func (c *CLI) CtrlC(at func(emulator.Request) bool, args ...string) string {
 		}
 		if reached.CompareAndSwap(false, true) {
 			<-started
-			if err := command.Process.Signal(os.Interrupt); err != nil {
-				e.t.Errorf("sending SIGINT: %v", err)
+			if err := signal(); err != nil {
+				e.t.Errorf("sending the signal: %v", err)
 				markStopping()
 			}
 		}
@@ -104,7 +110,7 @@ func (c *CLI) CtrlC(at func(emulator.Request) bool, args ...string) string {
 	markStopping()
 	err = command.Wait()
 	if err == nil || !reached.Load() {
-		e.t.Fatalf("%q ended by itself (%v):\n%s", args, err, &output)
+		e.t.Fatalf("%q ended by itself (%v):\n%s", command.Args[1:], err, &output)
 	}
 	return output.String()
 }
