@@ -159,10 +159,8 @@ type Check struct {
 // Passing reports whether the check passes.
 func (c Check) Passing() bool { return c.Status == CheckPassing }
 
-// Summary returns the result on one line.
-func (c Check) Summary() string {
-	return "check " + c.Name + " is " + string(c.Status) + ": " + cmp.Or(Printable(c.Output, nil), "no output")
-}
+// Summary returns the result without its output, which may be the program's own reply, and so hold a secret.
+func (c Check) Summary() string { return "check " + c.Name + " is " + string(c.Status) }
 
 // EventType is the kind of an event. Fly has more than these.
 type EventType string

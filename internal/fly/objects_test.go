@@ -34,7 +34,7 @@ func TestCheckResults(t *testing.T) {
 	results := machine.CheckResults()
 	equal(t, "results", len(results), 1)
 	equal(t, "passing", results[0].Passing(), false)
-	equal(t, "summary", results[0].Summary(), "check up is critical: no route")
+	equal(t, "summary", results[0].Summary(), "check up is critical")
 }
 
 func TestCrashes(t *testing.T) {

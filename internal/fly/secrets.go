@@ -42,6 +42,16 @@ func (c *Client) ListSecrets(ctx context.Context, app string, minVersion int64) 
 	return secrets, err
 }
 
+// HasSecrets reports whether an app's machines may hold a secret. That is so after any write by this
+// client, because the list lags behind a write, and a machine keeps a removed secret until its next update.
+func (c *Client) HasSecrets(ctx context.Context, app string) (bool, error) {
+	if _, hasWritten := c.secrets.apps.Load(app); hasWritten {
+		return true, nil
+	}
+	listed, err := c.ListSecrets(ctx, app, 0)
+	return len(listed.Secrets) > 0, err
+}
+
 // WriteSecrets sets and removes secrets in one call, and leaves the others alone.
 func (c *Client) WriteSecrets(ctx context.Context, app string, set map[string]string, remove []string) (secrets Secrets, err error) {
 	write := call{api: c.machinesAPI, method: http.MethodPost, route: secretsRoute, args: []string{app}, read: into(&secrets)}
@@ -57,6 +67,7 @@ func (c *Client) WriteSecrets(ctx context.Context, app string, set map[string]st
 		Values map[string]*string `json:"values"`
 	}{values}
 	c.RememberSecrets(write.secrets...)
+	c.secrets.apps.Store(app, true)
 	err = c.do(ctx, write)
 	return secrets, err
 }

@@ -59,11 +59,12 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	if framework.IsSet(config.CrashWatch) {
 		crashWatch = field.DurationOf(config.CrashWatch)
 	}
-	logLines := logs.DefaultLines
+	quoting := logs.Options{Lines: logs.DefaultLines}
 	if !config.FailureLogLines.IsNull() {
-		logLines = int(config.FailureLogLines.ValueInt64()) // One that is not known may be meant to keep logs out, and counts as 0.
+		// A value that is not known may be meant to keep logs out, and counts as 0.
+		quoting = logs.Options{Lines: int(config.FailureLogLines.ValueInt64()), DespiteSecrets: true}
 	}
-	dependencies := service.NewDependencies(client, crashWatch, logLines)
+	dependencies := service.NewDependencies(client, crashWatch, quoting)
 	dependencies.Org, dependencies.ConfigUnknown = org, config.connectionIsUnknown()
 	if dependencies.Registry = p.newRegistry(ctx, config, options, client, diags); diags.HasError() {
 		return

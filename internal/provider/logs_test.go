@@ -1,6 +1,7 @@
 package provider_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -65,19 +66,66 @@ func TestEachKindOfFailureQuotesItsMachine(t *testing.T) {
 	}
 }
 
+func TestOutputOfAnAppWithSecretsIsNotQuotedByDefault(t *testing.T) {
+	t.Parallel()
+	const secrets = `values = { KEY = "sk live 4815162342", PEM = "-----BEGIN KEY-----\nMIIEvQIBADANBg\n-----END KEY-----" }`
+	const checked = "[deploy]\nwait_timeout = \"500ms\"\n[checks.up]\ntype = \"tcp\"\nport = 80\n"
+	encoded := base64.StdEncoding.EncodeToString([]byte("api:sk live 4815162342"))
+	for name, c := range map[string]struct{ image, file, cause string }{
+		"crash":           {"emulator/crash", "", "crashed with exit code 1"},
+		"check":           {"emulator/unhealthy", checked, "check up is critical"},
+		"release command": {"next", "[deploy]\nrelease_command = \"migrate false\"\n", "crashed with exit code 1"},
+		"machine check":   {"next", "[[machine_checks]]\ncommand = [\"smoke\", \"false\"]\n", "crashed with exit code 1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			env, tf := startWithLogs(t, emulator.Options{})
+			env.Fly.SetBootOutput(c.image, "Invalid API key: $KEY", "$PEM", "KEY:\t$KEY", "Basic "+encoded)
+			config := func(image, file string) string {
+				wired := strings.Replace(deploymentOf(image, file), "ha = false", "ha = false\nmin_secrets_version = fly_secrets.s.version", 1)
+				return wired + acctest.InApp("fly_secrets", "s", secrets)
+			}
+			tf.Must(config("good", ""))
+
+			// Neither try writes the secrets, so the provider does not know their values.
+			for range 2 {
+				text := failureOf(t, env, tf, config(c.image, c.file))
+				acctest.WantNoText(t, text, "4815162342", "MIIEvQ", encoded, "Invalid API key", "never becomes healthy")
+				acctest.WantText(t, text, c.cause, "has secrets", "fly logs -a "+env.App+" -i ", "failure_log_lines")
+			}
+		})
+	}
+}
+
+func TestOutputIsNotQuotedUnlessTheAppIsKnownToHaveNoSecrets(t *testing.T) {
+	t.Parallel()
+	env, tf := startWithLogs(t, emulator.Options{})
+	var text string
+	env.WhileFailing("GET /v1/apps/{app}/secrets", func() { text = failureOf(t, env, tf, acctest.AppWithMachine(`image = "emulator/crash"`)) })
+	acctest.WantText(t, text, "may have secrets", "fly logs -a "+env.App+" -i "+env.OnlyMachine().ID, "failure_log_lines")
+	acctest.WantNoText(t, text, "always fails")
+}
+
+func TestOutputOfAFailingCheckIsQuotedForAnAppWithoutSecrets(t *testing.T) {
+	t.Parallel()
+	env, tf := startWithLogs(t, emulator.Options{})
+	config := deploymentOf("emulator/unhealthy", "[deploy]\nwait_timeout = \"500ms\"\n[checks.up]\ntype = \"tcp\"\nport = 80\n")
+	acctest.WantText(t, failureOf(t, env, tf, config), "check up is critical", "up: 503 Service Unavailable")
+}
+
 func TestQuotedLinesAreMaskedAndCounted(t *testing.T) {
 	t.Parallel()
 	env, tf := startWithLogs(t, emulator.Options{})
 	earlier := acctest.AppOnly + acctest.InApp("fly_secrets", "old", `values = { OLD = "unchanged-value" }`)
 	tf.Must(earlier)
-	env.Fly.SetBootOutput("emulator/crash", "one line too many", "new $NEW", "OLD=$OLD", "env $API_KEY $MODE")
+	env.Fly.SetBootOutput("emulator/crash", "one line too many", "new $NEW", "starting", "env $API_KEY $PORT")
 	text := failureOf(t, env, tf, earlier+acctest.InApp("fly_secrets", "new", `values = { NEW = "changed-value" }`)+
 		acctest.InApp("fly_machine", "m", `region = "ams"
 image = "emulator/crash"
 restart = { policy = "no" }
-env = { API_KEY = "abc123", MODE = "production" }
+env = { API_KEY = "abc123", PORT = "8080" }
 min_secrets_version = fly_secrets.new.version`)+`provider "fly" { failure_log_lines = 5 }`)
-	acctest.WantText(t, text, "crashed with exit code 1", "new [redacted] OLD=[redacted] env [redacted] production Error:")
+	acctest.WantText(t, text, "crashed with exit code 1", "new [redacted] starting env [redacted] 8080 Error:")
 	acctest.WantNoText(t, text, "changed-value", "one line too many")
 }
 
@@ -91,7 +139,7 @@ func TestAReplacedSecretIsStillMasked(t *testing.T) {
 	env.Fly.SetBootOutput("emulator/crash", "cached former-value")
 	text := failureOf(t, env, tf, secret("present-value")+acctest.InApp("fly_machine", "m", `region = "ams"
 image = "emulator/crash"
-min_secrets_version = fly_secrets.s.version`))
+min_secrets_version = fly_secrets.s.version`)+`provider "fly" { failure_log_lines = 20 }`)
 	acctest.WantText(t, text, "cached [redacted]")
 }
 
@@ -100,11 +148,12 @@ func TestAccActionsQuoteTheirOwnBoot(t *testing.T) {
 	env := acctest.Emulated(t, emulator.Options{})
 	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
 	env.Must(err)
-	machine, err := env.Fly.SeedMachine(env.App, emulator.Machine{Config: []byte(`{"image":"shop","restart":{"policy":"no"}}`)})
+	const seeded = `{"image":"shop","restart":{"policy":"no"},"env":{"DB":"postgres://me:a-password@db"}}`
+	machine, err := env.Fly.SeedMachine(env.App, emulator.Machine{Config: []byte(seeded)})
 	env.Must(err)
 	env.Fly.BreakImage("shop", "emulator/crash")
 	long := strings.Repeat("a line that is wider than the terminal ", 4) + "ends"
-	env.Fly.SetBootOutput("shop", long, "dial postgres://me:a-password@db")
+	env.Fly.SetBootOutput("shop", long, "wrong password a-password")
 	config := ""
 	for _, verb := range []string{"restart", "start"} {
 		config += fmt.Sprintf("action \"fly_machine_%s\" \"it\" {\nconfig {\napp = \"$APP\"\nmachine_id = %q\n}\n}\n", verb, machine.ID)

@@ -57,8 +57,11 @@ func (*Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provi
 			},
 			"crash_watch": text("How long a machine without checks must stay up to count as healthy, as a duration. Default `5s`.", framework.Duration{}),
 			"failure_log_lines": schema.Int64Attribute{
-				MarkdownDescription: "How many of a failed machine's last log lines an error quotes, with the secrets that the provider knows masked. Default 20. With 0, it reads no logs.",
-				Optional:            true, Validators: []validator.Int64{int64validator.Between(0, 100)},
+				MarkdownDescription: "How many of a failed machine's last log lines an error quotes. " +
+					"By default it is 20 for an app without secrets, and no output is shown for any other: no log lines, " +
+					"no output of checks, and none of `fly_machine_exec`. Setting it shows all three for every app, with the values that " +
+					"the run knows masked. Fly does not give secrets back, so others may then be printed. With 0, no app's output is shown.",
+				Optional: true, Validators: []validator.Int64{int64validator.Between(0, 100)},
 			},
 			"useinternaltunnel": schema.BoolAttribute{
 				MarkdownDescription: "Reaches the Machines API through a userspace WireGuard tunnel into Fly's private network. Every resource works without it. Default `false`.",

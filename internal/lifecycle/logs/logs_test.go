@@ -61,9 +61,7 @@ func (f *fakeAPI) GetMachine(context.Context, string, string) (fly.Machine, erro
 	return f.now, f.nowErr
 }
 
-func (*fakeAPI) ListSecrets(context.Context, string, int64) (fly.Secrets, error) {
-	return fly.Secrets{}, nil
-}
+func (*fakeAPI) HasSecrets(context.Context, string) (bool, error) { return false, nil }
 
 func (f *fakeAPI) rollBackAt(second int) *fakeAPI {
 	f.now = fly.Machine{InstanceID: "restored", Events: []fly.Event{{Type: fly.EventLaunch, Timestamp: at(second).UnixMilli()}}}
@@ -93,7 +91,7 @@ func TestOnlyTheFailedBootIsQuoted(t *testing.T) {
 		t.Run(fmt.Sprint(count, " lines of the rollback"), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				api := newAPI(written(-5, "earlier"), boot, restored(count)).rollBackAt(10)
-				wantQuote(t.Context(), t, New(api, fake.Policy(), 20), crash(), 0, "one", "two", exited)
+				wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), crash(), 0, "one", "two", exited)
 			})
 		})
 	}
@@ -101,21 +99,21 @@ func TestOnlyTheFailedBootIsQuoted(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			api := newAPI(boot, restored(1))
 			api.nowErr = fake.Status(http.StatusInternalServerError, "broken")
-			wantQuote(t.Context(), t, New(api, fake.Policy(), 20), crash(), 0)
+			wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), crash(), 0)
 		})
 	})
 	t.Run("a restart stops the former process first", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			api, failure := newAPI(written(0, "shutting down", "Main child exited normally with code: 0", "one", "two", exited)), crash()
 			failure.Started = at(3)
-			wantQuote(t.Context(), t, New(api, fake.Policy(), 20), failure, 0, "one", "two", exited)
+			wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), failure, 0, "one", "two", exited)
 		})
 	})
 	t.Run("the machine is gone", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			api := newAPI(boot)
 			api.nowErr = fake.Status(http.StatusNotFound, "machine not found")
-			wantQuote(t.Context(), t, New(api, fake.Policy(), 2), crash(), 0, "two", exited)
+			wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 2}), crash(), 0, "two", exited)
 		})
 	})
 }
@@ -126,7 +124,7 @@ func TestLateLinesAreAwaitedAfterTheDeadline(t *testing.T) {
 		api.arrival = time.Now().Add(time.Second)
 		ctx, cancel := context.WithTimeout(t.Context(), 0)
 		defer cancel()
-		wantQuote(ctx, t, New(api, fake.Policy(), 20), crash(), time.Second, exited)
+		wantQuote(ctx, t, New(api, fake.Policy(), Options{Lines: 20}), crash(), time.Second, exited)
 	})
 }
 
@@ -136,7 +134,7 @@ func TestCtrlCEndsTheWait(t *testing.T) {
 		api.hangs = true
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
-		wantQuote(ctx, t, New(api, fake.Policy(), 20), crash(), time.Second)
+		wantQuote(ctx, t, New(api, fake.Policy(), Options{Lines: 20}), crash(), time.Second)
 	})
 }
 
@@ -144,7 +142,7 @@ func TestManyFailuresWaitInVainOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		api := newAPI(written(0, exited))
 		api.hangs = true
-		q := New(api, fake.Policy(), 20)
+		q := New(api, fake.Policy(), Options{Lines: 20})
 		wantQuote(t.Context(), t, q, errors.Join(slices.Repeat([]error{crash()}, 50)...), fake.Policy().Windows.Logs)
 		wantQuote(t.Context(), t, q, crash(), 0)
 
@@ -154,18 +152,18 @@ func TestManyFailuresWaitInVainOnce(t *testing.T) {
 	})
 }
 
-func TestVariablesAreMaskedUnlessPlainlyHarmless(t *testing.T) {
+func TestVariablesAreMaskedUnlessShortOrFlyctls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		failure := crash()
 		failure.Machine.Config = fly.Config{}
 		for name, value := range map[string]string{
 			"DB_PW": "s3cr3t-9", "PIN": "4815162342", "API_KEY": "abc123",
-			"PORT": "8080", "MODE": "Production", "LISTEN": "0.0.0.0:8080", "HOST": "127.0.0.1", "FLY_PROCESS_GROUP": "background-worker",
+			"PORT": "8080", "FLY_PROCESS_GROUP": "background-worker",
 		} {
 			failure.Machine.Config.SetEnv(name, value)
 		}
-		const harmless = "8080 Production 0.0.0.0:8080 127.0.0.1 background-worker"
+		const harmless = "8080 background-worker"
 		api := newAPI(written(0, "s3cr3t-9 4815162342 abc123", harmless, exited))
-		wantQuote(t.Context(), t, New(api, fake.Policy(), 20), failure, 0, "[redacted] [redacted] [redacted]", harmless, exited)
+		wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), failure, 0, "[redacted] [redacted] [redacted]", harmless, exited)
 	})
 }

@@ -52,7 +52,7 @@ func TestApplyWaitsForTheChecksOfTheNewVersion(t *testing.T) {
 		acctest.WantEqual(t, "healthy when the apply ends", acctest.Only(t, env.Fly.Machines(env.App)).Healthy, true)
 
 		sick := acctest.AppWithMachine("image = \"emulator/unhealthy\"\n" + httpCheck + "timeouts {\nupdate = \"2s\"\n}")
-		w.MustFail(sick, "Timed out waiting for machine", "to pass its checks", "check up is critical: ", "each apply tries it again")
+		w.MustFail(sick, "Timed out waiting for machine", "to pass its checks", "check up is critical", "each apply tries it again")
 		acctest.WantEqual(t, "the image in state", w.Attr(acctest.MachineAddress, "image"), "emulator/unhealthy")
 		w.WantPlan(sick, acctest.UpdatesMachine)
 		w.MustDo(acctest.AppWithNginx(httpCheck), acctest.UpdatesMachine)
@@ -62,7 +62,7 @@ func TestApplyWaitsForTheChecksOfTheNewVersion(t *testing.T) {
 func TestSlowMachineIsKeptByUntaint(t *testing.T) {
 	env, w := acctest.StartInProcess(t)
 	sick := acctest.AppWithMachine("image = \"emulator/unhealthy\"\n" + httpCheck + "timeouts {\ncreate = \"2s\"\n}")
-	w.MustFail(sick, "check up is critical: ", "`terraform untaint` keeps it")
+	w.MustFail(sick, "check up is critical", "`terraform untaint` keeps it")
 	w.Taint(acctest.MachineAddress, false)
 	w.WantPlan(sick, acctest.UpdatesMachine) // It stays, and must still be seen healthy.
 	env.OnlyMachine()

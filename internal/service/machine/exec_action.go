@@ -51,7 +51,8 @@ func (*execAction) Schema(_ context.Context, _ action.SchemaRequest, resp *actio
 		Validators: []validator.String{framework.Duration{AtLeast: time.Second}},
 	}
 	resp.Schema = schema.Schema{
-		MarkdownDescription: "Runs a command once in a started machine, and shows the end of its output. A non-zero exit fails the action. " +
+		MarkdownDescription: "Runs a command once in a started machine. A non-zero exit fails the action. " +
+			"It shows the end of the output if the app has no secrets, or if the provider sets `failure_log_lines` above 0. " +
 			"It waits up to 15 minutes for a machine that is leased, as during a deploy.",
 		Attributes: attributes,
 	}
@@ -73,7 +74,7 @@ func (a *execAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	what := config.Command[0] + " in " + config.describe()
 	resp.SendProgress(action.InvokeProgressEvent{Message: "Running " + what})
 	result, err := a.Machines.Exec(ctx, config.App, config.MachineID, config.Command, timeout, leaseWait)
-	output := tail(strings.TrimSpace(result.Stdout + "\n" + result.Stderr))
+	output := tail(a.Logs.CommandOutput(ctx, config.App, config.MachineID, strings.TrimSpace(result.Stdout+"\n"+result.Stderr)))
 	switch {
 	case fly.MayHaveHappened(err):
 		a.Failed(&resp.Diagnostics, "run "+what, err, "The command may have run, so it was not sent again.")

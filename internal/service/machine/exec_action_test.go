@@ -43,3 +43,28 @@ action "fly_machine_exec" "it" {
 	acctest.WantEqual(t, "the first answer", statuses[0], http.StatusConflict)
 	acctest.WantEqual(t, "the first try that ran", slices.Index(statuses, http.StatusOK), len(statuses)-1)
 }
+
+func TestAccExecShowsOutputOnlyWhereThatIsSafe(t *testing.T) {
+	_, cli := acctest.StartCLI(t)
+	const invoke = "-invoke=action.fly_machine_exec.it"
+	config := acctest.AppWithNginx(`env = { PIN = "4815162342" }`) + `
+action "fly_machine_exec" "it" {
+  config {
+    app        = fly_app.a.name
+    machine_id = fly_machine.m.id
+    command    = ["echo", "the-output", "4815162342"]
+  }
+}
+`
+	cli.Needs("1.14.0", "").Configure(config).Apply()
+	acctest.WantText(t, cli.Apply(invoke), "the-output [redacted]")
+
+	config += acctest.InApp("fly_secrets", "s", `values = { KEY = "a-secret" }`)
+	cli.Configure(config).Apply()
+	output := cli.Apply(invoke)
+	acctest.WantText(t, output, "Exit code 0", "has secrets", "failure_log_lines")
+	acctest.WantNoText(t, output, "the-output 4815162342", "the-output [redacted]")
+
+	cli.Configure(config + `provider "fly" { failure_log_lines = 20 }`)
+	acctest.WantText(t, cli.Apply(invoke), "the-output [redacted]")
+}
