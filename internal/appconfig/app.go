@@ -130,6 +130,7 @@ func (l *loader) buildGroups(files []machineFile) (groups []Group) {
 			return nil
 		}
 		config := part.groupConfig(name, shared)
+		part.warnIfNothingWakes(config)
 		group := Group{
 			Name: name, Config: config, Volume: part.volumeOf(name, config), MachineChecks: part.machineChecksOf(name),
 			hostDedicationID: l.HostDedicationID,

@@ -223,6 +223,52 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
+func TestWarningsOfSettingsThatDoNotDoWhatTheySay(t *testing.T) {
+	t.Parallel()
+	const (
+		extends  = "[mounts]\nsource = 'd'\ndestination = '/d'\nauto_extend_size_threshold = 80\nauto_extend_size_increment = '1gb'\n"
+		sleeps   = "[http_service]\ninternal_port = 80\nauto_stop_machines = 'stop'\nauto_start_machines = false\n"
+		wakes    = "[[services]]\ninternal_port = 81\nauto_start_machines = true\nports = [{ port = 81 }]\n"
+		migrates = "[deploy]\nrelease_command = 'migrate'\n[deploy.release_command_vm]\n"
+	)
+	for _, c := range []struct{ text, want string }{
+		{"[[vm]]\nmemory = '1gb'\nmemory_mb = 256", "memory_mb wins"},
+		{migrates + "memory = '1gb'\nmemory_mb = 256", "memory_mb wins"},
+		{"[[vm]]\nmemory = '1gb'\nmemory_mb = 1024", ""},
+		{extends, "never extends"},
+		{extends + "auto_extend_size_limit = '10gb'", ""},
+		{sleeps, "nothing wakes"},
+		{sleeps + wakes, ""},
+		{"[[vm]]\nprocesses = ['console']", ""},
+		{"[[vm]]\nprocesses = ['console', 'web']", "names a group that the file does not have"},
+	} {
+		warnings := mustLoad(t, source(appconfig.TOML, c.text)).Warnings
+		isAsWanted := c.want == "" && len(warnings) == 0 || c.want != "" && len(warnings) == 1 && strings.Contains(warnings[0].Text, c.want)
+		if !isAsWanted {
+			t.Errorf("%s\ngot the warnings %q, want %q", c.text, warnings, c.want)
+		}
+	}
+}
+
+func TestHintForAnUnknownKey(t *testing.T) {
+	t.Parallel()
+	const mounts = "[mounts]\nsource = 'd'\ndestination = '/d'\n"
+	for _, c := range []struct{ text, want string }{
+		{mounts + "swap_size_mb = 512", " It belongs at the top level, before the first table."},
+		{"release_command = 'migrate'", " It belongs in deploy."},
+		{"[deploy]\nauto_stop_machines = true", " It belongs in http_service or services."},
+		{"[build]\ngrace_period = '1s'", " It belongs in checks.NAME, http_service.checks, services.http_checks or services.tcp_checks."},
+		{`machine_config = '{"swap_size_mb": 512}'`, " It belongs in machine_config.init."},
+		{mounts + "size = '1gb'", " The nearest key that it reads there is initial_size."},
+		{mounts + "colour = 'red'", ""},
+	} {
+		warnings := mustLoad(t, source(appconfig.TOML, c.text)).Warnings
+		if len(warnings) != 1 || !strings.HasSuffix(warnings[0].Text, "and so does the provider."+c.want) {
+			t.Errorf("%s\ngot the warnings %q, want the hint %q", c.text, warnings, c.want)
+		}
+	}
+}
+
 func TestYAMLNumberWithoutAUnitIsDroppedWithAWarning(t *testing.T) {
 	t.Parallel()
 	app := mustLoad(t, source(appconfig.YAML, "kill_timeout: 30\nenv:\n  1: one\n"))

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 // warnOfSurprises warns where flyctl differs from its documentation in a way that affects this file, and of settings that have no effect.
@@ -14,7 +16,7 @@ func (l *loader) warnOfSurprises() {
 		if entry.InternalPort == 0 {
 			l.warn("internal_port", "A service has no internal_port. Fly's documentation gives 8080 as the default, but flyctl sends none. Write internal_port = 8080.")
 		}
-		if entry.AutoStop != nil && *entry.AutoStop != "off" && entry.AutoStart == nil {
+		if entry.stopsWhenIdle() && entry.AutoStart == nil {
 			l.warn("auto_start_machines", "A service has auto_stop_machines without auto_start_machines. Fly's documentation gives true as the default, but flyctl sends nothing, "+
 				"so a stopped machine may stay stopped. Write auto_start_machines = true.")
 		}
@@ -25,16 +27,62 @@ func (l *loader) warnOfSurprises() {
 	if limit := l.Deploy.MaxUnavailable; limit != nil && *limit <= 0 {
 		l.warn("deploy.max_unavailable", "deploy.max_unavailable must be above 0 to have an effect. Machines are updated one at a time.")
 	}
+	l.warnOfMemory()
+	l.warnOfAutoExtend()
 	l.warnOfFiles()
 	l.warnOfUnitlessDurations()
 	groups := l.listGroups()
 	warnOfUnknownGroups(l, "mounts", l.Mounts, groups)
 	warnOfUnknownGroups(l, "metrics", l.Metrics, groups)
-	warnOfUnknownGroups(l, "vm", l.VMs, groups)
+	warnOfUnknownGroups(l, "vm", withoutConsole(l.VMs), groups)
 	for _, name := range sortedKeys(l.Checks) {
 		warnOfUnknownGroups(l, "checks."+name, []check{l.Checks[name]}, groups)
 	}
 }
+
+// withoutConsole returns the groups that each vm names, other than the one that fly console looks for.
+func withoutConsole(vms []vm) (scopes []scope) {
+	for _, entry := range vms {
+		names := slices.DeleteFunc(slices.Clone(entry.Processes), func(name string) bool { return name == "console" })
+		scopes = append(scopes, scope{Processes: names})
+	}
+	return scopes
+}
+
+func (l *loader) warnOfMemory() {
+	check := func(key, place string, table vm) {
+		memoryMB, err := megabytes(table.Memory)
+		if err == nil && table.MemoryMB != 0 && table.MemoryMB != memoryMB {
+			l.warn(key+".memory_mb", "memory and memory_mb differ in %s, and memory_mb wins, as it does under flyctl. Remove one of them.", place)
+		}
+	}
+	for i, entry := range l.VMs {
+		check("vm", entryOf("vm", i), entry)
+	}
+	if entry := l.Deploy.ReleaseCommandVM; entry != nil {
+		check("deploy.release_command_vm", "deploy.release_command_vm", *entry)
+	}
+}
+
+func (l *loader) warnOfAutoExtend() {
+	for i, entry := range l.Mounts {
+		if entry.ExtendThreshold != 0 && entry.ExtendLimit == "" {
+			l.warn("mounts.auto_extend_size_limit", "Fly never extends the volume in %s, because it has no auto_extend_size_limit. "+
+				`Write the largest size that it may reach, such as "50gb".`, entryOf("mounts", i))
+		}
+	}
+}
+
+// warnIfNothingWakes is for one group's part of the file, because any service of a group can wake its machines.
+func (l *loader) warnIfNothingWakes(config fly.Config) {
+	onlyStops := func(entry service) bool { return entry.stopsWhenIdle() && entry.AutoStart != nil && !*entry.AutoStart }
+	if slices.ContainsFunc(l.allServices(), onlyStops) && !config.WakesOnRequest() {
+		l.warn("auto_start_machines", "A service has auto_stop_machines with auto_start_machines = false, so nothing wakes a machine "+
+			"that Fly has stopped for being idle. Write auto_start_machines = true, unless you start the machines yourself.")
+	}
+}
+
+func (s scaling) stopsWhenIdle() bool { return s.AutoStop != nil && *s.AutoStop != "off" }
 
 func (l *loader) warnOfFiles() {
 	groups, defaultGroup := len(l.groups()), l.defaultGroup()

@@ -14,9 +14,6 @@ var writtenByLaunch = []string{
 	"services.script_checks", "services.tcp_checks.restart_limit", "services.http_checks.restart_limit",
 }
 
-// meantKeys holds the right key for wrong ones that are not spelt like it.
-var meantKeys = map[string]string{"build.target": "build-target", "restart.max_retries": "retries"}
-
 func (l *loader) warnOfUnknownKeys(tree table) { l.checkKeys(tree, reflect.TypeFor[file](), "") }
 
 // checkKeys compares a raw value with the type that it is decoded into.
@@ -48,17 +45,13 @@ func (l *loader) checkKeys(value any, decoded reflect.Type, prefix string) {
 }
 
 func (l *loader) warnOfKey(prefix, key string, known []string) {
-	// Finding the nearest key is slow, so it is done only for a warning that will be shown.
+	// Finding a hint is slow, so it is done only for a warning that will be shown.
 	path := prefix + key
 	isRepeated := slices.ContainsFunc(l.warnings, func(warning Warning) bool { return warning.Key == path })
 	if isRepeated || len(l.warnings) >= maxWarnings {
 		return
 	}
-	advice := "The nearest key that it reads there is " + nearestKey(prefix, key, known) + "."
-	if lookalike := firstLookalike(key); lookalike != "" {
-		advice = "The key has " + lookalike + "."
-	}
-	l.warn(path, "flyctl ignores the key %s, and so does the provider. %s", path, advice)
+	l.warn(path, "flyctl ignores the key %s, and so does the provider.%s", path, hintFor(prefix, key, known))
 }
 
 // machineConfigKeys returns the keys that flyctl reads in machine_config.
@@ -99,11 +92,4 @@ func keysOf(decoded reflect.Type) map[string]reflect.Type {
 		}
 	}
 	return keys
-}
-
-func nearestKey(prefix, key string, known []string) string {
-	if meant, ok := meantKeys[prefix+key]; ok {
-		return meant
-	}
-	return fly.Nearest(key, known)
 }

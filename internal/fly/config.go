@@ -178,6 +178,13 @@ func (c Config) HasServices() bool { return len(c.JSON().List("services")) > 0 }
 // HasPublicPorts reports whether any service has a port on Fly's proxy.
 func (c Config) HasPublicPorts() bool { return len(c.publicPorts()) > 0 }
 
+// HasPublicUDPPorts reports whether a UDP service has a port on Fly's proxy.
+func (c Config) HasPublicUDPPorts() bool {
+	return slices.ContainsFunc(c.JSON().Objects("services"), func(service Object) bool {
+		return service.String("protocol") == "udp" && len(service.List("ports")) > 0
+	})
+}
+
 func (c Config) publicPorts() (ports []Object) {
 	for _, service := range c.JSON().Objects("services") {
 		ports = append(ports, service.Objects("ports")...)

@@ -1,9 +1,12 @@
 package provider_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 func TestPlanWarnsBeforeAnOutageOrALoss(t *testing.T) {
@@ -37,5 +40,60 @@ func TestPlanWarnsBeforeAnOutageOrALoss(t *testing.T) {
 				w.WantWarning(tc.after, tc.says)
 			}
 		})
+	}
+}
+
+func TestUDPServiceIsToldToGetADedicatedAddress(t *testing.T) {
+	t.Parallel()
+	inHCL := func(protocol string) string {
+		return fmt.Sprintf("image = \"dns\"\nservices = [{ protocol = %q, internal_port = 53, ports = [{ port = 53 }] }]\n", protocol)
+	}
+	inFile := func(protocol string) string {
+		file := fmt.Sprintf("primary_region = 'ams'\n[[services]]\nprotocol = %q\ninternal_port = 53\nports = [{ port = 53 }]", protocol)
+		return fmt.Sprintf("image = \"dns\"\nha = false\nconfig = %q\n", file)
+	}
+	for typeName, arguments := range map[string]func(string) string{
+		"fly_deployment":    inFile,
+		"fly_machine":       func(protocol string) string { return inHCL(protocol) + "region = \"ams\"\n" },
+		"fly_machine_group": func(protocol string) string { return inHCL(protocol) + "name = \"dns\"\nregions = { ams = 2 }\n" },
+	} {
+		t.Run(typeName, func(t *testing.T) {
+			const advice = "needs a dedicated IPv4 address"
+			env, w := acctest.StartInProcess(t)
+			free := acctest.AppOnly + acctest.InApp("fly_ip", "v6", `type = "v6"`) + acctest.InApp("fly_ip", "shared", `type = "shared_v4"`)
+			udp := free + acctest.InApp(typeName, "x", arguments("udp"))
+			w.WantWarning(udp, advice, `type = "v4"`)
+			w.Must(free + acctest.InApp(typeName, "x", arguments("tcp")))
+			w.WantWarning(udp, advice)
+
+			wantNoAdvice := func(config string) {
+				result, err := w.Plan(t.Context(), env.Config(config))
+				env.Must(err)
+				acctest.WantNoText(t, strings.Join(result.Warnings, "\n"), advice)
+			}
+			wantNoAdvice(free + acctest.InApp("fly_ip", "v4", `type = "v4"`) + acctest.InApp(typeName, "x", arguments("udp")+"depends_on = [fly_ip.v4]"))
+			_, err := env.Fly.SeedIP(env.App, emulator.IP{Type: "v4"})
+			env.Must(err)
+			wantNoAdvice(udp)
+		})
+	}
+}
+
+func TestNoHintIsBetterThanAFarOne(t *testing.T) {
+	t.Parallel()
+	deployment := func(scale string) string {
+		const arguments = "image = \"shop\"\nconfig = \"primary_region = 'ams'\\nprocesses = { web = 'serve' }\"\nscale = "
+		return acctest.AppOnly + acctest.InApp("fly_deployment", "d", arguments+scale)
+	}
+	for _, c := range []struct{ config, says string }{
+		{deployment("{ web = { nyc = 1 } }"), `region "nyc". Its regions are`},
+		{deployment("{ web = { far = 1 } }"), `Did you mean "fra"?`},
+		{deployment("{ worker = { ams = 1 } }"), "does not have. Its groups are web."},
+		{deployment("{ wbe = { ams = 1 } }"), `Did you mean "web"?`},
+		{acctest.AppWithNginx(`extra_config = jsonencode({ rootfs = { colour = 1 } })`), "known to have there. It is sent as written."},
+	} {
+		env := acctest.Emulated(t, emulator.Options{})
+		result, err := env.InProcess().Plan(t.Context(), env.Config(c.config))
+		acctest.WantText(t, fmt.Sprint(result.Warnings, err), c.says)
 	}
 }

@@ -63,6 +63,5 @@ func (p *Plans) regionProblem(ctx context.Context, code string) string {
 	if slices.ContainsFunc(all.Regions, func(region fly.Region) bool { return region.Code == code }) {
 		return fmt.Sprintf("Fly has retired the region %q, and creates nothing new there. Use one of %s.", code, strings.Join(usable, ", "))
 	}
-	nearest := fly.Nearest(strings.ToLower(code), usable)
-	return fmt.Sprintf("Fly does not list the region %q. Did you mean %q? Its regions are %s.", code, nearest, strings.Join(usable, ", "))
+	return fmt.Sprintf("Fly does not list the region %q.%s Its regions are %s.", code, fly.DidYouMean(code, usable), strings.Join(usable, ", "))
 }

@@ -158,7 +158,7 @@ func TestRenamedGroupGoesLastAfterAWarning(t *testing.T) {
 	s.tf.Must(deployment(shop, v1))
 	renamed := strings.NewReplacer("web =", "www =", `["web"]`, `["www"]`).Replace(shop)
 	s.tf.WantWarning(deployment(renamed, v1), "The process group web will be destroyed", "2 machines")
-	s.tf.MustRefuse(deployment(renamed, v1, threeAndOne), `scale names the group "web"`, `Did you mean "www"`)
+	s.tf.MustRefuse(deployment(renamed, v1, threeAndOne), `scale names the group "web"`, "Its groups are", "www")
 	s.wantNoRestart(func() { s.tf.MustFail(deployment(renamed, crashing, "skip_release_command = true"), "rolled back") }, "web")
 
 	s.Fly.ResetTimeline(s.App)

@@ -95,8 +95,8 @@ func (c change) unknownGroup(argument, name string) string {
 	if len(names) == 0 {
 		return fmt.Sprintf("%s names the group %q, but config is ignored, and the app has no machines. Take config out of ignore_changes.", argument, name)
 	}
-	return fmt.Sprintf("%s names the group %q, which the file does not have. Did you mean %q? Its groups are %s.",
-		argument, name, fly.Nearest(name, names), strings.Join(names, ", "))
+	return fmt.Sprintf("%s names the group %q, which the file does not have.%s Its groups are %s.",
+		argument, name, fly.DidYouMean(name, names), strings.Join(names, ", "))
 }
 
 const unknownGroup = "Unknown process group"

@@ -41,7 +41,7 @@ func (r *deploymentResource) warn(ctx context.Context, req resource.ModifyPlanRe
 	c.warnOfDifferences(diags)
 	c.Warn(terms, summary, diags)
 
-	opensPorts := false
+	opensPorts, opensUDPPorts := false, false
 	for _, group := range c.Plan.Groups {
 		if group.IsRemoved {
 			diags.AddWarning("The process group "+group.Name+" will be destroyed", fmt.Sprintf("The file has no group %s, so the plan destroys its %s, once the other groups are healthy. "+
@@ -49,12 +49,15 @@ func (r *deploymentResource) warn(ctx context.Context, req resource.ModifyPlanRe
 		}
 		hasNewServices := group.IsNew || c.prior.isImported() || slices.Contains(group.WrittenFields(), fly.ServicesField)
 		opensPorts = opensPorts || hasNewServices && c.configs.groups[group.Name].Config.HasPublicPorts()
+		opensUDPPorts = opensUDPPorts || hasNewServices && c.configs.groups[group.Name].Config.HasPublicUDPPorts()
 	}
 	regions := c.newRegions()
 	for _, region := range slices.Sorted(maps.Keys(regions)) {
 		r.Plans.CheckRegion(ctx, regions[region], region, isReplacement, diags)
 	}
-	if opensPorts {
+	if opensUDPPorts {
+		r.Plans.CheckUDPAddress(ctx, c.planned.App, diags)
+	} else if opensPorts {
 		r.Plans.CheckAddress(ctx, c.planned.App, diags)
 	}
 }

@@ -46,7 +46,9 @@ func (r *groupResource) warn(ctx context.Context, req resource.ModifyPlanRequest
 			r.Plans.CheckRegion(ctx, path.Root("regions").AtMapKey(region), region, isReplacement, diags)
 		}
 	}
-	if layout().OpensPorts(prior.values, planned.values) {
+	if layout().OpensUDPPorts(prior.values, planned.values) {
+		r.Plans.CheckUDPAddress(ctx, planned.App, diags)
+	} else if layout().OpensPorts(prior.values, planned.values) {
 		r.Plans.CheckAddress(ctx, planned.App, diags)
 	}
 	if planned.isBlindBlueGreen() && !prior.isBlindBlueGreen() {

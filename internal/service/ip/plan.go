@@ -31,6 +31,9 @@ func (r *ipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 	r.Plans.NoteAddress(plan.App)
+	if plan.Type.IsUnknown() || plan.toAPI().Type == fly.IPv4 {
+		r.Plans.NoteDedicatedIPv4(plan.App)
+	}
 	if req.State.Raw.IsNull() {
 		r.checkCreate(ctx, req, resp, plan)
 		return

@@ -55,7 +55,9 @@ func (r *machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	if req.State.Raw.IsNull() {
 		r.checkCreate(ctx, req, resp, c)
 	}
-	if layout().OpensPorts(c.priorValues, c.planValues) {
+	if layout().OpensUDPPorts(c.priorValues, c.planValues) {
+		r.Plans.CheckUDPAddress(ctx, c.plan.App, diags)
+	} else if layout().OpensPorts(c.priorValues, c.planValues) {
 		r.Plans.CheckAddress(ctx, c.plan.App, diags)
 	}
 	layout().Join(ctx, c.plan, c.planValues, &resp.Plan.Raw, diags)

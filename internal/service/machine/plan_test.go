@@ -95,9 +95,22 @@ func TestAccAddressInTheSamePlanPreventsTheWarning(t *testing.T) {
 	acctest.WantNoText(t, cli.Configure(acctest.AppWithNginx(httpsService)+acctest.InApp("fly_ip", "v6", `type = "v6"`)).Apply(), "Warning:")
 }
 
+func TestExtendingWithoutALimitGetsAWarning(t *testing.T) {
+	_, w := acctest.StartInProcess(t)
+	extends := func(limit string) string {
+		const mount = `mounts = [{ volume = fly_volume.v.id, path = "/data", extend_threshold_percent = 80, add_size_gb = 1`
+		return acctest.AppWithNginx(mount+limit+" }]") + acctest.DataVolume("v", 1, "")
+	}
+	w.Must(acctest.AppOnly + acctest.DataVolume("v", 1, ""))
+	w.WantWarning(extends(""), "never extended", "size_gb_limit")
+	w.WantNoWarning(extends(", size_gb_limit = 10"))
+}
+
 func TestLikelyMistakesWarnOnce(t *testing.T) {
 	const keepsOne = `services = [{ internal_port = 80, autostop = "stop", autostart = true, min_machines_running = 1, ports = [{ port = 80, handlers = ["http"] }] }]`
+	sleeps := strings.Replace(keepsOne, "min_machines_running = 1, ", "", 1)
 	for name, c := range map[string]struct{ wrong, right, advice string }{
+		"nothing wakes it":  {strings.Replace(sleeps, "autostart = true, ", "", 1), sleeps, "autostart = true"},
 		"443 without tls":   {strings.Replace(httpsService, `"tls", `, "", 1), httpsService, `Write handlers = ["tls", "http"]`},
 		"no primary region": {keepsOne, keepsOne + "\nenv = { PRIMARY_REGION = \"ams\" }", `env = { PRIMARY_REGION = "ams" }`},
 		"cmd":               {`cmd = ["bin/rails db:migrate"]`, `cmd = ["bin/rails", "db:migrate"]`, "No shell splits cmd"},

@@ -34,7 +34,8 @@ func unknownKeys(s fly.Shape, value any, at string) (warnings []string) {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		below, known := s[key]
 		if !known && len(warnings) < maxKeyWarnings {
-			warnings = append(warnings, fmt.Sprintf("%s.%s is not a key that Fly is known to have there; the nearest is %q. It is sent as written.", at, key, fly.Nearest(key, slices.Collect(maps.Keys(s)))))
+			hint := fly.DidYouMean(key, slices.Collect(maps.Keys(s)))
+			warnings = append(warnings, fmt.Sprintf("%s.%s is not a key that Fly is known to have there.%s It is sent as written.", at, key, hint))
 		}
 		warnings = append(warnings, unknownKeys(below, object[key], at+"."+key)...)
 	}

@@ -40,6 +40,12 @@ func mistakes() []mistake {
 			isIn:   func(config fly.Config) bool { return config.KeepsMachinesRunning() && config.PrimaryRegion() == "" },
 			detail: `Fly keeps machines running only in the app's primary region. Name it as flyctl does, with env = { PRIMARY_REGION = "ams" }.`,
 		},
+		{
+			attributes: []string{servicesAttribute}, summary: "Nothing wakes the machine",
+			isIn: func(config fly.Config) bool { return config.Autostops() && !config.WakesOnRequest() },
+			detail: "Fly's proxy stops the machine when it is idle, and starts it again only for a service that has ports and autostart = true. " +
+				"Add those, unless you start the machine yourself.",
+		},
 		// An entrypoint such as ["sh", "-c"] does take a whole command line.
 		oneWord("cmd", EntrypointAttribute), oneWord(EntrypointAttribute), oneWord("exec"),
 	}
@@ -70,6 +76,10 @@ func (s *Set) warnOfMistakes(prior, planned Values, diags *diag.Diagnostics) {
 			diags.AddAttributeWarning(path.Root(m.attributes[0]), m.summary, m.detail)
 		}
 	}
+	if extendsWithoutLimit(planned) && !extendsWithoutLimit(prior) {
+		diags.AddAttributeWarning(path.Root(mountsAttribute), "The volume is never extended",
+			"Fly extends a volume only if its mount has a size_gb_limit. Write the largest size that it may reach.")
+	}
 }
 
 // KnownConfig is ToAPI for values from a plan. It leaves out each attribute that is not wholly known.
@@ -94,6 +104,12 @@ func (v Values) AreKnown(names ...string) bool {
 // OpensPorts reports whether the planned values have public ports, and the prior ones had none.
 func (s *Set) OpensPorts(prior, planned Values) bool {
 	return !planned[servicesAttribute].Equal(prior[servicesAttribute]) && s.KnownConfig(planned).HasPublicPorts() && !s.KnownConfig(prior).HasPublicPorts()
+}
+
+// OpensUDPPorts is OpensPorts for the ports of UDP services.
+func (s *Set) OpensUDPPorts(prior, planned Values) bool {
+	isChanged := !planned[servicesAttribute].Equal(prior[servicesAttribute])
+	return isChanged && s.KnownConfig(planned).HasPublicUDPPorts() && !s.KnownConfig(prior).HasPublicUDPPorts()
 }
 
 // HasChecks reports whether the values have a check, or may have one that is not known yet.

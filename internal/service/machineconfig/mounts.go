@@ -2,6 +2,7 @@ package machineconfig
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
@@ -19,6 +20,7 @@ const (
 	sizeKey      = "size_gb"
 	thresholdKey = "extend_threshold_percent"
 	addSizeKey   = "add_size_gb"
+	sizeLimitKey = "size_gb_limit"
 )
 
 // mountType is the type of one element of mounts.
@@ -28,12 +30,12 @@ func mounts() field.List {
 	return field.ListOf(field.NewObject("The volume to mount. Fly allows only one. The machine is replaced if you mount a different volume, remove the mount, or mount a volume that is not known until apply.", field.Fields{
 		volumeKey: field.String("The volume's ID, or its name. If several volumes in the machine's region have that name, an unattached one is used.",
 			field.NotEmpty).Required(),
-		"path":          field.String("The absolute path to mount it at.", field.AbsolutePath).Required(),
-		encryptedKey:    field.Bool("Whether the volume was encrypted when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
-		sizeKey:         field.Int64("The volume's size in GB when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
-		thresholdKey:    field.Int64("How full the volume gets, in percent, before Fly extends it. Default: never.", field.Between(0, 99)),
-		addSizeKey:      field.Int64("How many GB each extension adds. Required with `extend_threshold_percent`.", field.AtLeast(0)),
-		"size_gb_limit": field.Int64("The size in GB at which extending stops. Default: Fly's limit.", field.AtLeast(0)),
+		"path":       field.String("The absolute path to mount it at.", field.AbsolutePath).Required(),
+		encryptedKey: field.Bool("Whether the volume was encrypted when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
+		sizeKey:      field.Int64("The volume's size in GB when it was mounted. Setting it changes nothing; see `fly_volume`.").ReadOnly(),
+		thresholdKey: field.Int64("How full the volume gets, in percent, before Fly extends it. Default: never.", field.Between(0, 99)),
+		addSizeKey:   field.Int64("How many GB each extension adds. Required with `extend_threshold_percent`.", field.AtLeast(0)),
+		sizeLimitKey: field.Int64("The size in GB at which extending stops. Without it, Fly never extends the volume.", field.AtLeast(0)),
 	}, thresholdNeedsAddSize).Translated(field.Translation{ToAPI: keepLiveVolume, FromAPI: keepVolumeName}), atMostOne)
 }
 
@@ -49,6 +51,13 @@ func thresholdNeedsAddSize(mount types.Object) string {
 		return "needs add_size_gb beside extend_threshold_percent, such as add_size_gb = 1"
 	}
 	return ""
+}
+
+// extendsWithoutLimit reads the values and not their config, which lacks a new mount, because its size is not known yet.
+func extendsWithoutLimit(values Values) bool {
+	return slices.ContainsFunc(framework.ElementsOf[types.Object](values.Mounts()), func(mount types.Object) bool {
+		return number(mount, thresholdKey) > 0 && number(mount, sizeLimitKey) == 0 && !hasUnknown(mount, sizeLimitKey)
+	})
 }
 
 // keepLiveVolume sends the attached volume's current ID, which changes when Fly moves the machine.
