@@ -53,11 +53,15 @@ func (r *run) create(ctx context.Context, m newMachine) (*machine.Leased, error)
 		return nil, err
 	}
 	defer resolved(fly.Machine{})
+	secretsVersion, err := r.giveSecrets(ctx, m.config)
+	if err != nil {
+		return nil, err
+	}
 	m.config.SetOrDeleteMetadata(machine.RoleKey, string(m.role))
 	createID := machine.NewID()
 	r.logf(ctx, "%s: creating %s", r.Fleet.Name, m.name)
 	leased, err := r.machines.CreateLeased(ctx, machine.Spec{App: r.Fleet.App, CreateID: createID, Request: fly.MachineRequest{
-		Name: m.name, Region: m.region, Config: m.config, MinSecretsVersion: r.MinSecretsVersion,
+		Name: m.name, Region: m.region, Config: m.config, MinSecretsVersion: secretsVersion,
 		SkipLaunch: m.staysStopped, Cordoned: m.role == machine.RoleCanary || m.role == machine.RoleJoining,
 	}})
 	if exists, ok := errors.AsType[*fly.ExistsError](err); ok && m.isExclusive {

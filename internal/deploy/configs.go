@@ -83,7 +83,7 @@ func (r *run) createdConfig(create plan.Create, name string) fly.Config {
 func (r *run) markVersion(config fly.Config, group string) {
 	r.Fleet.mark(config, group)
 	config.SetOrDeleteMetadata(machine.FleetKey, r.Record.FleetID)
-	config.SetOrDeleteMetadata(machine.SecretsVersionKey, r.Spec.SecretsVersion.Value)
+	machine.RecordMinSecretsVersion(config, r.Spec.SecretsVersion.Value)
 	// No member gets its config before the command has succeeded.
 	config.SetOrDeleteMetadata(machine.ReleaseCommandKey, r.plan.ReleaseKey)
 	if r.release == nil {

@@ -25,9 +25,8 @@ type Request struct {
 	// Shown is the plan that Terraform showed.
 	Shown *plan.Plan
 	// MustBeEmpty makes the deploy return ErrFleetExists if the fleet has any member.
-	MustBeEmpty       bool
-	RollBack          bool
-	MinSecretsVersion int64
+	MustBeEmpty bool
+	RollBack    bool
 	// Timeout bounds the wait for other runs and the deploy together. A rollback gets it afresh.
 	Timeout time.Duration
 	// HealthTimeout bounds the time from a machine's boot to its health, and ReleaseTimeout, unless it is zero, the release command.
@@ -79,8 +78,9 @@ type run struct {
 	Request
 	leases *leases
 	// anchoring is held while a step makes sure that the lock outlasts a temporary machine.
-	anchoring lifecycle.Lock
-	listing   listing
+	anchoring   lifecycle.Lock
+	listing     listing
+	secretReads runSecrets
 
 	// formerSnapshot and formerRecord are those of state or, after a surprise, of the last plan.
 	formerSnapshot plan.Snapshot
@@ -151,6 +151,9 @@ func (d *Deployer) Deploy(ctx context.Context, request Request) (Result, error) 
 		defer cancel()
 		before := r.snapshot
 
+		if err := r.learnSecretsVersion(bounded); err != nil {
+			return r.failed(Unchanged, ""), err
+		}
 		if err := r.advance(bounded); err != nil {
 			r.logf(ctx, "%s: the deploy failed: %v", r.Fleet.Name, err)
 			return r.failed(r.rollBack(ctx, err)), err
@@ -210,6 +213,7 @@ func (r *run) result(outcome Outcome) Result {
 	former := byID(r.observed.Machines)
 	observed.Volumes = r.journal.withVolumeChanges(observed.Volumes, former)
 	followMoves(observed.Volumes, former, slices.Concat(observed.Machines, observed.Destroyed))
+	observed.Secrets = r.secretReads.reads
 	return Result{
 		Outcome: outcome, Observed: observed, Snapshot: r.Fleet.Snapshot(observed, r.snapshot, r.Configs),
 		Plans: r.plans, VolumeWarnings: r.journal.volumeWarnings(),

@@ -8,6 +8,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
@@ -16,6 +17,7 @@ import (
 type Deployer struct {
 	machines *machine.Manager
 	volumes  *volume.Manager
+	secrets  *secrets.Manager
 	policy   retry.Policy
 	log      func(ctx context.Context, message string)
 
@@ -25,8 +27,8 @@ type Deployer struct {
 }
 
 // New returns a Deployer that passes each step that it takes to log.
-func New(machines *machine.Manager, volumes *volume.Manager, policy retry.Policy, log func(ctx context.Context, message string)) *Deployer {
-	return &Deployer{machines: machines, volumes: volumes, policy: policy, log: log}
+func New(machines *machine.Manager, volumes *volume.Manager, secrets *secrets.Manager, policy retry.Policy, log func(ctx context.Context, message string)) *Deployer {
+	return &Deployer{machines: machines, volumes: volumes, secrets: secrets, policy: policy, log: log}
 }
 
 func (d *Deployer) logf(ctx context.Context, format string, args ...any) {

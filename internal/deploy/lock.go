@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -104,14 +106,17 @@ func (r *run) observe(ctx context.Context, gone map[string]bool) error {
 	known := slices.Concat(idsOf(r.formerSnapshot), r.leases.known())
 	var observed Observed
 	err := r.policy.For(ctx, r.policy.WhileAppIsNew, func() (err error) {
+		var reading errgroup.Group
+		reading.Go(func() error { return r.observeSecrets(ctx) })
 		if interest := interestOf(r.formerRecord, r.Spec); interest.IsEmpty() || len(r.Spec.Groups) == 0 {
 			observed, err = r.observeMachines(ctx, r.Fleet, known)
 		} else {
 			observed, err = r.observeWithVolumes(ctx, r.Fleet, known, interest)
 		}
-		return err
+		return cmp.Or(err, reading.Wait())
 	})
 	if err == nil {
+		observed.Secrets = r.secretReads.reads
 		observed.Machines = slices.DeleteFunc(observed.Machines, func(live fly.Machine) bool { return gone[live.ID] })
 		deleted := read(&r.journal, &r.journal.deletedVolumes)
 		observed.Volumes = slices.DeleteFunc(observed.Volumes, func(volume fly.Volume) bool { return slices.Contains(deleted, volume.ID) })

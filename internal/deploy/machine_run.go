@@ -113,6 +113,7 @@ func (r *MachineRun) Update(ctx context.Context, spec MachineSpec) (MachineResul
 	bounded, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
 	before := r.Machine()
+	spec.Reboot = spec.Reboot && (spec.MinSecretsVersion == 0 || machine.MinSecretsVersionOf(before) != spec.MinSecretsVersion)
 	change, boot, isUnproved := r.planChange(before, spec)
 	proof := boot == plan.Proves
 	result := MachineResult{AwaitingHealth: spec.AwaitingHealth}
@@ -173,6 +174,9 @@ func (r *MachineRun) planChange(live fly.Machine, spec MachineSpec) (change mach
 		NeedsProof:     spec.WaitFor == machine.WaitHealthy && !isProved,
 	})
 	change.Run = boot != plan.StaysStopped
+	if change.NeedsNewVersion(live, time.Now()) {
+		machine.RecordMinSecretsVersion(change.Config, spec.MinSecretsVersion)
+	}
 	return change, boot, isUnproved
 }
 

@@ -28,6 +28,8 @@ type Observed struct {
 	// Volumes holds the app's volumes, oldest first, if HasVolumes is set.
 	Volumes    []fly.Volume
 	HasVolumes bool
+	// Secrets holds the app's secrets each time that they were read, oldest first.
+	Secrets []fly.Secrets
 }
 
 // Members returns the machines that make up the fleet, standbys included, by region and name.
@@ -44,12 +46,20 @@ func (o Observed) HasMembers() bool {
 	return slices.ContainsFunc(o.Machines, func(live fly.Machine) bool { return kindOf(live) == plan.Member || kindOf(live) == plan.Leaving })
 }
 
-// Observe reads a fleet for a refresh, and a deployment's volumes too. previous and record are what state has of it.
-func (d *Deployer) Observe(ctx context.Context, fleet Fleet, previous plan.Snapshot, record plan.Record) (Observed, error) {
-	if !fleet.isDeployment() {
-		return d.observeMachines(ctx, fleet, idsOf(previous))
+// Observe reads a fleet for a refresh, with the app's secrets and a deployment's volumes. previous and record are what state has of it.
+func (d *Deployer) Observe(ctx context.Context, fleet Fleet, previous plan.Snapshot, record plan.Record) (observed Observed, err error) {
+	var secrets []fly.Secrets
+	var secretsErr error
+	var reading sync.WaitGroup
+	reading.Go(func() { secrets, secretsErr = d.readSecrets(ctx, fleet.App, secretsVersionOf(previous)) })
+	if fleet.isDeployment() {
+		observed, err = d.observeWithVolumes(ctx, fleet, idsOf(previous), interestOf(record, plan.Spec{}))
+	} else {
+		observed, err = d.observeMachines(ctx, fleet, idsOf(previous))
 	}
-	return d.observeWithVolumes(ctx, fleet, idsOf(previous), interestOf(record, plan.Spec{}))
+	reading.Wait()
+	observed.Secrets = secrets
+	return observed, cmp.Or(err, secretsErr)
 }
 
 // ObserveFor reads a fleet, and the volumes that a deploy of spec would consider.

@@ -33,7 +33,8 @@ func hadAlready(before fly.Machine, config fly.Config) bool {
 func (r *run) rollBack(ctx context.Context, cause error) (Outcome, string) {
 	outcome, aftermath := r.undo(ctx, cause)
 	notes := []string{aftermath}
-	if r.Spec.HasNewSecrets && ctx.Err() == nil && (outcome != Unchanged || errors.As(cause, new(*machine.BootError))) {
+	hasNewSecrets := r.Spec.HasNewSecrets || slices.ContainsFunc(r.snapshot.Members(), r.snapshot.LacksSecrets)
+	if hasNewSecrets && ctx.Err() == nil && (outcome != Unchanged || errors.As(cause, new(*machine.BootError))) {
 		notes = append(notes, secretsNote)
 	}
 	var volumes []string
@@ -162,7 +163,7 @@ func (r *run) restore(ctx context.Context, leased *machine.Leased, updated updat
 		change.Run = false // Only this deploy has started it.
 		change.Reboot = live.State == fly.StateStarted
 	}
-	err := leased.Send(ctx, change)
+	err := r.send(ctx, leased, change)
 	if err == nil {
 		err = leased.Verify(ctx, change)
 	}

@@ -26,6 +26,7 @@ func (f Fleet) Snapshot(observed Observed, previous plan.Snapshot, describer Des
 	}
 	// Most machines of a group have the same config, which is described once.
 	shapes := map[string]string{}
+	secrets := newSecretsTracker(&snapshot, previous, observed.Secrets)
 	for _, live := range observed.Machines {
 		m := describeMachine(live, f.groupOf(live), observed.Time)
 		was, wasSeen := former[live.ID]
@@ -44,6 +45,9 @@ func (f Fleet) Snapshot(observed Observed, previous plan.Snapshot, describer Des
 			}
 		case live.Config == nil:
 			m.IsStandby = f.mayBeStandby(live, observed.Machines)
+		}
+		if m.Secrets = secrets.secretsOf(live, was); !live.IsReachable() {
+			m.Version, m.SecretsRecord = was.Version, was.SecretsRecord
 		}
 		snapshot.Machines = append(snapshot.Machines, m)
 	}
@@ -95,7 +99,7 @@ func (f Fleet) hashEnv(config fly.Config) map[string]string {
 func describeMachine(live fly.Machine, group string, now time.Time) plan.Machine {
 	release, _ := strconv.ParseInt(live.Metadata(fly.ReleaseVersionKey), 10, 64) // A machine without one counts as the oldest.
 	m := plan.Machine{
-		ID: live.ID, Name: live.Name, Region: live.Region, Group: group,
+		ID: live.ID, Name: live.Name, Region: live.Region, Group: group, Version: live.InstanceID,
 		Kind: kindOf(live), Status: statusOf(live, now), IsStarted: live.State == fly.StateStarted, IsCordoned: live.Cordoned,
 		Wakes: live.Config.WakesOnRequest(), IsFlyctlsCanary: live.Metadata(fly.CanaryKey) != "",
 		Volume: live.MountedVolumeID(), VolumeName: live.MountedVolumeName(),
@@ -106,7 +110,8 @@ func describeMachine(live fly.Machine, group string, now time.Time) plan.Machine
 		Replaces:       machine.Replaced(live),
 		ReleaseVersion: release,
 		ReleaseKey:     live.Metadata(machine.ReleaseCommandKey),
-		SecretsVersion: live.Metadata(machine.SecretsVersionKey),
+		SecretsVersion: machine.MinSecretsVersionOf(live),
+		SecretsRecord:  live.Metadata(machine.SecretsKey),
 		FleetID:        live.Metadata(machine.FleetKey),
 		Undo:           describeUndo(live),
 	}

@@ -128,7 +128,7 @@ func (r *run) updateLeased(ctx context.Context, leased *machine.Leased, group st
 	}
 
 	r.logf(ctx, "%s: updating %s", r.Fleet.Name, nameOf(live))
-	err = leased.Send(ctx, change)
+	err = r.send(ctx, leased, change)
 	if leased.WasChanged() || hadAlready(live, config) {
 		r.recordUpdate(updatedMachine{Update: update, group: group, before: live, sent: config})
 	}
@@ -159,9 +159,20 @@ func (r *run) updateLeased(ctx context.Context, leased *machine.Leased, group st
 	return nil
 }
 
+// send sends a change, with the latest secrets if it makes a new version.
+func (r *run) send(ctx context.Context, leased *machine.Leased, change machine.Change) (err error) {
+	if change.NeedsNewVersion(leased.Machine(), time.Now()) {
+		change.Config = change.Config.Clone()
+		if change.MinSecretsVersion, err = r.giveSecrets(ctx, change.Config); err != nil {
+			return err
+		}
+	}
+	return leased.Send(ctx, change)
+}
+
 func (r *run) changeOf(live fly.Machine, config fly.Config, mustRun bool) machine.Change {
 	return machine.Change{
-		Config: config, MinSecretsVersion: r.MinSecretsVersion, Health: r.health(),
+		Config: config, Health: r.health(),
 		// The proxy may have woken a member that was asleep.
 		Run:            mustRun || live.State == fly.StateStarted,
 		AwaitingHealth: mustRun && machine.ConditionOf(live, time.Now()) == machine.Down,

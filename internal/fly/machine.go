@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/oklog/ulid/v2"
 )
 
 // State is a machine's state. Fly has more than these, and may add others.
@@ -87,6 +89,12 @@ type Machine struct {
 }
 
 func (m Machine) valid() bool { return m.ID != "" }
+
+// VersionTime returns when Fly made the machine's version, which its ID tells.
+func (m Machine) VersionTime() (at time.Time, isKnown bool) {
+	id, err := ulid.ParseStrict(m.InstanceID)
+	return id.Timestamp(), err == nil
+}
 
 // IsGone reports whether the machine is destroyed or being destroyed.
 func (m Machine) IsGone() bool { return m.State == StateDestroyed || m.State == StateDestroying }

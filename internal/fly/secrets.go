@@ -19,15 +19,29 @@ type Secret struct {
 
 // IsNewerThan reports whether Fly dates this write of a secret after the other. It reports false if either has no date.
 func (s Secret) IsNewerThan(other Secret) bool {
+	updated, err := time.Parse(time.RFC3339, other.UpdatedAt)
+	return err == nil && s.WasSetAfter(updated)
+}
+
+// WasSetAfter reports whether Fly dates the secret's last write in a later second than a time.
+func (s Secret) WasSetAfter(at time.Time) bool {
 	updated, err := time.Parse(time.RFC3339, s.UpdatedAt)
-	otherUpdated, otherErr := time.Parse(time.RFC3339, other.UpdatedAt)
-	return err == nil && otherErr == nil && updated.Unix() > otherUpdated.Unix()
+	return err == nil && updated.Unix() > at.Unix()
 }
 
 // Secrets is a list of an app's secrets. Version is set only in the reply to a write.
 type Secrets struct {
 	Secrets []Secret `json:"secrets"`
 	Version int64    `json:"version"`
+}
+
+// Digests returns the digest of each secret by its name.
+func (s Secrets) Digests() map[string]string {
+	digests := make(map[string]string, len(s.Secrets))
+	for _, secret := range s.Secrets {
+		digests[secret.Name] = secret.Digest
+	}
+	return digests
 }
 
 // ListSecrets reads an app's secrets as of a version or later.

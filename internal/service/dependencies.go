@@ -79,13 +79,15 @@ type Dependencies struct {
 func NewDependencies(client *fly.Client, crashWatch time.Duration, quoting logs.Options) *Dependencies {
 	policy := retry.PolicyOf(client)
 	volumes := volume.New(client, policy)
+	appSecrets := secrets.New(client, policy)
 	machines := machine.New(client, policy, volumes, crashWatch)
 	return &Dependencies{
-		AddOns: addon.New(client, policy), Postgres: postgres.New(client, policy),
-		Client: client, Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
-		Logs: logs.New(client, policy, quoting), Machines: machines, Peers: peer.New(client, policy), Releases: release.New(client, policy), Secrets: secrets.New(client, policy), Volumes: volumes,
+		Client: client, AddOns: addon.New(client, policy), Postgres: postgres.New(client, policy),
+		Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
+		Logs: logs.New(client, policy, quoting), Machines: machines, Peers: peer.New(client, policy),
+		Releases: release.New(client, policy), Secrets: appSecrets, Volumes: volumes,
 		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{Wait: policy.Lag.Write},
-		Deployer: deploy.New(machines, volumes, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
+		Deployer: deploy.New(machines, volumes, appSecrets, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
 	}
 }
 

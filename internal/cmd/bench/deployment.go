@@ -94,7 +94,9 @@ func (b *bench) deployParts(options emulator.Options) (releaseCommand, oneMachin
 			switch {
 			case machine.ImageDigest != s.fly.ImageDigest("nginx:2"):
 			case machine.Metadata[fly.ProcessGroupKey] == fly.ReleaseCommandGroup:
-				releaseCommand = m.timeOn(machine, func(request emulator.Request) bool { return request.Route == "POST /v1/apps/{app}/machines" })
+				releaseCommand = m.untilFirstUpdate().timeOn(machine, func(request emulator.Request) bool {
+					return request.Route == "POST /v1/apps/{app}/machines"
+				})
 			default:
 				oneMachine = m.timeOn(machine, func(request emulator.Request) bool { return strings.HasSuffix(request.Path, machine.ID) })
 			}
@@ -119,4 +121,13 @@ func (m measurement) timeOn(machine emulator.Machine, isFirst func(emulator.Requ
 		}
 	}
 	return 0
+}
+
+// untilFirstUpdate leaves out the reads of a release machine that come with its removal, once a member has the release.
+func (m measurement) untilFirstUpdate() measurement {
+	isUpdate := func(request emulator.Request) bool { return request.Route == "POST /v1/apps/{app}/machines/{id}" }
+	if i := slices.IndexFunc(m.requests, isUpdate); i >= 0 {
+		m.requests = m.requests[:i]
+	}
+	return m
 }

@@ -17,6 +17,8 @@ type groupPlanner struct {
 	shownFields map[fly.Field]bool
 	// shownToGo holds the machines that the shown plan removes. It writes nothing to them, so what they lack no longer shows.
 	shownToGo map[string]bool
+	// shownToRestart holds the machines that the shown plan restarts or replaces.
+	shownToRestart map[string]bool
 
 	// members and standbys are oldest first, and staying holds the members that keep their place.
 	members, standbys, staying []member
@@ -36,6 +38,7 @@ func (p *planner) newGroupPlanner(group Group) *groupPlanner {
 		shown := p.shown.Group(group.Name)
 		g.shownFields = setOf(shown.WrittenFields(), func(field fly.Field) fly.Field { return field })
 		g.shownToGo = setOf(shown.Remove, func(m Machine) string { return m.ID })
+		g.shownToRestart = shown.restarted()
 		g.plan.MaxUnavailable = max(1, min(g.plan.MaxUnavailable, shown.MaxUnavailable))
 	}
 	members, standbys := splitStandbys(machines)

@@ -57,8 +57,7 @@ func (g *groupPlanner) assess(machine Machine) member {
 	undo, _ := g.record.undoOf(machine)
 	m.isAdded, m.change = undo.IsAdded, g.changeOf(m, undo)
 
-	lacksSecrets := g.spec.HasNewSecrets && (g.spec.SecretsVersion.IsUnknown || m.SecretsVersion != g.spec.SecretsVersion.Value)
-	m.reboots = lacksSecrets || m.OwesRestart
+	m.reboots = g.needsSecrets(machine) || m.OwesRestart
 	m.restarts = m.reboots || m.change.ChangesImage || slices.ContainsFunc(slices.Concat(m.change.Fields, m.change.Undone), fly.Field.NeedsRestart)
 
 	if wanted := g.group.HostDedicationID; wanted != nil && m.Shape != "" && m.restarts {

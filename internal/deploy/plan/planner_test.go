@@ -6,7 +6,7 @@ import (
 )
 
 func TestMembers(t *testing.T) {
-	newSecrets := func(input *Input) { input.Spec.HasNewSecrets, input.Spec.SecretsVersion = true, Known("2") }
+	newSecrets := func(input *Input) { input.Spec.HasNewSecrets, input.Spec.SecretsVersion = true, Known[int64](2) }
 	runCases(t, map[string]planCase{
 		"nothing changes":                {machines: lines("a", "b stopped"), ams: 2},
 		"every place is filled":          {ams: 2, iad: 1, want: "add ams; add ams; add iad"},

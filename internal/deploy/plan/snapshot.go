@@ -25,6 +25,9 @@ type Snapshot struct {
 	// Volumes holds the app's volumes, oldest first, if KnowsVolumes is set.
 	Volumes      []Volume `json:"volumes,omitempty"`
 	KnowsVolumes bool     `json:"knows_volumes,omitempty"`
+	// SecretSets holds sets of secrets, as a digest for each name. Secrets is the key of the app's present ones, if they are known.
+	SecretSets map[string]map[string]string `json:"secret_sets,omitempty"`
+	Secrets    string                       `json:"secrets,omitempty"`
 	// IsStale is set if a deploy has failed since, so that any machine may differ in anything.
 	IsStale bool `json:"stale,omitempty"`
 
@@ -78,7 +81,10 @@ type Machine struct {
 	Kind   Kind   `json:"kind,omitempty"`
 	Status Status `json:"status,omitempty"`
 	// Shape is a key of Snapshot.Shapes. An unreachable machine keeps the last one that was seen, or has none.
-	Shape      string `json:"shape,omitempty"`
+	Shape string `json:"shape,omitempty"`
+	// Version is Fly's ID of that config's version, and Secrets is the key in Snapshot.SecretSets of the secrets that it got, if known.
+	Version    string `json:"version,omitempty"`
+	Secrets    string `json:"secrets,omitempty"`
 	IsStarted  bool   `json:"started,omitempty"`
 	IsCordoned bool   `json:"cordoned,omitempty"`
 	// Wakes is set if its config lets Fly's proxy start it.
@@ -106,8 +112,9 @@ type Machine struct {
 	ReleaseKey string `json:"release_key,omitempty"`
 	// Command is set for a ReleaseCommand.
 	Command CommandResult `json:"command,omitempty"`
-	// SecretsVersion is the min_secrets_version with which it got its version.
-	SecretsVersion string `json:"secrets_version,omitempty"`
+	// SecretsVersion is the min_secrets_version with which it got its version. SecretsRecord changes whenever a run gives it secrets.
+	SecretsVersion int64  `json:"secrets_version,omitempty"`
+	SecretsRecord  string `json:"secrets_record,omitempty"`
 	FleetID        string `json:"fleet,omitempty"`
 	Undo           *Undo  `json:"undo,omitempty"`
 }

@@ -49,8 +49,8 @@ type Spec struct {
 	// FirstGoesAlone keeps a group's other members up until one has been updated, whatever its MaxUnavailable is.
 	FirstGoesAlone bool
 	Release        Release
-	// SecretsVersion is min_secrets_version, or empty. If HasNewSecrets is set, each member must get a version with it.
-	SecretsVersion Later[string]
+	// SecretsVersion is min_secrets_version, or zero. If HasNewSecrets is set, each member must get a version with it.
+	SecretsVersion Later[int64]
 	HasNewSecrets  bool
 	// Definition is a hash of the file, as Fly's record of a release stores it.
 	Definition string

@@ -28,8 +28,10 @@ const (
 	RoleKey = "terraform_group_role"
 	// FleetKey identifies the group or deployment that wrote the machine, and tells it from one that replaces that resource.
 	FleetKey = "terraform_fleet"
-	// SecretsVersionKey holds the min_secrets_version with which a fleet's member got its version.
+	// SecretsVersionKey holds the min_secrets_version with which a machine got its version.
 	SecretsVersionKey = "terraform_secrets_version"
+	// SecretsKey holds a hash of the app's secrets with which a machine got its version, and their version if that was known.
+	SecretsKey = "terraform_secrets"
 	// UndoKey holds, as JSON, what a revert needs to know of the apply that wrote the machine.
 	UndoKey = "terraform_undo"
 	// AddedFieldsKey holds, as a JSON list, the fields that a fly_machine's last update set for the first time.
@@ -45,7 +47,7 @@ func IsOwnMetadata(key string) bool {
 
 // versionKeys returns the keys that say something of one machine's own history.
 func versionKeys() []string {
-	return []string{CreateIDKey, RoleKey, ReplacesKey, ReleaseCommandKey, FleetKey, SecretsVersionKey, UndoKey, AddedFieldsKey, RestartOwedKey}
+	return []string{CreateIDKey, RoleKey, ReplacesKey, ReleaseCommandKey, FleetKey, SecretsVersionKey, SecretsKey, UndoKey, AddedFieldsKey, RestartOwedKey}
 }
 
 // ForgetHistory removes from a copy of a machine's config what the provider has recorded of that machine.

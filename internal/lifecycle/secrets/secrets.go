@@ -4,8 +4,10 @@ package secrets
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -32,6 +34,8 @@ type appSecrets struct {
 	lock lifecycle.Lock
 	// setInThisRun holds the names that this process has set.
 	setInThisRun map[string]bool
+	// lastWritten is the version after this process's last write.
+	lastWritten atomic.Int64
 }
 
 // New returns a Manager.
@@ -45,8 +49,13 @@ func New(api API, policy retry.Policy) *Manager {
 	}}
 }
 
-// ErrNotOurs reports a secret that somebody else has set.
-var ErrNotOurs = errors.New("somebody else has set the secret")
+// NotOursError reports a secret that somebody else has set.
+type NotOursError struct{ Digest string }
+
+func (*NotOursError) Error() string { return "somebody else has set the secret" }
+
+// ErrMayHaveWritten marks a write that Fly has neither confirmed nor refused.
+var ErrMayHaveWritten = errors.New("the secrets may have been written")
 
 // Change is one write of an app's secrets.
 type Change struct {
@@ -54,7 +63,7 @@ type Change struct {
 	// Remove holds secrets as their owner last wrote them. One that has been written since has
 	// passed to somebody else, as it does with create_before_destroy, and is not removed.
 	Remove map[string]fly.Secret
-	// MustHaveDigest holds, for some names, the digest that the secret must have if it exists. Otherwise the error is ErrNotOurs.
+	// MustHaveDigest holds, for some names, the digest that the secret must have if it exists. Otherwise the error is a *NotOursError.
 	MustHaveDigest map[string]string
 	// Version is that of the owner's last write, or 0 for a new owner.
 	Version int64
@@ -89,7 +98,7 @@ func (m *Manager) Write(ctx context.Context, app string, change Change) (written
 	}
 	for name, digest := range change.MustHaveDigest {
 		if secret, exists := before[name]; exists && secret.Digest != digest {
-			return written, ErrNotOurs
+			return written, &NotOursError{Digest: secret.Digest}
 		}
 	}
 	var remove []string
@@ -143,10 +152,19 @@ func (m *Manager) send(ctx context.Context, app string, set map[string]string, r
 		reply, err = m.api.WriteSecrets(ctx, app, set, remove)
 		return err
 	})
+	if _, isAnswer := errors.AsType[*fly.APIError](err); isAnswer && !fly.IsTransient(err) {
+		return 0, nil, err
+	}
+	if err == nil {
+		m.apps.Get(app).lastWritten.Store(reply.Version)
+	}
 	if secrets = only(byName(reply.Secrets), set); err == nil && len(secrets) < len(set) {
 		secrets, err = m.read(ctx, app, reply.Version)
 	}
-	return reply.Version, only(secrets, set), err
+	if err != nil {
+		return 0, nil, fmt.Errorf("%w; %w", err, ErrMayHaveWritten)
+	}
+	return reply.Version, only(secrets, set), nil
 }
 
 // Remove is Write for a change that only removes. The secrets of an app that is gone count as removed.
@@ -155,7 +173,7 @@ func (m *Manager) Remove(ctx context.Context, app string, secrets map[string]fly
 	return written.Kept, fly.IgnoreGone(m.api.ConfirmAppGone(ctx, app, err))
 }
 
-// RemoveIfUnchanged removes a secret, unless it has another digest, for which the error is ErrNotOurs.
+// RemoveIfUnchanged removes a secret, unless it has another digest, for which the error is a *NotOursError.
 func (m *Manager) RemoveIfUnchanged(ctx context.Context, app, name, digest string, version int64) error {
 	_, err := m.Write(ctx, app, Change{Remove: map[string]fly.Secret{name: {}}, MustHaveDigest: map[string]string{name: digest}, Version: version})
 	return fly.IgnoreGone(m.api.ConfirmAppGone(ctx, app, err))
@@ -172,12 +190,62 @@ func (m *Manager) Get(ctx context.Context, app string, digests map[string]string
 	return only(secrets, digests), m.api.ConfirmAppGone(ctx, app, err)
 }
 
-func (m *Manager) read(ctx context.Context, app string, version int64) (map[string]fly.Secret, error) {
+// List returns all of an app's secrets, as of a version or a later one, and no older than this process's last write.
+// The result's Version is one that it is known to have reached, or zero.
+func (m *Manager) List(ctx context.Context, app string, version int64) (fly.Secrets, error) {
+	return m.listAt(ctx, app, max(version, m.LastWritten(app)))
+}
+
+// LastWritten returns the version after this process's last write of an app's secrets, or zero.
+func (m *Manager) LastWritten(app string) int64 { return m.apps.Get(app).lastWritten.Load() }
+
+// scratchName is that of a secret that exists only during Holds.
+const scratchName = "TERRAFORM_FLY_SCRATCH"
+
+// NewestVersion returns the version of an app's secrets. Only a write tells it, so this removes a secret that is not there, as flyctl does.
+func (m *Manager) NewestVersion(ctx context.Context, app string) (int64, error) {
+	unlock, err := m.apps.Get(app).lock.Acquire(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer unlock()
+	reply, err := m.api.WriteSecrets(ctx, app, nil, []string{scratchName})
+	return reply.Version, err
+}
+
+// Holds reports whether a secret is proved to have a value. Fly shows no value, so
+// this sets a second secret to it for a moment, and compares their digests.
+func (m *Manager) Holds(ctx context.Context, app, name, value string) (bool, error) {
+	defer m.list.Invalidate(app)
+	unlock, err := m.apps.Get(app).lock.Acquire(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	var secrets map[string]fly.Secret
+	version, _, err := m.send(ctx, app, map[string]string{scratchName: value}, nil)
+	if err == nil {
+		secrets, err = m.read(ctx, app, version)
+	}
+	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
+	defer cancel()
+	_, _, removeErr := m.send(ctx, app, nil, []string{scratchName})
+	digest := secrets[name].Digest
+	return digest != "" && digest == secrets[scratchName].Digest, errors.Join(err, removeErr)
+}
+
+func (m *Manager) listAt(ctx context.Context, app string, version int64) (fly.Secrets, error) {
 	secrets, err := m.api.ListSecrets(ctx, app, version)
 	if _, refused := errors.AsType[*fly.APIError](err); refused && !fly.IsTransient(err) && version > 0 {
 		// An app that was deleted and created again has not reached that version.
-		secrets, err = m.api.ListSecrets(ctx, app, 0)
+		return m.api.ListSecrets(ctx, app, 0)
 	}
+	secrets.Version = version
+	return secrets, err
+}
+
+func (m *Manager) read(ctx context.Context, app string, version int64) (map[string]fly.Secret, error) {
+	secrets, err := m.listAt(ctx, app, version)
 	return byName(secrets.Secrets), err
 }
 

@@ -31,7 +31,6 @@ func (r *deploymentResource) deploy(ctx context.Context, c change, timeout time.
 	request := c.Request(deploy.Deployment(planned.App.ValueString()), c.configs, timeout)
 	request.MustBeEmpty, request.RollBack = c.prior.App.IsNull(), planned.Rollback.IsNull() || planned.Rollback.ValueBool()
 	request.HealthTimeout, request.ReleaseTimeout = app.WaitTimeout, app.ReleaseTimeout
-	request.MinSecretsVersion = planned.MinSecretsVersion.ValueInt64()
 	var recordErr error
 	if c.recordsRelease() {
 		request.BeginRelease = func(ctx context.Context, image string) deploy.Release {

@@ -32,7 +32,7 @@ func (r *deploymentResource) warn(ctx context.Context, req resource.ModifyPlanRe
 	}
 	if c.prior.isImported() && !c.planned.MinSecretsVersion.IsNull() {
 		diags.AddAttributeWarning(path.Root("min_secrets_version"), "An import restarts no machine for its secrets",
-			"If this apply gives a secret a new value, the machines get it with their next update. `fly secrets deploy` gives it to them at once.")
+			"If this apply gives a secret a new value, the next plan restarts the machines that lack it.")
 	}
 	_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 	if req.State.Raw.IsNull() && !isReplacement {

@@ -109,11 +109,8 @@ func Later(value types.String) plan.Later[string] {
 }
 
 // SecretsVersion converts min_secrets_version.
-func SecretsVersion(version types.Int64) plan.Later[string] {
-	if version.IsNull() || version.IsUnknown() {
-		return plan.Later[string]{IsUnknown: version.IsUnknown()}
-	}
-	return plan.Known(version.String())
+func SecretsVersion(version types.Int64) plan.Later[int64] {
+	return plan.Later[int64]{Value: version.ValueInt64(), IsUnknown: version.IsUnknown()}
 }
 
 // Warn adds what a user should know of the machines after a refresh. what names the fleet.

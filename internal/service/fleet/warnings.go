@@ -27,6 +27,7 @@ func (c Change) Warn(terms Terms, summary types.String, diags *diag.Diagnostics)
 	if summary.IsUnknown() && !c.isCreate() {
 		c.warnOfMost(diags)
 	}
+	c.warnOfMissingSecrets(diags)
 	var freed []plan.Machine
 	for _, group := range c.Plan.Groups {
 		switch group.Outage {
@@ -47,6 +48,16 @@ func (c Change) Warn(terms Terms, summary types.String, diags *diag.Diagnostics)
 		warnOfPassedOver(group, diags)
 	}
 	WarnOfFreedVolumes(freed, diags)
+}
+
+// warnOfMissingSecrets gives the cause of restarts that no argument shows.
+func (c Change) warnOfMissingSecrets(diags *diag.Diagnostics) {
+	lacking := slices.DeleteFunc(c.Snapshot.Members(), func(m plan.Machine) bool { return !c.Snapshot.LacksSecrets(m) })
+	if len(lacking) == 0 || c.Spec.HasNewSecrets {
+		return
+	}
+	diags.AddWarning("Machines lack secrets", fmt.Sprintf("Secrets have been set since %s got their version, so the apply updates them. %s lacks %s.",
+		fly.Count(len(lacking), "machine"), lacking[0], ListSome(c.Snapshot.MissingSecrets(lacking[0]), ", ")))
 }
 
 func (c Change) warnOfMost(diags *diag.Diagnostics) {

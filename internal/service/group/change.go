@@ -77,7 +77,6 @@ func (c change) request(timeout time.Duration) deploy.Request {
 	request := c.Request(planned.fleet(), configs{Edit: c.edit, command: framework.ToStrings(planned.ReleaseCommand)}, timeout)
 	request.RollBack = planned.Rollback.IsNull() || planned.Rollback.ValueBool()
 	request.HealthTimeout = cmp.Or(field.DurationOf(planned.HealthTimeout), defaultHealthTimeout)
-	request.MinSecretsVersion = planned.values.SecretsVersion()
 	return request
 }
 

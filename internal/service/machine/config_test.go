@@ -96,7 +96,8 @@ func TestOmittedIsLeftAloneAndEmptyIsEnforced(t *testing.T) {
 		w.MustDo(acctest.AppWithMachine("image = \"nginx:3\"\nservices = []\nenv = { A = \"b\" }\nmetadata = { team = \"web\" }"), acctest.UpdatesMachine)
 		acctest.WantEqual(t, "services", len(env.MachineConfig().List("services")), 0)
 		acctest.WantEqual(t, "env", liveJSON(t, env, "env"), `{"A":"b","FLY_PROCESS_GROUP":"app"}`)
-		acctest.WantEqual(t, "metadata", liveJSON(t, env, "metadata"), `{"fly_release_id":"r1","team":"web"}`)
+		acctest.WantEqual(t, "metadata", liveJSON(t, env, "metadata"),
+			`{"fly_release_id":"r1","team":"web","terraform_added_fields":"[\"env\",\"metadata.team\"]"}`)
 
 		w.MustDo(acctest.AppWithMachine(`image = "nginx:3"`), acctest.UpdatesMachine)
 		acctest.WantEqual(t, "env", liveJSON(t, env, "env"), `{"FLY_PROCESS_GROUP":"app"}`)

@@ -70,6 +70,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	if rollout := plan.rollout(); rollout != nil {
 		config.SetMetadata(lifecycle.RolloutKey, rollout.Group)
 	}
+	lifecycle.RecordMinSecretsVersion(config, values.SecretsVersion())
 	spec := lifecycle.Spec{App: app, CreateID: createID, Request: fly.MachineRequest{
 		Name: plan.Name.ValueString(), Region: plan.Region.ValueString(), Config: config,
 		SkipLaunch: plan.desiredState() == fly.StateStopped || config.IsStandby(), MinSecretsVersion: values.SecretsVersion(),

@@ -2,8 +2,8 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"regexp"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
@@ -16,6 +16,9 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
+
+// attachmentTimeout allows for restarting the app's machines.
+const attachmentTimeout = 30 * time.Minute
 
 type attachmentModel struct {
 	ClusterID       types.String   `tfsdk:"cluster_id"`
@@ -36,10 +39,27 @@ type attachmentPrivate struct {
 	inCluster
 	// URLHash is a salted hash of the URL that was written, by which a refresh notices a new password.
 	URLHash string `json:"url_hash,omitempty"`
-	// IsOutdated is set if the last refresh found the secret missing or its URL out of date, and LacksRecord if the cluster does not list the app.
-	IsOutdated  bool `json:"outdated,omitempty"`
+	// IsOutdated is set if the last refresh found that the secret must be written, or looked into.
+	IsOutdated bool `json:"outdated,omitempty"`
+	// LacksRecord is set if Fly has refused to list the app at the cluster.
 	LacksRecord bool `json:"lacks_record,omitempty"`
+	// ForeignDigest is that of a value which somebody else is known to have set.
+	ForeignDigest string `json:"foreign_digest,omitempty"`
+	// MayHaveWritten is set if a write has had no answer, so that a digest that state lacks may be the resource's own.
+	MayHaveWritten bool `json:"may_have_written,omitempty"`
+	// OwesRestart is set until the machines have the URL that was written last.
+	OwesRestart bool `json:"owes_restart,omitempty"`
+
+	// The rest is what the last refresh found.
+
+	// Obstacle says why the secret could not be written, if it could not.
+	Obstacle string `json:"obstacle,omitempty"`
+	// AwaitsPassword is set if the same plan gives the user a new password.
+	AwaitsPassword bool `json:"awaits_password,omitempty"`
 }
+
+// isLeftAlone reports whether the secret was imported, and the configuration does not say what it holds.
+func (m attachmentModel) isLeftAlone() bool { return m.User.IsNull() && !m.SecretDigest.IsNull() }
 
 func (m attachmentModel) describe() string {
 	return "the attachment of the cluster " + m.ClusterID.ValueString() + " to the app " + m.App.ValueString()
@@ -51,9 +71,11 @@ func (m attachmentModel) describeSecret() string {
 
 func (*attachmentResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		Version: framework.SchemaVersion, Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
-		MarkdownDescription: "Gives an app the URL of a database as a secret, as `fly mpg attach` does. The password is in no plan or state. It never overwrites a secret that it did not set, " +
-			"unless you import it. Destroying it removes the secret, and no data. It costs nothing." + service.NotRunAgainstFly,
+		Version: framework.SchemaVersion, Blocks: framework.TimeoutsBlock(ctx, attachmentTimeout),
+		MarkdownDescription: "Gives an app the URL of a database as a secret, as `fly mpg attach` does. The password is in no plan or state. " +
+			"When the URL changes, it restarts the app's machines, one at a time in each group, so that none keeps a dead password. " +
+			"It never overwrites a secret that it did not set, unless you import it and give both `user` and `database`. " +
+			"Destroying it removes the secret, and no data. It costs nothing." + service.NotRunAgainstFly,
 		Attributes: map[string]schema.Attribute{
 			"cluster_id": requiredString("The cluster's `id`. After a change, the secret keeps its URL until the new cluster is ready."),
 			"app":        framework.AppAttribute("attachment"),
@@ -65,34 +87,13 @@ func (*attachmentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			"secret_name": replacing(defaultedString("The secret's name.", "DATABASE_URL",
 				stringvalidator.RegexMatches(regexp.MustCompile(`^\w+$`), "must be letters, digits and underscores"))),
 			"password_version": schema.Int64Attribute{
-				MarkdownDescription: "The `password_version` of the `fly_postgres_user`. A change writes the new password in the same apply. Without it, the next plan does.", Optional: true,
+				MarkdownDescription: "The `password_version` of the `fly_postgres_user`. A change writes the current password. It is needed only if `user` does not refer to that resource.", Optional: true,
 			},
 			"id": schema.StringAttribute{MarkdownDescription: "The same as `secret_name`.", Computed: true},
 			"secrets_version": schema.Int64Attribute{
-				MarkdownDescription: "The version of the app's secrets that has the URL. Give it to `min_secrets_version`, with `max()` if there are several, so that a new URL reaches the machines.", Computed: true,
+				MarkdownDescription: "The version of the app's secrets that has the URL. Give it to `min_secrets_version`, with `max()` if there are several, so that the machines come after the secret, and have it when they first boot.", Computed: true,
 			},
 			"secret_digest": schema.StringAttribute{MarkdownDescription: "Fly's digest of the secret, as `fly secrets list` shows it. It tells whether somebody else has set the secret since.", Computed: true},
 		},
 	}
-}
-
-func (*attachmentResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.State.Raw.IsNull() || req.Plan.Raw.IsNull() {
-		return
-	}
-	diags := &resp.Diagnostics
-	prior, plan := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Plan, diags)
-	private := framework.GetPrivate[attachmentPrivate](ctx, req.Private, diags)
-	plan.ID, plan.SecretsVersion, plan.SecretDigest = plan.SecretName, prior.SecretsVersion, prior.SecretDigest
-	if private.IsOutdated || len(framework.ChangedArguments(req, "cluster_id", "app", "secret_name", "database", "user", "pooled", "password_version")) > 0 {
-		plan.SecretsVersion, plan.SecretDigest = types.Int64Unknown(), types.StringUnknown()
-	}
-	if prior.User.IsNull() && !prior.SecretDigest.IsNull() {
-		diags.AddWarning("An imported secret will be overwritten", fmt.Sprintf("Fly does not show what %s holds. The apply sets it to the URL of the user %s and the database %s. "+
-			"If the app uses others, set user and database first, or it will lose sight of its data.", plan.describeSecret(), plan.User, plan.Database))
-	}
-	if private.LacksRecord {
-		plan.ID = types.StringUnknown() // This makes the plan an update that restarts nothing.
-	}
-	diags.Append(resp.Plan.Set(ctx, plan)...)
 }

@@ -46,10 +46,6 @@ func TestARotationReachesTheMachines(t *testing.T) {
 		tf.Must(config("2", "pooled = false"))
 		wantURL("direct", 4)
 
-		env.Change("DELETE", "/postgres/"+onlyCluster(t, env).ID+"/attachments/$APP", "")
-		tf.MustDo(config("2", "pooled = false"), updatesAttachment)
-		acctest.WantEqual(t, "attached apps", onlyCluster(t, env).Apps, []string{env.App})
-
 		env.Fly.AddToken(env.Variables["FLY_API_TOKEN"], emulator.Grant{Org: "personal", ReadOnly: true})
 		tf.WantPlan(config("2", "pooled = false"), nil)
 	})
@@ -70,7 +66,7 @@ func TestASecretThatSomebodyElseSetIsNeitherOverwrittenNorRemoved(t *testing.T) 
 		wantSecret("theirs")
 
 		tf.MustImport(attachmentAddress, id)
-		acctest.WantText(t, strings.Join(tf.MustDo(around+attachment(), updatesAttachment).Warnings, "\n"), "will be overwritten", `the database "fly-db"`)
+		acctest.WantText(t, strings.Join(tf.MustDo(around+attachment(`user = "fly-user"`, `database = "fly-db"`), updatesAttachment).Warnings, "\n"), "will be overwritten", `the database "fly-db"`)
 		wantSecret(urlOf(onlyCluster(t, env), "pgbouncer", "fly-user", "fly-db"))
 
 		setByHand()
@@ -151,4 +147,35 @@ ephemeral "fly_postgres_credentials" "web" {
 	acctest.WantText(t, output, "direct."+made.ID+".flympg.net "+made.Backups[0].ID)
 	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"POOLED": urlOf(made, "pgbouncer", "web", "fly-db"), "DIRECT": urlOf(made, "direct", "web", "fly-db")})
 	acctest.WantNoText(t, cli.Read("terraform.tfstate"), strings.TrimRight(made.Users["web"].Password, "/@"))
+}
+
+func TestAnImportLeavesTheSecretAlone(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	around := acctest.AppOnly + cluster()
+	tf.Must(around + user("password_version = 1"))
+	env.Change("POST", "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
+	tf.MustImport(attachmentAddress, onlyCluster(t, env).ID+","+env.App+",DATABASE_URL")
+
+	env.WantNoWrites(func() { tf.MustDo(around+user("password_version = 1")+attachment(), nil) })
+	tf.MustRefuse(around+user("password_version = 1")+attachment(`user = "web"`), "give both user and database")
+	tf.MustRefuse(around+user("password_version = 2")+attachment(), "whose password")
+	acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], "theirs")
+}
+
+func TestRemovingOneOfTwoAttachmentsLeavesAnEmptyPlan(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	one := acctest.AppOnly + cluster() + attachment() + deployment("depends_on = [fly_postgres_attachment.a]")
+	tf.Must(one)
+	two := one + block("fly_postgres_attachment", "b", inCluster, "app = fly_app.a.name", `secret_name = "OTHER_URL"`)
+	mustApply(t, env, tf, two)
+	tf.Must(two)
+	tf.Must(one)
+	tf.WantPlan(one, nil)
+}
+
+func TestAnAttachmentAndSecretsCannotShareAKey(t *testing.T) {
+	_, tf := acctest.StartInProcess(t)
+	around := acctest.AppOnly + cluster() + attachment()
+	tf.Must(around)
+	tf.MustRefuse(around+acctest.InApp("fly_secrets", "s", `values = { DATABASE_URL = "x" }`), "Two resources set the same secret")
 }

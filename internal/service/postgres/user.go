@@ -51,7 +51,7 @@ func (*userResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			"role":       defaultedString("`schema_admin`, `writer` or `reader`. It applies to every database.", "schema_admin"),
 			"password_version": schema.Int64Attribute{
 				MarkdownDescription: "Setting it to another number rotates the password, except for the first number that an imported user gets. Open sessions go on, and new ones need the new password. " +
-					"Give it to the `password_version` of each attachment too, so that the same apply updates the app.",
+					"The same apply rewrites each attachment that refers to this user, and restarts its app's machines.",
 				Optional: true,
 			},
 			"id": framework.StableString("The same as `name`."),
@@ -100,8 +100,11 @@ func (r *userResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	if !plan.Role.Equal(prior.Role) && r.Failed(diags, "change the role of "+plan.describe(), r.Postgres.SetRole(ctx, cluster, name, plan.Role.ValueString())) {
 		return
 	}
-	if rotates(prior, plan, private) && r.Failed(diags, "rotate the password of "+plan.describe(), r.Postgres.RotatePassword(ctx, cluster, name)) {
-		return
+	if rotates(prior, plan, private) {
+		plan.login().noteEnded(r.Plans)
+		if r.Failed(diags, "rotate the password of "+plan.describe(), r.Postgres.RotatePassword(ctx, cluster, name)) {
+			return
+		}
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
 	framework.SetPrivate(ctx, resp.Private, inCluster{Org: private.Org, IsImported: private.IsImported && plan.PasswordVersion.IsNull()}, diags)
@@ -111,13 +114,27 @@ func rotates(prior, plan userModel, private inCluster) bool {
 	return !plan.PasswordVersion.IsNull() && !plan.PasswordVersion.Equal(prior.PasswordVersion) && !private.IsImported
 }
 
-// ModifyPlan says when a password_version does not rotate the password.
-func (*userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.State.Raw.IsNull() || req.Plan.Raw.IsNull() || len(framework.ChangedArguments(req, "password_version")) == 0 {
+// ModifyPlan tells the attachments of a new password, and says when a password_version does not rotate it.
+func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if req.Plan.Raw.IsNull() {
 		return
 	}
-	if framework.GetPrivate[inCluster](ctx, req.Private, &resp.Diagnostics).IsImported {
-		resp.Diagnostics.AddWarning("The password is not rotated", "The first password_version of an imported user is only recorded. Change it again to rotate the password.")
+	diags := &resp.Diagnostics
+	plan := framework.Decode[userModel](ctx, req.Plan, diags)
+	if req.State.Raw.IsNull() {
+		plan.login().noteNewPassword(r.Plans, diags)
+		if _, isReplacement := framework.Predecessor[struct{}](ctx, req, diags); isReplacement {
+			plan.login().noteRotation(r.Plans, diags)
+		}
+		return
+	}
+	prior, private := framework.Decode[userModel](ctx, req.State, diags), framework.GetPrivate[inCluster](ctx, req.Private, diags)
+	switch {
+	case rotates(prior, plan, private):
+		plan.login().noteNewPassword(r.Plans, diags)
+		plan.login().noteRotation(r.Plans, diags)
+	case private.IsImported && !plan.PasswordVersion.Equal(prior.PasswordVersion):
+		diags.AddWarning("The password is not rotated", "The first password_version of an imported user is only recorded. Change it again to rotate the password.")
 	}
 }
 
@@ -129,6 +146,7 @@ func (r *userResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
+	state.login().noteEnded(r.Plans)
 	r.Failed(diags, "delete "+state.describe(), r.DeleteUnique(state.describe(), func() error {
 		return r.Postgres.DeleteUser(ctx, private.ref(state.ClusterID), state.Name.ValueString())
 	}))

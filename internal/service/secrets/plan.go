@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -15,18 +16,23 @@ import (
 var limit = field.Limit{Megabytes: 4, Entries: 5000, Advice: "split it between several fly_secrets"}
 
 // ModifyPlan leaves unknown only the digests of the secrets that the apply sets.
-func (*secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		return
 	}
 	diags := &resp.Diagnostics
 	config := framework.Decode[model](ctx, req.Config, diags)
+	r.Plans.ClaimSecrets(ctx, req, config.App.ValueString(), config.keys(), diags)
 	if req.State.Raw.IsNull() {
 		checkLimit(config, resp)
 		return
 	}
 	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
-	written := framework.GetPrivate[privateState](ctx, req.Private, diags).Written
+	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
+	written := private.Written
+	for _, name := range private.Shared {
+		written[name] = "" // It must be set again.
+	}
 
 	plan.Version, plan.Digests = prior.Version, planDigests(config, prior, written)
 	// Terraform does not hold a write-only value to the plan, so at apply it may have other keys.
@@ -38,6 +44,17 @@ func (*secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		checkLimit(config, resp)
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+// keys returns the names of the secrets that the configuration is known to set.
+func (m model) keys() (keys []string) {
+	for name, value := range m.given().Elements() {
+		if !value.IsNull() {
+			keys = append(keys, name)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }
 
 func checkLimit(config model, resp *resource.ModifyPlanResponse) {

@@ -51,6 +51,9 @@ func (r *secretsResource) Create(ctx context.Context, req resource.CreateRequest
 	if r.Failed(diags, "set "+plan.describe(), err) {
 		return
 	}
+	if len(written.Set) > 0 {
+		r.WarnOfUndeliveredSecrets(ctx, plan.App.ValueString(), 0, written.Version, diags)
+	}
 	private := privateStateOf(written.Set)
 	plan.Version, plan.Digests = types.Int64Value(written.Version), framework.StringMap(private.Written)
 	diags.Append(resp.State.Set(ctx, plan)...)
@@ -79,8 +82,9 @@ func (r *secretsResource) Read(ctx context.Context, req resource.ReadRequest, re
 	if private.Dates == nil {
 		// The state is from a release that did not record dates.
 		private.Dates = live.Dates
-		framework.SetPrivate(ctx, resp.Private, private, diags)
 	}
+	private.Shared = r.Plans.SharedSecrets(state.App.ValueString(), names(private.Written), state.Version.ValueInt64())
+	framework.SetPrivate(ctx, resp.Private, private, diags)
 	state.Digests = framework.StringMap(live.Written)
 	diags.Append(resp.State.Set(ctx, state)...)
 }
@@ -101,7 +105,7 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 
-	change := lifecycle.Change{Set: framework.ToStringMap(config.given()), Remove: former.secrets(unwanted(former.Written, config)), Version: prior.Version.ValueInt64()}
+	change := lifecycle.Change{Set: framework.ToStringMap(config.given()), Remove: former.removable(unwanted(former.Written, config)), Version: prior.Version.ValueInt64()}
 	var unchanged []string
 	for name, digest := range plan.Digests.Elements() {
 		if !digest.IsUnknown() {
@@ -122,6 +126,8 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 	// did, so that machines do not restart needlessly.
 	if written.Version == 0 || maps.Equal(private.Written, former.Written) && plan.Digests.Equal(prior.Digests) {
 		plan.Version = prior.Version
+	} else if len(change.Set) > 0 {
+		r.WarnOfUndeliveredSecrets(ctx, plan.App.ValueString(), prior.Version.ValueInt64(), written.Version, diags)
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
@@ -140,7 +146,7 @@ func (r *secretsResource) Delete(ctx context.Context, req resource.DeleteRequest
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	kept, err := r.Secrets.Remove(ctx, state.App.ValueString(), private.secrets(names(private.Written)), state.Version.ValueInt64())
+	kept, err := r.Secrets.Remove(ctx, state.App.ValueString(), private.removable(names(private.Written)), state.Version.ValueInt64())
 	warnOfKept(state, kept, diags)
 	r.Failed(diags, "remove "+state.describe(), err)
 }

@@ -131,3 +131,30 @@ func TestAccWriteOnlyValueThatTurnsOutNull(t *testing.T) {
 		acctest.InApp("fly_secrets", "s", "values_wo = { X = \"y\", Y = terraform_data.t.id == \"\" ? \"y\" : null }\nvalues_wo_version = 2")).Apply()
 	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"X": "y"})
 }
+
+func TestAKeyHasOneOwner(t *testing.T) {
+	both := func(first, second string) string {
+		return acctest.AppOnly + acctest.InApp("fly_secrets", "first", "values = "+first) + acctest.InApp("fly_secrets", "second", "values = "+second)
+	}
+	for name, mended := range map[string]string{
+		"the first drops it":  both(`{ X = "x" }`, `{ A = "1" }`),
+		"the second drops it": both(`{ A = "1" }`, `{ X = "x" }`),
+		"the second goes":     acctest.AppOnly + acctest.InApp("fly_secrets", "first", `values = { A = "1", X = "x" }`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			env, w := acctest.StartInProcess(t)
+			w.MustRefuse(both(`{ A = "1" }`, `{ A = "2" }`), `["A"]`, "Remove it from one")
+
+			// Earlier versions let two resources have one key.
+			w.Must(acctest.AppOnly + acctest.InApp("fly_secrets", "first", `values = { A = "1" }`))
+			first := w.State["fly_secrets.first"]
+			delete(w.State, "fly_secrets.first")
+			w.Must(acctest.AppOnly + acctest.InApp("fly_secrets", "second", `values = { A = "1" }`))
+			w.State["fly_secrets.first"] = first
+			w.MustRefuse(both(`{ A = "1" }`, `{ A = "1" }`), "Remove it from one")
+
+			w.Must(mended)
+			acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1", "X": "x"})
+		})
+	}
+}

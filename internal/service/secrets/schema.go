@@ -4,6 +4,7 @@ package secrets
 import (
 	"context"
 	"regexp"
+	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/resourcevalidator"
@@ -33,6 +34,8 @@ type privateState struct {
 	Written map[string]string `json:"written"`
 	// Dates maps the same names to Fly's date for that write.
 	Dates map[string]string `json:"dates,omitempty"`
+	// Shared holds the names that the last refresh found in the state of another resource too.
+	Shared []string `json:"shared,omitempty"`
 }
 
 func privateStateOf(secrets map[string]fly.Secret) privateState {
@@ -52,6 +55,11 @@ func (p privateState) secrets(names []string) map[string]fly.Secret {
 	return secrets
 }
 
+// removable returns those of some secrets that no other resource has.
+func (p privateState) removable(names []string) map[string]fly.Secret {
+	return p.secrets(slices.DeleteFunc(names, func(name string) bool { return slices.Contains(p.Shared, name) }))
+}
+
 func (m model) describe() string { return "the secrets of the app " + m.App.ValueString() }
 
 // given returns values, or values_wo if the configuration uses that.
@@ -66,7 +74,8 @@ func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
 		MarkdownDescription: "Secrets of an app, which its machines get as environment variables when they boot. It manages only its own keys, " +
-			"so several can share an app with each other and with `fly secrets`; creating it overwrites keys of the same name, and destroying it keeps those that others have set since. It cannot be imported.",
+			"so several can share an app with each other and with `fly secrets`. A key that another resource also sets is refused. " +
+			"Creating it overwrites a key that flyctl has set, and destroying it keeps those that others have set since. It cannot be imported.",
 		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app": framework.AppAttribute("resource"),
@@ -82,7 +91,9 @@ func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 				MarkdownDescription: "Required with `values_wo`. Change it whenever a value changes, since Terraform cannot see that.", Optional: true,
 			},
 			"version": schema.Int64Attribute{
-				MarkdownDescription: "A number that changes when these secrets change. Pass it to a machine's `min_secrets_version` to restart the machine with them.", Computed: true,
+				MarkdownDescription: "A number that changes when these secrets change. Pass it to `min_secrets_version`, so that the same apply restarts the machines with them. " +
+					"Without that, the next plan restarts the members of a deployment or a group.",
+				Computed: true,
 			},
 			"digests": schema.MapAttribute{
 				MarkdownDescription: "Fly's digest of each secret, which the provider uses to detect changes outside Terraform.", Computed: true, ElementType: types.StringType,

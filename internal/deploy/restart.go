@@ -1,0 +1,203 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+)
+
+// restartHealthTimeout bounds the time from a machine's boot to its health, since no configuration is at hand.
+const restartHealthTimeout = 5 * time.Minute
+
+// restart gives machines a new version with the config that they have, one at a time in each group, whoever manages them.
+type restart struct {
+	*Deployer
+	app     string
+	secrets fly.Secrets
+	// isDue picks the machines that must still restart.
+	isDue func(fly.Machine) bool
+}
+
+// DeliverSecrets gives a version of the app's secrets to each of its machines. One that is stopped stays so.
+// It returns a sentence for each machine that it has had to leave out, or that was down and still is.
+func (d *Deployer) DeliverSecrets(ctx context.Context, app string, version int64) (notes []string, err error) {
+	secrets, err := d.secrets.List(ctx, app, version)
+	if err != nil {
+		return nil, err
+	}
+	r := restart{Deployer: d, app: app, secrets: secrets, isDue: func(live fly.Machine) bool {
+		return !machine.HasSecretsVersion(live, version)
+	}}
+	return r.all(ctx)
+}
+
+// restartGroup names the machines that share a budget.
+type restartGroup struct {
+	// fleet is the name of their Fleet, if they are in one.
+	fleet, name string
+}
+
+func (r restart) groupOf(live fly.Machine) restartGroup {
+	switch machine.OwnerOf(live) {
+	case machine.Deployment:
+		return restartGroup{r.app, live.ProcessGroup()}
+	case machine.Group:
+		return restartGroup{fleet: live.Metadata(machine.GroupKey)}
+	default:
+		return restartGroup{name: live.Metadata(machine.RolloutKey)}
+	}
+}
+
+func (r restart) list(ctx context.Context) ([]fly.Machine, error) {
+	machines, err := r.machines.List(ctx, r.app, fly.MachineFilter{})
+	return slices.DeleteFunc(machines, machine.IsOneOff), err
+}
+
+func (r restart) all(ctx context.Context) (notes []string, err error) {
+	machines, err := r.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fleets, groups := map[string]bool{}, map[restartGroup]*[]string{}
+	for _, live := range machines {
+		group := r.groupOf(live)
+		fleets[group.fleet], groups[group] = true, new([]string)
+	}
+	// A deploy of this apply goes first, and may do the work.
+	for _, name := range slices.Sorted(maps.Keys(fleets)) {
+		unlock, err := r.fleets.Get(r.app, name).Acquire(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+	}
+	err = forAll(slices.Collect(maps.Keys(groups)), func(group restartGroup) (err error) {
+		*groups[group], err = r.oneGroup(ctx, group)
+		return err
+	})
+	for _, own := range groups {
+		notes = append(notes, *own...)
+	}
+	slices.Sort(notes)
+	return notes, err
+}
+
+// oneGroup restarts the machines of a group until a list shows no other that is due.
+func (r restart) oneGroup(ctx context.Context, group restartGroup) (notes []string, err error) {
+	// A machine that is left out does not count against the budget either, or nothing could follow it.
+	done, leftOut := map[string]bool{}, map[string]bool{}
+	read := func(ctx context.Context) ([]fly.Machine, error) {
+		machines, err := r.list(ctx)
+		return slices.DeleteFunc(machines, func(live fly.Machine) bool { return r.groupOf(live) != group || leftOut[live.ID] }), err
+	}
+	var budget budget
+	for {
+		members, err := read(ctx)
+		if err != nil {
+			return notes, err
+		}
+		request := budgetRequest{limit: 1, patience: restartHealthTimeout, read: read}
+		for _, live := range members {
+			switch reason := reasonToLeaveOut(live); {
+			case done[live.ID] || live.IsReachable() && !r.isDue(live):
+			case reason != "":
+				leftOut[live.ID], notes = true, append(notes, nameOf(live)+" "+reason+".")
+			default:
+				request.candidates = append(request.candidates, candidate{id: live.ID, staysIdle: true})
+			}
+		}
+		if len(request.candidates) == 0 {
+			return notes, nil
+		}
+		admitted, err := budget.admit(ctx, r.policy, request)
+		if err != nil {
+			return notes, err
+		}
+		id := request.candidates[admitted.index].id
+		note, err := r.one(ctx, id, admitted)
+		budget.release(id)
+		switch {
+		case errors.Is(err, errMustAskAgain):
+		case fly.IgnoreGone(err) != nil:
+			return notes, err
+		case note != "":
+			leftOut[id], notes = true, append(notes, note)
+		default:
+			done[id] = true
+		}
+	}
+}
+
+func reasonToLeaveOut(live fly.Machine) string {
+	switch {
+	case !live.IsReachable():
+		return "is on a host that is unreachable"
+	case isRunningJob(live) && !live.Config.IsScheduled():
+		return "is in the middle of a job, which a restart would begin again"
+	}
+	return ""
+}
+
+func isRunningJob(live fly.Machine) bool {
+	return machine.IsJob(live.Config, true) && (live.State == fly.StateStarted || live.State == fly.StateStarting)
+}
+
+// one restarts a machine. It returns a note, and no error, if the machine was down and still is.
+func (r restart) one(ctx context.Context, id string, admitted admission) (note string, err error) {
+	leased, err := r.leaseBetweenRuns(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	defer leased.Release(ctx)
+	health := machine.Health{WaitFor: machine.WaitHealthy, Timeout: restartHealthTimeout}
+	if err := leased.AwaitSettled(ctx, health); err != nil {
+		return "", err
+	}
+	live := leased.Machine()
+	switch {
+	case !r.isDue(live):
+		return "", nil
+	case admitted.mustAskAgain(live):
+		return "", errMustAskAgain
+	}
+
+	boot, _ := plan.ForMachine(describeMachine(live, "", time.Now()), false, plan.MachineSpec{Restarts: true, Wakes: live.Config.WakesOnRequest()})
+	health.InFleet = r.groupOf(live).fleet != ""
+	change := machine.Change{Config: live.PinnedConfig(), Reboot: true, MinSecretsVersion: r.secrets.Version, Run: boot == plan.Runs, Health: health}
+	machine.RecordSecrets(change.Config, r.secrets)
+	// A resource whose min_secrets_version follows then has nothing left to do.
+	machine.RecordMinSecretsVersion(change.Config, r.secrets.Version)
+	r.logf(ctx, "%s: restarting %s", r.app, nameOf(live))
+	if err = leased.Send(ctx, change); err == nil {
+		err = leased.Verify(ctx, change)
+	}
+	isAsBefore := wasDown(live) && (errors.As(err, new(*machine.BootError)) || machine.TimedOut(err) && ctx.Err() == nil)
+	switch {
+	case isAsBefore && isAwaitingHealth(live):
+		return nameOf(live) + " was not healthy, and still is not.", nil
+	case isAsBefore:
+		return nameOf(live) + " was not healthy, and still is not.", leased.Unmark(ctx)
+	case err != nil:
+		return "", fmt.Errorf("restarting %s: %w", nameOf(live), err)
+	}
+	return "", nil
+}
+
+// leaseBetweenRuns leases a machine, and first waits for the end of a scheduled run that is under way.
+func (r restart) leaseBetweenRuns(ctx context.Context, id string) (*machine.Leased, error) {
+	err := r.policy.Until(ctx, "a scheduled run to end", func() (bool, string, error) {
+		live, err := r.machines.Get(ctx, r.app, id)
+		return !live.Config.IsScheduled() || !isRunningJob(live), nameOf(live) + " is running", err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.machines.Lease(ctx, r.app, id)
+}

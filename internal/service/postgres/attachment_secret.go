@@ -1,0 +1,165 @@
+package postgres
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
+)
+
+// This file decides whose an attachment's secret is, writes it, and takes it to the machines.
+
+// foreignSecretError reports a secret that the resource did not set.
+type foreignSecretError struct{ exists *fly.ExistsError }
+
+func (m attachmentModel) foreignSecret() foreignSecretError {
+	id := strings.Join([]string{m.ClusterID.ValueString(), m.App.ValueString(), m.SecretName.ValueString()}, ",")
+	return foreignSecretError{&fly.ExistsError{What: m.describeSecret(), ImportID: id}}
+}
+
+func (e foreignSecretError) Unwrap() error { return e.exists }
+
+func (e foreignSecretError) Error() string {
+	return "this resource did not set " + e.exists.What + ", so it is never overwritten. Remove it with `fly secrets unset --stage`, choose another secret_name, " +
+		"or take it over with an import, after `terraform state rm` if the resource is in state:\n\n" + framework.ImportBlock("fly_postgres_attachment", e.exists.ImportID) +
+		"\n\nThe apply after that import writes the secret if the resource has both user and database"
+}
+
+// connectionString is a URL with a hash of it. Fly's passwords are random, so the hash tells nothing of them.
+type connectionString struct{ url, hash string }
+
+func (r *attachmentResource) connectionString(ctx context.Context, m attachmentModel, cluster fly.Cluster) (connectionString, error) {
+	connection, err := r.Postgres.Connect(ctx, cluster, m.User.ValueString(), m.Database.ValueString())
+	url := connection.DirectURL
+	if m.Pooled.ValueBool() {
+		url = connection.PooledURL
+	}
+	return connectionString{url, fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.describe()+url)))}, err
+}
+
+// examine is for a refresh. digest is that of the secret, or empty if there is none.
+func (r *attachmentResource) examine(ctx context.Context, state attachmentModel, cluster fly.Cluster, digest string, private *attachmentPrivate, diags *diag.Diagnostics) {
+	app, name := state.App.ValueString(), state.SecretName.ValueString()
+	private.Obstacle, private.AwaitsPassword = "", state.login().getsNewPassword(r.Plans)
+	if len(r.Plans.SharedSecrets(app, []string{name}, state.SecretsVersion.ValueInt64())) > 0 {
+		private.MayHaveWritten = true // The value is one of this configuration's.
+	}
+	// A token that may not read the password, or a user or a database that is gone, changes nothing that is known.
+	hasNewURL := private.IsOutdated && digest == state.SecretDigest.ValueString()
+	if cluster.IsReady() && !state.User.IsNull() {
+		now, err := r.connectionString(ctx, state, cluster)
+		switch {
+		case err == nil:
+			hasNewURL = now.hash != private.URLHash
+		case errors.Is(err, lifecycle.ErrNoDatabase):
+			private.Obstacle = framework.Explain(err)
+		}
+	}
+
+	switch {
+	case digest == "" || private.MayHaveWritten:
+		private.IsOutdated, private.ForeignDigest = true, ""
+	case digest == state.SecretDigest.ValueString():
+		private.IsOutdated, private.ForeignDigest = hasNewURL, ""
+	case hasNewURL && private.ForeignDigest == "":
+		// A rotation that was killed leaves this behind, and so does one that was made by hand. Only an apply can tell them apart.
+		private.IsOutdated = true
+	default:
+		private.IsOutdated, private.ForeignDigest, private.Obstacle = false, digest, framework.Explain(state.foreignSecret())
+		warnOfForeignSecret(state, diags)
+	}
+}
+
+func warnOfForeignSecret(m attachmentModel, diags *diag.Diagnostics) {
+	diags.AddWarning("The secret of an attachment was set by somebody else", fmt.Sprintf("The secret %s of the app %s is no longer the one that Terraform wrote, and is left alone. "+
+		"To have it written again, remove it with `fly secrets unset %[1]s -a %[2]s --stage`, and apply.", m.SecretName.ValueString(), m.App.ValueString()))
+}
+
+// write sets the secret, unless it has the URL already. For a create, prior and private are zero.
+func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, prior attachmentModel, private *attachmentPrivate, diags *diag.Diagnostics) error {
+	cluster, err := r.Postgres.AwaitReady(ctx, plan.ClusterID.ValueString())
+	if err == nil && !plan.ClusterID.Equal(prior.ClusterID) {
+		err = r.requireSameOrg(ctx, plan.App.ValueString(), cluster)
+	}
+	if err != nil {
+		return err
+	}
+	var wanted connectionString
+	err = r.Postgres.AwaitNewPassword(ctx, func() (isNew bool, err error) {
+		wanted, err = r.connectionString(ctx, *plan, cluster)
+		return wanted.hash != private.URLHash || !private.AwaitsPassword, err
+	})
+	plan.SecretsVersion, plan.SecretDigest = prior.SecretsVersion, prior.SecretDigest
+	if err != nil || wanted.hash == private.URLHash && !private.IsOutdated {
+		return err
+	}
+
+	// A rotation that finds the password changed already is the second try of one that was killed.
+	asksForRotation := private.AwaitsPassword || !plan.PasswordVersion.Equal(prior.PasswordVersion)
+	mayBeOwn := private.MayHaveWritten || asksForRotation && private.IsOutdated && private.ForeignDigest == ""
+	written, err := r.writeIfOwn(ctx, *plan, wanted.url, mayBeOwn)
+	asksForChange := asksForRotation || plan.login() != prior.login() || !plan.Database.Equal(prior.Database) || !plan.Pooled.Equal(prior.Pooled)
+	if foreign, isForeign := errors.AsType[*secrets.NotOursError](err); isForeign {
+		private.IsOutdated, private.ForeignDigest = false, foreign.Digest
+		if asksForChange {
+			return plan.foreignSecret()
+		}
+		warnOfForeignSecret(*plan, diags)
+		return nil
+	}
+	if err != nil {
+		private.MayHaveWritten = private.MayHaveWritten || errors.Is(err, secrets.ErrMayHaveWritten)
+		return err
+	}
+
+	digest := written.Set[plan.SecretName.ValueString()].Digest
+	plan.SecretsVersion, plan.SecretDigest = types.Int64Value(written.Version), types.StringValue(digest)
+	isSameURL := wanted.hash == private.URLHash || digest == prior.SecretDigest.ValueString()
+	*private = attachmentPrivate{inCluster: inCluster{Org: cluster.Organization.Slug}, URLHash: wanted.hash, OwesRestart: private.OwesRestart || !isSameURL}
+	return nil
+}
+
+// writeIfOwn sets the secret if it is absent, has the digest in m, or is proved to hold the URL already. With force, it sets it in any case.
+func (r *attachmentResource) writeIfOwn(ctx context.Context, m attachmentModel, url string, force bool) (secrets.Written, error) {
+	// Only Fly's reply tells this write from somebody else's, so Ctrl-C must not cut it off.
+	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
+	defer cancel()
+	app, name := m.App.ValueString(), m.SecretName.ValueString()
+	change := secrets.Change{Set: map[string]string{name: url}, Version: m.SecretsVersion.ValueInt64()}
+	if !force {
+		change.MustHaveDigest = map[string]string{name: m.SecretDigest.ValueString()}
+	}
+	written, err := r.Secrets.Write(ctx, app, change)
+	foreign, isForeign := errors.AsType[*secrets.NotOursError](err)
+	if !isForeign {
+		return written, err
+	}
+	if holdsURL, probeErr := r.Secrets.Holds(ctx, app, name, url); probeErr != nil {
+		return written, probeErr
+	} else if !holdsURL {
+		return written, err
+	}
+	change.MustHaveDigest[name] = foreign.Digest
+	return r.Secrets.Write(ctx, app, change)
+}
+
+// restartMachines gives the URL to the app's machines. If that fails, the next apply takes it up again.
+func (r *attachmentResource) restartMachines(ctx context.Context, m attachmentModel, private *attachmentPrivate, diags *diag.Diagnostics) {
+	app := m.App.ValueString()
+	notes, err := r.Deployer.DeliverSecrets(ctx, app, m.SecretsVersion.ValueInt64())
+	if len(notes) > 0 {
+		diags.AddWarning("Check these machines of the app "+app, "They may not be using the new "+m.SecretName.ValueString()+". "+strings.Join(notes, " "))
+	}
+	private.OwesRestart = r.Failed(diags, "restart the machines of the app "+app+" with the new "+m.SecretName.ValueString(), err,
+		append([]string{"The secret is set, and the next apply restarts the machines that lack it."}, r.Logs.Quote(ctx, err)...)...)
+}

@@ -1,0 +1,169 @@
+package postgres_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+const secretsWrite = "POST /v1/apps/{app}/secrets"
+
+func deployment(lines ...string) string {
+	file := `config = "primary_region = 'ams'\n[http_service]\ninternal_port = 80"`
+	return block("fly_deployment", "d", append(lines, "app = fly_app.a.name", `image = "nginx"`, file)...)
+}
+
+// wiring is how a configuration passes a new password on.
+type wiring struct{ attachment, deployment string }
+
+var (
+	wired   = wiring{"password_version = fly_postgres_user.u.password_version", "min_secrets_version = fly_postgres_attachment.a.secrets_version"}
+	unwired = wiring{"", "depends_on = [fly_postgres_attachment.a]"}
+)
+
+func (w wiring) config(version string) string {
+	return acctest.AppOnly + cluster() + user("password_version = "+version) + attachment("user = fly_postgres_user.u.name", w.attachment) + deployment(w.deployment)
+}
+
+func eachWiring(t *testing.T, test func(t *testing.T, w wiring)) {
+	t.Helper()
+	for name, w := range map[string]wiring{"wired": wired, "unwired": unwired} {
+		t.Run(name, func(t *testing.T) { test(t, w) })
+	}
+}
+
+// mustApply is for an apply after which the plan need not be empty.
+func mustApply(t *testing.T, env *acctest.Env, tf *acctest.InProcess, config string) {
+	t.Helper()
+	_, err := tf.Apply(t.Context(), env.Config(config))
+	env.Must(err)
+}
+
+// wantWorkingPassword checks what each machine has. It ignores the number of boots if that is 0.
+func wantWorkingPassword(t *testing.T, env *acctest.Env, boots int) {
+	t.Helper()
+	url := urlOf(onlyCluster(t, env), "pgbouncer", "web", "fly-db")
+	acctest.WantEqual(t, "the app's secrets", env.Fly.Secrets(env.App), map[string]string{"DATABASE_URL": url})
+	acctest.WantEqual(t, "the app serves", env.Fly.CanServe(env.App, ""), true)
+	for _, machine := range env.Fly.Machines(env.App) {
+		acctest.WantEqual(t, "the URL of "+machine.Name, machine.Secrets["DATABASE_URL"], url)
+		if boots > 0 {
+			acctest.WantEqual(t, "the boots of "+machine.Name, machine.Boots, boots)
+		}
+	}
+}
+
+func TestARotationRestartsEachMachineOnceWithinTheBudget(t *testing.T) {
+	eachWiring(t, func(t *testing.T, w wiring) {
+		acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+			tf.Must(w.config("1"))
+			tf.WantWarning(w.config("2"), "machines will restart")
+			fewest := env.FewestAbleToServe("app", func() { tf.Must(w.config("2")) })
+			acctest.WantEqual(t, "the fewest machines that served", fewest, 1)
+			wantWorkingPassword(t, env, 2)
+		})
+	})
+}
+
+func TestARotationReachesTheMachinesWhenTheDeployFails(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(wired.config("1"))
+	tf.MustFail(strings.Replace(wired.config("2"), "nginx", "emulator/crash", 1), "rolled back")
+	wantWorkingPassword(t, env, 0)
+}
+
+func TestARotationReachesASleeperAndAMachineOfFlyctl(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	config := func(version string) string {
+		return acctest.AppOnly + cluster() + user("password_version = "+version) + attachment("user = fly_postgres_user.u.name")
+	}
+	tf.Must(config("1"))
+	env.Change(http.MethodPost, "/apps/$APP/machines", `{"name": "runs", "config": {"image": "nginx"}}`)
+	env.Change(http.MethodPost, "/apps/$APP/machines", `{"name": "sleeps", "skip_launch": true, "config": {"image": "nginx"}}`)
+	env.Fly.Settle()
+	tf.Must(config("2"))
+	for _, machine := range env.Fly.Machines(env.App) {
+		acctest.WantEqual(t, machine.Name+" is started", machine.State == "started", machine.Name == "runs")
+		acctest.WantEqual(t, "its URL", machine.SecretsOnWake["DATABASE_URL"], urlOf(onlyCluster(t, env), "pgbouncer", "web", "fly-db"))
+	}
+}
+
+func TestAccReplacingTheUserRewritesTheURL(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Configure(unwired.config("1")).Apply()
+	cli.Apply("-replace=fly_postgres_user.u")
+	wantWorkingPassword(t, env, 2)
+	cli.WantEmptyPlan()
+
+	cli.Configure(wired.config("2")).Apply("-replace=" + attachmentAddress)
+	wantWorkingPassword(t, env, 3)
+	cli.WantEmptyPlan()
+}
+
+func TestTheNextApplyFinishesARotationThatWasKilled(t *testing.T) {
+	eachWiring(t, func(t *testing.T, w wiring) {
+		for _, after := range []string{"rotate_password", secretsWrite, "POST /v1/apps/{app}/machines/{id}"} {
+			t.Run(after, func(t *testing.T) {
+				acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+					tf.Must(w.config("1"))
+					isPast := false
+					wasKilled := tf.ApplyUntil(w.config("2"), acctest.Interruption{Killed: true, At: func(request emulator.Request) bool {
+						wasPast := isPast
+						isPast = isPast || strings.HasSuffix(request.Route, after)
+						return wasPast
+					}})
+					acctest.WantEqual(t, "killed", wasKilled, true)
+					env.ExpireLeases()
+					tf.Must(w.config("2"))
+					wantWorkingPassword(t, env, 0)
+				})
+			})
+		}
+	})
+}
+
+func TestTheNextApplyFinishesAWriteWhoseRepliesWereLost(t *testing.T) {
+	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
+		tf.Must(unwired.config("1"))
+		env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+			if request.Route != secretsWrite {
+				return nil
+			}
+			return &emulator.Fault{Kind: emulator.FaultDrop, AfterEffect: true}
+		})
+		tf.MustFail(unwired.config("2"), "may have been written")
+		env.Fly.SetFaults(nil)
+		tf.Must(unwired.config("2"))
+		wantWorkingPassword(t, env, 2)
+	})
+}
+
+func TestACreateThatWasKilledFindsItsOwnSecret(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(unwired.config("1"))
+	delete(tf.State, attachmentAddress)
+	tf.Must(unwired.config("1"))
+	wantWorkingPassword(t, env, 1)
+}
+
+func TestARotationIsRefusedBeforeItEndsThePassword(t *testing.T) {
+	eachWiring(t, func(t *testing.T, w wiring) {
+		env, tf := acctest.StartInProcess(t)
+		tf.Must(w.config("1"))
+		env.Change(http.MethodPost, "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
+		env.WantNoWrites(func() { tf.MustFail(w.config("2"), "No password was changed", "never overwritten") })
+	})
+}
+
+func TestASecretThatWasRotatedByHandIsLeftAlone(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	config := acctest.AppOnly + cluster() + attachment()
+	tf.Must(config)
+	env.Change(http.MethodPost, "/postgres/"+onlyCluster(t, env).ID+"/users/fly-user/rotate_password", "")
+	env.Change(http.MethodPost, "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
+	tf.Must(config)
+	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"DATABASE_URL": "theirs"})
+}
