@@ -98,6 +98,8 @@ type privateState struct {
 	HiddenUntil time.Time `json:"hidden_until,omitzero"`
 	// Managed is the result of machineconfig.Managed at the last apply.
 	Managed []string `json:"claimed,omitempty"`
+	// IsImported is set from an import until the first update. State then holds all of the config, and not only what Terraform has set.
+	IsImported bool `json:"imported,omitempty"`
 	// AwaitingHealth is set until the machine has been seen healthy after its last update.
 	AwaitingHealth bool `json:"unproven,omitempty"`
 	// Volume holds every identifier that the attached volume has had: its name, and each ID that Fly has

@@ -85,7 +85,12 @@ func planChange(ctx context.Context, config, prior tftypes.Value, private privat
 	}
 	c.planValues = layout().Plan(configValues, c.priorValues, c.private.Managed, diags)
 	if !prior.IsNull() {
+		omitted := c.leaveOmittedAlone()
 		replace := c.planUpdate()
+		if len(omitted) > 0 && len(replace) == 0 {
+			diags.AddWarning("The import leaves alone what the configuration omits", fmt.Sprintf("The plan removes %s only from state, "+
+				"and %s keeps its values. To clear one, write it as empty, as in services = [].", strings.Join(omitted, ", "), c.prior.describe()))
+		}
 		if replace.Contains(path.Root("region")) && !replace.Contains(path.Root("mounts")) {
 			c.checkVolumeCanFollow(diags)
 		}
@@ -96,6 +101,14 @@ func planChange(ctx context.Context, config, prior tftypes.Value, private privat
 		c.plan.Name = types.StringUnknown()
 	}
 	return c, nil
+}
+
+// leaveOmittedAlone keeps the first update after an import from clearing what the configuration omits, and returns those attributes.
+func (c *change) leaveOmittedAlone() (omitted []string) {
+	if c.private.IsImported {
+		c.priorValues, omitted = layout().WithoutOmitted(c.priorValues, c.planValues)
+	}
+	return omitted
 }
 
 // planUpdate plans the change to an existing machine, and returns the attributes that require replacement.

@@ -45,7 +45,7 @@ func (r *machineResource) Read(ctx context.Context, req resource.ReadRequest, re
 		diags.AddWarning("A machine's host is unreachable", "Fly cannot reach the host of "+state.describe()+", so the plan uses its last known state.")
 		state.ID = types.StringValue(id)
 	case state.Region.IsNull():
-		values = state.fromAPI(machine)
+		values, private.IsImported = state.fromAPI(machine), true
 		// It may be from a run that was killed before it saw the machine healthy.
 		private.AwaitingHealth = machine.Metadata(lifecycle.CreateIDKey) != "" && !lifecycle.IsJob(machine.Config, false) &&
 			lifecycle.ConditionOf(machine, time.Now()) == lifecycle.Down

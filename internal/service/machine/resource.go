@@ -125,15 +125,16 @@ func (r *machineResource) Update(ctx context.Context, req resource.UpdateRequest
 		return
 	}
 
+	state, values := c.prior, c.priorValues
+	c.leaveOmittedAlone()
 	result := deploy.MachineResult{Applied: true}
 	var err error
 	if c.needsAPICall() {
 		result, err = r.update(ctx, c)
 	}
-	state, values := c.prior, c.priorValues
 	if result.Applied {
 		state, values = c.plan, c.planValues
-		c.private.Managed = machineconfig.Managed(configValues)
+		c.private.Managed, c.private.IsImported = machineconfig.Managed(configValues), false
 	}
 	now := c.prior.computed
 	if result.Machine.ID != "" {

@@ -1,6 +1,9 @@
 package machineconfig
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Older providers kept values for these attributes in state even when the configuration omitted them.
 // State alone therefore cannot tell "removed" from "never set", so the resource records in private
@@ -35,4 +38,23 @@ func keepUnmanaged(planned, config, prior Values, managed []string) {
 			planned[name] = prior[name]
 		}
 	}
+}
+
+// WithoutOmitted returns the values of an import without the attributes, and the keys of metadata and extra_config,
+// that planned lacks, so that an update leaves those alone. It also returns the attributes that planned lacks altogether.
+func (s *Set) WithoutOmitted(imported, planned Values) (kept Values, omitted []string) {
+	kept = maps.Clone(imported)
+	ofPlannedKeys := s.Refresh(planned.OrElse(imported), s.KnownConfig(imported))
+	for _, name := range slices.Sorted(maps.Keys(imported)) {
+		isSharedByKey := name == metadataAttribute || name == extraConfigAttribute
+		switch {
+		case imported[name].IsNull():
+		case planned[name].IsNull():
+			kept[name] = planned[name]
+			omitted = append(omitted, name)
+		case isSharedByKey && !planned[name].Equal(imported[name]):
+			kept[name] = ofPlannedKeys[name]
+		}
+	}
+	return kept, omitted
 }
