@@ -66,8 +66,13 @@ func run(args []string, signals <-chan os.Signal, stdout, stderr io.Writer) int 
 	defer server.Close()
 
 	if flags.NArg() > 0 {
+		env := environment(os.Environ(), server)
+		if err := refuseToEmptyState(flags.Args(), env); err != nil {
+			fmt.Fprintln(stderr, "fly-emulator:", err)
+			return 1
+		}
 		fmt.Fprintf(stderr, "Emulating Fly.io at %s until %s ends.\n", server.URL(), flags.Arg(0))
-		return runCommand(flags.Args(), environment(os.Environ(), server), signals, stdout, stderr)
+		return runCommand(flags.Args(), env, signals, stdout, stderr)
 	}
 	fmt.Fprintln(stdout, server.URL())
 	<-signals
