@@ -47,7 +47,7 @@ func FastTiming() fly.Timing {
 		Poll: 10 * time.Millisecond, RefusalBackoffMax: 40 * time.Millisecond, LongPoll: time.Second,
 		LeaseTTL: 2 * time.Second, Drain: 10 * time.Millisecond,
 		CertificateCheckMin: 40 * time.Millisecond, CertificateCheckMax: 6 * time.Second,
-		OptionalLookup: 500 * time.Millisecond, OtherPlans: 10 * time.Millisecond, ListCacheTTL: 6 * time.Second,
+		OptionalLookup: 500 * time.Millisecond, ListCacheTTL: 6 * time.Second,
 		Lag: Faster(fly.DefaultTiming().Lag, 30), Windows: Faster(fly.DefaultTiming().Windows, 10),
 	}
 }

@@ -25,8 +25,6 @@ type Timing struct {
 	CertificateCheckMin, CertificateCheckMax time.Duration
 	// OptionalLookup is the timeout of a lookup that the caller can do without.
 	OptionalLookup time.Duration
-	// OtherPlans is how long a plan waits for those that Terraform began at the same time.
-	OtherPlans time.Duration
 	// ListCacheTTL is how long the result of a list call is used to refresh the objects in it.
 	ListCacheTTL time.Duration
 
@@ -98,7 +96,6 @@ func DefaultTiming() Timing {
 		CertificateCheckMin: 2 * time.Second,
 		CertificateCheckMax: time.Minute,
 		OptionalLookup:      5 * time.Second,
-		OtherPlans:          time.Second,
 		ListCacheTTL:        time.Minute,
 		Lag: Lag{
 			Write:     3 * time.Second,

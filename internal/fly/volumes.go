@@ -28,6 +28,9 @@ const (
 	VolumeHydrating VolumeState = "hydrating"
 )
 
+// volumeExporting is the state of a fork before it hydrates.
+const volumeExporting VolumeState = "enabling_remote_export"
+
 // MaxVolumeGB is the size of the largest volume that Fly offers.
 const MaxVolumeGB = 500
 
@@ -67,6 +70,9 @@ func (v Volume) IsGone() bool {
 
 // IsMountable reports whether a machine can mount the volume. A fork can be mounted while it is still hydrating.
 func (v Volume) IsMountable() bool { return v.State == VolumeCreated || v.State == VolumeHydrating }
+
+// IsBeingForked reports whether the volume is a fork that still reads from its source.
+func (v Volume) IsBeingForked() bool { return v.State == volumeExporting || v.State == VolumeHydrating }
 
 // IsReachable reports whether the volume's host answers.
 func (v Volume) IsReachable() bool { return v.HostStatus.isOK() }

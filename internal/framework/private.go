@@ -54,3 +54,18 @@ func setKey[T any](ctx context.Context, private Private, key string, value T, di
 		diags.Append(private.SetKey(ctx, key, data)...)
 	}
 }
+
+// HasMark reports whether SetMark has set a key of private state. Marks are apart from the resource's own private state.
+func HasMark(ctx context.Context, private Private, key string, diags *diag.Diagnostics) bool {
+	isSet, _ := getKey[bool](ctx, private, key, diags)
+	return isSet
+}
+
+// SetMark sets or removes a mark.
+func SetMark(ctx context.Context, private Private, key string, isSet bool, diags *diag.Diagnostics) {
+	if isSet {
+		setKey(ctx, private, key, true, diags)
+	} else {
+		diags.Append(private.SetKey(ctx, key, nil)...)
+	}
+}

@@ -2,6 +2,7 @@ package framework
 
 import (
 	"context"
+	"maps"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -70,6 +71,19 @@ func ChangedArguments(req resource.ModifyPlanRequest, names ...string) (changed 
 		}
 	}
 	return changed
+}
+
+// WithPriorComputed returns the plan of an update, with its prior value for each attribute that only the provider has left unknown.
+func WithPriorComputed(req resource.ModifyPlanRequest) tftypes.Value {
+	var planned map[string]tftypes.Value
+	_ = req.Plan.Raw.As(&planned) // A resource's value is always an object.
+	planned = maps.Clone(planned)
+	for name, value := range planned {
+		if !value.IsKnown() && attributeOf(req.Config.Raw, name).IsNull() {
+			planned[name] = attributeOf(req.State.Raw, name)
+		}
+	}
+	return tftypes.NewValue(req.Plan.Raw.Type(), planned)
 }
 
 func attributeOf(object tftypes.Value, name string) tftypes.Value {

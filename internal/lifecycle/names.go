@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
@@ -14,11 +13,9 @@ import (
 var ErrNameWanted = errors.New("this apply has failed to create another with the same name, so this one was kept")
 
 // Names orders the delete of an object before the create of another with the same unique name.
-// Terraform runs the two at once if they belong to different resources, as after a rename without a moved block.
+// A plan refuses that pair, so this is for one that it could not see, as when the name was not known until apply.
+// Whichever comes first, one of the two objects exists afterwards.
 type Names struct {
-	// Wait is how long a create whose name is taken waits for the delete to begin.
-	Wait time.Duration
-
 	byName PerKey[uniqueName]
 }
 
@@ -30,19 +27,15 @@ type uniqueName struct {
 	refused bool
 }
 
-// Create calls create. If the name is taken and this run deletes the object that has it, it calls create again afterwards.
+// Create calls create. If the name is taken and this run is deleting the object that has it, it calls create again afterwards.
 func (n *Names) Create(ctx context.Context, name string, create func() error) error {
 	err := create()
 	if _, exists := errors.AsType[*fly.ExistsError](err); !exists && (!fly.IsNameTaken(err) || errors.Is(err, retry.ErrOutcomeUnknown)) {
 		return err
 	}
-	shared := n.byName.Get(name)
-	deleted := shared.deletion(false)
+	deleted := n.byName.Get(name).deletion()
 	if deleted == nil {
-		_ = fly.Sleep(ctx, n.Wait) // After an interruption, the create's own error is the one to report.
-		if deleted = shared.deletion(true); deleted == nil {
-			return err
-		}
+		return err
 	}
 	select {
 	case <-deleted:
@@ -52,11 +45,11 @@ func (n *Names) Create(ctx context.Context, name string, create func() error) er
 	}
 }
 
-// deletion returns the channel of a delete that has begun. If there is none and lastTry is set, no delete may begin later.
-func (u *uniqueName) deletion(lastTry bool) <-chan struct{} {
+// deletion returns the channel of a delete that has begun. If there is none, no delete may begin later.
+func (u *uniqueName) deletion() <-chan struct{} {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.refused = u.refused || lastTry && u.deleted == nil
+	u.refused = u.refused || u.deleted == nil
 	return u.deleted
 }
 

@@ -12,18 +12,16 @@ import (
 )
 
 func TestNamesOrdersADeleteBeforeTheCreate(t *testing.T) {
-	const wait = 3 * time.Second
 	for name, tc := range map[string]struct {
 		deleteBegins time.Duration
 		handedOver   bool
 	}{
-		"the delete is under way":    {0, true},
-		"the delete begins in time":  {wait - time.Second, true},
-		"the delete begins too late": {2 * wait, false},
+		"the delete is under way": {0, true},
+		"the delete begins later": {time.Second, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				names, deleted := lifecycle.Names{Wait: wait}, make(chan error)
+				names, deleted := lifecycle.Names{}, make(chan error)
 				var free atomic.Bool
 				go func() {
 					time.Sleep(tc.deleteBegins)

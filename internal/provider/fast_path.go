@@ -25,6 +25,14 @@ func (s fastPathServer) ReadResource(ctx context.Context, req *tfprotov6.ReadRes
 	return s.protocolServer.ReadResource(ctx, req)
 }
 
+// ApplyResourceChange tells the plans that they are from now on those that Terraform repeats during an apply.
+func (s fastPathServer) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+	if dependencies := s.provider.dependencies.Load(); dependencies != nil {
+		dependencies.Plans.BeginApply()
+	}
+	return s.protocolServer.ApplyResourceChange(ctx, req)
+}
+
 // PlanResourceChange bypasses the framework for a machine that has no change to plan, or is past a limit. The framework
 // rebuilds the whole object once for each of its attributes, which would be
 // most of the provider's time in a large plan.

@@ -86,7 +86,7 @@ func NewDependencies(client *fly.Client, crashWatch time.Duration, quoting logs.
 		Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
 		Logs: logs.New(client, policy, quoting), Machines: machines, Peers: peer.New(client, policy),
 		Releases: release.New(client, policy), Secrets: appSecrets, Volumes: volumes,
-		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{Wait: policy.Lag.Write},
+		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{},
 		Deployer: deploy.New(machines, volumes, appSecrets, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
 	}
 }

@@ -34,6 +34,15 @@ type Key struct {
 
 func (k Key) name() string { return cmp.Or(k.Name, k.Attribute) }
 
+func (k Key) valueIn(ctx context.Context, state attributes, diags *diag.Diagnostics) string {
+	var value types.String
+	diags.Append(state.GetAttribute(ctx, path.Root(k.Attribute), &value)...)
+	if k.Canonical != nil {
+		return k.Canonical(value.ValueString())
+	}
+	return value.ValueString()
+}
+
 // Keys make up a resource's identity. Its import ID is their values, with commas or slashes between them.
 type Keys []Key
 
@@ -123,6 +132,9 @@ func (r *Keyed) ImportState(ctx context.Context, req resource.ImportStateRequest
 	for i, key := range r.Keys {
 		diags.Append(resp.State.SetAttribute(ctx, path.Root(key.Attribute), values[i])...)
 	}
+	if resp.Private != nil {
+		framework.SetMark(ctx, resp.Private, importedKey, true, diags)
+	}
 }
 
 // StoreIdentity copies the keys from a state into the identity. Read must call it before anything can fail,
@@ -132,14 +144,17 @@ func (r *Keyed) StoreIdentity(ctx context.Context, state tfsdk.State, identity *
 		return
 	}
 	for _, key := range r.Keys {
-		var attribute types.String
-		diags.Append(state.GetAttribute(ctx, path.Root(key.Attribute), &attribute)...)
-		value := attribute.ValueString()
-		if key.Canonical != nil {
-			value = key.Canonical(value)
-		}
-		diags.Append(identity.SetAttribute(ctx, path.Root(key.name()), value)...)
+		diags.Append(identity.SetAttribute(ctx, path.Root(key.name()), key.valueIn(ctx, state, diags))...)
 	}
+}
+
+// importID returns the ID that imports the object in a state.
+func (r *Keyed) importID(ctx context.Context, state attributes, diags *diag.Diagnostics) string {
+	values := make([]string, len(r.Keys))
+	for i, key := range r.Keys {
+		values[i] = key.valueIn(ctx, state, diags)
+	}
+	return strings.Join(values, ",")
 }
 
 // Save stores a model as the state, and its keys as the identity.

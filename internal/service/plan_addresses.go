@@ -18,11 +18,8 @@ const (
 	dedicatedIPv4 = "dedicated IPv4 address"
 )
 
-const (
-	// defaultParallelism is how many resources Terraform works on at once.
-	defaultParallelism = 10
-	unlessItComesLater = "Ignore this if a fly_ip depends on this resource, and so comes after it."
-)
+// Terraform may plan a fly_ip after the resource that needs it, and no plan can know that. So a missing address is only ever a warning.
+const unlessItComesLater = "Ignore this if the same apply creates one."
 
 // NoteAddress records that the plan gives an app an address.
 func (p *Plans) NoteAddress(app types.String) { p.Note("planned", anyAddress, app.ValueString()) }
@@ -33,8 +30,23 @@ func (p *Plans) NoteDedicatedIPv4(app types.String) {
 }
 
 // CheckAddress warns, once for each app, if the app has no address and no plan gives it one. Call it for
-// public ports that are new. An app that does not exist yet is checked when Terraform plans again, at apply.
+// public ports that are new. An app that does not exist yet is left to CheckAddressAfterCreate.
 func (p *Plans) CheckAddress(ctx context.Context, app types.String, diags *diag.Diagnostics) {
+	if p.isApplying.Load() {
+		p.Note("put off", anyAddress, app.ValueString())
+		return
+	}
+	p.warnOfNoAddress(ctx, app, diags)
+}
+
+// CheckAddressAfterCreate is for the end of a create. It makes the check that CheckAddress has put off, if any.
+func (p *Plans) CheckAddressAfterCreate(ctx context.Context, app types.String, diags *diag.Diagnostics) {
+	if p.Count("put off", anyAddress, app.ValueString()) > 0 && !diags.HasError() {
+		p.warnOfNoAddress(ctx, app, diags)
+	}
+}
+
+func (p *Plans) warnOfNoAddress(ctx context.Context, app types.String, diags *diag.Diagnostics) {
 	hasNone := func(addresses []fly.IP, err error) bool {
 		return err == nil && !slices.ContainsFunc(addresses, func(address fly.IP) bool { return !address.Egress })
 	}
@@ -52,7 +64,7 @@ func (p *Plans) CheckUDPAddress(ctx context.Context, app types.String, diags *di
 		takesUDP := func(address fly.IP) bool { return address.Type() == fly.IPv4 && !address.Egress }
 		return fly.IsAppNotFound(err) || err == nil && !slices.ContainsFunc(addresses, takesUDP)
 	}
-	if !p.lacksAddress(ctx, app, dedicatedIPv4, hasNone) {
+	if p.isApplying.Load() || !p.lacksAddress(ctx, app, dedicatedIPv4, hasNone) {
 		return
 	}
 	diags.AddWarning("A UDP service needs a dedicated IPv4 address", fmt.Sprintf("The app %s has none, and Fly routes no UDP "+
@@ -71,9 +83,5 @@ func (p *Plans) lacksAddress(ctx context.Context, app types.String, kind string,
 	}
 	ctx, cancel := p.WithLookupTimeout(ctx)
 	defer cancel()
-	if !hasNone(p.client.ListIPs(ctx, name)) {
-		return false
-	}
-	// Terraform plans a fly_ip at about the same time, unless machines take up all of its slots.
-	return p.AwaitOthers(ctx) && !isPlanned() && p.Count("wanted", kind, name) < defaultParallelism
+	return hasNone(p.client.ListIPs(ctx, name)) && !isPlanned()
 }

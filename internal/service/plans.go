@@ -8,13 +8,18 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 )
 
-// Plans is what the plans of one run share: lookups, and counts of what has been planned. It
-// lets a plan warn or refuse early. A lookup that fails is skipped in silence, along with the check that needs it.
+// Plans is what the plans of one run share: lookups, and what has been planned. It lets a plan warn or refuse early.
+// A lookup that fails is skipped in silence, along with the check that needs it.
+//
+// Terraform plans resources in any order, except after those that they refer to. So no error may rest
+// on a note that is missing, unless it would come from a resource that this one refers to. See Forbid.
 type Plans struct {
 	client Lookups
 	timing fly.Timing
 
 	counts     lifecycle.PerKey[atomic.Int64]
+	events     lifecycle.PerKey[eventRecord]
+	isApplying atomic.Bool
 	regions    lifecycle.Memo[fly.Regions]
 	volumeList lifecycle.PerKey[lifecycle.Memo[[]fly.Volume]]
 	machines   lifecycle.PerKey[lifecycle.Memo[[]fly.Machine]]
@@ -52,19 +57,6 @@ func (p *Plans) Machines(ctx context.Context, app string) ([]fly.Machine, error)
 	})
 }
 
-// AwaitOthers gives the plans that Terraform began at the same time a moment to be noted. It reports false if ctx ends first.
-func (p *Plans) AwaitOthers(ctx context.Context) bool {
-	return fly.Sleep(ctx, p.timing.OtherPlans) == nil
-}
-
-// NoteNewVolume records that the plan creates a volume that replaces none. A value that is not known yet is empty.
-func (p *Plans) NoteNewVolume(app, name string) { p.Note("new volume", app, name) }
-
-// NewVolumes counts the calls of NoteNewVolume that may be for an app.
-func (p *Plans) NewVolumes(app, name string) int64 {
-	return p.Count("new volume", app, name) + p.Count("new volume", "", name) + p.Count("new volume", app, "")
-}
-
 // Snapshots lists a volume's snapshots. The caller must not change the list.
 func (p *Plans) Snapshots(ctx context.Context, app, volume string) ([]fly.Snapshot, error) {
 	return lookUp(ctx, p, p.snapshots.Get(app, volume), func(ctx context.Context) ([]fly.Snapshot, error) { return p.client.ListSnapshots(ctx, app, volume) })
@@ -81,8 +73,5 @@ func (p *Plans) AppsBeside(ctx context.Context, app string) ([]fly.App, error) {
 	})
 }
 
-// NoteAppReplaced records that the plan deletes an app in order to create another.
-func (p *Plans) NoteAppReplaced(app string) { p.Note("app replaced", app) }
-
-// ReplacesApp reports whether NoteAppReplaced has been called. Terraform plans an app before whatever refers to it.
-func (p *Plans) ReplacesApp(app string) bool { return p.Count("app replaced", app) > 0 }
+// ReplacesApp reports whether the plan deletes an app. Terraform plans an app before whatever refers to it.
+func (p *Plans) ReplacesApp(app string) bool { return p.isAnnounced(AppDeleted(app)) }

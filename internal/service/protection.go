@@ -11,86 +11,149 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/booldefault"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 )
 
-// NotRunAgainstFly ends the description of a resource whose API is known only from Fly's descriptions.
-const NotRunAgainstFly = " It has been tested against the emulator, and has not been run against Fly.io."
+// Protected is a Keyed resource whose object holds data, and which has the attributes id and deletion_protection.
+// Its ModifyPlan calls PlanProtection, its Read calls ReadFailed, its Update calls RefuseIfVanished, and its Delete calls MayDelete.
+//
+// With deletion_protection = true, nothing deletes the object. With false, anything does. Null, which only a volume can be,
+// allows what the user asks for outright: a destroy, -replace and taint. It refuses an edit that needs a new object.
+type Protected struct {
+	Keyed
+	// HowToRestore says in sentences how to get the data back after the object was deleted outside Terraform.
+	HowToRestore string
+	// Origins names the arguments, if any, that fill a new object with data.
+	Origins []string
+}
 
 // UntaintNote is for an object with data whose create has failed after the object came to exist.
 const UntaintNote = "It exists, is billed, and is in state as tainted. To keep it, run `terraform untaint` with this resource's address, and apply again. " +
 	"To delete it, untaint it, apply deletion_protection = false, and then replace or destroy it."
 
-// ProtectionAttribute returns the deletion_protection of an object that holds data.
+var (
+	protectionPath = path.Root("deletion_protection")
+
+	errProtected = errors.New("it has deletion_protection. To destroy or replace it with all its data, " +
+		"first apply deletion_protection = false by itself")
+)
+
+// ProtectionAttribute returns a deletion_protection that is on by default.
 func ProtectionAttribute(noun string) schema.BoolAttribute {
 	return schema.BoolAttribute{
-		MarkdownDescription: "Makes Terraform refuse to destroy or replace the " + noun + ". To remove the protection, apply `false` first. Only Terraform enforces it, not Fly. Default `true`.",
+		MarkdownDescription: ProtectionDescription(noun) + " Default `true`.",
 		Optional:            true, Computed: true, Default: booldefault.StaticBool(true),
 	}
 }
 
-// RefuseIfProtected adds an error unless deletion_protection is false. Delete must call it, since taint skips the plan's check.
-func RefuseIfProtected(diags *diag.Diagnostics, protection types.Bool, what string, notes ...string) bool {
-	isProtected := !protection.Equal(types.BoolValue(false))
-	if isProtected {
-		framework.Failed(diags, "destroy "+what, errors.New("it has deletion_protection. To destroy or replace it with all its data, first apply deletion_protection = false by itself. "+
-			"If it is tainted, run `terraform untaint` before that. If create_before_destroy has left it deposed, delete it with flyctl, and Terraform forgets it"), notes...)
-	}
-	return isProtected
+// ProtectionDescription describes deletion_protection, apart from its default.
+func ProtectionDescription(noun string) string {
+	return "Makes Terraform refuse to destroy or replace the " + noun + ", and to make an empty one if it is deleted outside Terraform. " +
+		"To remove the protection, apply `false` first. Only Terraform enforces it, not Fly."
 }
 
-type protectedPredecessor struct {
+// attributes is a state, a plan or a configuration.
+type attributes interface {
+	GetAttribute(ctx context.Context, at path.Path, target any) diag.Diagnostics
+}
+
+func protectionOf(ctx context.Context, object attributes, diags *diag.Diagnostics) (protection types.Bool) {
+	diags.Append(object.GetAttribute(ctx, protectionPath, &protection)...)
+	return protection
+}
+
+// Fate is what a plan does to the object that is in state.
+type Fate int
+
+const (
+	// Absent means that the plan creates the object. It may be the second plan of a replacement.
+	Absent Fate = iota
+	// Kept means that the object stays, and is not protected. Terraform may still replace it, for -replace.
+	Kept
+	// KeptProtected means that the object stays, and must outlive the apply.
+	KeptProtected
+	// Deleted means that the plan destroys or replaces the object, or has been refused for that.
+	Deleted
+	// Vanished means that the object is gone from Fly. The plan is complete, and the caller has nothing to add.
+	Vanished
+)
+
+// Replaced is the note that the first plan of a replacement leaves for the second.
+type Replaced struct {
+	ID        string `json:"id"`
 	What      string `json:"what"`
 	Protected bool   `json:"protected"`
 }
 
 // PlanProtection refuses a plan that destroys or replaces a protected object, and warns of one that replaces any other.
 // what describes the object in state, and replacing holds the changed arguments that need a new one.
-func PlanProtection(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, what string, replacing path.Paths) {
+// No attribute may have a plan modifier that requires replacement, since the plan of a vanished object could not undo that.
+func (r *Protected) PlanProtection(
+	ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, what string, replacing path.Paths,
+) Fate {
 	diags := &resp.Diagnostics
 	if req.State.Raw.IsNull() {
-		if replaced, _ := framework.Predecessor[protectedPredecessor](ctx, req, diags); replaced.Protected {
-			RefuseIfProtected(diags, types.BoolValue(true), replaced.What)
+		if replaced, _ := framework.Predecessor[Replaced](ctx, req, diags); replaced.Protected {
+			framework.Failed(diags, "destroy "+replaced.What, errProtected)
 		}
-		return
+		return Absent
 	}
-	var protection, planned types.Bool
-	if diags.Append(req.State.GetAttribute(ctx, path.Root("deletion_protection"), &protection)...); req.Plan.Raw.IsNull() {
-		RefuseIfProtected(diags, protection, what)
-		return
+	if HasVanished(ctx, req.Private, diags) {
+		r.planVanished(ctx, req, resp, what)
+		return Vanished
 	}
+	applied := protectionOf(ctx, req.State, diags)
+	if req.Plan.Raw.IsNull() {
+		if applied.ValueBool() {
+			framework.Failed(diags, "destroy "+what, errProtected, r.keepingAdvice(ctx, req.State, diags))
+		}
+		return Deleted
+	}
+
 	// Protection starts as soon as it is in the configuration, and lasts until its removal has been applied.
-	if diags.Append(req.Plan.GetAttribute(ctx, path.Root("deletion_protection"), &planned)...); planned.ValueBool() {
-		protection = planned
+	planned := protectionOf(ctx, req.Plan, diags)
+	isProtected := applied.ValueBool() || planned.ValueBool()
+	noteReplaced(ctx, req, resp, what, isProtected)
+	switch {
+	case len(replacing) == 0 && isProtected:
+		return KeptProtected
+	case len(replacing) == 0:
+		return Kept
 	}
-	framework.NotePredecessor(ctx, resp, protectedPredecessor{what, !protection.Equal(types.BoolValue(false))})
-	if len(replacing) == 0 {
-		return
-	}
+
+	resp.RequiresReplace = replacing
 	cause, _ := framework.ReplacementCause(req, replacing)
-	if resp.RequiresReplace = replacing; !RefuseIfProtected(diags, protection, what, cause) {
-		diags.AddWarning("Data will be deleted", "The plan deletes "+what+" with all its data, and creates an empty one. "+cause)
+	switch {
+	case isProtected:
+		framework.Failed(diags, "destroy "+what, errProtected, cause)
+	case !planned.Equal(types.BoolValue(false)):
+		diags.AddError("Cannot replace "+what, "The plan would delete it with all its data. "+cause+
+			" To keep the data, put the value back, and add a second "+r.TypeName+" as a copy. To lose it, write deletion_protection = false.")
+	default:
+		diags.AddWarning("Data will be deleted", "The plan deletes "+what+" with all its data, and creates another. "+cause)
 	}
+	return Deleted
 }
 
-// ChangesOrg reports whether a configuration names another organization than state has. realSlug is what Fly calls that one.
-func (d *Dependencies) ChangesOrg(ctx context.Context, configured, prior types.String, realSlug string, diags *diag.Diagnostics) bool {
-	if configured.IsNull() || configured.Equal(prior) || configured.ValueString() == realSlug {
-		return false
-	}
-	if configured.IsUnknown() || configured.ValueString() != fly.PersonalOrg {
-		return true
-	}
-	ctx, cancel := context.WithTimeout(ctx, framework.ReadTimeout)
-	defer cancel()
-	same, err := d.Client.SameOrg(ctx, configured.ValueString(), realSlug)
-	return !framework.Failed(diags, "tell whether "+realSlug+" is the personal organization", err) && !same
+func noteReplaced(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, what string, isProtected bool) {
+	var id types.String
+	resp.Diagnostics.Append(req.State.GetAttribute(ctx, path.Root("id"), &id)...)
+	framework.NotePredecessor(ctx, resp, Replaced{ID: id.ValueString(), What: what, Protected: isProtected})
 }
 
-// OrgAttribute returns the org argument of an object that belongs to an organization.
-func OrgAttribute(onChange string) schema.StringAttribute {
-	attribute := framework.StableString("The organization's slug. Default: the provider's. " + onChange)
-	attribute.Optional, attribute.Validators = true, framework.NotEmpty()
-	return attribute
+// MayDelete reports whether Delete is to go on. It refuses a protected object, since a taint skips the plan's check.
+// One that has vanished only leaves state, because whatever has its name by now is another object.
+func (r *Protected) MayDelete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse, what string) bool {
+	diags := &resp.Diagnostics
+	if protectionOf(ctx, req.State, diags).ValueBool() {
+		framework.Failed(diags, "destroy "+what, errProtected, r.keepingAdvice(ctx, req.State, diags))
+	}
+	return !HasVanished(ctx, req.Private, diags) && !diags.HasError()
+}
+
+// keepingAdvice says how to keep an object that Terraform wants to destroy, though its resource is still there.
+func (r *Protected) keepingAdvice(ctx context.Context, state attributes, diags *diag.Diagnostics) string {
+	return "If it is tainted, `terraform untaint` keeps it. If create_before_destroy has made another and left this one deposed, " +
+		"run `terraform state rm` on the resource, delete the new one with flyctl, and import this one:\n\n" +
+		framework.ImportBlock(r.TypeName, r.importID(ctx, state, diags))
 }

@@ -81,3 +81,6 @@ func (e *Ephemeral) Configure(_ context.Context, req ephemeral.ConfigureRequest,
 
 // NotTried is the summary of the warning for a config that no machine has booted.
 const NotTried = "The new config was not tried"
+
+// NotRunAgainstFly ends the description of a resource whose API is known only from Fly's descriptions.
+const NotRunAgainstFly = " It has been tested against the emulator, and has not been run against Fly.io."

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
@@ -15,7 +16,7 @@ import (
 // describes the object in words, and is the same for any two resources that would clash.
 // It is empty if the object has no such name, or if that is not known yet.
 
-// CreateUnique calls create, and calls it again once this apply has destroyed the object that had the name.
+// CreateUnique calls create, and calls it again if this apply was destroying the object that had the name.
 func (r *Resource) CreateUnique(ctx context.Context, name string, create func() error) error {
 	if name == "" {
 		return create()
@@ -35,41 +36,31 @@ func (r *Resource) DeleteUnique(name string, remove func() error) error {
 	return err
 }
 
-// PlansRename reports whether the plan destroys an object under one resource, and creates it
-// under another. Call it in the plans of creates and destroys; the later of the two gets true.
-func (r *Resource) PlansRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, name string) bool {
-	const created, destroyed = "created", "destroyed"
-	if _, isReplacement := framework.Predecessor[struct{}](ctx, req, &resp.Diagnostics); isReplacement || name == "" {
-		return false
+// RefuseRename fails a run that takes a name from an object under one resource, and gives it to one under another.
+// Terraform does not order those two, so the apply would succeed or fail by chance. prior is the name
+// in state, and planned the one in the plan. Either is empty if there is none.
+func (r *Resource) RefuseRename(prior, planned string, diags *diag.Diagnostics) {
+	if prior == planned {
+		return
 	}
-	if req.Plan.Raw.IsNull() {
-		r.Plans.Note(destroyed, name)
-	} else {
-		r.Plans.Note(created, name)
+	if prior != "" {
+		r.Plans.Announce(NewEvent("name freed", prior), diags)
 	}
-	return r.Plans.Count(created, name) > 0 && r.Plans.Count(destroyed, name) > 0
+	if planned != "" {
+		r.Plans.Forbid(NewEvent("name freed", planned), diag.NewErrorDiagnostic("Cannot destroy and create "+planned,
+			"The plan destroys it under one resource, and creates it under another. "+framework.MovedAdvice+
+				" If the resource is tainted, run `terraform untaint`. To start afresh, remove the old one in one apply, and add the new one in the next."), diags)
+	}
 }
 
-// WarnOfRename is PlansRename, with a warning if that reports true.
-func (r *Resource) WarnOfRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, name string) bool {
-	isRenamed := r.PlansRename(ctx, req, resp, name)
-	if isRenamed {
-		resp.Diagnostics.AddWarning("A renamed resource is destroyed and created again",
-			"The plan destroys "+name+" under one resource and creates it under another, so it is gone for a while. "+framework.MovedAdvice)
+// RefuseRenameOf is RefuseRename for a resource whose model has a function that returns the name.
+func RefuseRenameOf[Model any](ctx context.Context, r *Resource, req resource.ModifyPlanRequest, diags *diag.Diagnostics, name func(Model) string) {
+	var prior, planned string
+	if !req.State.Raw.IsNull() {
+		prior = name(framework.Decode[Model](ctx, req.State, diags))
 	}
-	return isRenamed
-}
-
-// WarnOfLostData is WarnOfRename for an object that holds data. describe returns the name of the object in a plan or a state.
-func WarnOfLostData[Model any](ctx context.Context, r *Resource, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, describe func(Model) string) {
-	var name string
-	switch {
-	case req.Plan.Raw.IsNull():
-		name = describe(framework.Decode[Model](ctx, req.State, &resp.Diagnostics))
-	case req.State.Raw.IsNull():
-		name = describe(framework.Decode[Model](ctx, req.Plan, &resp.Diagnostics))
+	if !req.Plan.Raw.IsNull() {
+		planned = name(framework.Decode[Model](ctx, req.Plan, diags))
 	}
-	if r.PlansRename(ctx, req, resp, name) {
-		resp.Diagnostics.AddWarning("Data will be deleted", "The plan deletes "+name+" with all its data under one resource, and creates an empty one under another. "+framework.MovedAdvice)
-	}
+	r.RefuseRename(prior, planned, diags)
 }

@@ -25,6 +25,7 @@ type API interface {
 	ListSecrets(ctx context.Context, app string, minVersion int64) (fly.Secrets, error)
 	ListCertificateHostnames(ctx context.Context, app string) ([]string, error)
 	ListIPs(ctx context.Context, app string) ([]fly.IP, error)
+	ListEgressIPs(ctx context.Context, app string) ([]fly.IP, error)
 	CreateDeployToken(ctx context.Context, app, expiry string) (string, error)
 	SameOrg(ctx context.Context, a, b string) (bool, error)
 	TryOrganization(ctx context.Context, slug string) (fly.Organization, error)
@@ -182,5 +183,5 @@ func (m *Manager) requireNoVolumes(ctx context.Context, name string) error {
 		names[i] = fmt.Sprintf("%s (%s, %s)", volume.ID, volume.Name, volume.Region)
 	}
 	return fmt.Errorf("it still holds the volumes %s, which Fly would delete with all their snapshots. "+
-		"Delete them first, or set force_destroy = true on the app and apply that before destroying", strings.Join(names, ", "))
+		"Delete them first, or apply force_destroy = true on the app and then destroy it; a replacement does not use force_destroy", strings.Join(names, ", "))
 }

@@ -57,6 +57,8 @@ func (f fakeAPI) ListIPs(context.Context, string) ([]fly.IP, error) {
 	return fake.List[fly.IP](f.API, "ListIPs")
 }
 
+func (fakeAPI) ListEgressIPs(context.Context, string) ([]fly.IP, error) { return nil, nil }
+
 func (fakeAPI) ListVolumes(context.Context, string) ([]fly.Volume, error) { return nil, nil }
 func (fakeAPI) ListSecrets(context.Context, string, int64) (fly.Secrets, error) {
 	return fly.Secrets{}, nil

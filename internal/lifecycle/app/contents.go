@@ -16,7 +16,7 @@ import (
 // Contents is what Fly deletes along with an app.
 type Contents struct {
 	Machines, Volumes, Secrets, Certificates int
-	Addresses                                []string
+	Addresses, EgressAddresses               []string
 }
 
 // String lists the contents in words. It is empty for an empty app.
@@ -33,6 +33,9 @@ func (c Contents) String() string {
 	add(c.Certificates, "certificate")
 	for _, address := range c.Addresses {
 		parts = append(parts, "the address "+address)
+	}
+	for _, address := range c.EgressAddresses {
+		parts = append(parts, "the egress address "+address)
 	}
 	return strings.Join(parts, ", ")
 }
@@ -66,6 +69,13 @@ func (m *Manager) Contents(ctx context.Context, name, ownAddress string) (conten
 			if !ip.Is(ownAddress) {
 				contents.Addresses = append(contents.Addresses, ip.Address)
 			}
+		}
+		return err
+	})
+	lists.Go(func() error {
+		addresses, err := m.api.ListEgressIPs(ctx, name)
+		for _, ip := range addresses {
+			contents.EgressAddresses = append(contents.EgressAddresses, ip.Address)
 		}
 		return err
 	})

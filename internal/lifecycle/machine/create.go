@@ -19,6 +19,8 @@ type Spec struct {
 	Request fly.MachineRequest
 	// CreateID comes from NewID, and is stored under CreateIDKey.
 	CreateID string
+	// ConfigHash shows whether this is the machine that a Handover is for. It may be empty.
+	ConfigHash string
 }
 
 // Create creates exactly one machine, and does not wait for it to boot.

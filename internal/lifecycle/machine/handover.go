@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -18,6 +17,8 @@ type Handover struct {
 	KeepsName bool
 	// VolumeName is set if the new machine mounts by this name, and does not have the old machine's name.
 	VolumeName string
+	// ConfigHash, if it is set, is the one in the Spec of the new machine. No other machine then gets the volume.
+	ConfigHash string
 	// UnnamedMount is the name by which the old machine mounts its volume, if the machine has no name of the user's.
 	UnnamedMount string
 }
@@ -27,41 +28,32 @@ type predecessor struct {
 	name, region string
 	// forAnyName is set if a machine of another name may be its successor.
 	forAnyName bool
-	// taken is set if there is such a successor for certain. It lets the next such handover begin.
-	taken func()
+	// successorHash is the ConfigHash of the Handover.
+	successorHash string
 }
 
 // ErrHandoverBusy is returned in place of a destroy after which two new machines could swap volumes.
-var ErrHandoverBusy = errors.New("the volume of another machine that this apply replaces is still free, and the two new machines could swap volumes")
+var ErrHandoverBusy = errors.New("this apply already replaces another machine that mounts a volume of the same name, " +
+	"and the two new machines could swap volumes")
 
 // ErrSuccessorCameFirst is returned in place of a destroy that may leave the machine's volume unused.
 var ErrSuccessorCameFirst = errors.New("this apply has already created a machine on another volume of the same name, which may be the one that replaces it")
 
 // DestroyAndHandOver is Destroy for a machine that may have a successor, which then takes the
 // same volume, in whatever region that now is. If only the order of events can tell a successor
-// which volume is its own, it first waits until the last such volume has been taken.
+// which volume is its own, one run hands over only one volume of that name.
 func (m *Manager) DestroyAndHandOver(ctx context.Context, app, id string, handover Handover) error {
 	if handover.UnnamedMount != "" && m.mountedAfresh.Get(app, handover.UnnamedMount).Load() {
 		return ErrSuccessorCameFirst
 	}
-	last := predecessor{region: handover.Region, forAnyName: !handover.KeepsName}
-	if handover.VolumeName != "" {
-		waiting, cancel := context.WithTimeout(ctx, m.policy.Windows.DetachingVolume)
-		defer cancel()
-		release, err := m.handingOver.Get(app, handover.Region, handover.VolumeName).Acquire(waiting)
-		if err != nil {
-			return ErrHandoverBusy
-		}
-		last.taken = sync.OnceFunc(release)
+	if handover.VolumeName != "" && m.handingOver.Get(app, handover.Region, handover.VolumeName).Swap(true) {
+		return ErrHandoverBusy
 	}
 	machine, err := m.Destroy(ctx, app, id)
-	mount := machine.Config.Mount()
-	if last.taken != nil && (err != nil || !strings.EqualFold(mount.Name, handover.VolumeName)) {
-		last.taken()
-		last.taken = nil
-	}
-	if last.name = machine.Name; mount.Volume != "" {
-		m.predecessors.Get(mount.Volume).Store(&last)
+	if volume := machine.Config.Mount().Volume; volume != "" {
+		m.predecessors.Get(volume).Store(&predecessor{
+			name: machine.Name, region: handover.Region, forAnyName: !handover.KeepsName, successorHash: handover.ConfigHash,
+		})
 	}
 	return err
 }
@@ -93,6 +85,12 @@ func (m *Manager) rank(spec Spec, volume fly.Volume, destroyed []fly.Machine) in
 	return anothersVolume
 }
 
+// isKeptForAnother reports whether a volume waits for the successor of its machine, and this machine is not that.
+func (m *Manager) isKeptForAnother(spec Spec, volume fly.Volume) bool {
+	last := m.predecessors.Get(volume.ID).Load()
+	return last != nil && last.successorHash != "" && last.successorHash != spec.ConfigHash
+}
+
 // ListDestroyed lists the destroyed machines that Fly still shows, newest first. They tell whose
 // volume is whose when the destroy and the create happen in different runs.
 func (m *Manager) ListDestroyed(ctx context.Context, app string) ([]fly.Machine, error) {
@@ -108,8 +106,4 @@ func destroyedOf(machines []fly.Machine) []fly.Machine {
 }
 
 // endHandover records that a new machine has mounted a volume.
-func (m *Manager) endHandover(volume string) {
-	if last := m.predecessors.Get(volume).Swap(nil); last != nil && last.taken != nil {
-		last.taken()
-	}
-}
+func (m *Manager) endHandover(volume string) { m.predecessors.Get(volume).Store(nil) }

@@ -70,8 +70,8 @@ type Manager struct {
 	predecessors lifecycle.PerKey[atomic.Pointer[predecessor]]
 	// mountedAfresh is set for a volume name once a new machine has taken a volume that no machine of this run left.
 	mountedAfresh lifecycle.PerKey[atomic.Bool]
-	// handingOver lets one volume of a name at a time wait for a machine that cannot recognize it.
-	handingOver lifecycle.PerKey[lifecycle.Lock]
+	// handingOver is set for a volume name once this run has freed a volume for a machine that cannot recognize it.
+	handingOver lifecycle.PerKey[atomic.Bool]
 }
 
 // New returns a Manager.

@@ -23,7 +23,7 @@ func (m *Manager) resolveVolume(ctx context.Context, spec Spec, wanted string) (
 	}
 	candidates := slices.DeleteFunc(volumes, func(volume fly.Volume) bool {
 		named := strings.EqualFold(volume.Name, wanted) && (fly.RegionListMayCover(spec.Request.Region, volume.Region) || m.rank(spec, volume, nil) < noPredecessor)
-		return volume.IsGone() || volume.ID != wanted && !named
+		return volume.IsGone() || volume.ID != wanted && (!named || m.isKeptForAnother(spec, volume))
 	})
 	if len(candidates) == 0 && fly.LooksLikeVolumeID(wanted) {
 		return fly.Volume{}, fmt.Errorf("%w: the app has no volume with the ID %s; a volume that Fly moved to another host has a new one (`fly volumes list -a %s`)", errNoSuchVolume, wanted, app)

@@ -138,11 +138,18 @@ func TestAddOnsOfOneNameAreToldApart(t *testing.T) {
 	})
 }
 
-func TestAnAddOnThatIsDeletedOutsideIsMadeAgain(t *testing.T) {
+func TestAnAddOnThatIsDeletedOutsideIsMadeAgainOnlyWithoutProtection(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(_ *testing.T, env *acctest.Env, tf *acctest.InProcess) {
-		tf.Must(redis())
-		env.DeleteAddOn(tf.Attr(redisAddress, "id"))
-		tf.MustDo(redis(), acctest.Actions{redisAddress: driver.Create})
+		for address, config := range map[string]func(...string) string{redisAddress: redis, bucketAddress: bucket} {
+			tf.Must(config())
+			env.DeleteAddOn(tf.Attr(address, "id"))
+			env.WantNoWrites(func() { tf.MustFail(config(), "Fly no longer has", "deletion_protection = false") })
+			tf.MustDo(config(unprotected), acctest.Actions{address: driver.Replace})
+			env.DeleteAddOn(tf.Attr(address, "id"))
+			tf.MustDo(config(), acctest.Actions{address: driver.Create})
+			env.DeleteAddOn(tf.Attr(address, "id"))
+			tf.MustDestroy(config())
+		}
 	})
 }
 
@@ -159,8 +166,8 @@ func TestTermsAreAcceptedOnlyWithConsent(t *testing.T) {
 	tf.MustDo(strings.Replace(bucket(unprotected), "shop", "store", 1), acctest.Actions{bucketAddress: driver.Replace})
 }
 
-func TestARenameWarnsThatTheDataIsDeleted(t *testing.T) {
+func TestARenameWithoutAMovedBlockIsRefused(t *testing.T) {
 	_, tf := acctest.StartInProcess(t)
 	tf.Must(bucket(unprotected))
-	tf.WantWarning(strings.Replace(bucket(unprotected), `"b"`, `"renamed"`, 1), "with all its data", "moved block")
+	tf.MustRefuse(strings.Replace(bucket(unprotected), `"b"`, `"renamed"`, 1), "moved block")
 }

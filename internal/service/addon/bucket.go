@@ -66,7 +66,7 @@ func (r *bucketResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 }
 
 func (r *bucketResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	service.WarnOfLostData(ctx, &r.Resource, req, resp, func(m bucketModel) string { return r.describe(m.common) })
+	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, func(m bucketModel) string { return r.describe(m.common) })
 	var prior bucketModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[bucketModel](ctx, req.State, &resp.Diagnostics)
@@ -134,6 +134,9 @@ func (r *bucketResource) Update(ctx context.Context, req resource.UpdateRequest,
 	diags := &resp.Diagnostics
 	prior, plan := framework.Decode[bucketModel](ctx, req.State, diags), framework.Decode[bucketModel](ctx, req.Plan, diags)
 	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
+	if r.RefuseIfVanished(ctx, req, resp, r.describe(prior.common)) {
+		return
+	}
 	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 	var err error

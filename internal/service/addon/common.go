@@ -22,15 +22,19 @@ import (
 
 const restsOnGraphQL = " It rests on Fly's GraphQL API, which Fly calls unstable." + service.NotRunAgainstFly
 
+const howToRestore = "Fly's API cannot bring it back. Ask Fly's support, or create another with flyctl and fill it from a copy of your own. " +
+	"Then run `terraform state rm` on the resource, and import the one that has the data."
+
 // base is what the two resources share.
 type base struct {
-	service.Keyed
+	service.Protected
 	kind fly.AddOnType
 	noun string
 }
 
 func newBase(typeName string, kind fly.AddOnType, noun string) base {
-	return base{service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: service.KeysOf("id")}, kind, noun}
+	keyed := service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: service.KeysOf("id")}
+	return base{service.Protected{Keyed: keyed, HowToRestore: howToRestore}, kind, noun}
 }
 
 // common holds the attributes that both have.
@@ -83,7 +87,7 @@ func (b *base) planProtection(ctx context.Context, req resource.ModifyPlanReques
 			replacing.Append(path.Root("org"))
 		}
 	}
-	service.PlanProtection(ctx, req, resp, b.describe(prior), replacing)
+	b.PlanProtection(ctx, req, resp, b.describe(prior), replacing)
 }
 
 // create creates the add-on, and fills in the common attributes. If it reports true, the caller must save the add-on in state.
@@ -138,7 +142,7 @@ func (b *base) read(ctx context.Context, req resource.ReadRequest, resp *resourc
 func (b *base) delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse, state common) {
 	diags := &resp.Diagnostics
 	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
-	if diags.HasError() || service.RefuseIfProtected(diags, state.DeletionProtection, b.describe(state)) {
+	if !b.MayDelete(ctx, req, resp, b.describe(state)) {
 		return
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)

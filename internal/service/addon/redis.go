@@ -80,7 +80,7 @@ func (m redisModel) readRegions() (regions []string) {
 
 func (r *redisResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	service.WarnOfLostData(ctx, &r.Resource, req, resp, func(m redisModel) string { return r.describe(m.common) })
+	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, func(m redisModel) string { return r.describe(m.common) })
 	var prior redisModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[redisModel](ctx, req.State, diags)
@@ -163,6 +163,9 @@ func (r *redisResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	diags := &resp.Diagnostics
 	prior, plan := framework.Decode[redisModel](ctx, req.State, diags), framework.Decode[redisModel](ctx, req.Plan, diags)
 	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
+	if r.RefuseIfVanished(ctx, req, resp, r.describe(prior.common)) {
+		return
+	}
 	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
 	var billing fly.AddOnPlan

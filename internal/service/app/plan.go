@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 const maxNameLength = 62
@@ -25,8 +26,10 @@ var (
 
 func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.describe)
 	if req.Plan.Raw.IsNull() {
-		r.refuseRename(ctx, req, resp, framework.Decode[model](ctx, req.State, diags))
+		prior := framework.Decode[model](ctx, req.State, diags)
+		r.Plans.Announce(service.AppDeleted(prior.Name.ValueString()), diags)
 		return
 	}
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
@@ -36,7 +39,7 @@ func (r *appResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 	if req.State.Raw.IsNull() {
 		planCreate(&plan, config, diags)
 		framework.NoteSuccessor(ctx, resp, successor{Name: plan.Name.ValueString(), NameIsUnknown: plan.Name.IsUnknown()})
-		if r.refuseRename(ctx, req, resp, plan); framework.IsSet(plan.Name) && !diags.HasError() {
+		if framework.IsSet(plan.Name) && !diags.HasError() {
 			r.warnIfExists(ctx, resp, plan)
 		}
 	} else if prior := framework.Decode[model](ctx, req.State, diags); plan.Name.Equal(prior.Name) {

@@ -11,6 +11,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // successor is the note that the plan of a create leaves for the Delete of the app that it may replace.
@@ -18,6 +19,8 @@ type successor struct {
 	Name          string `json:"name"`
 	NameIsUnknown bool   `json:"name_is_unknown,omitempty"`
 }
+
+func (s successor) isPlanned() bool { return s != successor{} }
 
 // advice returns what to try after an error that is particular to an app.
 func advice(err error) string {
@@ -40,14 +43,6 @@ func (r *appResource) checkSuccessor(ctx context.Context, state model, next succ
 	return nil
 }
 
-// refuseRename refuses a plan that destroys an app under one resource, and creates it under another.
-func (r *appResource) refuseRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, app model) {
-	if framework.IsSet(app.Name) && r.PlansRename(ctx, req, resp, app.describe()) {
-		resp.Diagnostics.AddError("Cannot destroy and create "+app.describe(),
-			"The plan destroys the app under one resource and creates it under another, which would delete everything in it. "+framework.MovedAdvice)
-	}
-}
-
 // warnIfExists warns of a new app whose name belongs to an app that holds something.
 func (r *appResource) warnIfExists(ctx context.Context, resp *resource.ModifyPlanResponse, plan model) {
 	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
@@ -64,7 +59,7 @@ func (r *appResource) warnIfExists(ctx context.Context, resp *resource.ModifyPla
 
 // checkReplacement says what goes with an app whose name changes, or is not known until apply.
 func (r *appResource) checkReplacement(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, prior model) {
-	r.Plans.NoteAppReplaced(prior.Name.ValueString())
+	r.Plans.Announce(service.AppDeleted(prior.Name.ValueString()), &resp.Diagnostics)
 	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
 	defer cancel()
 	contents, err := r.Apps.Contents(ctx, prior.Name.ValueString(), prior.SharedIP.ValueString())
@@ -76,7 +71,13 @@ func (r *appResource) checkReplacement(ctx context.Context, req resource.ModifyP
 	if onlyUnknown && contents.Volumes > 0 {
 		// A volume is not replaced for an unknown value, so it would still be there.
 		resp.Diagnostics.AddAttributeError(at, "Cannot replace "+prior.describe(),
-			"The app holds volumes, so the apply would destroy its other resources, and then either fail or, with force_destroy, delete the data. "+cause)
+			"The app holds volumes, so the apply would destroy its other resources, and then fail. "+cause)
+		return
+	}
+	if prior.ForceDestroy.ValueBool() && contents.Volumes > 0 {
+		// With -target, Terraform does not plan the volumes at all, so nothing tells whether one is protected.
+		resp.Diagnostics.AddAttributeError(at, "Cannot replace "+prior.describe(), "The app holds volumes, and force_destroy applies only to a destroy. "+
+			"To lose their data, put the name back, run `terraform destroy -target` on the app, and then change the name. "+cause)
 		return
 	}
 	resp.Diagnostics.AddAttributeWarning(at, "Replacing an app deletes everything in it", fmt.Sprintf(

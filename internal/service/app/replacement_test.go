@@ -33,6 +33,14 @@ func TestAccReplacingAnAppThatHoldsAnythingDeletesNothing(t *testing.T) {
 	env.WantNothingLeft()
 }
 
+func TestAccReplacingAnAppThatHoldsOnlyEgressAddressesIsRefused(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Configure(acctest.AppOnly + acctest.InApp("fly_egress_ip", "e", `region = "ams"`)).Apply()
+	env.WantNoWrites(func() {
+		acctest.WantText(t, cli.MustFail("apply", "-auto-approve", "-replace=fly_app.a"), "the egress address", "Nothing was deleted")
+	})
+}
+
 func TestAccUnknownNameOfAnAppWithAVolumeDestroysNothing(t *testing.T) {
 	env, cli := acctest.StartCLI(t)
 	contents := appContents + acctest.DataVolume("v", 1, "")

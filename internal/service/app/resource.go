@@ -161,10 +161,11 @@ func (r *appResource) Delete(ctx context.Context, req resource.DeleteRequest, re
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	name := state.Name.ValueString()
-	if r.Failed(&resp.Diagnostics, "replace "+state.describe(), r.checkSuccessor(ctx, state, framework.Successor[successor](ctx, req, resp))) {
+	next := framework.Successor[successor](ctx, req, resp)
+	if r.Failed(&resp.Diagnostics, "replace "+state.describe(), r.checkSuccessor(ctx, state, next)) {
 		return
 	}
 	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.DeleteUnique(state.describe(), func() error {
-		return r.Apps.Delete(ctx, name, state.ForceDestroy.ValueBool())
+		return r.Apps.Delete(ctx, name, state.ForceDestroy.ValueBool() && !next.isPlanned())
 	}))
 }

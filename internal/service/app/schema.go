@@ -62,7 +62,7 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 				Optional:            true, Computed: true, Default: booldefault.StaticBool(false),
 			},
 			"force_destroy": schema.BoolAttribute{
-				MarkdownDescription: "Lets the app be destroyed while it holds volumes, which deletes them and their snapshots. It takes effect only after it has been applied. Default `false`.",
+				MarkdownDescription: "Lets the app be destroyed while it holds volumes, which deletes them and their snapshots. It takes effect only after it has been applied, and never for a replacement. Default `false`.",
 				Optional:            true,
 			},
 			"id":                framework.StableString("The app's name."),

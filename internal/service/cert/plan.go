@@ -15,14 +15,15 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 var validHostname = regexp.MustCompile(`^(\*\.)?([a-z0-9_]([a-z0-9_-]*[a-z0-9])?\.)+[a-z0-9-]+$`)
 
 func (r *certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.uniqueName)
 	if req.Plan.Raw.IsNull() {
-		r.WarnOfRename(ctx, req, resp, framework.Decode[model](ctx, req.State, diags).uniqueName())
 		return
 	}
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
@@ -31,7 +32,6 @@ func (r *certResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 			field.Refuse(diags, path.Root("hostname"), fmt.Sprintf(`must be a domain name in ASCII with no scheme or path, such as "www.example.com" or "*.example.com", not %s`, plan.Hostname))
 		}
 		checkKeyPair(config, diags)
-		r.WarnOfRename(ctx, req, resp, plan.uniqueName())
 		return
 	}
 

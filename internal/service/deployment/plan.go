@@ -15,11 +15,13 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
 
 func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.uniqueName)
 	var prior model
 	private := privateState{Fleet: new(fleet.NewState())}
 	if !req.State.Raw.IsNull() {
@@ -27,7 +29,6 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		private = readPrivate(ctx, req.Private, prior, diags)
 	}
 	if req.Plan.Raw.IsNull() {
-		r.checkRename(ctx, req, resp, prior)
 		fleet.WarnOfFreedVolumes(private.Fleet.Snapshot.Members(), diags)
 		return
 	}

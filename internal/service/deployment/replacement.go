@@ -56,10 +56,6 @@ func (r *deploymentResource) checkPredecessor(ctx context.Context, req resource.
 		defer cancel()
 		refusals, _ = r.refusalsOf(ctx, next, former) // If Fly does not answer, the apply decides.
 	}
-	if len(refusals) > 0 {
-		r.Plans.Note(unsafeCreate, planned.uniqueName())
-	}
-	r.checkRename(ctx, req, resp, planned)
 	if isReplacement || diags.HasError() {
 		addRefusals(refusals, diags)
 	} else {
@@ -75,16 +71,6 @@ func (r *deploymentResource) mayConcernData(ctx context.Context, next successor)
 	machines, _ := r.Plans.Machines(ctx, next.App)
 	return next.Spec != nil && slices.ContainsFunc(next.Spec.Groups, func(group plan.Group) bool { return group.Mount != nil }) ||
 		slices.ContainsFunc(machines, func(live fly.Machine) bool { return live.MountedVolumeID() != "" })
-}
-
-const unsafeCreate = "unsafe create"
-
-// checkRename is for the plans of a create and of a destroy. Under another address, the destroy gets no note from the create.
-func (r *deploymentResource) checkRename(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, m model) {
-	if r.WarnOfRename(ctx, req, resp, m.uniqueName()) && r.Plans.Count(unsafeCreate, m.uniqueName()) > 0 {
-		resp.Diagnostics.AddError("The deploy would leave a volume behind", "The plan destroys "+m.describe()+
-			" under one resource and creates it under another, which would not get the same volumes back. "+framework.MovedAdvice)
-	}
 }
 
 // refusalsOf returns what the create of a successor would refuse, or would leave behind, once the former deployment is gone.

@@ -56,6 +56,7 @@ func (r *deploymentResource) Create(ctx context.Context, req resource.CreateRequ
 	diags.Append(resp.State.Set(ctx, c.completed(result))...)
 	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, newPrivate(fleet.StateOf(result.Result), planned), diags)
+	r.Plans.CheckAddressAfterCreate(ctx, planned.App, diags)
 }
 
 // Update deploys the change. After a failure it keeps the prior attributes, so that the next plan shows the change again.

@@ -31,7 +31,7 @@ func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	diags := &resp.Diagnostics
 	prior := decode(ctx, req.State.Raw, diags)
 	if req.Plan.Raw.IsNull() {
-		r.WarnOfRename(ctx, req, resp, prior.uniqueName())
+		r.RefuseRename(prior.uniqueName(), "", diags)
 		return
 	}
 	planned := decode(ctx, req.Config.Raw, diags)

@@ -5,22 +5,16 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-func TestAccGroupRunsAfterItsResourceIsRenamed(t *testing.T) {
+func TestRenameWithoutAMovedBlockIsRefused(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, emulator.Options{}).useCLI()
+	s := newSite(t, emulator.Options{})
 	s.start(web(v1, "ams = 2"))
-	// A slow destroy lets the create find the old members.
-	s.onNth("POST /v1/apps/{app}/machines/{id}/lease", 1, func() { time.Sleep(2 * time.Second) })
-	output := s.mustApply(strings.Replace(web(v1, "ams = 2"), `"web" {`, `"site" {`, 1))
-	s.wantServing(2, s.Fly.ImageDigest(v1))
-	acctest.WantText(t, output, "A renamed resource is destroyed and created again", "moved")
-	acctest.WantNoText(t, s.cli.WantEmptyPlan(), "Warning:")
+	s.tf.MustRefuse(strings.Replace(web(v1, "ams = 2"), `"web" {`, `"site" {`, 1), "under one resource", "moved block")
 }
 
 func TestNewNameWarnsOfTheOutage(t *testing.T) {

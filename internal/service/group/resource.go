@@ -63,6 +63,7 @@ func (r *groupResource) Create(ctx context.Context, req resource.CreateRequest, 
 	planned.encode(ctx, &resp.State.Raw, diags)
 	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, privateState{Managed: managed, Fleet: new(fleet.StateOf(result))}, diags)
+	r.Plans.CheckAddressAfterCreate(ctx, planned.App, diags)
 }
 
 // Update deploys the change. After a failure it keeps the prior attributes, so that the next plan shows the change again.

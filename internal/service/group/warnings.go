@@ -25,9 +25,8 @@ func (r *groupResource) warn(ctx context.Context, req resource.ModifyPlanRequest
 		PossibleOutage: "The machine group may be down for a moment",
 		Group:          func(string) string { return prior.describe() },
 	}
-	if req.State.Raw.IsNull() {
-		r.WarnOfRename(ctx, req, resp, planned.uniqueName())
-	} else if arguments := framework.ChangedArguments(req, "app", "name"); len(arguments) > 0 {
+	r.RefuseRename(prior.uniqueName(), planned.uniqueName(), diags)
+	if arguments := framework.ChangedArguments(req, "app", "name"); !req.State.Raw.IsNull() && len(arguments) > 0 {
 		cause, _ := framework.ReplacementCause(req, arguments)
 		diags.AddWarning(terms.Outage, "The plan destroys every member of "+prior.describe()+" before it creates any, which is an outage, "+
 			"unless the resource has create_before_destroy. "+cause)

@@ -11,18 +11,19 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // ModifyPlan keeps the prior region if the configuration omits it, and warns if a dedicated address is released.
 func (r *ipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.uniqueName)
 	prior := model{Region: types.StringValue(fly.GlobalRegion)}
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[model](ctx, req.State, diags)
 	}
 	if req.Plan.Raw.IsNull() {
 		prior.warnOfRelease(resp, "If you only renamed the resource, add a moved block.")
-		r.WarnOfRename(ctx, req, resp, prior.uniqueName())
 		return
 	}
 	config, plan := framework.Decode[model](ctx, req.Config, diags), framework.Decode[model](ctx, req.Plan, diags)
@@ -66,7 +67,6 @@ func (r *ipResource) checkCreate(ctx context.Context, req resource.ModifyPlanReq
 	}
 	_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 	r.Plans.CheckRegion(ctx, path.Root("region"), want.Region, isReplacement, diags)
-	r.WarnOfRename(ctx, req, resp, plan.uniqueName())
 }
 
 func (m model) warnOfRelease(resp *resource.ModifyPlanResponse, note string) {

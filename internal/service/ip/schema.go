@@ -8,11 +8,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 type model struct {
@@ -73,11 +75,22 @@ func (*ipResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *r
 			},
 			"network": schema.StringAttribute{
 				MarkdownDescription: "The private network from which a `private_v6` address is reached. Default: the organization's default network, " +
-					"even if the app is in another. Changing it replaces the address.",
-				Optional: true,
+					"even if the app is in another. Changing it replaces the address. An import that omits it keeps the network that the address has.",
+				Optional: true, Computed: true, PlanModifiers: []planmodifier.String{nullIfOmitted{}, service.KeepImported{}},
 			},
 			"id":      framework.StableString("The address. A resource that was migrated from an older provider keeps its `ip_` ID."),
 			"address": framework.StableString("The address."),
 		},
 	}
+}
+
+// nullIfOmitted makes a computed argument behave as an optional one, for a later modifier to overrule.
+type nullIfOmitted struct{}
+
+func (nullIfOmitted) Description(context.Context) string { return "It is null if it is omitted." }
+
+func (n nullIfOmitted) MarkdownDescription(ctx context.Context) string { return n.Description(ctx) }
+
+func (nullIfOmitted) PlanModifyString(_ context.Context, req planmodifier.StringRequest, resp *planmodifier.StringResponse) {
+	resp.PlanValue = req.ConfigValue
 }

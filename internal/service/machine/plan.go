@@ -15,6 +15,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -31,8 +32,8 @@ func (r *machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	diags := &resp.Diagnostics
 	if req.Plan.Raw.IsNull() {
 		prior, values := layout().Split(ctx, req.State.Raw, diags)
-		r.checkVolumeRelease(prior, values, diags)
-		r.WarnOfRename(ctx, req, resp, prior.uniqueName())
+		r.checkVolumeRelease(ctx, prior, values, diags)
+		r.RefuseRename(prior.uniqueName(), "", diags)
 		return
 	}
 	var private privateState
@@ -43,8 +44,12 @@ func (r *machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	if diags.HasError() {
 		return
 	}
+	r.RefuseRename(c.prior.uniqueName(), c.plan.uniqueName(), diags)
 	if resp.RequiresReplace = replace; replace.Contains(path.Root("region")) {
 		r.Plans.CheckRegion(ctx, path.Root("region"), c.plan.Region.ValueString(), true, diags)
+	}
+	if replace.Contains(path.Root("mounts")) && machineconfig.MountedVolume(c.planValues).IsUnknown() {
+		r.Plans.Announce(service.VolumeLeft(c.prior.ID.ValueString()), diags)
 	}
 	if len(replace) > 0 {
 		warnOfReplacement(req, c, replace, diags)
@@ -70,8 +75,9 @@ func (r *machineResource) checkCreate(ctx context.Context, req resource.ModifyPl
 	// A machine whose volume Fly has moved is created where that is now, whatever its region says.
 	r.Plans.CheckRegion(ctx, path.Root("region"), c.plan.Region.ValueString(), isReplacement && c.planValues.Mounts().IsNull(), diags)
 	r.checkVolumeHandover(ctx, c, replaced, isReplacement, diags)
-	r.WarnOfRename(ctx, req, resp, c.plan.uniqueName())
-	framework.NoteSuccessor(ctx, resp, successor{Name: c.plan.Name.ValueString(), VolumeName: poolOf(c, replaced).name})
+	framework.NoteSuccessor(ctx, resp, successor{
+		Name: c.plan.Name.ValueString(), VolumeName: poolOf(c, replaced).name, ConfigHash: configHash(req.Config.Raw),
+	})
 }
 
 // planChange returns the planned change, and the attributes that require replacement.

@@ -90,9 +90,14 @@ func TestPublicPortsWarnOfAnAppWithNoAddress(t *testing.T) {
 	w.WantNoWarning(public)
 }
 
-func TestAccAddressInTheSamePlanPreventsTheWarning(t *testing.T) {
+func TestANewAppWithNoAddressIsPointedOutAtApply(t *testing.T) {
+	_, w := acctest.StartInProcess(t)
+	acctest.WantText(t, strings.Join(w.Must(acctest.AppWithNginx(httpsService)).Warnings, "\n"), "has no address")
+}
+
+func TestAccNewAppThatGetsAnAddressHasNoWarning(t *testing.T) {
 	_, cli := acctest.StartCLI(t)
-	acctest.WantNoText(t, cli.Configure(acctest.AppWithNginx(httpsService)+acctest.InApp("fly_ip", "v6", `type = "v6"`)).Apply(), "Warning:")
+	acctest.WantNoText(t, cli.Configure(acctest.AppWithNginx(httpsService+"\ndepends_on = [fly_ip.v6]")+acctest.InApp("fly_ip", "v6", `type = "v6"`)).Apply(), "Warning:")
 }
 
 func TestExtendingWithoutALimitGetsAWarning(t *testing.T) {

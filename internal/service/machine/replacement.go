@@ -3,6 +3,8 @@ package machine
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,9 +12,11 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig"
 )
 
@@ -31,6 +35,17 @@ type successor struct {
 	Name string `json:"name"`
 	// VolumeName is set if the new machine mounts its volume by name.
 	VolumeName string `json:"volume_name"`
+	// ConfigHash is the configHash of the new machine.
+	ConfigHash string `json:"config_hash"`
+}
+
+// configHash lets the Create of a machine show that it is the one whose plan left a note. It is empty while a value is unknown.
+func configHash(config tftypes.Value) string {
+	if !config.IsFullyKnown() {
+		return ""
+	}
+	sum := sha256.Sum256([]byte(config.String()))
+	return hex.EncodeToString(sum[:])
 }
 
 // mountedName returns the name by which a machine mounts its volume, or "" if it has no mount or uses an ID.
@@ -72,23 +87,17 @@ func (p volumePool) key(event string) []string {
 
 // checkVolumeHandover refuses the plan of a new machine if it could mount a volume other than its
 // predecessor's. Only a machine's name can tell Create which of several volumes of one name that is.
+// The plan of a tainted machine looks like that of a new one, so DestroyAndHandOver guards that case alone.
 func (r *machineResource) checkVolumeHandover(ctx context.Context, c change, replaced predecessor, isReplacement bool, diags *diag.Diagnostics) {
 	pool := poolOf(c, replaced)
 	if pool.name == "" || pool.app == "" || framework.IsSet(c.plan.Name) && !replaced.Renamed && (isReplacement || r.mayHaveNamesake(ctx, c.plan)) {
 		return
 	}
-	mounting := r.Plans.Note(pool.key("mounted")...)
+	r.Plans.Note(pool.key("mounted")...)
 	if isReplacement {
 		r.Plans.Note(pool.key("released")...)
 	}
-	attached, free := r.countVolumes(ctx, pool)
-	spare := func() int64 { return free + r.Plans.NewVolumes(pool.app, pool.name) }
-	hasSpare := isReplacement && attached > 0 && spare() > 0
-	// The plan of a tainted machine looks like that of a new one, except that there is no volume for it.
-	replacesTainted := !framework.IsSet(c.plan.Name) && attached > 0 && mounting > max(1, spare()) && r.Plans.AwaitOthers(ctx) && mounting > spare()
-	if r.plansSeveralHandovers(pool) || hasSpare || replacesTainted {
-		refuseHandover(pool.name, diags)
-	}
+	r.checkPool(ctx, pool, diags)
 }
 
 // mayHaveNamesake reports whether the app has a machine with the planned name, or that cannot be looked up.
@@ -98,17 +107,27 @@ func (r *machineResource) mayHaveNamesake(ctx context.Context, m model) bool {
 }
 
 // checkVolumeRelease is checkVolumeHandover for the plan of a destroy.
-func (r *machineResource) checkVolumeRelease(prior model, values machineconfig.Values, diags *diag.Diagnostics) {
+func (r *machineResource) checkVolumeRelease(ctx context.Context, prior model, values machineconfig.Values, diags *diag.Diagnostics) {
 	if pool := poolOf(change{plan: prior, planValues: values}, predecessor{}); pool.name != "" {
-		if r.Plans.Note(pool.key("released")...); r.plansSeveralHandovers(pool) {
-			refuseHandover(pool.name, diags)
-		}
+		r.Plans.Note(pool.key("released")...)
+		r.checkPool(ctx, pool, diags)
 	}
 }
 
-func (r *machineResource) plansSeveralHandovers(pool volumePool) bool {
+// checkPool allows a volume to pass from one machine to another only if no other machine or volume could take part.
+// The counts only grow, so whichever plan comes last refuses, and the order does not matter.
+func (r *machineResource) checkPool(ctx context.Context, pool volumePool, diags *diag.Diagnostics) {
 	mounted, released := r.Plans.Count(pool.key("mounted")...), r.Plans.Count(pool.key("released")...)
-	return min(mounted, released) > 0 && max(mounted, released) > 1
+	if mounted == 0 || released == 0 {
+		return
+	}
+	attached, free := r.countVolumes(ctx, pool)
+	switch {
+	case mounted > 1, released > 1, attached > 0 && free > 0:
+		diags.Append(service.AmbiguousHandover(pool.name))
+	case attached > 0:
+		r.Plans.Announce(service.VolumeHandedOver(pool.app, pool.name), diags)
+	}
 }
 
 // countVolumes counts nothing if the lookup fails.
@@ -124,11 +143,4 @@ func (r *machineResource) countVolumes(ctx context.Context, pool volumePool) (at
 		}
 	}
 	return attached, free
-}
-
-func refuseHandover(volume string, diags *diag.Diagnostics) {
-	diags.AddError("A new machine could mount another machine's volume", fmt.Sprintf(
-		"The plan creates machines that mount the volume %q by name, and either several volumes of that name would be free for one that replaces another, or too few. "+
-			"Mount each volume by its ID, as in volume = fly_volume.NAME.id; for the volume that a machine has now, that restarts nothing. "+
-			"Or replace one machine at a time, with -target. A machine that keeps its name also keeps its volume.", volume))
 }

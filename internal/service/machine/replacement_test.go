@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 )
 
 // fiveDatabases returns five machines with no name, each of which mounts one of five volumes named "data".
@@ -46,18 +47,69 @@ func TestAccReplacingSeveralMachinesThatMountByNameIsRefused(t *testing.T) {
 }
 
 func TestAccTaintedMachinesThatMountByNameKeepTheirVolumes(t *testing.T) {
-	env, cli := acctest.StartCLI(t)
-	cli.Configure(fiveDatabases(`"data"`)).Apply()
-	before := volumesByIndex(env, cli)
-	acctest.WantEqual(t, "a machine has no volume", slices.Contains(before, ""), false)
-	cli.Must("taint", "fly_machine.m[1]")
-	cli.Must("taint", "fly_machine.m[3]")
-	env.WantNoWrites(func() {
-		acctest.WantText(t, cli.MustFail("apply", "-auto-approve"), "could mount another machine's volume")
+	for _, parallelism := range []string{"-parallelism=1", "-parallelism=10"} {
+		t.Run(parallelism, func(t *testing.T) {
+			env, cli := acctest.StartCLI(t)
+			cli.Configure(fiveDatabases(`"data"`)).Apply()
+			before := volumesByIndex(env, cli)
+			acctest.WantEqual(t, "a machine has no volume", slices.Contains(before, ""), false)
+			cli.Must("taint", "fly_machine.m[1]")
+			cli.Must("taint", "fly_machine.m[3]")
+			acctest.WantText(t, cli.MustFail("apply", "-auto-approve", parallelism), "could swap volumes", "Apply again")
+			acctest.WantText(t, cli.Apply(parallelism), "1 added, 0 changed, 1 destroyed")
+			acctest.WantEqual(t, "volumes", volumesByIndex(env, cli), before)
+		})
+	}
+}
+
+// byName returns a machine with no name that mounts a volume named "data".
+func byName(label, arguments string) string {
+	return acctest.InApp("fly_machine", label, "region = \"ams\"\nimage = \"nginx\"\n"+acctest.MountAtData(`"data"`)+arguments)
+}
+
+func TestMachinesAreAddedThoughTheirVolumesArePlannedAfterThem(t *testing.T) {
+	_, w := acctest.StartInProcess(t)
+	config := acctest.AppOnly + acctest.DataVolume("v", 1, "") + byName("m", "depends_on = [fly_volume.v]")
+	w.Must(config)
+	for _, label := range []string{"a", "b"} {
+		config += byName(label, "") + acctest.DataVolume(label, 1, "depends_on = [fly_machine.a, fly_machine.b]")
+	}
+	w.WantPlan(config, acctest.Actions{
+		"fly_machine.a": driver.Create, "fly_machine.b": driver.Create, "fly_volume.a": driver.Create, "fly_volume.b": driver.Create,
 	})
-	cli.Apply("-target=fly_machine.m[3]")
-	acctest.WantText(t, cli.Apply(), "1 added, 0 changed, 1 destroyed")
-	acctest.WantEqual(t, "volumes", volumesByIndex(env, cli), before)
+}
+
+func TestAReplacementBesideANewVolumeIsRefusedInEitherOrder(t *testing.T) {
+	_, w := acctest.StartInProcess(t)
+	around := acctest.AppOnly + acctest.DataVolume("v", 1, "")
+	w.Must(around + byName("m", "depends_on = [fly_volume.v]"))
+	for _, volumes := range []string{
+		byName("m", "name = \"db\"\ndepends_on = [fly_volume.new]") + acctest.DataVolume("new", 1, ""),
+		byName("m", `name = "db"`) + acctest.DataVolume("new", 1, "depends_on = [fly_machine.m]"),
+	} {
+		w.MustRefuse(around+volumes, "could mount another machine's volume")
+	}
+}
+
+func TestANewMachineDoesNotTakeTheVolumeOfATaintedOne(t *testing.T) {
+	for name, order := range map[string]struct{ tainted, added string }{
+		"before its successor": {"depends_on = [fly_machine.added]", ""},
+		"after its successor":  {"", "depends_on = [fly_machine.m]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			env, w := acctest.StartInProcess(t)
+			around := acctest.AppOnly + acctest.DataVolume("v", 1, "")
+			w.Must(around + byName("m", "depends_on = [fly_volume.v]"))
+			volume := env.OnlyMachine().VolumeID
+			around += acctest.DataVolume("spare", 1, "")
+			w.Must(around + byName("m", ""))
+			w.Taint(acctest.MachineAddress, true)
+			w.Must(around + byName("m", order.tainted) + byName("added", "cmd = [\"other\"]\n"+order.added))
+			for _, machine := range env.Fly.Machines(env.App) {
+				acctest.WantEqual(t, "has the tainted machine's volume", machine.VolumeID == volume, machine.ID == w.Attr(acctest.MachineAddress, "id"))
+			}
+		})
+	}
 }
 
 func TestAccUnknownVolumeNameOfSeveralMachinesIsRefused(t *testing.T) {
@@ -71,7 +123,7 @@ func TestAccUnknownVolumeNameOfSeveralMachinesIsRefused(t *testing.T) {
 	})
 }
 
-func TestAccRenamedResourceKeepsItsVolumesOnlyUnderTheSameMachineNames(t *testing.T) {
+func TestAccRenamedResourceKeepsItsVolumesOnlyWithAMovedBlock(t *testing.T) {
 	env, cli := acctest.StartCLI(t)
 	config := func(label, prefix string) string {
 		return acctest.AppOnly + acctest.DataVolume("v", 1, "count = 3") + acctest.InApp("fly_machine", label,
@@ -87,7 +139,8 @@ func TestAccRenamedResourceKeepsItsVolumesOnlyUnderTheSameMachineNames(t *testin
 	cli.Configure(config("m", "db")).Apply()
 	before := volumesByName()
 	acctest.WantText(t, cli.Configure(config("n", "new")).MustFail("plan"), "could mount another machine's volume")
-	cli.Configure(config("n", "db")).Apply()
+	acctest.WantText(t, cli.Configure(config("n", "db")).MustFail("plan"), "moved block")
+	cli.Configure(config("n", "db") + "moved {\nfrom = fly_machine.m\nto = fly_machine.n\n}\n").Apply()
 	acctest.WantEqual(t, "volumes", volumesByName(), before)
 }
 

@@ -71,7 +71,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 		config.SetMetadata(lifecycle.RolloutKey, rollout.Group)
 	}
 	lifecycle.RecordMinSecretsVersion(config, values.SecretsVersion())
-	spec := lifecycle.Spec{App: app, CreateID: createID, Request: fly.MachineRequest{
+	spec := lifecycle.Spec{App: app, CreateID: createID, ConfigHash: configHash(req.Config.Raw), Request: fly.MachineRequest{
 		Name: plan.Name.ValueString(), Region: plan.Region.ValueString(), Config: config,
 		SkipLaunch: plan.desiredState() == fly.StateStopped || config.IsStandby(), MinSecretsVersion: values.SecretsVersion(),
 	}}
@@ -104,6 +104,7 @@ func (r *machineResource) Create(ctx context.Context, req resource.CreateRequest
 	layout().Join(ctx, plan, values, &resp.State.Raw, diags)
 	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
+	r.Plans.CheckAddressAfterCreate(requestCtx, plan.App, diags)
 }
 
 func taintNote(err error) string {
@@ -200,9 +201,10 @@ func (r *machineResource) Delete(ctx context.Context, req resource.DeleteRequest
 		next := framework.Successor[successor](ctx, req, resp)
 		handover := lifecycle.Handover{Region: state.Region.ValueString(), KeepsName: next.Name == state.Name.ValueString()}
 		if !handover.KeepsName {
-			handover.VolumeName = next.VolumeName
+			handover.VolumeName, handover.ConfigHash = next.VolumeName, next.ConfigHash
 		}
-		if strings.HasPrefix(state.Name.ValueString(), generatedNamePrefix) {
+		// A successor that has left a note comes after this destroy.
+		if strings.HasPrefix(state.Name.ValueString(), generatedNamePrefix) && next.VolumeName == "" {
 			handover.UnnamedMount = mountedName(values)
 		}
 		err = r.DeleteUnique(state.uniqueName(), func() error { return r.Machines.DestroyAndHandOver(ctx, state.App.ValueString(), id, handover) })

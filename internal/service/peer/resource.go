@@ -31,15 +31,14 @@ func NewResource() resource.Resource {
 // another name for the same one.
 func (r *peerResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.describe)
 	if req.Plan.Raw.IsNull() {
-		r.WarnOfRename(ctx, req, resp, framework.Decode[model](ctx, req.State, diags).describe())
 		return
 	}
 	plan := framework.Decode[model](ctx, req.Plan, diags)
 	if req.State.Raw.IsNull() {
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 		r.Plans.CheckRegion(ctx, path.Root("region"), plan.Region.ValueString(), isReplacement, diags)
-		r.WarnOfRename(ctx, req, resp, plan.describe())
 		return
 	}
 	framework.NotePredecessor(ctx, resp, struct{}{})

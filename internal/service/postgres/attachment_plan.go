@@ -10,9 +10,11 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, attachmentModel.describeSecret)
 	if req.Plan.Raw.IsNull() {
 		return
 	}

@@ -85,7 +85,7 @@ func TestASecretThatSomebodyElseSetIsNeitherOverwrittenNorRemoved(t *testing.T) 
 
 func TestAnAttachmentFollowsItsClusterWhenThatIsMadeAgain(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
-		config := acctest.AppOnly + cluster() + attachment()
+		config := acctest.AppOnly + cluster(unprotected) + attachment()
 		tf.Must(config)
 		env.Change("DELETE", "/postgres/"+onlyCluster(t, env).ID, "")
 		tf.Must(config)

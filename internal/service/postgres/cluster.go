@@ -14,7 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type clusterResource struct{ service.Keyed }
+type clusterResource struct{ service.Protected }
 
 var (
 	_ resource.ResourceWithConfigure   = (*clusterResource)(nil)
@@ -24,7 +24,13 @@ var (
 )
 
 // NewCluster is fly_postgres_cluster.
-func NewCluster() resource.Resource { return &clusterResource{keyed("fly_postgres_cluster", "id")} }
+func NewCluster() resource.Resource {
+	return &clusterResource{service.Protected{
+		Keyed: keyed("fly_postgres_cluster", "id"), Origins: []string{"source_cluster_id"},
+		HowToRestore: "If another cluster has the data, set source_cluster_id to its ID, and apply. Otherwise ask Fly's support whether it has a backup. " +
+			"If that gives you a new cluster, run `terraform state rm` on the resource, and import the new one.",
+	}}
+}
 
 func (r *clusterResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
@@ -116,17 +122,36 @@ func (r *clusterResource) Read(ctx context.Context, req resource.ReadRequest, re
 
 // Update makes no API call. The plan has refused every change that Fly would have to make.
 func (r *clusterResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	resp.State.Raw = req.Plan.Raw
+	prior := framework.Decode[clusterModel](ctx, req.State, &resp.Diagnostics)
+	if !r.RefuseIfVanished(ctx, req, resp, prior.describe()) {
+		resp.State.Raw = req.Plan.Raw
+	}
 	r.StoreIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
 }
 
 func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
 	state, private := framework.Decode[clusterModel](ctx, req.State, diags), framework.GetPrivate[clusterPrivate](ctx, req.Private, diags)
-	if diags.HasError() || service.RefuseIfProtected(diags, state.DeletionProtection, state.describe()) {
+	if !r.MayDelete(ctx, req, resp, state.describe()) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, framework.Delete.Timeout(state.Timeouts, clusterTimeout))
 	defer cancel()
+	if r.Failed(diags, "replace "+state.describe(), r.checkSuccessor(ctx, framework.Successor[service.Successor](ctx, req, resp), state, private)) {
+		return
+	}
 	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.describe(), func() error { return r.Postgres.Delete(ctx, private.ref(state.ID)) }))
+}
+
+// checkSuccessor refuses a replacement that would delete the successor's source, or a database that Terraform has not dropped.
+// With -target, Terraform does not plan the cluster's databases at all, so nothing tells whether one is protected.
+func (r *clusterResource) checkSuccessor(ctx context.Context, next service.Successor, state clusterModel, private clusterPrivate) error {
+	if err := next.RequireOtherSource(state.ID.ValueString()); err != nil {
+		return err
+	}
+	wasNeverReady := state.Host.IsNull()
+	if !next.IsPlanned || wasNeverReady {
+		return nil
+	}
+	return r.Postgres.RequireNoDatabases(ctx, private.ref(state.ID))
 }

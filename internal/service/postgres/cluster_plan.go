@@ -21,12 +21,16 @@ const cannotChange = "A Postgres cluster cannot be changed"
 
 func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	service.WarnOfLostData(ctx, &r.Resource, req, resp, clusterModel.describe)
+	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, clusterModel.describe)
 	var prior clusterModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[clusterModel](ctx, req.State, diags)
 	}
-	if service.PlanProtection(ctx, req, resp, prior.describe(), nil); req.Plan.Raw.IsNull() {
+	fate := r.PlanProtection(ctx, req, resp, prior.describe(), nil)
+	if fate == service.Deleted {
+		r.Plans.Announce(service.SourceDeleted(prior.ID.ValueString()), diags)
+	}
+	if fate == service.Deleted || fate == service.Vanished {
 		return
 	}
 	plan := framework.Decode[clusterModel](ctx, req.Plan, diags)
@@ -34,6 +38,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 		if _, err := time.Parse(time.RFC3339, plan.RestoreTime.ValueString()); err != nil && framework.IsSet(plan.RestoreTime) {
 			field.Refuse(diags, path.Root("restore_time"), fmt.Sprintf(`must be a time with an offset, such as "2026-03-01T12:00:00Z", not %s`, plan.RestoreTime))
 		}
+		r.PlanCopy(ctx, req, resp, plan.SourceClusterID)
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 		r.Plans.CheckPostgresRegion(ctx, path.Root("region"), plan.Region.ValueString(), isReplacement, diags)
 		if plan.DeletionProtection.ValueBool() && framework.IsSet(plan.Name) {

@@ -85,7 +85,7 @@ func TestASlowClusterIsInStateAndSaysHowToKeepIt(t *testing.T) {
 
 func TestOnlyADeletedClusterLeavesState(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
-		config := cluster() + database() + user() + extension()
+		config := cluster(unprotected) + unprotectedDatabase() + user() + extension()
 		tf.Must(config)
 		for _, status := range []string{"resizing", "failed"} {
 			editCluster(t, env, func(c *emulator.Cluster) { c.Status = status })

@@ -56,8 +56,16 @@ func defaultedString(doc, value string, validators ...validator.String) schema.S
 	}
 }
 
+// keptAtImport keeps an argument's default from changing an imported object.
+func keptAtImport(attribute schema.StringAttribute) schema.StringAttribute {
+	attribute.MarkdownDescription += " An import that omits it keeps the value that Fly has."
+	attribute.PlanModifiers = append(attribute.PlanModifiers, service.KeepImported{})
+	return attribute
+}
+
 func replacing(attribute schema.StringAttribute) schema.StringAttribute {
-	attribute.MarkdownDescription, attribute.PlanModifiers = attribute.MarkdownDescription+" Changing it replaces the resource.", framework.RequiresReplace()
+	attribute.MarkdownDescription += " Changing it replaces the resource."
+	attribute.PlanModifiers = append(attribute.PlanModifiers, framework.RequiresReplace()...)
 	return attribute
 }
 
@@ -74,13 +82,18 @@ func createUnique(ctx context.Context, r *service.Keyed, name string, create fun
 	return cluster, err
 }
 
-// readFailed is ReadFailed for something inside a cluster. While the cluster is not ready, what was known stays in state.
+// readFailed is ReadFailed for something inside a cluster.
 func readFailed(ctx context.Context, r *service.Keyed, resp *resource.ReadResponse, what string, isImport bool, err error) bool {
-	if errors.Is(err, lifecycle.ErrNotReady) && !isImport {
-		resp.Diagnostics.AddWarning("A Postgres cluster is not ready", framework.Explain(err, "The plan uses the last known state of "+what+"."))
-		return true
+	return isUnready(resp, what, isImport, err) || r.ReadFailed(ctx, resp, what, err)
+}
+
+// isUnready reports, with a warning, whether a refresh has failed because the cluster is not ready. What was known then stays in state.
+func isUnready(resp *resource.ReadResponse, what string, isImport bool, err error) bool {
+	if !errors.Is(err, lifecycle.ErrNotReady) || isImport {
+		return false
 	}
-	return r.ReadFailed(ctx, resp, what, err)
+	resp.Diagnostics.AddWarning("A Postgres cluster is not ready", framework.Explain(err, "The plan uses the last known state of "+what+"."))
+	return true
 }
 
 // advice returns what to try after an error that is particular to Managed Postgres.
@@ -88,6 +101,9 @@ func advice(err error) string {
 	switch {
 	case errors.Is(err, lifecycle.ErrHidden), fly.MessageContains(err, "cluster not found"):
 		return "Check the cluster's ID. The token may belong to another organization, or to one app. A cluster from before Managed Postgres v2 cannot be managed through this API."
+	case errors.Is(err, lifecycle.ErrHoldsDatabases):
+		return "The cluster was not deleted. If it is tainted, `terraform untaint` keeps it. To start afresh, run `terraform destroy -target` " +
+			"on the cluster, which respects the deletion_protection of its databases, and then apply."
 	case errors.Is(err, lifecycle.ErrFailed):
 		return "Look at the cluster in Fly's dashboard, or ask Fly's support."
 	case fly.MessageContains(err, "owns objects"):

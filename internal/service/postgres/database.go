@@ -13,7 +13,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type databaseResource struct{ service.Keyed }
+type databaseResource struct{ service.Protected }
 
 var (
 	_ resource.ResourceWithConfigure   = (*databaseResource)(nil)
@@ -24,7 +24,12 @@ var (
 
 // NewDatabase is fly_postgres_database.
 func NewDatabase() resource.Resource {
-	return &databaseResource{keyed("fly_postgres_database", "cluster_id", "name")}
+	return &databaseResource{service.Protected{
+		Keyed: keyed("fly_postgres_database", "cluster_id", "name"),
+		HowToRestore: "To restore it, add a second fly_postgres_cluster with source_cluster_id and a restore_time from before the loss, and apply that with -target. " +
+			"Then either run `terraform state rm` on this resource and import the copy's database, " +
+			"or create a database of this name with flyctl and load a dump of the copy's into it.",
+	}}
 }
 
 type databaseModel struct {
@@ -45,8 +50,8 @@ func (*databaseResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 		MarkdownDescription: "A database in a Managed Postgres cluster. Destroying it drops all its data. Every cluster has `" + fly.DefaultDatabase +
 			"` already, which is never dropped, and only leaves state." + partOfCluster,
 		Attributes: map[string]schema.Attribute{
-			"cluster_id":          clusterIDAttribute(),
-			"name":                replacing(requiredString("The database's name.", databaseName)),
+			"cluster_id":          requiredString("The cluster's `id`. Changing it replaces the database."),
+			"name":                requiredString("The database's name. Changing it replaces the database.", databaseName),
 			"deletion_protection": service.ProtectionAttribute("database"),
 			"id":                  framework.StableString("The same as `name`."),
 		},
@@ -54,12 +59,21 @@ func (*databaseResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 }
 
 func (r *databaseResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	service.WarnOfLostData(ctx, &r.Resource, req, resp, databaseModel.describe)
+	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, databaseModel.describe)
 	var prior databaseModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[databaseModel](ctx, req.State, &resp.Diagnostics)
 	}
-	service.PlanProtection(ctx, req, resp, prior.describe(), framework.ChangedArguments(req, "cluster_id", "name"))
+	cluster := prior.ClusterID.ValueString()
+	switch r.PlanProtection(ctx, req, resp, prior.describe(), framework.ChangedArguments(req, "cluster_id", "name")) {
+	case service.KeptProtected:
+		r.Plans.ForbidParentDeleted(service.SourceDeleted(cluster), "cluster", prior.describe(), &resp.Diagnostics)
+	case service.Deleted:
+		if prior.Name.ValueString() != fly.DefaultDatabase {
+			r.Plans.Announce(service.SourceEmptied(cluster), &resp.Diagnostics)
+		}
+	default:
+	}
 }
 
 func (r *databaseResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -84,7 +98,10 @@ func (r *databaseResource) Read(ctx context.Context, req resource.ReadRequest, r
 	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	_, cluster, err := r.Postgres.Database(private.ref(state.ClusterID), state.Name.ValueString()).Read(ctx)
-	if !readFailed(ctx, &r.Keyed, resp, state.describe(), state.ID.IsNull(), err) && state.ID.IsNull() {
+	if isUnready(resp, state.describe(), state.ID.IsNull(), err) || r.ReadFailed(ctx, resp, state.describe(), err) {
+		return
+	}
+	if state.ID.IsNull() {
 		state.ID, state.DeletionProtection = state.Name, types.BoolValue(true)
 		diags.Append(resp.State.Set(ctx, state)...)
 		framework.SetPrivate(ctx, resp.Private, inCluster{Org: cluster.Organization.Slug}, diags)
@@ -93,14 +110,17 @@ func (r *databaseResource) Read(ctx context.Context, req resource.ReadRequest, r
 
 // Update makes no API call. Only the protection and the timeouts can change in place.
 func (r *databaseResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	resp.State.Raw = req.Plan.Raw
+	prior := framework.Decode[databaseModel](ctx, req.State, &resp.Diagnostics)
+	if !r.RefuseIfVanished(ctx, req, resp, prior.describe()) {
+		resp.State.Raw = req.Plan.Raw
+	}
 	r.StoreIdentity(ctx, resp.State, resp.Identity, &resp.Diagnostics)
 }
 
 func (r *databaseResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	diags := &resp.Diagnostics
 	state, private := framework.Decode[databaseModel](ctx, req.State, diags), framework.GetPrivate[inCluster](ctx, req.Private, diags)
-	if diags.HasError() || service.RefuseIfProtected(diags, state.DeletionProtection, state.describe()) || state.Name.ValueString() == fly.DefaultDatabase {
+	if !r.MayDelete(ctx, req, resp, state.describe()) || state.Name.ValueString() == fly.DefaultDatabase {
 		return
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)

@@ -58,7 +58,7 @@ func (*extensionResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 			"unless `force_destroy` is set. One that is always on only leaves state." + partOfCluster,
 		Attributes: map[string]schema.Attribute{
 			"cluster_id": clusterIDAttribute(),
-			"database":   replacing(defaultedString("The database's name.", fly.DefaultDatabase, databaseName)),
+			"database":   replacing(keptAtImport(defaultedString("The database's name.", fly.DefaultDatabase, databaseName))),
 			"name":       replacing(requiredString("The extension's name, such as `vector` or `pgcrypto`.")),
 			"schema":     inSchema,
 			"force_destroy": schema.BoolAttribute{
@@ -71,7 +71,8 @@ func (*extensionResource) Schema(ctx context.Context, _ resource.SchemaRequest, 
 	}
 }
 
-func (*extensionResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *extensionResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, extensionModel.describe)
 	if req.State.Raw.IsNull() {
 		return
 	}

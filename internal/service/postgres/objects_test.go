@@ -98,7 +98,7 @@ func TestAnExtensionInUseGoesOnlyWithForce(t *testing.T) {
 
 func TestWhatIsDroppedOutsideIsMadeAgainButNotDuringAnOutage(t *testing.T) {
 	env, tf := acctest.StartInProcess(t)
-	config := cluster() + database() + user() + extension()
+	config := cluster() + unprotectedDatabase() + user() + extension()
 	tf.Must(config)
 	editCluster(t, env, func(c *emulator.Cluster) { c.AdminDown = true })
 	tf.MustRefuse(config+`provider "fly" { max_retries = 1 }`, "admin service", "stays in state")

@@ -48,7 +48,7 @@ func (*userResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		Attributes: map[string]schema.Attribute{
 			"cluster_id": clusterIDAttribute(),
 			"name":       replacing(requiredString("The user's name.", userName)),
-			"role":       defaultedString("`schema_admin`, `writer` or `reader`. It applies to every database.", "schema_admin"),
+			"role":       keptAtImport(defaultedString("`schema_admin`, `writer` or `reader`. It applies to every database.", "schema_admin")),
 			"password_version": schema.Int64Attribute{
 				MarkdownDescription: "Setting it to another number rotates the password, except for the first number that an imported user gets. Open sessions go on, and new ones need the new password. " +
 					"The same apply rewrites each attachment that refers to this user, and restarts its app's machines.",
@@ -116,6 +116,7 @@ func rotates(prior, plan userModel, private inCluster) bool {
 
 // ModifyPlan tells the attachments of a new password, and says when a password_version does not rotate it.
 func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, userModel.describe)
 	if req.Plan.Raw.IsNull() {
 		return
 	}

@@ -11,27 +11,36 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
+
+// source is the volume that a new one is forked from, or whose snapshot it restores. It is zero if there is none.
+type source struct {
+	app    string
+	volume fly.Volume
+	// isUnknown is set if a lookup has failed.
+	isUnknown bool
+}
 
 // checkOrigin looks for the snapshot or the volume that a new volume is filled from. If that
 // cannot work, it adds an error for a replacement, which deletes the old volume first, and otherwise a warning.
-func (r *volumeResource) checkOrigin(ctx context.Context, plan model, isReplacement bool, diags *diag.Diagnostics) {
-	if !framework.IsSet(plan.App) {
-		return
-	}
+func (r *volumeResource) checkOrigin(ctx context.Context, plan model, isReplacement bool, diags *diag.Diagnostics) source {
 	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
 	defer cancel()
+	var found source
 	var argument, problem string
 	switch {
 	case framework.IsSet(plan.SnapshotID):
-		argument, problem = "snapshot_id", r.snapshotProblem(ctx, plan)
+		argument = "snapshot_id"
+		found, problem = r.findSnapshot(ctx, plan)
 	case framework.IsSet(plan.SourceVolumeID):
 		argument = "source_volume_id"
-		if r.isMissing(ctx, plan.App.ValueString(), func(_ string, volume fly.Volume) (bool, error) {
-			return volume.ID == plan.SourceVolumeID.ValueString() && !volume.IsGone(), nil
-		}) {
-			problem = fmt.Sprintf("The organization has no volume %s. `fly volumes list` shows the IDs.", plan.SourceVolumeID)
-		}
+		found, problem = r.findForked(ctx, plan)
+	}
+	if found.app != "" {
+		r.Plans.Forbid(service.AppDeleted(found.app), diag.NewErrorDiagnostic(service.SourceGoesFirst, fmt.Sprintf(
+			"The plan fills %s from the app %s, and deletes that app with its volumes and their snapshots. %s",
+			plan.describe(), found.app, service.CopyFirst)), diags)
 	}
 	const summary = "The volume cannot be filled"
 	if problem != "" && isReplacement {
@@ -40,41 +49,79 @@ func (r *volumeResource) checkOrigin(ctx context.Context, plan model, isReplacem
 	} else if problem != "" {
 		diags.AddAttributeWarning(path.Root(argument), summary, problem)
 	}
+	return found
 }
 
-func (r *volumeResource) snapshotProblem(ctx context.Context, plan model) string {
-	var found fly.Snapshot
-	missing := r.isMissing(ctx, plan.App.ValueString(), func(app string, volume fly.Volume) (bool, error) {
+func (r *volumeResource) findForked(ctx context.Context, plan model) (found source, problem string) {
+	found = r.findSource(ctx, plan.App, func(_ string, volume fly.Volume) (bool, error) {
+		return volume.ID == plan.SourceVolumeID.ValueString() && !volume.IsGone(), nil
+	})
+	if found == (source{}) {
+		problem = fmt.Sprintf("The organization has no volume %s. `fly volumes list` shows the IDs.", plan.SourceVolumeID)
+	}
+	return found, problem
+}
+
+func (r *volumeResource) findSnapshot(ctx context.Context, plan model) (found source, problem string) {
+	var snapshot fly.Snapshot
+	found = r.findSource(ctx, plan.App, func(app string, volume fly.Volume) (bool, error) {
 		snapshots, err := r.Plans.Snapshots(ctx, app, volume.ID)
 		i := slices.IndexFunc(snapshots, func(snapshot fly.Snapshot) bool { return snapshot.ID == plan.SnapshotID.ValueString() })
 		if i >= 0 {
-			found = snapshots[i]
+			snapshot = snapshots[i]
 		}
 		return i >= 0, err
 	})
-	if missing {
-		return fmt.Sprintf("No volume that the organization lists has the snapshot %s. The fly_volume_snapshots data source shows the IDs.", plan.SnapshotID)
+	neededGB := snapshot.VolumeSizeBytes >> 30
+	switch {
+	case found == (source{}):
+		problem = fmt.Sprintf("No volume that the organization lists has the snapshot %s. The fly_volume_snapshots data source shows the IDs.", plan.SnapshotID)
+	case framework.IsSet(plan.Size) && plan.Size.ValueInt64() < neededGB:
+		problem = fmt.Sprintf("The snapshot is of a volume of %d GB, so size must be at least %[1]d.", neededGB)
 	}
-	if needed := found.VolumeSizeBytes >> 30; framework.IsSet(plan.Size) && plan.Size.ValueInt64() < needed {
-		return fmt.Sprintf("The snapshot is of a volume of %d GB, so size must be at least %[1]d.", needed)
-	}
-	return ""
+	return found, problem
 }
 
-// isMissing reports whether no volume of the app, or else of its organization, matches. It reports false if a lookup fails.
-func (r *volumeResource) isMissing(ctx context.Context, app string, matches func(app string, volume fly.Volume) (bool, error)) bool {
-	mayBeIn := func(app string) bool {
+// findSource looks for a volume that matches in an app, and then in the rest of its organization.
+func (r *volumeResource) findSource(ctx context.Context, app types.String, matches func(app string, volume fly.Volume) (bool, error)) source {
+	lookIn := func(app string) source {
 		volumes, err := r.Plans.Volumes(ctx, app)
-		return err != nil || slices.ContainsFunc(volumes, func(volume fly.Volume) bool {
-			found, err := matches(app, volume)
-			return found || err != nil
-		})
+		for _, volume := range volumes {
+			if isMatch, err := matches(app, volume); err != nil {
+				return source{isUnknown: true}
+			} else if isMatch {
+				return source{app: app, volume: volume}
+			}
+		}
+		// An app that this plan creates has no volumes yet.
+		return source{isUnknown: err != nil && !fly.IsNotFound(err)}
 	}
-	if mayBeIn(app) {
-		return false
+	if !framework.IsSet(app) {
+		return source{isUnknown: true}
 	}
-	others, err := r.Plans.AppsBeside(ctx, app)
-	return err == nil && !slices.ContainsFunc(others, func(other fly.App) bool { return mayBeIn(other.Name) })
+	if found := lookIn(app.ValueString()); found != (source{}) {
+		return found
+	}
+	others, err := r.Plans.AppsBeside(ctx, app.ValueString())
+	isNewApp := fly.IsNotFound(err)
+	if isNewApp {
+		others, err = r.appsOfDefaultOrg(ctx)
+	}
+	for _, other := range others {
+		if found := lookIn(other.Name); found != (source{}) {
+			return found
+		}
+	}
+	// A new app may be in another organization.
+	return source{isUnknown: err != nil || isNewApp}
+}
+
+func (r *volumeResource) appsOfDefaultOrg(ctx context.Context) ([]fly.App, error) {
+	org, err := r.ResolveOrg(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	return r.Client.ListApps(ctx, org)
 }
 
 // warnOfNewOrigin warns that giving an existing volume an origin does not fill it.

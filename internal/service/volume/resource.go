@@ -21,7 +21,7 @@ const typeName = "fly_volume"
 var keys = service.KeysInApp(service.Key{Attribute: "id", Description: "The volume's ID.", Example: "vol_4m2k7v1zmp8l524y"})
 
 type volumeResource struct {
-	service.Keyed
+	service.Protected
 	legacy.Migration
 }
 
@@ -39,8 +39,9 @@ var (
 func NewResource() resource.Resource { return newResource() }
 
 func newResource() *volumeResource {
+	keyed := service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, Keys: keys}
 	return &volumeResource{
-		service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice, MutableIdentity: true}, Keys: keys},
+		service.Protected{Keyed: keyed, HowToRestore: howToRestore, Origins: []string{"snapshot_id", "source_volume_id"}},
 		legacy.Migration{TypeName: typeName},
 	}
 }
@@ -62,6 +63,9 @@ func (r *volumeResource) Create(ctx context.Context, req resource.CreateRequest,
 		return
 	}
 	volume, err := r.Volumes.AwaitMountable(ctx, app, created.Object)
+	if err == nil && !plan.SourceVolumeID.IsNull() {
+		err = r.Volumes.AwaitForkFromAnotherApp(ctx, app, volume, plan.SourceVolumeID.ValueString())
+	}
 	if err == nil && volume.SizeGB < plan.Size.ValueInt64() {
 		// A fork can come with the size of its source.
 		if _, err = r.Volumes.Extend(ctx, app, volume.ID, plan.Size.ValueInt64()); err == nil {
@@ -80,7 +84,8 @@ func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, res
 	diags := &resp.Diagnostics
 	state, trail := framework.Decode[model](ctx, req.State, diags), framework.GetPrivate[lifecycle.Trail](ctx, req.Private, diags)
 	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
-	if diags.HasError() {
+	// A deleted volume never comes back, and a later one of its name is not Fly's move of it.
+	if diags.HasError() || service.HasVanished(ctx, req.Private, diags) {
 		return
 	}
 	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
@@ -107,7 +112,7 @@ func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest,
 	diags := &resp.Diagnostics
 	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
 	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
-	if diags.HasError() {
+	if diags.HasError() || r.RefuseIfVanished(ctx, req, resp, prior.describe()) {
 		return
 	}
 	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
@@ -137,13 +142,20 @@ func (r *volumeResource) Update(ctx context.Context, req resource.UpdateRequest,
 	diags.Append(resp.State.Set(ctx, plan)...)
 }
 
-// Delete checks the protection again, since taint skips the plan's check.
 func (r *volumeResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
 	state := framework.Decode[model](ctx, req.State, &resp.Diagnostics)
-	if resp.Diagnostics.HasError() || state.refuseIfProtected(&resp.Diagnostics) {
+	if !r.MayDelete(ctx, req, resp, state.describe()) {
 		return
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), r.Volumes.Delete(ctx, state.App.ValueString(), state.ID.ValueString()))
+	app, id := state.App.ValueString(), state.ID.ValueString()
+	err := framework.Successor[service.Successor](ctx, req, resp).RequireOtherSource(id)
+	if err == nil {
+		err = r.Volumes.AwaitForks(ctx, app, id)
+	}
+	if err == nil {
+		err = r.Volumes.Delete(ctx, app, id)
+	}
+	r.Failed(&resp.Diagnostics, "destroy "+state.describe(), err)
 }

@@ -52,8 +52,6 @@ func TestVolumeBackupsAndCreateOnlyInputs(t *testing.T) {
 		env.WantNoWrites(func() {
 			w.MustDo(acctest.AppOnly+acctest.DataVolume("v", 1, "snapshot_id = \"vs_other\"\nrequire_unique_zone = false"), updatesVolume)
 		})
-		plan := w.WantPlan(acctest.AppOnly+acctest.DataVolume("v", 1, "encrypted = true"), acctest.Actions{acctest.VolumeAddress: driver.Replace})
-		acctest.WantText(t, strings.Join(plan.Warnings, "\n"), "data will be lost", "encrypted")
 		w.MustRefuse(acctest.AppOnly+acctest.InApp("fly_volume", "x", "name = \"My-Data\"\nregion = \"ams\"\nsize = 501"), `such as "my_data"`, "from 1 to 500")
 	})
 }

@@ -11,23 +11,24 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	const replaces, createOnly = " Changing it replaces the volume, and its data is lost.", " It is used only when the volume is created, and changing it later has no effect."
+	const replaces, createOnly = " Changing it replaces the volume, which needs `deletion_protection = false`.", " It is used only when the volume is created, and changing it later has no effect."
 	required := func(doc string) schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: doc + replaces, Required: true, Validators: framework.NotEmpty()}
 	}
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
-		MarkdownDescription: "A disk on one host, for one machine to mount. It is replaced only when you change `app`, `name`, `region` or `encrypted`, " +
-			"and the plan then shows a warning.",
+		MarkdownDescription: "A disk on one host, for one machine to mount. A change of `app`, `name`, `region` or `encrypted` would replace it and lose its data, " +
+			"so the plan refuses that unless `deletion_protection` is `false`.",
 		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app":  required("The app's name."),
 			"name": required("Up to 30 lower-case letters, digits and underscores. Several volumes may share a name."),
 			"region": schema.StringAttribute{
-				MarkdownDescription: "The region's code. Changing it to anything but `current_region` replaces the volume, and its data is lost.",
+				MarkdownDescription: "The region's code. Changing it to anything but `current_region` replaces the volume, which needs `deletion_protection = false`.",
 				Required:            true, Validators: framework.NotEmpty(),
 			},
 			"size": schema.Int64Attribute{
@@ -52,8 +53,9 @@ func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 			"source_volume_id": schema.StringAttribute{MarkdownDescription: "A volume to fork." + createOnly, Optional: true, Validators: framework.NotEmpty()},
 			"compute":          computeAttribute("The size of the machine that will mount the volume, so that Fly picks a host with room for it." + createOnly),
 			"deletion_protection": schema.BoolAttribute{
-				MarkdownDescription: "Makes Terraform refuse to destroy or replace the volume. To remove the protection, apply `false` first. Only Terraform enforces it, not Fly. Default `false`.",
-				Optional:            true,
+				MarkdownDescription: service.ProtectionDescription("volume") +
+					" Default: a destroy, `-replace` and a taint are allowed, and an edit that would replace the volume is refused.",
+				Optional: true,
 			},
 			"id":             framework.StableString("The volume's ID. It changes when Fly moves the volume to another host, and a refresh records the new ID."),
 			"zone":           framework.StableString("The hardware zone that it is in."),
