@@ -109,7 +109,7 @@ func (r *run) restoreGroups(ctx context.Context, updated []updatedMachine) (fail
 func (r *run) restoreMembers(ctx context.Context, group plan.GroupPlan, updated []updatedMachine) error {
 	halted, halt := context.WithCancel(context.WithoutCancel(ctx))
 	defer halt()
-	restores := turns{members: stayingIn(group), limit: max(1, group.MaxUnavailable), halted: halted, halt: halt}
+	restores := turns{members: stayingIn(group), limit: group.RollbackLimit(), halted: halted, halt: halt}
 	var last []turn
 	isListed := map[string]bool{}
 	for _, each := range updated {

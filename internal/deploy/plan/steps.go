@@ -223,6 +223,14 @@ func (g GroupPlan) WrittenFields() (fields []fly.Field) {
 	return slices.Compact(fields)
 }
 
+// RollbackLimit returns how many members a rollback may have down at once. No plan announces
+// its outage, so it leaves one up if it can, also where MaxUnavailable would allow for all.
+func (g GroupPlan) RollbackLimit() int {
+	inService := count(g.Keep, func(m Machine) bool { return m.Status != Stopped })
+	inService += count(g.Update, func(update Update) bool { return update.Machine.Status != Stopped })
+	return max(1, min(g.MaxUnavailable, inService-1))
+}
+
 // Destroyed counts the members that go and whose place nothing takes, standbys aside.
 func (g GroupPlan) Destroyed() int {
 	removed := count(g.Remove, func(m Machine) bool { return !m.IsStandby })

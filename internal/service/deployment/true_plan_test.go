@@ -7,6 +7,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/flyctl"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 func TestAccSecondReleaseInARowShowsItsSummary(t *testing.T) {
@@ -47,6 +48,21 @@ func TestNoOutageIsAnnouncedWhenTheFirstMachineGoesAlone(t *testing.T) {
 	fewest := s.FewestAbleToServe("app", func() { s.tf.Must(deployment(file, v2)) })
 	acctest.WantEqual(t, "the fewest machines that could serve", fewest, 1)
 	acctest.WantNoText(t, warnings, "will be down")
+}
+
+func TestRollbackCausesNoOutageEither(t *testing.T) {
+	s := start(t)
+	const file = webFile + "[deploy]\nmax_unavailable = 2\n"
+	s.tf.Must(deployment(file, v1))
+	isLastUpdate := isUpdateOf(s.members("app")[0])
+	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if isLastUpdate(request) {
+			s.Fly.BreakImage(v2, crashing)
+		}
+		return nil
+	})
+	fewest := s.FewestAbleToServe("app", func() { s.tf.MustFail(deployment(file, v2), "rolled back") })
+	acctest.WantEqual(t, "the fewest machines that could serve", fewest, 1)
 }
 
 func TestAccBlueGreenReplacesSleepingMachinesAsItsPlanSays(t *testing.T) {
