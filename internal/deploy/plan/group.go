@@ -215,9 +215,13 @@ func (g *groupPlanner) planSteps() {
 	g.planProof()
 	g.planStandbys()
 	g.planOutage()
-	if g.spec.Strategy == BlueGreen && g.plan.replaced() > 0 {
-		for i := range g.plan.Create {
-			g.plan.Create[i].Joins, g.plan.Create[i].IsTested = true, true
-		}
+	// New machines take over with a new config also if they succeed no member, as in another region.
+	outdated := setOf(slices.DeleteFunc(slices.Clone(g.members), func(m member) bool { return !m.restarts }), func(m member) string { return m.ID })
+	takeOver := slices.ContainsFunc(g.plan.Remove, func(m Machine) bool { return outdated[m.ID] })
+	joins := g.spec.Strategy == BlueGreen && (takeOver || g.plan.replaced() > 0)
+	for i := range g.plan.Create {
+		create := &g.plan.Create[i]
+		create.Joins = joins
+		create.IsTested = create.IsTested || joins || takeOver && g.spec.Strategy != Immediate
 	}
 }

@@ -53,6 +53,9 @@ func TestStrategiesAndProof(t *testing.T) {
 		"and replaces those that sleep": {
 			machines: asleep, wakes: true, image: v2, ams: 2, edit: with(BlueGreen), want: "join ams (proof); join ams (stopped); remove a; remove b",
 		},
+		"a new image in another region joins like a second set": {
+			machines: lines("a"), image: v2, iad: 1, edit: with(BlueGreen), want: "join iad; remove a",
+		},
 		"leftovers that serve go last": {machines: lines("a", "r release", "j joining stopped", "k joining"), ams: 1, want: "clear r; clear j; clear last k"},
 	})
 }
@@ -129,6 +132,15 @@ func TestMemberThatIsBroughtBackCountsAgainstTheBudget(t *testing.T) {
 	for _, update := range New(planCase{machines: lines("a", "b v2 dead"), image: v2, ams: 2}.input()).Groups[0].Update {
 		if !update.Disrupts {
 			t.Errorf("%s does not take a turn", update.Machine.ID)
+		}
+	}
+}
+
+func TestNewConfigIsTestedAlsoInAnotherRegion(t *testing.T) {
+	for image, want := range map[string]bool{v1: false, v2: true} {
+		plan := New(planCase{machines: lines("a"), image: image, iad: 1}.input())
+		if got := plan.Groups[0].Create[0].IsTested; got != want {
+			t.Errorf("with %s, IsTested is %t", image, got)
 		}
 	}
 }
