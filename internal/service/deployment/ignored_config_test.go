@@ -1,6 +1,7 @@
 package deployment_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -89,4 +90,18 @@ func TestIgnoredImageOutlastsScalingToZero(t *testing.T) {
 	s.tf.Must(config(1))
 	s.wantAbleToServe(1, v2)
 	s.wantReleasesOf(v1)
+}
+
+func TestNewSecretsReachAnImportWhoseConfigIsIgnored(t *testing.T) {
+	s := start(t)
+	config := func(value string) string {
+		secrets := fmt.Sprintf("resource \"fly_secrets\" \"s\" {\napp = \"$APP\"\nvalues = { KEY = %q }\n}\n", value)
+		return secrets + deployment(storeFile, v1, "min_secrets_version = fly_secrets.s.version", ignoresConfig)
+	}
+	s.Must(s.flyDeploy(storeFile, flyctl.Options{Image: v1}))
+	s.tf.MustImport(address, "$APP")
+	_, err := s.tf.Apply(t.Context(), s.Config(config("first")))
+	s.Must(err)
+	s.tf.Must(config("second"))
+	acctest.WantEqual(t, "the machine's secret", s.OnlyMachine().Secrets["KEY"], "second")
 }

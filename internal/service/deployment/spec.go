@@ -31,7 +31,7 @@ func newChange(prior, planned model, state fleet.State, app appconfig.App) chang
 		KeepsApplied:   planned.ignoresConfig(prior),
 		SecretsVersion: fleet.SecretsVersion(planned.MinSecretsVersion),
 		// The machines of an app that is imported have the secrets that they were deployed with.
-		HasNewSecrets: !planned.MinSecretsVersion.IsNull() && !planned.MinSecretsVersion.Equal(prior.MinSecretsVersion) && !prior.isImported(),
+		HasNewSecrets: !planned.MinSecretsVersion.IsNull() && !planned.MinSecretsVersion.Equal(prior.MinSecretsVersion) && !prior.isJustImported(),
 		Release: plan.Release{
 			Command: fly.Hash(app.ReleaseCommand.Command("cmd")), HasCommand: app.ReleaseCommand != nil, IsSkipped: planned.SkipReleaseCommand.ValueBool(),
 		},

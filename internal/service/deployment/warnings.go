@@ -30,7 +30,7 @@ func (r *deploymentResource) warn(ctx context.Context, req resource.ModifyPlanRe
 	if c.planned.text() != c.prior.text() || c.prior.App.IsNull() {
 		c.warnOfFile(diags)
 	}
-	if c.prior.isImported() && !c.planned.MinSecretsVersion.IsNull() {
+	if c.prior.isJustImported() && !c.planned.MinSecretsVersion.IsNull() {
 		diags.AddAttributeWarning(path.Root("min_secrets_version"), "An import restarts no machine for its secrets",
 			"If this apply gives a secret a new value, the next plan restarts the machines that lack it.")
 	}
