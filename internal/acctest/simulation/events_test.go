@@ -273,6 +273,7 @@ func (w *world) flyDeploy(choice int) {
 		}
 		isBlueGreen := choice/2%3 == 0 && w.Shape.Store == "" && !w.model.isUnfinished()
 		image := other("", choice/6, "app:2", "app:5")
+		w.model.shippedImages = append(w.model.shippedImages, image)
 		return flyctl.Deploy(w.fly, app, file, flyctl.Options{Image: image, BlueGreen: isBlueGreen, NoHA: w.Shape.NoHA})
 	})
 }

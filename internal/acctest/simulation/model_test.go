@@ -53,10 +53,14 @@ type model struct {
 	applied *config
 	// appliedDigest is what that apply's image stood for, and secretsVersion the version that it deployed.
 	appliedDigest, secretsVersion string
+	// shippedImages holds the images that fly deploy has released since, with the file's release command.
+	shippedImages []string
 	// unfinished holds the runs since then that changed something and did not succeed, or whose state was thrown away.
 	unfinished []*run
 	// isImported is set from an import to the next success.
 	isImported bool
+	// imported holds the members that the last import found.
+	imported fleet
 	// lacksFile is set once the fleet has been imported, since state then has no file for ignore_changes to keep.
 	lacksFile bool
 	// hasOldSecrets is set from the apply after an import, which restarts nothing for secrets and warns of that, until they change.
@@ -169,7 +173,7 @@ func (m *model) takeStock(f fleet) {
 }
 
 func (m *model) noteImport(f fleet) {
-	m.isImported, m.lacksFile = true, true
+	m.isImported, m.lacksFile, m.imported = true, true, f.where(machine.isMember)
 	m.slots.loseRecord(f)
 	if !m.isUnfinished() {
 		m.kept = map[string]keptMachine{}
@@ -205,7 +209,7 @@ func (m *model) noteSuccess(r *run) {
 	if m.isImported || r.hasNewSecrets() {
 		m.hasOldSecrets = m.isImported && !r.startsAfresh()
 	}
-	m.applied, m.isImported = new(r.config.clone()), false
+	m.applied, m.isImported, m.shippedImages = new(r.config.clone()), false, nil
 	m.secretsVersion = w.workspace.Attr(secretsAddress, "version")
 	if members := r.after.fleet.where(machine.isMember); len(members) > 0 && w.imageNames[members[0].ImageDigest] == r.config.Image {
 		m.appliedDigest = members[0].ImageDigest

@@ -184,7 +184,7 @@ func checkDrain(r *run) error {
 		case r.isHindered() && !r.isCut.Load():
 		case c.destroys():
 			return fmt.Errorf("it killed %s at %s, without asking it to stop", c.now, at)
-		case c.was.takesTraffic() && !isDrained && isGone && !r.tearsDown():
+		case c.was.takesTraffic() && !isDrained && isGone && !r.tearsDown() && !r.destroysDeposed(c.now):
 			return fmt.Errorf("it stopped %s at %s, without a drain", c.now, at)
 		}
 	}

@@ -53,12 +53,19 @@ func (r *run) releaseNeed() need {
 	}
 	result := mustDo
 	if m.applied != nil && !r.startsAfresh() {
-		result = s.releaseBetween(*m.applied, r.config)
+		former := *m.applied
+		isShipped := former.Image != r.config.Image && slices.Contains(m.shippedImages, r.config.Image)
+		if isShipped {
+			former.Image = r.config.Image
+		}
+		if result = s.releaseBetween(former, r.config); isShipped {
+			result = max(result, may)
+		}
 	}
-	members := r.before.fleet.where(machine.isMember)
+	members := r.planned.where(machine.isMember)
 	if m.isImported && !r.startsAfresh() {
 		// The former configuration is forgotten, and only what runs can be compared.
-		hasImage := members.any(func(each machine) bool { return r.world.imageNames[each.ImageDigest] == r.config.Image })
+		hasImage := slices.Concat(members, m.imported).any(func(each machine) bool { return r.world.imageNames[each.ImageDigest] == r.config.Image })
 		switch {
 		case len(members) > 0 && !hasImage && r.enforcesImage():
 			result = mustDo
@@ -84,7 +91,9 @@ func (r *run) releaseNeedAfter(former *run, result need) need {
 	isRolledBack := former.ending() == failed && former.config.RollsBack && !former.isHindered() && !former.isSecond
 	switch {
 	case r.startsAfresh():
-		if former.startsAfresh() && isSame && result == mustDo && former.isKilled() {
+		// The machine of its release command is still there, unless this run destroys it first.
+		keepsCommand := former.isKilled() || former.isCut.Load() && r.world.Shape.CreatesBeforeDestroy
+		if former.startsAfresh() && isSame && result == mustDo && keepsCommand {
 			return may
 		}
 	case former.isSecond || former.tearsDown() && former.action() != driver.Delete:

@@ -23,7 +23,8 @@ func checkNothingNeedless(r *run) error {
 		surplus := members.byRegion()
 		wanted, isKnown := r.wantedCounts(g)
 		for _, m := range members {
-			if movesAll || r.mayRestart(m) {
+			wasPlanned := r.isStale && r.planned.get(m.MachineID).exists() && r.mayRestart(r.planned.get(m.MachineID))
+			if movesAll || wasPlanned || r.mayRestart(m) {
 				continue
 			}
 			if r.did(func(c change) bool { return c.updates() && c.now.MachineID == m.MachineID }) {
@@ -79,14 +80,19 @@ func (r *run) checkStrategyOf(g group) error {
 		return r.did(func(c change) bool { return c.updates() && c.now.MachineID == m.MachineID })
 	})
 	isDoomed := isBad(r.config.Image) && r.enforcesImage()
+	// As under flyctl, a deployment's first machine goes alone. A machine group begins with its whole budget.
+	goFirst := 1
+	if !isDeployment(r.world.Shape) {
+		goFirst = r.config.budget(len(members))
+	}
 	switch {
 	case !isSound:
 	case r.config.Strategy == blueGreen && len(restarted) > 0:
 		return fmt.Errorf("blue-green restarted %v in place", restarted)
 	case r.config.Strategy == canary && isDoomed && len(restarted) > 0:
 		return fmt.Errorf("a bad image got past the canary to %v", restarted)
-	case r.config.Strategy == rolling && isDoomed && len(restarted) > 1 && !r.isStirred.Load():
-		return fmt.Errorf("a bad image took down %v, and the first should go alone", restarted)
+	case r.config.Strategy == rolling && isDoomed && len(restarted) > goFirst && !r.isStirred.Load():
+		return fmt.Errorf("a bad image took down %v, and only %d should go first", restarted, goFirst)
 	case r.config.Strategy != blueGreen && deployedCalmly(r):
 		if err := r.checkUpdatesAreInPlace(g); err != nil {
 			return err

@@ -304,6 +304,9 @@ func checkPlanIsEmpty(r *run) error {
 	if len(r.result.Actions) == 0 || r.isStale || r.after.fleet.any(func(m machine) bool { return m.exists() && m.Unreachable }) {
 		return nil
 	}
+	if w.model.isImported && r.hasNewSecrets() {
+		return nil // The apply after an import restarts nothing for its secrets, and warns that the next one does.
+	}
 	w.workspace.NewProvider = w.bystander().newProvider
 	result, err := w.workspace.Plan(w.ctx, w.Shape.hcl(r.config))
 	if err != nil || len(result.Actions) > 0 {

@@ -68,9 +68,11 @@ type run struct {
 	err          error
 	// before and after are the app as the run found and left it, and changes is all that happened in between.
 	before, after view
-	changes       []change
-	commands      []emulator.Command
-	troubles      troubles
+	// planned is the fleet as the plan found it, which differs from before if the run is stale.
+	planned  fleet
+	changes  []change
+	commands []emulator.Command
+	troubles troubles
 }
 
 // view is the app at one time.
@@ -127,6 +129,14 @@ func (r *run) startsAfresh() bool { return r.action() == driver.Create || r.acti
 
 // tearsDown reports whether the plan destroys the fleet that there is.
 func (r *run) tearsDown() bool { return r.action() == driver.Delete || r.action() == driver.Replace }
+
+// destroysDeposed reports whether a machine goes with a resource that an earlier run has replaced, under create_before_destroy.
+func (r *run) destroysDeposed(m machine) bool {
+	_, isWanted := r.config.groupNamed(m.group)
+	return !isWanted && slices.ContainsFunc(slices.Collect(maps.Keys(r.result.Actions)), func(address string) bool {
+		return strings.Contains(address, "(deposed")
+	})
+}
 
 // meetsFleet reports whether the run is to create a fleet where one exists.
 func (r *run) meetsFleet() bool {
@@ -345,6 +355,7 @@ func (w *world) runAndJudge(s step) (*run, *violation) {
 		w.fly.SetFaults(emulator.Storm(w.Seed, s.FaultRate))
 	}
 	r.begin()
+	r.planned = r.before.fleet
 	r.execute(w.workspace)
 	r.others.Wait()
 	w.fly.SetFaults(nil)

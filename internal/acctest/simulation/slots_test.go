@@ -123,7 +123,7 @@ func (s *slots) takeOrder(r *run) {
 		if i := slices.IndexFunc(s.list, func(each slot) bool { return each.data == data }); i >= 0 {
 			each := s.list[i]
 			each.isRecorded, each.volumeID = true, volume.ID
-			if exists && len(r.store().Mount.IDs) > 0 {
+			if exists && len(r.store().Mount.IDs) > 0 && r.store().Regions[volume.Region] > 0 {
 				each.home = volume.Region
 			}
 			ordered = append(ordered, each)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -245,6 +246,8 @@ func (w *world) adoptFleet() {
 	if _, isInState := w.workspace.State[address]; isInState {
 		w.logf("untaint")
 		w.setTainted(false)
+		// The machines under the former name go only once a rename that was cut off is finished.
+		w.draft.Web.Name = cmp.Or(w.groupNameIn(w.workspace.State), w.draft.Web.Name)
 	} else {
 		w.importFleet(w.draft.Web.Name)
 	}
