@@ -14,6 +14,7 @@ type AddOn = addons.AddOn
 func (s *Server) newAddOns() *addons.Service {
 	return &addons.Service{
 		StartPending: s.quirks.AddOnsStartPending, TermsEnforced: s.quirks.AddOnTermsEnforced,
+		NeedlessAgreementRefused: s.quirks.NeedlessAgreementRefused, BucketNeedsAccelerate: s.quirks.BucketNeedsAccelerate,
 		After: func(bootTimes float64, step func()) { s.after(s.lag(bootTimes), step) },
 		CheckRegion: func(code string) error {
 			_, err := usableRegion(code)
@@ -145,7 +146,9 @@ func (r resolvers) acceptAddOnTerms(args struct {
 	if err != nil || r.call.grant.scoped() {
 		return nil, r.refused(mutation)
 	}
-	r.s.addOns.AcceptTerms(org.rawSlug, args.Input.AddOnProviderName)
+	if err := r.s.addOns.AcceptTerms(org.rawSlug, args.Input.AddOnProviderName); err != nil {
+		return nil, r.fail("UNPROCESSABLE", "Validation failed: %v", err)
+	}
 	return gql.Object{"clientMutationId": gql.Holds(nil)}, nil
 }
 

@@ -21,6 +21,8 @@ type app struct {
 	createdAt   time.Time
 	releases    releases.Log
 	propagation propagation
+	// createKey is the idempotency key of its create, if that had one.
+	createKey string
 	// deleted is set during the short time in which a deleted app still returns 200 and its
 	// name is still taken.
 	deleted bool
@@ -141,6 +143,7 @@ func (s *Server) createApp(c *call) (reply, error) {
 		AppName string `json:"app_name"`
 		OrgSlug string `json:"org_slug"`
 		Network string `json:"network"`
+		Key     string `json:"idempotency_key"`
 	}](c)
 	if err != nil {
 		return reply{}, err
@@ -153,18 +156,29 @@ func (s *Server) createApp(c *call) (reply, error) {
 	if s.acceptsUndocumentedNames(c) {
 		name = cmp.Or(body.Name, name)
 	}
+	if first := find(s.appsOf(org), func(a *app) bool { return body.Key != "" && a.createKey == body.Key }); first != nil {
+		if first.name != name {
+			return reply{}, newAPIError(http.StatusUnprocessableEntity, "the idempotency key was used for another app")
+		}
+		return first.createdReply(), nil
+	}
 	a, err := s.addApp(name, org, body.Network)
 	if err != nil {
 		return reply{}, err
 	}
-	created := jsonReply(http.StatusCreated, struct {
-		ID        string `json:"id"`
-		CreatedAt int64  `json:"created_at"`
-	}{a.id, a.createdAt.UnixMilli()})
+	a.createKey = body.Key
+	created := a.createdReply()
 	if !c.direct {
 		s.propagate(a, created)
 	}
 	return created, nil
+}
+
+func (a *app) createdReply() reply {
+	return jsonReply(http.StatusCreated, struct {
+		ID        string `json:"id"`
+		CreatedAt int64  `json:"created_at"`
+	}{a.id, a.createdAt.UnixMilli()})
 }
 
 func (s *Server) addApp(name string, org *organization, network string) (*app, error) {

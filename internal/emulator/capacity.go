@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/gql"
 )
 
 // usualRoom is how many more machines fit into an organization that has no limit.
@@ -33,6 +35,15 @@ func (s *Server) checkMachineLimit(org *organization) error {
 		return newAPIError(http.StatusUnprocessableEntity, "Your organization has reached its machine limit")
 	}
 	return nil
+}
+
+// canPerformBlueGreen tells whether a second set of an app's machines would fit into its organization.
+func (r resolvers) canPerformBlueGreen(args struct{ Name string }) (gql.Value, error) {
+	a, err := r.visibleApp(args.Name)
+	if err != nil {
+		return nil, err
+	}
+	return gql.Is(r.s.roomIn(a.org) >= len(a.liveMachines()))(nil)
 }
 
 type placementJSON struct {

@@ -72,6 +72,8 @@ func (r resolvers) root() gql.Object {
 		"ipAddress":            gql.With(r.findIP),
 		"nearestRegion":        gql.With(r.nearestRegion),
 
+		"canPerformBluegreenDeployment": gql.With(r.canPerformBlueGreen),
+
 		"addWireGuardPeer":       gql.With(r.addPeer),
 		"removeWireGuardPeer":    gql.With(r.removePeer),
 		"validateWireGuardPeers": gql.With(r.validatePeers),

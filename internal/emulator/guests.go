@@ -39,6 +39,14 @@ func presetGuest(size string) (guest, bool) {
 	return guest{}, false
 }
 
+// refuseGPU is for a request. A machine that was seeded with a GPU keeps it.
+func (g *guest) refuseGPU() error {
+	if g != nil && (g.GPUKind != "" || g.GPUs > 0) {
+		return invalid("GPU machines are no longer supported")
+	}
+	return nil
+}
+
 func (g *guest) validate() error {
 	if g == nil {
 		return nil

@@ -76,6 +76,9 @@ func (s *Server) readMachineSpec(c *call, previous images) (*machineSpec, error)
 	if r.config, err = s.acceptConfig(request.Config); err != nil {
 		return nil, err
 	}
+	if err := r.config.Guest.refuseGPU(); err != nil {
+		return nil, err
+	}
 	if r.secrets, err = s.secretsAt(c.app, valueOr(request.MinSecretsVersion, 0)); err != nil {
 		return nil, err
 	}

@@ -155,8 +155,12 @@ type Quirks struct {
 	AbsentExtensionRefused bool
 	// ReadOnlyTokenSeesNoPasswords keeps a Postgres user's password and the URL of Redis from a read-only token.
 	ReadOnlyTokenSeesNoPasswords bool
-	// AddOnTermsEnforced refuses to create an add-on until its organization has agreed to the provider's terms.
+	// AddOnTermsEnforced refuses to create a bucket until its organization has agreed to the provider's terms.
 	AddOnTermsEnforced bool
+	// NeedlessAgreementRefused refuses an agreement to terms that flyctl would not send: one for Redis, or a second one.
+	NeedlessAgreementRefused bool
+	// BucketNeedsAccelerate refuses a bucket's options if they lack "accelerate".
+	BucketNeedsAccelerate bool
 	// AddOnsStartPending gives a new add-on the status "creating", and then "ready". Otherwise it has none.
 	AddOnsStartPending bool
 	// TigrisOmitsOptions does not echo a bucket's options.

@@ -35,7 +35,7 @@ func (r volumeRequest) validate() error {
 	case r.SnapshotID != "" && r.SourceVolumeID != "":
 		return invalid("snapshot_id and source_volume_id cannot be used together")
 	}
-	return r.Compute.validate()
+	return cmp.Or(r.Compute.validate(), r.Compute.refuseGPU())
 }
 
 // volumeOrigin is what a new volume is filled from, if anything.

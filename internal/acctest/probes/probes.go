@@ -27,7 +27,8 @@ func allSeries() []series {
 	return []series{
 		{"app", appProbes()}, {"config", configProbes()}, {"life", lifeProbes()}, {"power", powerProbes()}, {"health", healthProbes()}, {"exit", exitProbes()},
 		{"lease", leaseProbes()}, {"proxy", proxyProbes()},
-		{"secrets", secretProbes()}, {"network", networkProbes()}, {"volume", volumeProbes()}, {"platform", platformProbes()},
+		{"secrets", secretProbes()}, {"network", networkProbes()}, {"volume", volumeProbes()}, {"create", createProbes()},
+		{"platform", platformProbes()},
 		{"postgres", billed(postgresProbes())}, {"addons", billed(addOnProbes())},
 	}
 }

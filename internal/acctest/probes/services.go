@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -58,11 +59,15 @@ func postgresProbes() []Probe {
 }
 
 func addOnProbes() []Probe {
+	agree := func(l *lab, kind string) reply {
+		const mutation = `mutation { createExtensionTosAgreement(input: {addOnProviderName: %q, organizationId: %q}) { clientMutationId } }`
+		return l.graphQL(fmt.Sprintf(mutation, kind, l.organization().ID), nil)
+	}
 	// create creates an add-on, and returns its ID, its status and its keys.
 	create := func(l *lab, kind, fields string) reply {
 		org := l.organization().ID
 		if l.options.AcceptTerms {
-			l.graphQL(fmt.Sprintf(`mutation { createExtensionTosAgreement(input: {addOnProviderName: %q, organizationId: %q}) { clientMutationId } }`, kind, org), nil)
+			agree(l, kind)
 		}
 		created := l.graphQL(fmt.Sprintf(`mutation { createAddOn(input: {type: %s, organizationId: %q, name: "$APP", %s}) { addOn { id status environment } } }`, kind, org, fields), nil)
 		if id := created.text("data.createAddOn.addOn.id"); id != "" {
@@ -76,7 +81,7 @@ func addOnProbes() []Probe {
 	var created reply
 	bucket := func(l *lab) string {
 		return l.keep("bucket", func() string {
-			created = create(l, "tigris", `options: {public: false, website: {domain_name: ""}}`)
+			created = create(l, "tigris", `options: {public: false, accelerate: false, website: {domain_name: ""}}`)
 			return created.text("id")
 		})
 	}
@@ -85,12 +90,37 @@ func addOnProbes() []Probe {
 			bucket(l)
 			return slices.Contains([]string{"creating", "provisioning", "pending"}, created.text("status"))
 		}),
+		fact("Can an add-on be read by its ID?", "yes", func(l *lab) string {
+			return yesOrNo(read(l, bucket(l), "id").text("data.addOn.id") == bucket(l))
+		}),
+		fact("Is a new add-on in its organization's list within 9 s?", "yes", func(l *lab) string {
+			const list = `{ organization(slug: %q) { addOns(type: tigris, first: 100) { nodes { id } } } }`
+			id := bucket(l)
+			return l.isSoonListed(id, "id", func() []reply {
+				return l.graphQL(fmt.Sprintf(list, l.organization().RawSlug), nil).must().list("data.organization.addOns.nodes")
+			})
+		}),
+		whether("NeedlessAgreementRefused", "Is a second agreement to a partner's terms refused?", func(l *lab) bool {
+			if !l.options.AcceptTerms {
+				skip("it needs ACCEPT_TERMS=1")
+			}
+			agree(l, "tigris")
+			second := agree(l, "tigris")
+			if strings.Contains(second.text("errors.0.message"), "Not authorized") {
+				skip("it needs an administrator's token")
+			}
+			return !second.isOK()
+		}),
 		fact("Which replies have a bucket's keys?", "create: yes, read: no", func(l *lab) string {
 			inRead := read(l, bucket(l), "environment").must().has("data.addOn.environment.AWS_SECRET_ACCESS_KEY")
 			return "create: " + yesOrNo(created.has("environment.AWS_SECRET_ACCESS_KEY")) + ", read: " + yesOrNo(inRead)
 		}),
 		whether("TigrisOmitsOptions", "Does a read of a bucket leave out its options?", func(l *lab) bool {
 			return !read(l, bucket(l), "options").must().has("data.addOn.options.public")
+		}),
+		whether("BucketNeedsAccelerate", "Are a bucket's options refused without accelerate?", func(l *lab) bool {
+			const update = `mutation { updateAddOn(input: {addOnId: %q, options: {public: false, website: {domain_name: ""}}}) { addOn { id } } }`
+			return !l.graphQL(fmt.Sprintf(update, bucket(l)), nil).isOK()
 		}),
 		fact("Does a Redis database keep an option that an update sets?", "yes", func(l *lab) string {
 			plans := l.graphQL(`{ addOnPlans(type: upstash_redis, first: 100) { nodes { id displayName } } }`, nil).must().list("data.addOnPlans.nodes")

@@ -98,8 +98,8 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 
 func announce(out io.Writer, account *live.Account, options probes.Options, pause time.Duration) {
 	fmt.Fprintf(out, "This run creates, at %s in the organization %s and the region %s, and then deletes:\n", account.Machines.Host, account.Org, options.Region)
-	fmt.Fprintf(out, "  - 11 apps named %s*, with a tiny image, free addresses, 2 certificates that are never issued, and a deploy token that lasts 5 minutes\n", options.Prefix)
-	fmt.Fprintln(out, "  - about 15 machines of the smallest size and a volume of 1 GB, which Fly bills for a few minutes each")
+	fmt.Fprintf(out, "  - 12 apps named %s*, with a tiny image, free addresses, 2 certificates that are never issued, and a deploy token that lasts 5 minutes\n", options.Prefix)
+	fmt.Fprintln(out, "  - about 15 machines of the smallest size and two volumes of 1 GB, which Fly bills for a few minutes each")
 	if options.Billed {
 		fmt.Fprintln(out, "  - up to 2 Postgres clusters on the basic plan, a pay-as-you-go Redis database, a bucket and a pair of egress addresses, which Fly bills")
 		if options.AcceptTerms {

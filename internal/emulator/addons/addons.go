@@ -47,6 +47,8 @@ type AddOn struct {
 	Settings
 	// Secret is a Redis database's password, or a bucket's secret key.
 	Secret string
+	// ProdPack is whether Upstash bills a Redis database for that option. The copy of it in Options may be stale.
+	ProdPack bool
 	// Serial is its place in order of creation.
 	Serial int
 
@@ -63,8 +65,10 @@ func (a *AddOn) clone() AddOn {
 
 // Service holds the add-ons of every organization.
 type Service struct {
-	// StartPending makes a new add-on read "creating" for a time, and TermsEnforced refuses a create until the terms are accepted.
+	// StartPending makes a new add-on read "creating" for a time, and TermsEnforced refuses a bucket until the terms are accepted.
 	StartPending, TermsEnforced bool
+	// NeedlessAgreementRefused and BucketNeedsAccelerate are the emulator's switches of those names.
+	NeedlessAgreementRefused, BucketNeedsAccelerate bool
 	// NameSuffix is what the providers add to each name.
 	NameSuffix string
 	// After runs a step once a multiple of the boot time has passed.
@@ -116,8 +120,17 @@ func (s *Service) Seed(seed AddOn) *AddOn {
 }
 
 // AcceptTerms records an organization's agreement with a provider.
-func (s *Service) AcceptTerms(org, kind string) {
+func (s *Service) AcceptTerms(org, kind string) error {
+	if s.NeedlessAgreementRefused && !s.lacksAgreement(org, kind) {
+		return errors.New("the provider needs no further agreement")
+	}
 	s.accepted = append(s.accepted, [2]string{org, kind})
+	return nil
+}
+
+// lacksAgreement is never true for Redis, for which flyctl sends no agreement.
+func (s *Service) lacksAgreement(org, kind string) bool {
+	return kind != Redis && !slices.Contains(s.accepted, [2]string{org, kind})
 }
 
 var bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
@@ -129,12 +142,15 @@ func isBucketName(name string) bool {
 // Create creates an add-on. A name is unique among those of its type, in all organizations.
 func (s *Service) Create(wanted AddOn) (*AddOn, error) {
 	wanted.Name += s.NameSuffix
+	isTaken := slices.ContainsFunc(s.addOns, func(other *AddOn) bool { return other.Type == wanted.Type && other.Name == wanted.Name })
 	switch {
-	case s.TermsEnforced && !slices.Contains(s.accepted, [2]string{wanted.Org, wanted.Type}):
+	case s.TermsEnforced && s.lacksAgreement(wanted.Org, wanted.Type):
 		return nil, errors.New("the organization has not agreed to the provider's terms of service")
 	case wanted.Type == Tigris && !isBucketName(wanted.Name):
 		return nil, errors.New("the specified bucket is not valid")
-	case slices.ContainsFunc(s.addOns, func(other *AddOn) bool { return other.Type == wanted.Type && other.Name == wanted.Name }):
+	case isTaken && wanted.Type == Tigris:
+		return nil, errors.New("the bucket name is unavailable for creation")
+	case isTaken:
 		return nil, errors.New("name has already been taken")
 	}
 	if err := s.check(wanted); err != nil {
@@ -150,6 +166,8 @@ func (s *Service) Create(wanted AddOn) (*AddOn, error) {
 
 func (s *Service) check(addOn AddOn) (err error) {
 	switch {
+	case addOn.Type == Tigris && s.BucketNeedsAccelerate && addOn.Options["accelerate"] == nil:
+		return errors.New("the option accelerate is required")
 	case addOn.Type != Redis:
 		return nil
 	case !slices.ContainsFunc(Plans, func(plan Plan) bool { return plan.ID == addOn.PlanID }):
@@ -174,6 +192,9 @@ func (s *Service) Update(addOn *AddOn, settings Settings) error {
 		clear(changed.Options)
 	}
 	maps.Copy(changed.Options, settings.Options)
+	if sent, isSent := settings.Options["prod_pack"]; isSent {
+		changed.ProdPack = string(sent) == "true"
+	}
 	err := s.check(changed)
 	if err == nil {
 		*addOn = changed

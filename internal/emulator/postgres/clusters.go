@@ -11,7 +11,18 @@ import (
 // Regions are those that offer Managed Postgres.
 var Regions = []string{"ams", "fra", "gru", "iad", "lax", "lhr", "nrt", "ord", "sin", "sjc", "syd", "yyz"}
 
-var plans = []string{"basic", "starter", "launch", "scale", "Performance"}
+// developerPlan has a small disk and no pooler. Its replies still name a pooler's host, at which nothing would answer.
+const developerPlan = "dev-256"
+
+var plans = []string{"basic", "starter", "launch", "scale", "Performance", developerPlan}
+
+// diskLimits returns the sizes that a plan allows, in GB. The least is the default.
+func diskLimits(plan string) (least, most int) {
+	if strings.EqualFold(plan, developerPlan) {
+		return 1, 5
+	}
+	return 10, 1000
+}
 
 type named struct {
 	Name string `json:"name"`
@@ -61,7 +72,8 @@ func (c *Cluster) reply(status int) (Reply, error) {
 
 func (s *Service) add(cluster Cluster) *Cluster {
 	cluster.ID, cluster.Plan, cluster.Region = cmp.Or(cluster.ID, newID()), cmp.Or(cluster.Plan, plans[0]), cmp.Or(cluster.Region, "iad")
-	cluster.MajorVersion, cluster.DiskSizeGB, cluster.PoolMode = cmp.Or(cluster.MajorVersion, "16"), cmp.Or(cluster.DiskSizeGB, 10), cmp.Or(cluster.PoolMode, "session")
+	leastGB, _ := diskLimits(cluster.Plan)
+	cluster.MajorVersion, cluster.DiskSizeGB, cluster.PoolMode = cmp.Or(cluster.MajorVersion, "16"), cmp.Or(cluster.DiskSizeGB, leastGB), cmp.Or(cluster.PoolMode, "session")
 	cluster.CreatedAt = cmp.Or(cluster.CreatedAt, s.Now())
 	if len(cluster.Databases) == 0 {
 		cluster.Databases = map[string]Extensions{"fly-db": {}}
@@ -105,6 +117,7 @@ func (s *Service) Create(org string, body []byte) (Reply, error) {
 		PoolMode           string `json:"pool_mode"`
 	}](body)
 	plan := slices.IndexFunc(plans, func(name string) bool { return strings.EqualFold(name, request.Plan) })
+	leastGB, mostGB := diskLimits(request.Plan)
 	switch {
 	case err != nil:
 		return Reply{}, err
@@ -112,8 +125,8 @@ func (s *Service) Create(org string, body []byte) (Reply, error) {
 		return refuse(http.StatusUnprocessableEntity, "region is not available for Managed Postgres")
 	case plan < 0:
 		return refuse(http.StatusUnprocessableEntity, "plan is invalid")
-	case request.DiskSizeGB != 0 && (request.DiskSizeGB < 10 || request.DiskSizeGB > 1000):
-		return refuse(http.StatusUnprocessableEntity, "disk_size_gb must be between 10 and 1000")
+	case request.DiskSizeGB != 0 && (request.DiskSizeGB < leastGB || request.DiskSizeGB > mostGB):
+		return refuse(http.StatusUnprocessableEntity, "disk_size_gb must be between %d and %d", leastGB, mostGB)
 	case !slices.Contains([]string{"", "16", "17"}, request.MajorVersion):
 		return refuse(http.StatusUnprocessableEntity, "pg_major_version is invalid")
 	case !slices.Contains([]string{"", "session", "transaction"}, request.PoolMode):
