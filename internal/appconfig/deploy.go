@@ -80,9 +80,12 @@ func (l *loader) machineChecksOf(group string) (configs []fly.Config) {
 		if len(l.Experimental.Entrypoint) > 0 {
 			check.Entrypoint = l.Experimental.Entrypoint
 		}
-		overwrite(config, commands{Cmd: check.Command, Entrypoint: check.Entrypoint}, "init")
+		overwrite(config, commands{Cmd: check.Command, Entrypoint: check.Entrypoint, SwapSizeMB: l.SwapSizeMB}, "init")
 		overwrite(config, sections{StopConfig: &stop, Restart: &restartPolicy{Policy: "no"}})
 		config.SetSize(defaultSize)
+		if l.HostDedicationID != "" {
+			config.JSON().Set(l.HostDedicationID, "guest", "host_dedication_id")
+		}
 		config.SkipDNSRegistration()
 		config.SetEnv("FLY_TEST_COMMAND", "1")
 		l.setGroup(config, fly.MachineCheckGroup)

@@ -89,3 +89,11 @@ machine_checks = [{ command = ["smoke"], kill_timeout = "9s" }]`)
 	overridden := loadTOML(t, "machine_checks = [{ command = ['a'], entrypoint = ['sh'] }]\nexperimental.entrypoint = ['init']")
 	wantJSON(t, overridden.Groups[0].MachineChecks[0].Command("entrypoint"), `["init"]`)
 }
+
+func TestAMachineCheckHasTheAppsSwapAndHosts(t *testing.T) {
+	t.Parallel()
+	app := loadTOML(t, "swap_size_mb = 512\nhost_dedication_id = 'h'\nmachine_checks = [{ command = ['a'] }]")
+	check := app.Groups[0].MachineChecks[0]
+	wantJSON(t, check["init"], `{"cmd": ["a"], "swap_size_mb": 512}`)
+	wantJSON(t, check["guest"], `{"cpu_kind": "shared", "cpus": 1, "memory_mb": 256, "host_dedication_id": "h"}`)
+}

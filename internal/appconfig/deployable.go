@@ -90,11 +90,13 @@ func (p *problems) checkSize(field fly.Field, key string, config fly.Config) {
 	size := config.Guest()
 	kind, cpus, memory := cmp.Or(size.CPUKind, defaultSize.CPUKind), cmp.Or(size.CPUs, defaultSize.CPUs), cmp.Or(size.MemoryMB, defaultSize.MemoryMB)
 	switch limits, known := fly.LimitsOf(kind); {
+	case size.HasGPU():
+		p.add(field, `Fly no longer offers GPUs; remove gpu_kind and gpus from %s, and give it a size such as "performance-8x"`, key)
 	case !known:
 		p.add(field, `%s.cpu_kind must be "shared" or "performance"`, key)
 	case !slices.Contains(limits.Counts, cpus):
 		p.add(field, "%s.cpus must be one of %s for its kind of CPU", key, limits.ListCounts())
-	case size.GPUKind == "" && limits.Fit(cpus, memory) != memory: // Machines with GPUs have limits of their own, which Fly does not publish.
+	case limits.Fit(cpus, memory) != memory:
 		p.add(field, `with its CPUs, the memory of %s must be a multiple of %d from %d to %d MB; write memory = "%dmb"`,
 			key, limits.Step, cpus*limits.MinPerCPU, cpus*limits.MaxPerCPU, limits.Fit(cpus, memory))
 	}

@@ -46,7 +46,7 @@ func TestProblems(t *testing.T) {
 
 func TestDeployableFilesHaveNoProblems(t *testing.T) {
 	t.Parallel()
-	for _, text := range []string{shop, "vm = { size = 'a10', memory = '1gb' }", "[[services]]\nprotocol = 'udp'\nports = [{ start_port = 4, end_port = 5 }]"} {
+	for _, text := range []string{shop, "[[services]]\nprotocol = 'udp'\nports = [{ start_port = 4, end_port = 5 }]"} {
 		for _, group := range loadTOML(t, text).Groups {
 			wantJSON(t, group.Problems(), `null`)
 		}

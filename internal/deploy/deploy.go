@@ -142,6 +142,9 @@ func (r *run) makePlan() error {
 // a deploy that was killed left off. If it fails, the error is the cause, and the Result tells what became of the fleet.
 func (d *Deployer) Deploy(ctx context.Context, request Request) (Result, error) {
 	return d.withLock(ctx, request, func(r *run, deadline time.Time) (Result, error) {
+		if err := r.requireRoom(ctx); err != nil {
+			return r.failed(Unchanged, ""), err
+		}
 		if r.BeginRelease != nil {
 			began := time.Now()
 			r.release = new(r.BeginRelease(ctx, r.plan.Image))

@@ -43,7 +43,8 @@ func (p appPage) Contents() ([]App, string) { return p.Apps, p.NextCursor }
 func AppHostname(app string) string { return app + ".fly.dev" }
 
 // CreateApp creates an app. It is not retried if it may have taken effect.
-func (c *Client) CreateApp(ctx context.Context, name, org, network string) error {
+// A repeat with the same key succeeds if the app exists and was made with that key.
+func (c *Client) CreateApp(ctx context.Context, name, org, network, key string) error {
 	if network == DefaultNetwork {
 		network = ""
 	}
@@ -53,7 +54,8 @@ func (c *Client) CreateApp(ctx context.Context, name, org, network string) error
 		AppName string `json:"app_name"`
 		OrgSlug string `json:"org_slug"`
 		Network string `json:"network,omitempty"`
-	}{name, name, org, network}
+		Key     string `json:"idempotency_key,omitempty"`
+	}{name, name, org, network, key}
 	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPost, route: "/apps", query: url.Values{"wait": {"true"}}, body: body, atMostOnce: true})
 }
 

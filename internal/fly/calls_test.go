@@ -52,10 +52,10 @@ func TestOperationsFitFlysSchema(t *testing.T) {
 func exerciseApps(t *testing.T, c *Client, server *emulator.Server) {
 	ctx := t.Context()
 	for name, network := range map[string]string{"one": "", "two": DefaultNetwork, "three": "private"} {
-		succeed(t, c.CreateApp(ctx, name, "acme", network))
+		succeed(t, c.CreateApp(ctx, name, "acme", network, ""))
 	}
 	server.Settle()
-	equal(t, "name taken", IsNameTaken(c.CreateApp(ctx, "one", "acme", "")), true)
+	equal(t, "name taken", IsNameTaken(c.CreateApp(ctx, "one", "acme", "", "")), true)
 	equal(t, "organization", must(c.GetApp(ctx, "one"))(t).Organization.Slug, "acme")
 	var listed []string
 	for _, app := range must(c.ListApps(ctx, "acme"))(t) {

@@ -44,7 +44,7 @@ func TestNetHTTPDoesNotReplayACallMarkedOnce(t *testing.T) {
 		send  func(*Client) error
 		taken int32
 	}{
-		"with a body":    {func(c *Client) error { return c.CreateApp(t.Context(), "a", "o", "") }, 1},
+		"with a body":    {func(c *Client) error { return c.CreateApp(t.Context(), "a", "o", "", "") }, 1},
 		"without a body": {func(c *Client) error { return c.RestartMachine(t.Context(), ref) }, 1},
 		// This shows that net/http does replay, and that other calls keep HTTP/2.
 		"repeatable": {func(c *Client) error { return c.StopMachine(t.Context(), ref) }, 2},
@@ -117,7 +117,7 @@ func TestProxyVariablesAreHonoured(t *testing.T) {
 	if os.Getenv(childVariable) != "" {
 		client := clientAt(t, host)
 		must(client.GetApp(t.Context(), "a"))(t)
-		succeed(t, client.CreateApp(t.Context(), "a", "o", ""))
+		succeed(t, client.CreateApp(t.Context(), "a", "o", "", ""))
 		must(client.GetOrganization(t.Context(), "o"))(t)
 		return
 	}

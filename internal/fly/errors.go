@@ -131,10 +131,14 @@ func IsDenied(err error) bool {
 		hasCode(err, "UNAUTHORIZED") || MessageContains(err, "not authorized to access")
 }
 
-// IsNameTaken reports whether err means that the name of an app, machine, certificate or peer is in use.
+// IsNameTaken reports whether err means that the name of an app, machine, certificate, peer or add-on is in use.
 func IsNameTaken(err error) bool {
-	return hasCode(err, "name_taken") || MessageContains(err, "already been taken", "unique machine name violation", "already exists")
+	return hasCode(err, "name_taken") ||
+		MessageContains(err, "already been taken", "unique machine name violation", "already exists", "unavailable for creation")
 }
+
+// IsTermsNotAgreed reports whether err means that the organization must first agree to the terms of an add-on's partner.
+func IsTermsNotAgreed(err error) bool { return MessageContains(err, "terms", "tos ") }
 
 // IsRegionFull reports whether err means that the region has no capacity for the machine or volume.
 func IsRegionFull(err error) bool {

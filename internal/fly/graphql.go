@@ -92,6 +92,20 @@ func (c *Client) CurrentRelease(ctx context.Context, app string) (string, error)
 	return answer.App.CurrentRelease.Id, nil
 }
 
+// HasRoomForBlueGreen reports whether the organization's machine limit allows a blue-green deploy of an app.
+func (c *Client) HasRoomForBlueGreen(ctx context.Context, app string) (bool, error) {
+	ctx, cancel := c.optionalLookup(ctx)
+	defer cancel()
+	answer, err := graphql.CanPerformBlueGreen(ctx, c.repeatable(), app)
+	if err != nil {
+		return false, err
+	}
+	if answer.CanPerformBluegreenDeployment == nil {
+		return false, errIncompleteReply
+	}
+	return *answer.CanPerformBluegreenDeployment, nil
+}
+
 // ResolveIPID returns the address for an ip_ ID, which older providers kept in state.
 func (c *Client) ResolveIPID(ctx context.Context, id string) (string, error) {
 	answer, err := graphql.GetIPAddress(ctx, c.repeatable(), id)

@@ -18,7 +18,7 @@ func TestA429UsesTimeAndNoTries(t *testing.T) {
 		client.options.MaxRetries = 0
 		ctx, cancel := context.WithTimeout(t.Context(), 19500*time.Millisecond)
 		defer cancel()
-		err := client.CreateApp(ctx, "a", "o", "")
+		err := client.CreateApp(ctx, "a", "o", "", "")
 		if !errors.Is(err, context.DeadlineExceeded) || !HasStatus(err, 429) || MayHaveHappened(err) {
 			t.Errorf("got %v", err)
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 )
 
 const (
@@ -18,6 +19,15 @@ const (
 	DefaultDatabase     = "fly-db"
 	DefaultPostgresUser = "fly-user"
 )
+
+// The Developer plan has a small disk, whose first size Fly chooses, and no pooler.
+const (
+	DeveloperPlan      = "dev-256"
+	MaxDeveloperDiskGB = 5
+)
+
+// IsDeveloperPlan reports whether a plan, in any case, is the Developer plan.
+func IsDeveloperPlan(plan string) bool { return strings.EqualFold(plan, DeveloperPlan) }
 
 // ClusterStatus is a Postgres cluster's status. One that is not named here means that the cluster exists, and is not ready.
 type ClusterStatus string
@@ -65,6 +75,14 @@ func (c Cluster) IsReady() bool {
 	return c.Status == ClusterReady && c.Endpoints.Primary.Direct.Host != ""
 }
 
+// Pooler returns the endpoint of the cluster's pooler, which is zero if it has none.
+func (c Cluster) Pooler() PostgresEndpoint {
+	if IsDeveloperPlan(c.Plan) {
+		return PostgresEndpoint{}
+	}
+	return c.Endpoints.Primary.Pooler
+}
+
 // IsAttachedTo reports whether the cluster lists an app.
 func (c Cluster) IsAttachedTo(app string) bool {
 	for _, attached := range c.AttachedApps {
@@ -96,7 +114,7 @@ type ClusterRequest struct {
 	Name           string `json:"name"`
 	Region         string `json:"region"`
 	Plan           string `json:"plan"`
-	DiskSizeGB     int64  `json:"disk_size_gb"`
+	DiskSizeGB     int64  `json:"disk_size_gb,omitempty"`
 	MajorVersion   string `json:"pg_major_version"`
 	PostGISEnabled bool   `json:"postgis_enabled"`
 	PoolMode       string `json:"pool_mode,omitempty"`

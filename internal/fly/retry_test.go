@@ -15,7 +15,7 @@ func TestWhatIsRepeated(t *testing.T) {
 	ref := MachineRef{App: "a", ID: "m"}
 	type send = func(context.Context, *Client) error
 	onceOnly := map[string]send{
-		"CreateApp":          func(x context.Context, c *Client) error { return c.CreateApp(x, "a", "o", "") },
+		"CreateApp":          func(x context.Context, c *Client) error { return c.CreateApp(x, "a", "o", "", "") },
 		"CreateMachine":      func(x context.Context, c *Client) error { return errorOf(c.CreateMachine(x, "a", MachineRequest{})) },
 		"UpdateMachine":      func(x context.Context, c *Client) error { return errorOf(c.UpdateMachine(x, ref, MachineRequest{})) },
 		"RestartMachine":     func(x context.Context, c *Client) error { return c.RestartMachine(x, ref) },
@@ -110,7 +110,7 @@ func TestACreateThatNeverLeftDidNotHappen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client, server := stubbed(t, answerOK(""))
 		server.beforeDial = func(context.Context) error { return errors.New("connection refused") }
-		if err := client.CreateApp(t.Context(), "a", "o", ""); !IsTransient(err) || MayHaveHappened(err) {
+		if err := client.CreateApp(t.Context(), "a", "o", "", ""); !IsTransient(err) || MayHaveHappened(err) {
 			t.Errorf("got %v", err)
 		}
 	})

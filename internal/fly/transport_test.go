@@ -72,7 +72,7 @@ func TestNoRedirectIsFollowed(t *testing.T) {
 	for _, status := range []int{301, 302, 303, 307, 308} {
 		client, server := stubbed(t, answer(status, "", "Location", "/elsewhere"))
 		equal(t, "read refused", HasStatus(errorOf(client.GetApp(t.Context(), "a")), status), true)
-		equal(t, "create refused", HasStatus(client.CreateApp(t.Context(), "a", "o", ""), status), true)
+		equal(t, "create refused", HasStatus(client.CreateApp(t.Context(), "a", "o", "", ""), status), true)
 		equal(t, "requests", len(server.requests()), 2)
 	}
 }

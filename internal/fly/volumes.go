@@ -88,6 +88,9 @@ type Guest struct {
 	HostDedicationID string `json:"host_dedication_id,omitempty"`
 }
 
+// HasGPU reports whether the size has a GPU. Fly refuses every request that asks for one.
+func (g Guest) HasGPU() bool { return g.GPUKind != "" || g.GPUs > 0 }
+
 // VolumeBackups are the settings of a volume that can be updated. A nil field leaves its setting unchanged.
 type VolumeBackups struct {
 	SnapshotRetention *int64 `json:"snapshot_retention,omitempty"`

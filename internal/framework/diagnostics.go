@@ -60,6 +60,15 @@ func CreateNotes(typeName string, err error) []string {
 			"If it is the one that this apply replaces, create_before_destroy needs a new name for the new one. If the resource is tainted, `terraform untaint` keeps it. " +
 				"Otherwise apply once without create_before_destroy, here and in whatever depends on this resource."}
 	}
+	if unproved, ok := errors.AsType[*retry.UnprovedError](err); ok {
+		var notes []string
+		for _, candidate := range unproved.Candidates {
+			block := ImportBlock(typeName, candidate.ImportID)
+			notes = append(notes, "If nobody else made "+candidate.What+", import it with this resource's address:\n\n"+block)
+		}
+		return append(notes, "Nothing was put in state, so that a destroy cannot delete what is somebody else's. "+
+			"Settle this before the next apply, which otherwise asks Fly for another.")
+	}
 	if errors.Is(err, retry.ErrOutcomeUnknown) {
 		return []string{"Before the next apply, look for it with flyctl, and import it if it is there."}
 	}

@@ -2,25 +2,26 @@ package retry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 )
 
-// ListDiff describes the create of an object that has no unique name or tag. If the
-// reply is lost, only a comparison of the lists before and after shows what was made.
+// ListDiff describes an Unmarked create whose candidates are the matching objects that are new in a list.
 type ListDiff[T any] struct {
-	// Noun names the kind of object in messages.
-	Noun string
 	List func(context.Context) ([]T, error)
-	ID   func(T) string
-	// Matches reports whether an object has every field that was asked for.
+	// Identify describes an object. Its import ID also tells it from others.
+	Identify func(T) Candidate
+	// Matches reports whether the request could have made an object.
 	Matches func(T) bool
 	// Check, if set, may refuse the create after seeing what exists.
 	Check func(before []T) error
 	Send  func() (T, error)
 	// Exists, if set, returns the error for a create that Fly answers with an object that was there before.
 	Exists func(T) error
+	// AnyWillDo makes a single candidate the result, with a warning. It is for a caller that
+	// would use such an object whoever made it, and that does not delete one that came with a warning.
+	AnyWillDo bool
 }
 
 // Created is a new object, with a warning for the user if its create did not go smoothly.
@@ -45,40 +46,43 @@ func CreateByListDiff[T any](ctx context.Context, p Policy, create ListDiff[T]) 
 	}
 
 	sends := 0
-	object, recovered, err := AtMostOnce(ctx, p, Write[T]{
+	var added []T
+	object, err := CreateUnmarked(ctx, p, Unmarked[T]{
 		Lag: p.Lag.List,
 		Send: func() (T, error) {
 			sends++
 			return create.Send()
 		},
-		Find: func(ctx context.Context) (object T, found bool, err error) {
-			added, err := create.addedSince(ctx, before)
-			if len(added) > 1 {
-				err = fmt.Errorf("any of %s may be it; import the right one and delete the others, unless they are another run's", create.ids(added))
-			}
-			if err != nil || len(added) == 0 {
-				return object, false, err
-			}
-			return added[0], true, nil
+		Candidates: func(ctx context.Context) (_ []Candidate, err error) {
+			added, err = create.addedSince(ctx, before)
+			return create.identifyAll(added), err
 		},
 	})
-	if err == nil && create.Exists != nil && slices.ContainsFunc(before, func(old T) bool { return create.ID(old) == create.ID(object) }) {
+	_, isUnproved := errors.AsType[*UnprovedError](err)
+	switch {
+	case isUnproved && create.AnyWillDo && len(added) == 1:
+		warning := fmt.Sprintf("Fly's reply to the create was lost. Only %s is new and matches the request, so that is used.",
+			create.Identify(added[0]).What)
+		return Created[T]{Object: added[0], Warning: warning}, nil
+	case err != nil:
+		return created, err
+	case create.Exists != nil && create.holds(before, object):
 		return created, create.Exists(object)
-	}
-	created.Object = object
-	if recovered {
-		created.Warning = fmt.Sprintf("Fly's reply to the create was lost. The %s %s is the only new one that matches the request, so it was taken as the result.", create.Noun, create.ID(object))
-	} else if err == nil && sends > 1 {
+	case sends > 1:
 		created.Warning = create.duplicateWarning(ctx, append(before, object))
 	}
-	return created, err
+	created.Object = object
+	return created, nil
+}
+
+func (d ListDiff[T]) holds(objects []T, wanted T) bool {
+	id := d.Identify(wanted).ImportID
+	return slices.ContainsFunc(objects, func(object T) bool { return d.Identify(object).ImportID == id })
 }
 
 func (d ListDiff[T]) addedSince(ctx context.Context, known []T) ([]T, error) {
 	now, err := d.List(ctx)
-	return slices.DeleteFunc(now, func(object T) bool {
-		return !d.Matches(object) || slices.ContainsFunc(known, func(old T) bool { return d.ID(old) == d.ID(object) })
-	}), err
+	return slices.DeleteFunc(now, func(object T) bool { return !d.Matches(object) || d.holds(known, object) }), err
 }
 
 // duplicateWarning names the objects that an earlier try may have made after the search for it had ended.
@@ -89,13 +93,14 @@ func (d ListDiff[T]) duplicateWarning(ctx context.Context, known []T) string {
 	if err != nil || len(extra) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("The create was sent more than once, and another such %s has appeared: %s. Delete it unless another run made it.", d.Noun, d.ids(extra))
+	return fmt.Sprintf("The create was sent more than once, and Fly now also shows %s. Delete that unless somebody else made it.",
+		describe(d.identifyAll(extra)))
 }
 
-func (d ListDiff[T]) ids(objects []T) string {
-	ids := make([]string, len(objects))
+func (d ListDiff[T]) identifyAll(objects []T) []Candidate {
+	candidates := make([]Candidate, len(objects))
 	for i, object := range objects {
-		ids[i] = d.ID(object)
+		candidates[i] = d.Identify(object)
 	}
-	return strings.Join(ids, ", ")
+	return candidates
 }

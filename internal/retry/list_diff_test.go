@@ -30,13 +30,13 @@ func TestCreateByListDiff(t *testing.T) {
 			Script: fake.Script{"List": {fake.ErrNotFound, nil}, "Send": {"vol1"}}, Want: outcome{ID: "vol1"}, Writes: once,
 		},
 		"the check can refuse": {Script: fake.Script{"List": {ids{"full"}}}, Err: errFull},
-		"the only new match is the result": {
+		"the only new match is named, and not taken": {
 			Script: fake.Script{"List": {ids{"vol1"}, ids{"vol1", "other", "vol2"}}, "Send": {fake.ErrReplyLost}},
-			Want:   outcome{"vol2", ids{"vol2"}}, Writes: once,
+			Err:    retry.ErrOutcomeUnknown, ErrText: "shows vol2, and", Writes: once,
 		},
 		"of two new matches neither is taken": {
 			Script: fake.Script{"List": {nil, ids{"vol1", "vol2"}}, "Send": {fake.ErrReplyLost}},
-			Err:    retry.ErrOutcomeUnknown, ErrText: "vol1, vol2", Writes: once,
+			Err:    retry.ErrOutcomeUnknown, ErrText: "vol1 and vol2", Writes: once,
 		},
 		"the repeat waits for the list's lag": {
 			Script: fake.Script{"List": {ids{"vol1"}}, "Send": {fake.ErrReplyLost, "vol2"}},
@@ -48,15 +48,14 @@ func TestCreateByListDiff(t *testing.T) {
 		},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
 		created, err := retry.CreateByListDiff(ctx, policy, retry.ListDiff[string]{
-			Noun: "volume",
 			List: func(context.Context) ([]string, error) {
 				if len(api.Writes()) > 1 {
 					return fake.List[string](api, "List", "after the repeat")
 				}
 				return fake.List[string](api, "List")
 			},
-			ID:      func(id string) string { return id },
-			Matches: func(id string) bool { return strings.HasPrefix(id, "vol") },
+			Identify: func(id string) retry.Candidate { return retry.Candidate{What: id, ImportID: id} },
+			Matches:  func(id string) bool { return strings.HasPrefix(id, "vol") },
 			Check: func(before []string) error {
 				if slices.Contains(before, "full") {
 					return errFull

@@ -65,6 +65,8 @@ func (s *restSpec) allowFields() error {
 	}{
 		// The documentation's spelling of name.
 		{"CreateAppRequest", "app_name", stringSchema()},
+		// Fly's client and a newer revision of the description have it.
+		{"CreateAppRequest", "idempotency_key", stringSchema()},
 		// Fly's client deletes a secret with null.
 		{"AppSecretsUpdateRequest", "values", openapi3.NewObjectSchema().WithAdditionalProperties(stringSchema().WithNullable())},
 		// Fly's client takes any value for a response header, which the description renders as an object.

@@ -114,6 +114,7 @@ func takeSnapshot(env *acctest.Env) (p snapshot) {
 			for _, key := range []string{lifecycle.CreateIDKey, lifecycle.FleetKey, lifecycle.UndoKey, lifecycle.ReplacesKey, lifecycle.SecretsVersionKey} {
 				delete(m.Metadata, key)
 			}
+			delete(m.Metadata, lifecycle.SecretsKey)
 			delete(m.Metadata, fly.ReleaseIDKey)
 			add("machine %s %s in %s, cordoned %t, mounts %t, env %v, metadata %v, secrets %v",
 				m.ImageDigest, m.State, m.Region, m.Cordoned, m.VolumeID != "", m.Env, m.Metadata, m.Secrets)

@@ -31,7 +31,7 @@ func serviceScenarios() (all []scenario) {
 		{name: "database", start: cluster, phases: []phase{{"create", cluster + database}, {"destroy", cluster}}},
 		{name: "user", start: cluster, phases: []phase{{"create", cluster + user("reader", 1)}, {"rotate", cluster + user("writer", 2)}, {"destroy", cluster}}},
 		{name: "add-ons", phases: []phase{
-			{"create", addOns("", `custom_domain = "a.example.com"`)}, {"update", addOns(`plan = "Fixed 1GB"`, "public = true")}, {"destroy", ""},
+			{"create", addOns("", "public = false\ncustom_domain = \"a.example.com\"")}, {"update", addOns(`plan = "Fixed 1GB"`, "public = true")}, {"destroy", ""},
 		}},
 		{name: "egress", phases: []phase{{"create", egress}, {"destroy", ""}}},
 	} {

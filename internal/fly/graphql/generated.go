@@ -218,6 +218,16 @@ func (v *AddWireGuardPeerInput) GetNetwork() string { return v.Network }
 // GetEphemeral returns AddWireGuardPeerInput.Ephemeral, and is useful for accessing the field via an interface.
 func (v *AddWireGuardPeerInput) GetEphemeral() bool { return v.Ephemeral }
 
+// CanPerformBlueGreenResponse is returned by CanPerformBlueGreen on success.
+type CanPerformBlueGreenResponse struct {
+	CanPerformBluegreenDeployment *bool `json:"canPerformBluegreenDeployment"`
+}
+
+// GetCanPerformBluegreenDeployment returns CanPerformBlueGreenResponse.CanPerformBluegreenDeployment, and is useful for accessing the field via an interface.
+func (v *CanPerformBlueGreenResponse) GetCanPerformBluegreenDeployment() *bool {
+	return v.CanPerformBluegreenDeployment
+}
+
 // CreateAddOnCreateAddOnCreateAddOnPayload includes the requested fields of the GraphQL type CreateAddOnPayload.
 type CreateAddOnCreateAddOnCreateAddOnPayload struct {
 	AddOn CreateAddOnCreateAddOnCreateAddOnPayloadAddOn `json:"addOn"`
@@ -1185,6 +1195,14 @@ type __AddPeerInput struct {
 // GetInput returns __AddPeerInput.Input, and is useful for accessing the field via an interface.
 func (v *__AddPeerInput) GetInput() AddWireGuardPeerInput { return v.Input }
 
+// __CanPerformBlueGreenInput is used internally by genqlient
+type __CanPerformBlueGreenInput struct {
+	App string `json:"app"`
+}
+
+// GetApp returns __CanPerformBlueGreenInput.App, and is useful for accessing the field via an interface.
+func (v *__CanPerformBlueGreenInput) GetApp() string { return v.App }
+
 // __CreateAddOnInput is used internally by genqlient
 type __CreateAddOnInput struct {
 	Input CreateAddOnInput `json:"input"`
@@ -1390,6 +1408,38 @@ func AddPeer(
 	}
 
 	data_ = &AddPeerResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by CanPerformBlueGreen.
+const CanPerformBlueGreen_Operation = `
+query CanPerformBlueGreen ($app: String!) {
+	canPerformBluegreenDeployment(name: $app)
+}
+`
+
+func CanPerformBlueGreen(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	app string,
+) (data_ *CanPerformBlueGreenResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CanPerformBlueGreen",
+		Query:  CanPerformBlueGreen_Operation,
+		Variables: &__CanPerformBlueGreenInput{
+			App: app,
+		},
+	}
+
+	data_ = &CanPerformBlueGreenResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

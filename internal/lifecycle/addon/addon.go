@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ type Ref struct {
 	Org string
 }
 
-// Create creates exactly one add-on. If Fly's reply was lost, the result has only an ID and a name.
+// Create creates exactly one add-on.
 func (m *Manager) Create(ctx context.Context, org fly.Organization, request fly.AddOnRequest, acceptTerms bool) (created retry.Created[fly.AddOn], err error) {
 	release, err := m.creating.Get(string(request.Type)).Acquire(ctx)
 	if err != nil {
@@ -54,36 +55,51 @@ func (m *Manager) Create(ctx context.Context, org fly.Organization, request fly.
 	}
 	defer release()
 	request.OrgID = org.ID
-	// The partner may add to the name.
-	matches := func(addOn fly.AddOn) bool { return strings.HasPrefix(addOn.Name, request.Name) }
-	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.AddOn]{
-		Noun: "add-on",
+	var termsErr error
+	created, err = retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.AddOn]{
 		List: func(ctx context.Context) ([]fly.AddOn, error) {
 			return m.api.ListAddOns(ctx, org.RawSlug, request.Type)
 		},
-		ID:      func(addOn fly.AddOn) string { return addOn.ID },
-		Matches: matches,
+		Identify: func(addOn fly.AddOn) retry.Candidate {
+			return retry.Candidate{What: "the add-on " + addOn.Name + " (" + addOn.ID + ")", ImportID: addOn.ID}
+		},
+		Matches: func(addOn fly.AddOn) bool { return mayStandFor(addOn.Name, request.Name) },
 		Check: func(before []fly.AddOn) error {
-			for _, listed := range before {
-				if !matches(listed) {
-					continue
-				}
-				// One that was deleted a moment ago keeps its name while it is listed, and Get waits for that to end.
-				_, err := m.Get(ctx, Ref{ID: listed.ID, Type: request.Type, Org: org.RawSlug})
-				if listed.Name == request.Name && !errors.Is(err, fly.ErrGone) {
-					return &fly.ExistsError{What: "an add-on named " + request.Name, ImportID: listed.ID}
-				}
-			}
-			// Only an administrator may accept the terms, and one may have done so already.
-			if !acceptTerms {
-				return nil
-			} else if err := m.api.AcceptAddOnTerms(ctx, org.ID, request.Type); !fly.IsDenied(err) {
+			if err := m.requireFreeName(ctx, org, request, before); err != nil {
 				return err
+			}
+			// The create is tried whatever the answer: the terms may be agreed already, or not be needed.
+			if acceptTerms {
+				termsErr = m.api.AcceptAddOnTerms(ctx, org.ID, request.Type)
 			}
 			return nil
 		},
 		Send: func() (fly.AddOn, error) { return m.api.CreateAddOn(ctx, request) },
 	})
+	if termsErr != nil && fly.IsTermsNotAgreed(err) {
+		err = fmt.Errorf("%w. The agreement to the terms had failed: %s", err, termsErr.Error())
+	}
+	return created, err
+}
+
+// mayStandFor reports whether a name is the requested one, or that with a word added, as a partner may add one.
+func mayStandFor(name, requested string) bool {
+	rest, hasPrefix := strings.CutPrefix(name, requested)
+	return hasPrefix && (rest == "" || strings.ContainsAny(rest[:1], "-_."))
+}
+
+func (m *Manager) requireFreeName(ctx context.Context, org fly.Organization, request fly.AddOnRequest, listed []fly.AddOn) error {
+	for _, other := range listed {
+		if !mayStandFor(other.Name, request.Name) {
+			continue
+		}
+		// One that was deleted a moment ago keeps its name while it is listed, and Get waits for that to end.
+		_, err := m.Get(ctx, Ref{ID: other.ID, Type: request.Type, Org: org.RawSlug})
+		if other.Name == request.Name && !errors.Is(err, fly.ErrGone) {
+			return &fly.ExistsError{What: "an add-on named " + request.Name, ImportID: other.ID}
+		}
+	}
+	return nil
 }
 
 // FindPlan returns the plan that a text names.
@@ -151,14 +167,29 @@ func (m *Manager) AwaitReady(ctx context.Context, ref Ref) (addOn fly.AddOn, err
 }
 
 // Update reads an add-on, lets edit change its settings, and writes them back whole.
-func (m *Manager) Update(ctx context.Context, ref Ref, edit func(*fly.AddOnSettings)) error {
+// It writes nothing if the edit only repeats what Fly reports.
+func (m *Manager) Update(ctx context.Context, ref Ref, edit func(*fly.AddOnSettings) error) error {
 	live, err := m.Get(ctx, ref)
 	if err != nil {
 		return err
 	}
-	settings := fly.AddOnSettings{PlanID: live.Plan.ID, ReadRegions: live.ReadRegions, Options: live.Options.Clone()}
-	edit(&settings)
+	settings := settingsOf(live)
+	if err := edit(&settings); err != nil {
+		return err
+	}
+	slices.Sort(settings.ReadRegions)
+	was := settingsOf(live)
+	if settings.PlanID == was.PlanID && slices.Equal(settings.ReadRegions, was.ReadRegions) && reflect.DeepEqual(settings.Options, was.Options) {
+		return nil
+	}
 	return m.api.UpdateAddOn(ctx, ref.ID, settings)
+}
+
+func settingsOf(live fly.AddOn) fly.AddOnSettings {
+	settings := fly.AddOnSettings{PlanID: live.Plan.ID, ReadRegions: slices.Sorted(slices.Values(live.ReadRegions)), Options: live.Options.Clone()}
+	// Fly's copy of this paid option can be stale, and sending it back would switch the option at Upstash.
+	delete(settings.Options, "prod_pack")
+	return settings
 }
 
 // Delete deletes an add-on with its data. If its organization is known, Delete waits until it has left the list.

@@ -4,6 +4,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,7 +16,7 @@ import (
 
 // API is the part of the client that this package uses.
 type API interface {
-	CreateApp(ctx context.Context, name, org, network string) error
+	CreateApp(ctx context.Context, name, org, network, key string) error
 	GetApp(ctx context.Context, name string) (fly.App, error)
 	ProbeApp(ctx context.Context, name string) error
 	ListApps(ctx context.Context, org string) ([]fly.App, error)
@@ -27,7 +28,6 @@ type API interface {
 	ListIPs(ctx context.Context, app string) ([]fly.IP, error)
 	ListEgressIPs(ctx context.Context, app string) ([]fly.IP, error)
 	CreateDeployToken(ctx context.Context, app, expiry string) (string, error)
-	SameOrg(ctx context.Context, a, b string) (bool, error)
 	TryOrganization(ctx context.Context, slug string) (fly.Organization, error)
 	ConfirmGone(ctx context.Context, app string, err error) error
 	ConfirmAppGone(ctx context.Context, app string, err error) error
@@ -55,16 +55,24 @@ func (m *Manager) Create(ctx context.Context, name, org, network string) error {
 	if err := m.requireFreeName(ctx, name); err != nil {
 		return err
 	}
-	err := m.policy.DoAtMostOnce(ctx, func() error { return m.api.CreateApp(ctx, name, org, network) }, func(ctx context.Context) (bool, error) {
-		app, err := m.api.GetApp(ctx, name)
-		switch {
-		case fly.IsNotFound(err) || fly.IsDenied(err):
+	key := rand.Text()
+	send := func(ctx context.Context) error { return m.api.CreateApp(ctx, name, org, network, key) }
+	err := m.policy.DoAtMostOnce(ctx, func() error { return send(ctx) }, func(ctx context.Context) (bool, error) {
+		if _, err := m.api.GetApp(ctx, name); fly.IsNotFound(err) || fly.IsDenied(err) {
 			return false, nil
-		case err != nil:
+		} else if err != nil {
 			return false, err
 		}
-		return m.api.SameOrg(ctx, org, app.Organization.Slug)
+		// Somebody else may have made the app that is there. Fly accepts the same key again only if we did.
+		err := send(ctx)
+		if fly.IsNameTaken(err) {
+			return false, existsError(name)
+		}
+		return err == nil, err
 	})
+	if exists, ok := errors.AsType[*fly.ExistsError](err); ok {
+		return exists
+	}
 	return m.explainRefusal(ctx, name, org, err)
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/fake"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/app"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 var policy = fake.Policy()
@@ -16,7 +15,7 @@ type fakeAPI struct{ *fake.API }
 
 func newManager(api *fake.API) *app.Manager { return app.New(fakeAPI{api}, policy, fakeAPI{api}) }
 
-func (f fakeAPI) CreateApp(_ context.Context, name, org, network string) error {
+func (f fakeAPI) CreateApp(_ context.Context, name, org, network, _ string) error {
 	return f.Do("CreateApp", name, org, network)
 }
 
@@ -38,8 +37,6 @@ func (f fakeAPI) DeleteApp(context.Context, string) error { return f.Do("DeleteA
 func (f fakeAPI) CreateDeployToken(context.Context, string, string) (string, error) {
 	return fake.Write[string](f.API, "CreateDeployToken")
 }
-
-func (fakeAPI) SameOrg(_ context.Context, a, b string) (bool, error) { return a == b, nil }
 
 func (f fakeAPI) TryOrganization(context.Context, string) (fly.Organization, error) {
 	return fake.Read[fly.Organization](f.API, "TryOrganization")
@@ -88,9 +85,9 @@ func TestRequireNoMachineWith(t *testing.T) {
 	})
 }
 
-func shopIn(org string) fly.App {
+func ownShop() fly.App {
 	shop := fly.App{Name: "shop"}
-	shop.Organization.Slug = org
+	shop.Organization.Slug = "acme"
 	return shop
 }
 
@@ -98,18 +95,19 @@ func TestCreate(t *testing.T) {
 	const create = "CreateApp shop acme tenant"
 	once := fake.Times(1, create)
 	fake.Cases{
-		"an app that exists is not adopted": {Script: fake.Script{"GetApp": {shopIn("acme")}}, ErrText: "already exists"},
+		"an app that exists is not adopted": {Script: fake.Script{"GetApp": {ownShop()}}, ErrText: "already exists"},
 		"an invalid token stops the create": {Script: fake.Script{"GetApp": {fake.ErrUnauthenticated}}, Err: fake.ErrUnauthenticated},
 		"a 403 for the name does not":       {Script: fake.Script{"GetApp": {fake.ErrForbidden}, "CreateApp": {nil}}, Writes: once},
-		"after a lost reply the app is found": {
-			Script: fake.Script{"GetApp": {fake.ErrNotFound, fake.ErrUnauthenticated, shopIn("acme")}, "CreateApp": {fake.ErrReplyLost}}, Writes: once,
+		"after a lost reply the key proves that the app is ours": {
+			Script: fake.Script{"GetApp": {fake.ErrNotFound, fake.ErrUnauthenticated, ownShop()}, "CreateApp": {fake.ErrReplyLost, nil}},
+			Writes: fake.Times(2, create),
 		},
-		"an app in another organization is not the lost result": {
-			Script: fake.Script{"GetApp": {fake.ErrNotFound, shopIn("other")}, "CreateApp": {fake.ErrReplyLost}},
-			Err:    retry.ErrOutcomeUnknown, Writes: fake.Times(3, create), Waits: 3 * policy.Lag.Write,
+		"an app that was made with another key is not the lost result": {
+			Script:  fake.Script{"GetApp": {fake.ErrNotFound, ownShop()}, "CreateApp": {fake.ErrReplyLost, fake.ErrNameTaken}},
+			ErrText: "already exists", Writes: fake.Times(2, create),
 		},
 		"another run took the name a moment ago": {
-			Script:  fake.Script{"GetApp": {fake.ErrNotFound, fake.ErrNotFound, shopIn("acme")}, "CreateApp": {fake.ErrNameTaken}},
+			Script:  fake.Script{"GetApp": {fake.ErrNotFound, fake.ErrNotFound, ownShop()}, "CreateApp": {fake.ErrNameTaken}},
 			ErrText: "already exists", Writes: once,
 		},
 		"a stranger has the name": {
@@ -127,7 +125,7 @@ func TestCreate(t *testing.T) {
 
 func TestAwaitVisible(t *testing.T) {
 	fake.Cases{
-		"a new app answers 404 and 401 at first": {Script: fake.Script{"GetApp": {fake.ErrNotFound, fake.ErrUnauthenticated, shopIn("acme")}}},
+		"a new app answers 404 and 401 at first": {Script: fake.Script{"GetApp": {fake.ErrNotFound, fake.ErrUnauthenticated, ownShop()}}},
 		"the wait is bounded":                    {Script: fake.Script{"GetApp": {fake.ErrNotFound}}, Err: fake.ErrNotFound, Waits: policy.Windows.NewApp},
 		"a 403 is final":                         {Script: fake.Script{"GetApp": {fake.ErrForbidden}}, Err: fake.ErrForbidden},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
@@ -136,7 +134,7 @@ func TestAwaitVisible(t *testing.T) {
 }
 
 func TestGetFindsTheNetwork(t *testing.T) {
-	listing := func(reply any) fake.Script { return fake.Script{"GetApp": {shopIn("acme")}, "ListApps acme": {reply}} }
+	listing := func(reply any) fake.Script { return fake.Script{"GetApp": {ownShop()}, "ListApps acme": {reply}} }
 	fake.Cases{
 		"a 404 proves absence":     {Script: fake.Script{"GetApp": {fake.ErrNotFound}}, Err: fly.ErrGone},
 		"a 403 does not":           {Script: fake.Script{"GetApp": {fake.ErrForbidden}}, Err: fake.ErrForbidden},
@@ -158,7 +156,7 @@ func TestDelete(t *testing.T) {
 		"a failed volume list stops it":  {Script: fake.Script{"ListConfirmed": {fake.ErrUnavailable}}, Err: fake.ErrUnavailable},
 		"an app that is gone is deleted": {Script: fake.Script{"ListConfirmed": {fly.ErrAppGone}}},
 		"it waits until the name is free": {
-			Script: fake.Script{"ListConfirmed": {nil}, "DeleteApp": {nil}, "GetApp": {shopIn("acme"), shopIn("acme"), fake.ErrNotFound}},
+			Script: fake.Script{"ListConfirmed": {nil}, "DeleteApp": {nil}, "GetApp": {ownShop(), ownShop(), fake.ErrNotFound}},
 			Writes: once, Waits: 2 * policy.Poll,
 		},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {

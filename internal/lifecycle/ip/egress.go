@@ -20,8 +20,7 @@ func (m *Manager) AllocateEgress(ctx context.Context, app, region string) (retry
 	// before is nil until the first list.
 	var before []fly.IP
 	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.EgressPair]{
-		Noun: "pair of addresses",
-		// The list does not pair its addresses, so each new IPv4 address is paired with each new IPv6 one. Only a single pair is adopted.
+		// The list does not pair its addresses, so each new IPv4 address is paired with each new IPv6 one.
 		List: func(ctx context.Context) (pairs []fly.EgressPair, err error) {
 			ips, err := m.api.ListEgressIPs(ctx, app)
 			if before == nil && err == nil {
@@ -37,7 +36,9 @@ func (m *Manager) AllocateEgress(ctx context.Context, app, region string) (retry
 			}
 			return pairs, err
 		},
-		ID:      func(pair fly.EgressPair) string { return pair.V4 + "," + pair.V6 },
+		Identify: func(pair fly.EgressPair) retry.Candidate {
+			return retry.Candidate{What: "the pair " + pair.V4 + " with " + pair.V6, ImportID: app + "," + pair.V4 + "," + pair.V6}
+		},
 		Matches: func(fly.EgressPair) bool { return true },
 		Send:    func() (fly.EgressPair, error) { return m.api.AllocateEgressPair(ctx, app, region) },
 	})

@@ -89,7 +89,8 @@ func (m *Manager) FindByCreateID(ctx context.Context, app, createID string) (fly
 	if err != nil || len(machines) == 0 {
 		return fly.Machine{}, false, m.api.ConfirmAppGone(ctx, app, err)
 	}
-	return machines[0], true, nil
+	// A clone of the machine has its metadata too, and is younger.
+	return slices.MinFunc(machines, func(a, b fly.Machine) int { return strings.Compare(a.CreatedAt, b.CreatedAt) }), true, nil
 }
 
 func (m *Manager) explainTakenName(ctx context.Context, spec Spec, refusal error) error {

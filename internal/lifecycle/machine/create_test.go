@@ -25,6 +25,12 @@ func TestCreate(t *testing.T) {
 			Script: fake.Script{"Create": {fake.ErrReplyLost}, "ListWithDeleted c1": {[]fly.Machine{{ID: "m1", State: fly.StateDestroyed}}}},
 			Want:   "m1", Writes: once,
 		},
+		"a clone of the machine is not the lost result": {
+			Script: fake.Script{"Create": {fake.ErrReplyLost}, "ListWithDeleted c1": {[]fly.Machine{
+				{ID: "clone", CreatedAt: "2026-03-01T12:00:05Z"}, {ID: "m1", CreatedAt: "2026-03-01T12:00:00Z"},
+			}}},
+			Want: "m1", Writes: once,
+		},
 		"a lost request is repeated with the same create ID": {
 			Script: fake.Script{"Create": {fake.ErrReplyLost, web}, "ListWithDeleted c1": {nil}}, Want: "m1", Writes: twice, Waits: policy.Lag.Write,
 		},

@@ -45,6 +45,7 @@ type API interface {
 	AcquireLease(ctx context.Context, ref fly.MachineRef, description string) (fly.Lease, error)
 	GetLease(ctx context.Context, app, id string) (fly.Lease, error)
 	ReleaseLease(ctx context.Context, ref fly.MachineRef) error
+	HasRoomForBlueGreen(ctx context.Context, app string) (bool, error)
 	ListVolumes(ctx context.Context, app string) ([]fly.Volume, error)
 	ConfirmGone(ctx context.Context, app string, err error) error
 	ConfirmAppGone(ctx context.Context, app string, err error) error

@@ -81,9 +81,11 @@ func (m *Manager) create(ctx context.Context, org, name string, send func() (fly
 	defer release()
 	matches := func(cluster fly.Cluster) bool { return cluster.Name == name && !cluster.IsGone() }
 	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.Cluster]{
-		Noun: "cluster", Matches: matches, Send: send,
+		Matches: matches, Send: send,
 		List: func(ctx context.Context) ([]fly.Cluster, error) { return m.api.ListClusters(ctx, org) },
-		ID:   func(cluster fly.Cluster) string { return cluster.ID },
+		Identify: func(cluster fly.Cluster) retry.Candidate {
+			return retry.Candidate{What: "the cluster " + cluster.Name + " (" + cluster.ID + ")", ImportID: cluster.ID}
+		},
 		Check: func(before []fly.Cluster) error {
 			if i := slices.IndexFunc(before, matches); i >= 0 {
 				return &fly.ExistsError{What: "a cluster named " + name, ImportID: before[i].ID}

@@ -79,11 +79,11 @@ func TestRedisChangesInPlace(t *testing.T) {
 func TestABucketKeepsItsKeysAndItsOtherOptions(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
 		tf.Must(bucket("public = false", `custom_domain = "a.example.com"`))
-		wantSettings(t, env, `[] {"public":false,"website":{"domain_name":"a.example.com"}}`)
+		wantSettings(t, env, `[] {"accelerate":false,"public":false,"website":{"domain_name":"a.example.com"}}`)
 		tf.MustDo(bucket("public = true", `custom_domain = "a.example.com"`), updatesBucket)
-		wantSettings(t, env, `[] {"public":true,"website":{"domain_name":"a.example.com"}}`)
+		wantSettings(t, env, `[] {"accelerate":false,"public":true,"website":{"domain_name":"a.example.com"}}`)
 		tf.MustDo(bucket(), updatesBucket)
-		wantSettings(t, env, `[] {"public":false,"website":{"domain_name":""}}`)
+		wantSettings(t, env, `[] {"accelerate":false,"public":false,"website":{"domain_name":""}}`)
 		acctest.WantEqual(t, "the key", tf.Attr(bucketAddress, "environment.AWS_SECRET_ACCESS_KEY"), acctest.Only(t, env.Fly.AddOns()).Secret)
 	})
 }
@@ -108,7 +108,7 @@ func TestTheKeysAreSavedWhenTheRestOfTheCreateFails(t *testing.T) {
 	acctest.WantEqual(t, "the key", tf.Attr(bucketAddress, "environment.AWS_SECRET_ACCESS_KEY"), acctest.Only(t, env.Fly.AddOns()).Secret)
 }
 
-func TestALostReplyLeavesOneRenamedBucketAndSaysThatItHasNoKeys(t *testing.T) {
+func TestALostReplyLeavesOneRenamedBucketAndNamesIt(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
 		var struck atomic.Bool
 		env.Fly.RenameNewAddOns("-1234")
@@ -118,8 +118,10 @@ func TestALostReplyLeavesOneRenamedBucketAndSaysThatItHasNoKeys(t *testing.T) {
 			}
 			return nil
 		})
-		acctest.WantText(t, strings.Join(tf.Must(bucket()).Warnings, "\n"), "has no keys in state", "named shop-1234")
-		acctest.WantEqual(t, "ID", tf.Attr(bucketAddress, "id"), acctest.Only(t, env.Fly.AddOns()).ID)
+		tf.MustFail(bucket(), "shop-1234", "import {", "has no keys", "fly storage destroy")
+		env.DeleteAddOn(acctest.Only(t, env.Fly.AddOns()).ID)
+		acctest.WantText(t, strings.Join(tf.Must(bucket()).Warnings, "\n"), "named shop-1234")
+		acctest.WantEqual(t, "the key", tf.Attr(bucketAddress, "environment.AWS_SECRET_ACCESS_KEY"), acctest.Only(t, env.Fly.AddOns()).Secret)
 	})
 }
 
@@ -170,4 +172,34 @@ func TestARenameWithoutAMovedBlockIsRefused(t *testing.T) {
 	_, tf := acctest.StartInProcess(t)
 	tf.Must(bucket(unprotected))
 	tf.MustRefuse(strings.Replace(bucket(unprotected), `"b"`, `"renamed"`, 1), "moved block")
+}
+
+func TestAnUpdateLeavesProdPackAlone(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(redis())
+	edit(t, env, func(a *emulator.AddOn) { a.ProdPack, a.Options["prod_pack"] = true, json.RawMessage("false") })
+	tf.MustDo(redis("eviction = true"), updatesRedis)
+	acctest.WantEqual(t, "Prod Pack", acctest.Only(t, env.Fly.AddOns()).ProdPack, true)
+}
+
+func TestARefusedAgreementDoesNotStopTheCreate(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{Quirks: emulator.Quirks{NeedlessAgreementRefused: true, AddOnTermsEnforced: true}})
+	env.InProcess().Must(redis())
+
+	env.Fly.AddToken(env.Variables["FLY_API_TOKEN"], emulator.Grant{Org: "personal"})
+	env.InProcess().MustFail(bucket(), "has not agreed", "The agreement to the terms had failed", "have one agree with flyctl")
+}
+
+func TestABucketIsCreatedWithAccelerate(t *testing.T) {
+	t.Parallel()
+	env := acctest.Emulated(t, emulator.Options{Quirks: emulator.Quirks{BucketNeedsAccelerate: true}})
+	env.InProcess().Must(bucket())
+	wantSettings(t, env, `[] {"accelerate":false,"public":false,"website":{"domain_name":""}}`)
+}
+
+func TestABucketNameThatAStrangerHasIsRecognised(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	env.Fly.SeedAddOn(emulator.AddOn{Type: addons.Tigris, Org: "strangers", Name: "shop"})
+	tf.MustFail(bucket(), "unavailable for creation", "Choose another name")
 }

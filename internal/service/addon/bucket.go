@@ -3,6 +3,7 @@ package addon
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
@@ -32,7 +33,7 @@ var (
 
 // NewBucket is fly_tigris_bucket.
 func NewBucket() resource.Resource {
-	return &bucketResource{newBase("fly_tigris_bucket", fly.Tigris, "bucket")}
+	return &bucketResource{newBase("fly_tigris_bucket", fly.Tigris, "bucket", "public", "custom_domain")}
 }
 
 type bucketModel struct {
@@ -53,42 +54,85 @@ func (r *bucketResource) Schema(ctx context.Context, _ resource.SchemaRequest, r
 			Validators: []validator.String{stringvalidator.LengthBetween(3, 63), stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]([a-z0-9-]|\.[a-z0-9-])*(\.?[a-z0-9])$`),
 				"must be lower-case letters, digits, dashes and single dots, and begin and end with a letter or a digit")},
 		},
-		"public": schema.BoolAttribute{MarkdownDescription: "Lets anybody read its objects. Default `false` at create. Set it to have a change outside Terraform undone.", Optional: true},
+		"public": schema.BoolAttribute{
+			MarkdownDescription: "Lets anybody read its objects. Default `false` at create." + leftAlone,
+			Optional:            true, Computed: true,
+		},
 		"custom_domain": schema.StringAttribute{
-			MarkdownDescription: "A hostname that serves its objects. It needs a CNAME to `NAME.t3.tigrisbucket.io` first.", Optional: true, Validators: framework.NotEmpty(),
+			MarkdownDescription: "A hostname that serves its objects. It needs a CNAME to `NAME.t3.tigrisbucket.io` first. " +
+				"`\"\"` means none." + leftAlone,
+			Optional: true, Computed: true,
 		},
 		"endpoint": framework.StableString("The URL of the S3 API."),
 		"environment": schema.MapAttribute{
-			MarkdownDescription: "Its keys and settings, such as `AWS_ACCESS_KEY_ID` and `BUCKET_NAME`, for the `values` of a `fly_secrets`. It is empty after an import, or if Fly's reply to the create was lost.",
-			Computed:            true, Sensitive: true, ElementType: types.StringType, PlanModifiers: []planmodifier.Map{mapplanmodifier.UseStateForUnknown()},
+			MarkdownDescription: "Its keys and settings, such as `AWS_ACCESS_KEY_ID` and `BUCKET_NAME`, for the `values` of a `fly_secrets`. " +
+				"After an import it holds only a mark that the keys are missing, " +
+				"and a plan that gives it to a `fly_secrets` or an `env` is refused, also through `merge`.",
+			Computed: true, Sensitive: true, ElementType: types.StringType, PlanModifiers: []planmodifier.Map{mapplanmodifier.UseStateForUnknown()},
 		},
 	})
 }
 
 func (r *bucketResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	r.planSettings(ctx, req, resp)
 	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, func(m bucketModel) string { return r.describe(m.common) })
 	var prior bucketModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[bucketModel](ctx, req.State, &resp.Diagnostics)
 	}
 	r.planProtection(ctx, req, resp, prior.common, "name")
+	if req.Plan.Raw.IsNull() {
+		return
+	}
+	staysPublic := framework.Decode[bucketModel](ctx, resp.Plan, &resp.Diagnostics).Public.ValueBool()
+	if staysPublic && configured(ctx, req.Config, "public", &resp.Diagnostics).IsNull() {
+		r.warnThatPublic(prior, &resp.Diagnostics)
+	}
+}
+
+func (r *bucketResource) warnThatPublic(m bucketModel, diags *diag.Diagnostics) {
+	diags.AddWarning("A bucket is public",
+		"Anybody can read the objects of "+r.describe(m.common)+". Set public = false to undo that, or public = true if you mean it.")
 }
 
 // toAPI always sets what the configuration sets, because Fly replaces the options whole, and may not echo them.
-func (m bucketModel) toAPI(settings *fly.AddOnSettings, prior bucketModel) {
-	setOption(settings.Options, "public", prior.Public, m.Public)
-	// flyctl always sends a domain, which is empty for none.
-	if !m.CustomDomain.IsNull() || !prior.CustomDomain.IsNull() || settings.Options.Get("website") == nil {
-		settings.Options.Set(m.CustomDomain.ValueString(), "website", "domain_name")
+func (m bucketModel) toAPI(settings *fly.AddOnSettings, prior bucketModel) error {
+	options := settings.Options
+	namesDomain := !m.CustomDomain.IsNull() || !prior.CustomDomain.IsNull()
+	namesBoth := namesDomain && (!m.Public.IsNull() || !prior.Public.IsNull())
+	_, isImported := prior.Environment.Elements()[service.MissingBucketKeys]
+	if isImported && len(options) == 0 && !namesBoth {
+		return errors.New("an update replaces all the options of a bucket, and Fly does not report those that this imported one has. " +
+			`Set both public and custom_domain, with "" for no domain`)
 	}
+	setOption(options, "public", prior.Public, m.Public)
+	// flyctl always sends a domain, which is empty for none, and accelerate.
+	if namesDomain || options.Get("website") == nil {
+		options.Set(m.CustomDomain.ValueString(), "website", "domain_name")
+	}
+	if options.Get("accelerate") == nil {
+		options.Set(false, "accelerate")
+	}
+	return nil
 }
 
-func (m *bucketModel) setKeys(environment map[string]string, cause string, diags *diag.Diagnostics) {
-	m.Environment, m.Endpoint = framework.StringMap(environment), types.StringValue(cmp.Or(environment["AWS_ENDPOINT_URL_S3"], defaultEndpoint))
-	if len(environment) == 0 {
-		diags.AddWarning("The bucket "+m.Name.ValueString()+" has no keys in state", "Fly gives them only in its reply to the create, "+cause+", so environment is empty. "+
-			"Make keys in the Tigris console (`fly storage dashboard`), and set them as secrets yourself. If the bucket is still empty, you can also apply deletion_protection = false, and then replace it.")
+func (r *bucketResource) update(ctx context.Context, plan, prior bucketModel, private privateState) error {
+	return r.AddOns.Update(ctx, r.ref(plan.common, private), func(settings *fly.AddOnSettings) error {
+		return plan.toAPI(settings, prior)
+	})
+}
+
+func hasKeys(environment map[string]string) bool {
+	return environment["AWS_ACCESS_KEY_ID"] != "" && environment["AWS_SECRET_ACCESS_KEY"] != ""
+}
+
+// setKeys stores a bucket's environment or, if that lacks a key, the mark that no apply acts on.
+func (m *bucketModel) setKeys(environment map[string]string) {
+	m.Endpoint = types.StringValue(cmp.Or(environment["AWS_ENDPOINT_URL_S3"], defaultEndpoint))
+	if !hasKeys(environment) {
+		environment = map[string]string{service.MissingBucketKeys: "Fly gives a bucket's keys only once, when it creates the bucket."}
 	}
+	m.Environment = framework.StringMap(environment)
 }
 
 func (r *bucketResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -96,15 +140,20 @@ func (r *bucketResource) Create(ctx context.Context, req resource.CreateRequest,
 	plan := framework.Decode[bucketModel](ctx, req.Plan, diags)
 	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
-	addOn, private, exists := r.create(ctx, &plan.common, fly.AddOnRequest{AddOnSettings: fly.AddOnSettings{Options: fly.Object{"public": plan.Public.ValueBool(), "website": map[string]any{"domain_name": ""}}}}, diags)
+	options := fly.Object{"public": plan.Public.ValueBool(), "accelerate": false, "website": map[string]any{"domain_name": ""}}
+	addOn, private, exists := r.create(ctx, &plan.common, fly.AddOnRequest{AddOnSettings: fly.AddOnSettings{Options: options}}, diags)
 	if !exists {
 		return
 	}
 	// From here on, every way out saves the keys.
-	plan.setKeys(addOn.Environment, "which was lost", diags)
+	plan.setKeys(addOn.Environment)
+	if !hasKeys(addOn.Environment) {
+		diags.AddError("Fly gave "+r.describe(plan.common)+" no keys", "Its reply to the create lacked them. The bucket is in state as tainted. "+
+			"To keep it, run `terraform untaint`. "+service.MissingBucketKeysAdvice)
+	}
 	// As in flyctl, only an update sets the domain.
-	if !plan.CustomDomain.IsNull() && (diags.HasError() || r.Failed(diags, "set the custom domain of "+r.describe(plan.common),
-		r.AddOns.Update(ctx, r.ref(plan.common, private), func(settings *fly.AddOnSettings) { plan.toAPI(settings, bucketModel{}) }), service.UntaintNote)) {
+	if plan.CustomDomain.ValueString() != "" && (diags.HasError() || r.Failed(diags, "set the custom domain of "+r.describe(plan.common),
+		r.update(ctx, plan, bucketModel{}, private), service.UntaintNote)) {
 		plan.CustomDomain = types.StringNull()
 	}
 	service.Save(ctx, &r.Keyed, plan, &resp.State, resp.Identity, diags)
@@ -119,13 +168,16 @@ func (r *bucketResource) Read(ctx context.Context, req resource.ReadRequest, res
 	}
 	refreshOption(&state.Public, addOn.Options, "public", isImport)
 	if isPublic, _ := addOn.Options["public"].(bool); isPublic && state.Public.IsNull() {
-		resp.Diagnostics.AddWarning("A bucket is public", "Anybody can read the objects of "+r.describe(state.common)+". Set public = false to undo that, or public = true if you mean it.")
+		r.warnThatPublic(state, &resp.Diagnostics)
 	}
-	if domain, echoed := addOn.Options.Get("website", "domain_name").(string); echoed && (isImport || !state.CustomDomain.IsNull()) {
-		state.CustomDomain = framework.StringOrNull(domain)
+	if domain, echoed := addOn.Options.Get("website", "domain_name").(string); echoed && (!state.CustomDomain.IsNull() || isImport && domain != "") {
+		state.CustomDomain = types.StringValue(domain)
 	}
-	if isImport {
-		state.setKeys(nil, "and this one is imported", &resp.Diagnostics)
+	// Earlier versions stored missing keys as an empty map.
+	if len(state.Environment.Elements()) == 0 {
+		state.setKeys(nil)
+		resp.Diagnostics.AddWarning("The bucket "+state.Name.ValueString()+" has no keys in state",
+			"Fly gives them only in its reply to the create. "+service.MissingBucketKeysAdvice)
 	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
@@ -139,12 +191,16 @@ func (r *bucketResource) Update(ctx context.Context, req resource.UpdateRequest,
 	}
 	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
 	defer cancel()
+	applied, private := withoutInherited(ctx, req, diags)
 	var err error
 	if !plan.Public.Equal(prior.Public) || !plan.CustomDomain.Equal(prior.CustomDomain) {
-		err = r.AddOns.Update(ctx, r.ref(plan.common, framework.GetPrivate[privateState](ctx, req.Private, diags)), func(settings *fly.AddOnSettings) { plan.toAPI(settings, prior) })
+		config := framework.Decode[bucketModel](ctx, req.Config, diags)
+		config.ID = plan.ID
+		err = r.update(ctx, config, framework.Decode[bucketModel](ctx, applied, diags), private)
 	}
 	if !r.Failed(diags, "update "+r.describe(plan.common), err) {
 		diags.Append(resp.State.Set(ctx, plan)...)
+		framework.SetPrivate(ctx, resp.Private, private, diags)
 	}
 }
 

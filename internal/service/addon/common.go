@@ -30,11 +30,13 @@ type base struct {
 	service.Protected
 	kind fly.AddOnType
 	noun string
+	// settings names the optional arguments that change in place.
+	settings []string
 }
 
-func newBase(typeName string, kind fly.AddOnType, noun string) base {
+func newBase(typeName string, kind fly.AddOnType, noun string, settings ...string) base {
 	keyed := service.Keyed{Resource: service.Resource{TypeName: typeName, Advisor: advice}, Keys: service.KeysOf("id")}
-	return base{service.Protected{Keyed: keyed, HowToRestore: howToRestore}, kind, noun}
+	return base{service.Protected{Keyed: keyed, HowToRestore: howToRestore}, kind, noun, settings}
 }
 
 // common holds the attributes that both have.
@@ -51,6 +53,8 @@ type common struct {
 type privateState struct {
 	// Org is the real slug of the organization.
 	Org string `json:"org"`
+	// Inherited names the settings whose values in state come from an import.
+	Inherited []string `json:"inherited,omitempty"`
 }
 
 func (b *base) describe(m common) string {
@@ -106,11 +110,11 @@ func (b *base) create(ctx context.Context, plan *common, request fly.AddOnReques
 		created, err = b.AddOns.Create(ctx, org, request, plan.AcceptTerms.ValueBool())
 		return err
 	})
-	if b.CreateFailed(diags, b.describe(*plan), err) {
+	if b.Failed(diags, "create "+b.describe(*plan), err, b.createNotes(err)...) {
 		return addOn, private, false
 	}
 	framework.Warn(diags, "Check "+b.describe(*plan), created.Warning)
-	plan.Org, plan.ID, private = types.StringValue(slug), types.StringValue(created.Object.ID), privateState{org.RawSlug}
+	plan.Org, plan.ID, private = types.StringValue(slug), types.StringValue(created.Object.ID), privateState{Org: org.RawSlug}
 	if created.Object.Name != request.Name {
 		diags.AddWarning("Fly gave the "+b.noun+" another name", fmt.Sprintf("It is named %s at Fly, not %s. State keeps the name that you wrote.", created.Object.Name, request.Name))
 	}
@@ -122,20 +126,33 @@ func (b *base) create(ctx context.Context, plan *common, request fly.AddOnReques
 	return addOn, private, true
 }
 
+func (b *base) createNotes(err error) []string {
+	notes := framework.CreateNotes(b.TypeName, err)
+	_, exists := errors.AsType[*fly.ExistsError](err)
+	if b.kind == fly.Tigris && (exists || errors.Is(err, retry.ErrOutcomeUnknown)) {
+		notes = append(notes, "An imported bucket has no keys, because Fly gives them only in its reply to the create. If the bucket is "+
+			"one that Terraform has just made, it is empty: delete it with `fly storage destroy` and apply again, to get one with keys.")
+	}
+	return notes
+}
+
 // read refreshes the add-on, and fills in the common attributes after an import.
 func (b *base) read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse, state *common) (addOn fly.AddOn, isImport, ok bool) {
 	diags := &resp.Diagnostics
 	b.StoreIdentity(ctx, req.State, resp.Identity, diags)
 	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	addOn, err := b.AddOns.Get(ctx, b.ref(*state, framework.GetPrivate[privateState](ctx, req.Private, diags)))
+	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
+	addOn, err := b.AddOns.Get(ctx, b.ref(*state, private))
 	if b.ReadFailed(ctx, resp, b.describe(*state), err) {
 		return addOn, false, false
 	}
 	if isImport = state.Name.IsNull(); isImport {
 		state.Org, state.Name, state.DeletionProtection = types.StringValue(addOn.Org), types.StringValue(addOn.Name), types.BoolValue(true)
+		private.Inherited = b.settings
 	}
-	framework.SetPrivate(ctx, resp.Private, privateState{addOn.Org}, diags)
+	private.Org = addOn.Org
+	framework.SetPrivate(ctx, resp.Private, private, diags)
 	return addOn, isImport, true
 }
 
@@ -150,28 +167,14 @@ func (b *base) delete(ctx context.Context, req resource.DeleteRequest, resp *res
 	b.Failed(diags, "destroy "+b.describe(state), b.DeleteUnique(b.describe(state), func() error { return b.AddOns.Delete(ctx, b.ref(state, private)) }))
 }
 
-// refreshOption sets a value that the configuration sets from Fly's options. A key that Fly does not echo keeps its value.
-func refreshOption(value *types.Bool, options fly.Object, key string, isImport bool) {
-	if live, echoed := options[key].(bool); echoed && (!value.IsNull() || isImport && live) {
-		*value = types.BoolValue(live)
-	}
-}
-
-// setOption writes a value into Fly's options. One that the configuration has ceased to set is turned off, once.
-func setOption(options fly.Object, key string, prior, planned types.Bool) {
-	if !planned.IsNull() || !prior.IsNull() {
-		options.Set(planned.ValueBool(), key)
-	}
-}
-
 // advice returns what to try after an error that is particular to add-ons.
 func advice(err error) string {
 	switch {
 	case errors.Is(err, lifecycle.ErrHidden):
 		return "Check the ID. The token may belong to another organization, or to one app."
-	case fly.MessageContains(err, "terms", "tos "):
+	case fly.IsTermsNotAgreed(err):
 		return "Read the partner's terms of service, and set accept_terms = true to agree to them. If the token is not an administrator's, have one agree with flyctl."
-	case fly.MessageContains(err, "taken", "already exists"):
+	case fly.IsNameTaken(err) || fly.MessageContains(err, "taken"):
 		return "Choose another name. Those of buckets are shared with all of Tigris's users."
 	case fly.MessageContains(err, "doesn't exist on type", "cannot query field"):
 		return "Fly has changed its GraphQL API. Upgrade the provider, or report this."

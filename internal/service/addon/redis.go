@@ -34,7 +34,7 @@ var (
 
 // NewRedis is fly_redis.
 func NewRedis() resource.Resource {
-	return &redisResource{newBase("fly_redis", fly.Redis, "Redis database")}
+	return &redisResource{newBase("fly_redis", fly.Redis, "Redis database", "plan", "read_regions", "eviction", "auto_upgrade")}
 }
 
 type redisModel struct {
@@ -56,14 +56,20 @@ func (r *redisResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 		"region": service.RegionAttribute("Its primary region. Changing it replaces the database."),
 		"plan": schema.StringAttribute{
 			MarkdownDescription: "A plan as `fly redis plans` lists it, such as `Fixed 1GB`. Default `" + defaultPlan + "` at create. If you omit it later, or set `auto_upgrade`, a change at Fly is left alone.",
-			Optional:            true, Validators: framework.NotEmpty(),
+			Optional:            true, Computed: true, Validators: framework.NotEmpty(),
 		},
 		"read_regions": schema.SetAttribute{
-			MarkdownDescription: "The regions of its read replicas, each of which is billed.",
-			Optional:            true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues()},
+			MarkdownDescription: "The regions of its read replicas, each of which is billed." + leftAlone,
+			Optional:            true, Computed: true, ElementType: types.StringType, Validators: []validator.Set{setvalidator.NoNullValues()},
 		},
-		"eviction":     schema.BoolAttribute{MarkdownDescription: "Evicts keys when it is full, as a cache does, and does not refuse writes. Default `false`.", Optional: true},
-		"auto_upgrade": schema.BoolAttribute{MarkdownDescription: "Lets Upstash move it to a dearer fixed plan when it reaches a limit. Default `false`.", Optional: true},
+		"eviction": schema.BoolAttribute{
+			MarkdownDescription: "Evicts keys when it is full, as a cache does, and does not refuse writes. Default `false` at create." + leftAlone,
+			Optional:            true, Computed: true,
+		},
+		"auto_upgrade": schema.BoolAttribute{
+			MarkdownDescription: "Lets Upstash move it to a dearer fixed plan when it reaches a limit. Default `false` at create." + leftAlone,
+			Optional:            true, Computed: true,
+		},
 		"current_plan": schema.StringAttribute{MarkdownDescription: "The plan that it has now.", Computed: true},
 		"url":          url,
 	})
@@ -80,6 +86,7 @@ func (m redisModel) readRegions() (regions []string) {
 
 func (r *redisResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
+	r.planSettings(ctx, req, resp)
 	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, func(m redisModel) string { return r.describe(m.common) })
 	var prior redisModel
 	if !req.State.Raw.IsNull() {
@@ -88,8 +95,9 @@ func (r *redisResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if r.planProtection(ctx, req, resp, prior.common, "name", "region"); req.Plan.Raw.IsNull() {
 		return
 	}
-	plan := framework.Decode[redisModel](ctx, req.Plan, diags)
-	if framework.IsSet(plan.Region) && slices.Contains(plan.readRegions(), plan.Region.ValueString()) {
+	plan := framework.Decode[redisModel](ctx, resp.Plan, diags)
+	config := framework.Decode[redisModel](ctx, req.Config, diags)
+	if framework.IsSet(plan.Region) && slices.Contains(config.readRegions(), plan.Region.ValueString()) {
 		field.Refuse(diags, path.Root("read_regions"), "must not hold the primary region, "+plan.Region.ValueString())
 	}
 	if req.State.Raw.IsNull() {
@@ -155,6 +163,10 @@ func (r *redisResource) Read(ctx context.Context, req resource.ReadRequest, resp
 	// Fly may hide the URL from a read-only token.
 	if addOn.URL != "" {
 		state.URL = types.StringValue(addOn.URL)
+	} else if isImport {
+		// A fly_secrets would take a null URL for a secret to remove.
+		resp.Diagnostics.AddError("Cannot import "+r.describe(state.common),
+			"Fly does not show its URL. Wait until it is ready, and use a token that is not read-only.")
 	}
 	resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 }
@@ -175,14 +187,17 @@ func (r *redisResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		plan.CurrentPlan = types.StringValue(billing.DisplayName)
 	}
 	settingsChange := !plan.CurrentPlan.Equal(prior.CurrentPlan) || !plan.ReadRegions.Equal(prior.ReadRegions) || !plan.Eviction.Equal(prior.Eviction) || !plan.AutoUpgrade.Equal(prior.AutoUpgrade)
+	applied, private := withoutInherited(ctx, req, diags)
 	if err == nil && settingsChange {
-		err = r.AddOns.Update(ctx, r.ref(plan.common, framework.GetPrivate[privateState](ctx, req.Private, diags)), func(settings *fly.AddOnSettings) {
+		err = r.AddOns.Update(ctx, r.ref(plan.common, private), func(settings *fly.AddOnSettings) error {
 			settings.PlanID = cmp.Or(billing.ID, settings.PlanID)
-			plan.toAPI(settings, prior)
+			framework.Decode[redisModel](ctx, req.Config, diags).toAPI(settings, framework.Decode[redisModel](ctx, applied, diags))
+			return nil
 		})
 	}
 	if !r.Failed(diags, "update "+r.describe(plan.common), err) {
 		diags.Append(resp.State.Set(ctx, plan)...)
+		framework.SetPrivate(ctx, resp.Private, private, diags)
 	}
 }
 

@@ -179,9 +179,10 @@ func (c change) refuseProblems(diags *diag.Diagnostics) {
 			continue
 		}
 		written := steps.WrittenFields()
+		isUntried := len(steps.Have) == 0 && (len(steps.Creates()) > 0 || c.planned.text() != c.prior.text())
 		for _, problem := range group.Problems() {
 			// What the machines have already, Fly has accepted.
-			if problem.Field == "" || len(steps.Have) == 0 || slices.Contains(written, problem.Field) {
+			if problem.Field == "" || isUntried || slices.Contains(written, problem.Field) {
 				problems = append(problems, problem.Text)
 			}
 		}

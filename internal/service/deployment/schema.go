@@ -57,7 +57,7 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			},
 			"env": schema.MapAttribute{
 				MarkdownDescription: "Environment variables that add to the file's and override them, as `fly deploy --env` does. " + envLimit.String(),
-				Optional:            true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.KeysAre(framework.NotEmpty()...)},
+				Optional:            true, ElementType: types.StringType, Validators: []validator.Map{mapvalidator.KeysAre(framework.NotEmpty()...), service.HasBucketKeys()},
 			},
 			"primary_region": schema.StringAttribute{
 				MarkdownDescription: "Overrides the file's `primary_region`, which is where the release command runs and where a new group's first machines go. " +

@@ -22,6 +22,19 @@ func checkCombinations(planned, prior Values, diags *diag.Diagnostics) {
 	}
 }
 
+// checkGPUs refuses a GPU that state does not have already.
+func checkGPUs(planned, prior Values, diags *diag.Diagnostics) {
+	const refusal = "asks for a GPU, and Fly no longer offers any; remove gpu_kind and gpus"
+	kind := planned[gpuKindAttribute]
+	count := framework.Attribute[types.Int64](planned, gpusAttribute)
+	switch {
+	case framework.IsSet(kind) && !kind.Equal(prior[gpuKindAttribute]):
+		field.Refuse(diags, path.Root(gpuKindAttribute), refusal)
+	case count.ValueInt64() > 0 && !count.Equal(prior[gpusAttribute]):
+		field.Refuse(diags, path.Root(gpusAttribute), refusal)
+	}
+}
+
 func containersNameImages(values Values) bool {
 	images := fly.Config(parseExtra(values)).ContainerImages()
 	return len(images) > 0 && !slices.Contains(images, "")

@@ -43,8 +43,8 @@ func common(o owner) []section {
 	return []section{
 		imageSection{at(ImageAttribute, image(), "image")},
 		sizeSection{},
-		at(gpuKindAttribute, field.String("The kind of GPU, such as `a10` or `l40s`.", field.NotEmpty), "guest", "gpu_kind"),
-		at("gpus", field.Int64("How many GPUs.", field.AtLeast(0)), "guest", "gpus"),
+		at(gpuKindAttribute, field.String("The kind of GPU of a machine that has one already. Fly no longer offers GPUs, so a new value is refused.", field.NotEmpty), "guest", "gpu_kind"),
+		at(gpusAttribute, field.Int64("How many GPUs. As for `gpu_kind`, a new value above 0 is refused.", field.AtLeast(0)), "guest", "gpus"),
 		at(hostDedicationAttribute, field.String("The dedicated hosts to run on. "+o.doc(
 			"Changing it replaces the machine.",
 			"Changing it replaces every member with a new machine, whatever the `strategy`. The old members are destroyed after the new ones are healthy.",

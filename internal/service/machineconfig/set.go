@@ -92,6 +92,7 @@ func (s *Set) Plan(config, prior Values, managed []string, diags *diag.Diagnosti
 	for _, section := range s.sections() {
 		section.check(planned, prior, diags)
 	}
+	checkGPUs(planned, prior, diags)
 	if checkCombinations(planned, prior, diags); !diags.HasError() {
 		s.warnOfMistakes(prior, planned, diags)
 	}

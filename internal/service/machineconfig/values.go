@@ -22,6 +22,7 @@ const (
 	envAttribute            = "env"
 	extraConfigAttribute    = "extra_config"
 	filesAttribute          = "files"
+	gpusAttribute           = "gpus"
 	gpuKindAttribute        = "gpu_kind"
 	hostDedicationAttribute = "host_dedication_id"
 	memoryAttribute         = "memory"

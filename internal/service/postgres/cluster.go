@@ -68,9 +68,13 @@ func (r *clusterResource) createEmpty(ctx context.Context, plan *clusterModel) (
 		return retry.Created[fly.Cluster]{}, err
 	}
 	plan.Org = types.StringValue(org)
+	diskGB := plan.DiskSizeGB.ValueInt64()
+	if diskGB == 0 && !fly.IsDeveloperPlan(plan.Plan.ValueString()) {
+		diskGB = defaultDiskGB
+	}
 	return r.Postgres.Create(ctx, fly.ClusterRequest{
 		Org: org, Name: plan.Name.ValueString(), Region: plan.Region.ValueString(), Plan: plan.Plan.ValueString(),
-		DiskSizeGB: cmp.Or(plan.DiskSizeGB.ValueInt64(), defaultDiskGB), MajorVersion: cmp.Or(plan.MajorVersion.ValueString(), defaultVersion),
+		DiskSizeGB: diskGB, MajorVersion: cmp.Or(plan.MajorVersion.ValueString(), defaultVersion),
 		PostGISEnabled: plan.PostGISEnabled.ValueBool(), PoolMode: plan.PoolMode.ValueString(),
 	})
 }

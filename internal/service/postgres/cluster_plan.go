@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
@@ -37,6 +38,10 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	if req.State.Raw.IsNull() {
 		if _, err := time.Parse(time.RFC3339, plan.RestoreTime.ValueString()); err != nil && framework.IsSet(plan.RestoreTime) {
 			field.Refuse(diags, path.Root("restore_time"), fmt.Sprintf(`must be a time with an offset, such as "2026-03-01T12:00:00Z", not %s`, plan.RestoreTime))
+		}
+		if fly.IsDeveloperPlan(plan.Plan.ValueString()) && plan.DiskSizeGB.ValueInt64() > fly.MaxDeveloperDiskGB {
+			field.Refuse(diags, path.Root("disk_size_gb"),
+				fmt.Sprintf("must be at most %d on the plan %s", fly.MaxDeveloperDiskGB, fly.DeveloperPlan))
 		}
 		r.PlanCopy(ctx, req, resp, plan.SourceClusterID)
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)

@@ -20,7 +20,7 @@ import (
 
 const (
 	clusterTimeout = 30 * time.Minute
-	// These are flyctl's. They are always sent, because Fly documents no defaults of its own.
+	// These are flyctl's. They are sent because Fly documents no defaults of its own.
 	defaultDiskGB  = 10
 	defaultVersion = "16"
 )
@@ -60,7 +60,7 @@ var factDescriptions = map[string]string{
 	"current_disk_size_gb": "The size of its disk now, in GB. Fly grows it by itself.",
 	"host":                 "The host for direct connections, which only the organization's private network reaches. It is null until the cluster is ready.",
 	"port":                 "The port of `host`.",
-	"pooler_host":          "The host of its connection pooler, if it has one.",
+	"pooler_host":          "The host of its connection pooler, or null on the plan `dev-256`, which has none.",
 	"pooler_port":          "The port of `pooler_host`.",
 }
 
@@ -70,8 +70,10 @@ func (f *clusterFacts) fromAPI(cluster fly.Cluster) {
 	if direct := cluster.Endpoints.Primary.Direct; direct.Host != "" {
 		f.Host, f.Port = types.StringValue(direct.Host), types.Int64Value(direct.Port)
 	}
-	if pooler := cluster.Endpoints.Primary.Pooler; pooler.Host != "" {
+	if pooler := cluster.Pooler(); pooler.Host != "" {
 		f.PoolerHost, f.PoolerPort = types.StringValue(pooler.Host), types.Int64Value(pooler.Port)
+	} else if fly.IsDeveloperPlan(cluster.Plan) {
+		f.PoolerHost, f.PoolerPort = types.StringNull(), types.Int64Null()
 	}
 }
 
@@ -100,9 +102,9 @@ func (*clusterResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 		"org":    service.OrgAttribute("A copy is in its source's."),
 		"name":   requiredString("A name that no other cluster of the organization has."),
 		"region": optional("A region that offers Managed Postgres. Required, except for a copy.", unlessCopied),
-		"plan":   optional("`basic`, `starter`, `launch`, `scale`, `performance`, or a plan that Fly has added. Required, except for a copy.", unlessCopied),
+		"plan":   optional("`basic`, `starter`, `launch`, `scale`, `performance`, `dev-256`, or a plan that Fly has added. Required, except for a copy.", unlessCopied),
 		"disk_size_gb": schema.Int64Attribute{
-			MarkdownDescription: "The first size of its disk, in GB. Default 10.", Optional: true, Validators: []validator.Int64{int64validator.AtLeast(1)},
+			MarkdownDescription: "The first size of its disk, in GB. Default 10. On the plan `dev-256` it is at most 5, and Fly chooses the default.", Optional: true, Validators: []validator.Int64{int64validator.AtLeast(1)},
 		},
 		"pg_major_version": optional("The version of Postgres, such as `17`. Default `" + defaultVersion + "`."),
 		"postgis_enabled":  schema.BoolAttribute{MarkdownDescription: "Makes the PostGIS extensions available. Default `false`.", Optional: true},

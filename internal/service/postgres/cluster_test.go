@@ -120,3 +120,12 @@ func TestARegionWithoutPostgresIsPointedOutAtPlan(t *testing.T) {
 	_, tf := acctest.StartInProcess(t)
 	tf.WantWarning(strings.Replace(cluster(), "iad", "cdg", 1), `does not list Managed Postgres in "cdg"`, "ams, fra")
 }
+
+func TestTheDeveloperPlanHasASmallDiskAndNoPooler(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	developer := func(lines ...string) string { return strings.Replace(cluster(lines...), "basic", "dev-256", 1) }
+	tf.MustRefuse(developer("disk_size_gb = 6"), "at most 5")
+	tf.Must(developer() + acctest.AppOnly + acctest.InApp("fly_postgres_attachment", "it", "cluster_id = "+clusterAddress+".id"))
+	acctest.WantText(t, env.Fly.Secrets(env.App)["DATABASE_URL"], "@direct.")
+	acctest.WantEqual(t, "pooler_host", tf.Attr(clusterAddress, "pooler_host"), "")
+}

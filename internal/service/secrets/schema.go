@@ -11,11 +11,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 type model struct {
@@ -81,11 +83,11 @@ func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 			"app": framework.AppAttribute("resource"),
 			"values": schema.MapAttribute{
 				MarkdownDescription: "The secrets by name. Terraform hides them in its output, but keeps them in plans and state. " + limit.String(),
-				Optional:            true, Sensitive: true, ElementType: types.StringType,
+				Optional:            true, Sensitive: true, ElementType: types.StringType, Validators: []validator.Map{service.HasBucketKeys()},
 			},
 			"values_wo": schema.MapAttribute{
 				MarkdownDescription: "A write-only alternative to `values`, which is not stored in plans or state. Needs Terraform 1.11 or OpenTofu 1.11.",
-				Optional:            true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
+				Optional:            true, Sensitive: true, WriteOnly: true, ElementType: types.StringType, Validators: []validator.Map{service.HasBucketKeys()},
 			},
 			"values_wo_version": schema.Int64Attribute{
 				MarkdownDescription: "Required with `values_wo`. Change it whenever a value changes, since Terraform cannot see that.", Optional: true,

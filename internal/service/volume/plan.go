@@ -118,6 +118,7 @@ func (r *volumeResource) checkDestroy(prior model, diags *diag.Diagnostics) {
 func (r *volumeResource) checkCreate(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse, plan model) {
 	diags := &resp.Diagnostics
 	checkName(diags, plan.Name)
+	checkCompute(diags, plan.Compute)
 	_, isReplacement := framework.Predecessor[service.Replaced](ctx, req, diags)
 	r.PlanCopy(ctx, req, resp, plan.SourceVolumeID)
 	if diags.HasError() {
@@ -193,5 +194,15 @@ func checkName(diags *diag.Diagnostics, value types.String) {
 	if name := value.ValueString(); len(name) > maxNameLength || notInName.MatchString(name) {
 		fit := cmp.Or(notInName.ReplaceAllString(strings.ToLower(name), "_"), "data")
 		field.Refuse(diags, path.Root("name"), fmt.Sprintf("must be up to %d lower-case letters, digits and underscores, such as %q", maxNameLength, fit[:min(len(fit), maxNameLength)]))
+	}
+}
+
+func checkCompute(diags *diag.Diagnostics, compute types.Object) {
+	guest := fly.Guest{
+		GPUKind: framework.Attribute[types.String](compute.Attributes(), "gpu_kind").ValueString(),
+		GPUs:    framework.Attribute[types.Int64](compute.Attributes(), "gpus").ValueInt64(),
+	}
+	if guest.HasGPU() {
+		field.Refuse(diags, path.Root("compute"), "asks for a GPU, and Fly no longer offers any; remove gpu_kind and gpus")
 	}
 }

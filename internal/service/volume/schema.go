@@ -72,8 +72,8 @@ func computeAttribute(doc string) schema.Attribute {
 		},
 		"cpus":               schema.Int64Attribute{MarkdownDescription: "How many CPUs.", Optional: true},
 		"memory":             schema.Int64Attribute{MarkdownDescription: "Memory in MB.", Optional: true},
-		"gpu_kind":           schema.StringAttribute{MarkdownDescription: "The kind of GPU.", Optional: true},
-		"gpus":               schema.Int64Attribute{MarkdownDescription: "How many GPUs.", Optional: true},
+		"gpu_kind":           schema.StringAttribute{MarkdownDescription: "Refused for a new volume, since Fly no longer offers GPUs.", Optional: true},
+		"gpus":               schema.Int64Attribute{MarkdownDescription: "Must be 0 for a new volume.", Optional: true},
 		"host_dedication_id": schema.StringAttribute{MarkdownDescription: "The dedicated hosts to use.", Optional: true},
 	}}
 }
