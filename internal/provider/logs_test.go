@@ -68,6 +68,7 @@ func TestEachKindOfFailureQuotesItsMachine(t *testing.T) {
 
 func TestOutputOfAnAppWithSecretsIsNotQuotedByDefault(t *testing.T) {
 	t.Parallel()
+	//nolint:gosec // G101: the secrets are made up.
 	const secrets = `values = { KEY = "sk live 4815162342", PEM = "-----BEGIN KEY-----\nMIIEvQIBADANBg\n-----END KEY-----" }`
 	const checked = "[deploy]\nwait_timeout = \"500ms\"\n[checks.up]\ntype = \"tcp\"\nport = 80\n"
 	encoded := base64.StdEncoding.EncodeToString([]byte("api:sk live 4815162342"))
@@ -148,6 +149,7 @@ func TestAccActionsQuoteTheirOwnBoot(t *testing.T) {
 	env := acctest.Emulated(t, emulator.Options{})
 	_, err := env.Fly.SeedApp(emulator.App{Name: env.App})
 	env.Must(err)
+	//nolint:gosec // G101: the password is made up.
 	const seeded = `{"image":"shop","restart":{"policy":"no"},"env":{"DB":"postgres://me:a-password@db"}}`
 	machine, err := env.Fly.SeedMachine(env.App, emulator.Machine{Config: []byte(seeded)})
 	env.Must(err)

@@ -49,7 +49,7 @@ func TestOldImportIDs(t *testing.T) {
 	wantNoWrites(t, env)
 }
 
-func TestImportUnlikeTakeOverClaimsWhatFlyctlAdded(t *testing.T) {
+func TestImportUnlikeTakeOverPutsWhatFlyctlAddedInState(t *testing.T) {
 	t.Parallel()
 	_, workspace, config := importEstate(t)
 	workspace.WantPlan(respell.Replace(config), acctest.Actions{"fly_machine.web": driver.Update})
