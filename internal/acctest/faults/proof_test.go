@@ -57,6 +57,7 @@ func TestWhatSomebodyElseMakesDuringALostCreateStaysTheirs(t *testing.T) {
 	machine := unmarkedCreate{"fly_machine", createMachine, "app = \"$APP\"\nname = \"web\"\nregion = \"ams\"\nimage = \"nginx\""}
 	runAll(t, append(unmarkedCreates(), app, machine), func(t *testing.T, create unmarkedCreate) {
 		env, config := create.setUp(t)
+		env.Timing.Windows.HiddenObject = acctest.FastTiming().Windows.HiddenObject
 		ours, theirs := env.InProcess(), env.InProcess()
 		// The other workspace's requests are served at once, while ours waits.
 		loseRequestWhile(env, create.route, func() {
