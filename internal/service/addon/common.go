@@ -130,8 +130,9 @@ func (b *base) createNotes(err error) []string {
 	notes := framework.CreateNotes(b.TypeName, err)
 	_, exists := errors.AsType[*fly.ExistsError](err)
 	if b.kind == fly.Tigris && (exists || errors.Is(err, retry.ErrOutcomeUnknown)) {
-		notes = append(notes, "An imported bucket has no keys, because Fly gives them only in its reply to the create. If the bucket is "+
-			"one that Terraform has just made, it is empty: delete it with `fly storage destroy` and apply again, to get one with keys.")
+		notes = append(notes, "An imported bucket has no keys, because Fly gives them only in its reply to the create. "+
+			"If a failed create of yours has left the bucket, and `fly storage dashboard` shows that it holds no objects, "+
+			"delete it with `fly storage destroy` and apply again, to get one with keys.")
 	}
 	return notes
 }
