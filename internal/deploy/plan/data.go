@@ -33,7 +33,9 @@ type formerData struct {
 func formerDataOf(record Record, members map[string][]Machine) formerData {
 	former := formerData{inService: map[string][]Slot{}, exists: map[string]bool{}}
 	for name, group := range record.Groups {
-		former.inService[name] = slices.DeleteFunc(slices.Clone(group.Slots), func(slot Slot) bool { return slot.IsIdle })
+		// A machine that an unfinished apply has added may have written data too.
+		mounted := setOf(members[name], func(m Machine) string { return m.Volume })
+		former.inService[name] = slices.DeleteFunc(slices.Clone(group.Slots), func(slot Slot) bool { return slot.IsIdle && !mounted[slot.Volume] })
 	}
 	for name := range record.Applied.Groups {
 		former.exists[name] = true

@@ -37,6 +37,8 @@ func TestVolumes(t *testing.T) {
 		"a named volume must exist":              {ams: 1, edit: named("vol_x"), want: "refused: no such volume"},
 
 		"another region would leave the data": {machines: lines("a"), iad: 1, want: "refused: fork the volume"},
+		"also that of an unfinished apply":    {machines: lines("a added"), iad: 1, want: "refused: fork the volume"},
+		"which a revert may free":             {machines: lines("a", "b iad added"), ams: 1, want: "remove b"},
 		"a second region is allowed":          {machines: lines("a"), ams: 1, iad: 1, want: "add iad empty 1 GB"},
 		"an unreachable volume is waited for": {machines: lines("a unreachable"), image: v2, ams: 1, want: "refused: vol_a is unreachable"},
 		"blue-green is refused":               {machines: lines("a"), ams: 1, edit: with(BlueGreen), want: `refused: Use "rolling"`},
