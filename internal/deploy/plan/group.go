@@ -198,7 +198,21 @@ func (g *groupPlanner) copyOf(source member, region string) Create {
 	if source.Status == Unreachable {
 		create.Source, create.Omitted, create.Image = nil, source.shape.Omitted, g.image.pinned
 	}
+	if source.Shape == "" {
+		create.Omitted = g.lastKnownOmitted()
+	}
 	return create
+}
+
+// lastKnownOmitted stands in for the values of a machine whose host was lost before any refresh saw its config.
+func (g *groupPlanner) lastKnownOmitted() fly.Config {
+	if i := slices.IndexFunc(g.members, func(m member) bool { return m.Shape != "" }); i >= 0 {
+		return g.members[i].shape.Omitted
+	}
+	if len(g.last) > 0 {
+		return g.last[0].Omitted
+	}
+	return nil
 }
 
 // wakes reports whether Fly's proxy could start a member once it has the wanted config.

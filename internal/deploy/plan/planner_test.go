@@ -3,6 +3,8 @@ package plan
 import (
 	"strings"
 	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 func TestMembers(t *testing.T) {
@@ -142,6 +144,16 @@ func TestNewConfigIsTestedAlsoInAnotherRegion(t *testing.T) {
 		if got := plan.Groups[0].Create[0].IsTested; got != want {
 			t.Errorf("with %s, IsTested is %t", image, got)
 		}
+	}
+}
+
+func TestSuccessorOfAMachineThatWasNeverSeenKeepsWhatTheGroupHad(t *testing.T) {
+	omitted := fly.Config{"guest": "large"}
+	input := planCase{machines: lines("a unreachable"), image: v2, ams: 1}.input()
+	input.Snapshot.Machines[0].Shape = ""
+	input.Record.Groups = map[string]GroupRecord{"web": {Last: []LastMember{{Region: "ams", Omitted: omitted}}}}
+	if got := New(input).Groups[0].Create[0].Omitted; !got.Equal(omitted) {
+		t.Errorf("got %v, want %v", got, omitted)
 	}
 }
 

@@ -49,7 +49,7 @@ type GroupRecord struct {
 	Slots []Slot `json:"slots,omitempty"`
 	// Retired holds the volumes that were taken out of their slots. Only volumes.ids brings one back.
 	Retired []string `json:"retired,omitempty"`
-	// Last holds the group's last members, while it has none.
+	// Last holds the group's last members, while it has none whose config is known.
 	Last []LastMember `json:"last,omitempty"`
 }
 
@@ -154,7 +154,7 @@ func (r *Record) rememberLastMembers(previous, now Snapshot, defaultGroup string
 		}
 	}
 	for name, group := range r.Groups {
-		if slices.ContainsFunc(present[name], func(m Machine) bool { return !m.IsStandby }) {
+		if slices.ContainsFunc(present[name], func(m Machine) bool { return !m.IsStandby && m.Shape != "" }) {
 			group.Last = nil
 			r.Groups[name] = group
 		}
