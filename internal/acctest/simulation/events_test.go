@@ -99,7 +99,11 @@ var eventKinds = []*eventKind{
 	{name: "fly deploy", weight: 3, timing: betweenRuns, suits: isDeployment, happen: (*world).flyDeploy},
 	{name: "fly scale count", weight: 2, timing: betweenRuns, suits: isDeployment, happen: (*world).flyScale},
 	{name: "fly secrets set", weight: 1, timing: betweenRuns, suits: isDeployment, happen: func(w *world, choice int) {
-		w.runFlyctl(func() error { return flyctl.SetSecrets(w.fly, app, map[string]string{"OTHER": fmt.Sprint(choice)}) })
+		w.runFlyctl(func() error {
+			time.Sleep(tick)
+			w.model.secretsSetAt = time.Now()
+			return flyctl.SetSecrets(w.fly, app, map[string]string{"OTHER": fmt.Sprint(choice)})
+		})
 	}},
 
 	{name: "a snapshot is restored", weight: 3, isCommon: true, timing: betweenRuns, suits: hasStore, happen: onVolume((*world).restore)},

@@ -58,6 +58,7 @@ type machine struct {
 
 	// createdBy and writtenBy are the runs that made it and its present version. They are nil for anybody else.
 	createdBy, writtenBy *run
+	writtenAt            time.Time
 	// downBy is the run that took it out of service, or booted it, until it is healthy or goes to rest.
 	downBy *run
 	// lostTo is the run that made it unable to serve, for as long as it is.
@@ -141,6 +142,8 @@ func (f fleet) byRegion() counts {
 }
 
 func canServe(m machine) bool { return m.CanServe }
+
+func isReachable(m machine) bool { return !m.Unreachable }
 
 // change is one entry of the emulator's history.
 type change struct {
@@ -248,7 +251,7 @@ func (c *change) followVersion() {
 		m.createdBy = c.by
 	}
 	if c.creates() || c.updates() {
-		m.writtenBy, m.hasBooted, m.wasHealthy = c.by, false, false
+		m.writtenBy, m.writtenAt, m.hasBooted, m.wasHealthy = c.by, m.Time, false, false
 	}
 	if m.State == "started" && c.was.State != "started" {
 		m.hasBooted, m.bootedAt, m.changedAt = true, m.Time, m.Time

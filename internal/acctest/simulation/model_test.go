@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 )
@@ -65,6 +66,8 @@ type model struct {
 	lacksFile bool
 	// hasOldSecrets is set from the apply after an import, which restarts nothing for secrets and warns of that, until they change.
 	hasOldSecrets bool
+	// secretsSetAt is when a secret was last set that no success has had to deploy: by hand, or in the apply after an import.
+	secretsSetAt time.Time
 
 	// kept holds each machine as the last success left it, with what people have done to it since. It keeps machines
 	// that have gone, since their successors inherit from them.
@@ -84,6 +87,10 @@ type keptMachine struct {
 	values                map[string]string
 	// isGone is set if it went before the last success, or somebody else destroyed it.
 	isGone bool
+	// isLost is set if it was destroyed or became unreachable behind Terraform's back.
+	isLost bool
+	// earlier holds it as it was before each change by somebody else. No run may have seen those changes.
+	earlier []keptMachine
 }
 
 func keep(m machine) keptMachine {
@@ -130,6 +137,7 @@ func (m *model) noteOutsideChange(c change) {
 		kept.noteUpdate(c)
 	}
 	kept.isGone, kept.region = !c.now.exists(), c.now.Region
+	kept.isLost = kept.isLost || c.destroys() || c.now.Unreachable
 	m.kept[id] = kept
 	if c.now.isMember() && isKept {
 		m.countsOf(c.now.group)[c.now.Region]++
@@ -137,6 +145,7 @@ func (m *model) noteOutsideChange(c change) {
 }
 
 func (k *keptMachine) noteUpdate(c change) {
+	k.earlier, k.values = append(slices.Clip(k.earlier), *k), maps.Clone(k.values)
 	if c.was.ImageDigest != c.now.ImageDigest {
 		k.digest = c.now.ImageDigest
 	}
@@ -156,6 +165,7 @@ func (m *model) countsOf(group string) counts {
 
 // takeStock makes the present fleet the one whose values and counts are kept.
 func (m *model) takeStock(f fleet) {
+	former := maps.Clone(m.kept)
 	for id, kept := range m.kept {
 		kept.isGone = true
 		m.kept[id] = kept
@@ -164,7 +174,11 @@ func (m *model) takeStock(f fleet) {
 	m.touched, m.counts = map[string]keptMachine{}, map[string]counts{}
 	for _, each := range f {
 		if each.isMember() || each.isStandby() {
-			m.kept[each.MachineID] = keep(each)
+			kept := keep(each)
+			if each.Unreachable {
+				kept.isLost, kept.earlier = true, former[each.MachineID].earlier
+			}
+			m.kept[each.MachineID] = kept
 		}
 		if each.isMember() {
 			m.countsOf(each.group)[each.Region]++
@@ -206,6 +220,9 @@ func (m *model) noteRun(r *run) {
 
 func (m *model) noteSuccess(r *run) {
 	w := r.world
+	if m.isImported && r.hasNewSecrets() && r.began.After(m.secretsSetAt) {
+		m.secretsSetAt = r.began
+	}
 	if m.isImported || r.hasNewSecrets() {
 		m.hasOldSecrets = m.isImported && !r.startsAfresh()
 	}
@@ -213,6 +230,12 @@ func (m *model) noteSuccess(r *run) {
 	m.secretsVersion = w.workspace.Attr(secretsAddress, "version")
 	if members := r.after.fleet.where(machine.isMember); len(members) > 0 && w.imageNames[members[0].ImageDigest] == r.config.Image {
 		m.appliedDigest = members[0].ImageDigest
+	}
+	for _, c := range r.changes {
+		// A second run may have deployed another image since.
+		if c.by == r && (c.creates() || c.updates()) && w.imageNames[c.now.ImageDigest] == r.config.Image && len(r.seconds()) > 0 {
+			m.appliedDigest = c.now.ImageDigest
+		}
 	}
 	// What is on a host that could not be reached is still to be done.
 	if !r.after.fleet.any(func(each machine) bool { return each.exists() && each.Unreachable }) {
@@ -235,7 +258,18 @@ func (r *run) keptValues(each machine, of func(keptMachine) string) (values []st
 	}
 	for _, kept := range slices.Concat(slices.Collect(maps.Values(m.kept)), slices.Collect(maps.Values(m.touched))) {
 		if kept.group == each.group {
-			values = append(values, of(kept))
+			values = append(values, kept.copied(r.before.fleet.get(each.MachineID).exists(), of)...)
+		}
+	}
+	return values
+}
+
+// copied returns the values that a copy of the machine may have. isOld is set if an earlier run made that copy.
+func (k keptMachine) copied(isOld bool, of func(keptMachine) string) []string {
+	values := []string{of(k)}
+	for _, earlier := range k.earlier {
+		if k.isLost || isOld {
+			values = append(values, of(earlier))
 		}
 	}
 	return values
@@ -248,7 +282,7 @@ func (r *run) allowedValues(s setting, each machine, g group) []string {
 	}
 	values := r.keptValues(each, func(kept keptMachine) string { return kept.values[s.name] })
 	// A machine with no other to copy can only get the file that state has, even if that is ignored.
-	hasOnlyFile := r.world.Shape.IgnoresFile && s.initial == "" && !r.before.fleet.members(g.Name).any(func(m machine) bool { return !m.Unreachable })
+	hasOnlyFile := r.world.Shape.IgnoresFile && s.initial == "" && !r.before.fleet.members(g.Name).any(isReachable)
 	if r.isNewGroup(g) || hasOnlyFile {
 		written, _ := s.wanted(r, g)
 		values = append(values, cmp.Or(s.initial, written))
@@ -295,7 +329,7 @@ func (r *run) allowedDigests(each machine) (digests []string) {
 			return []string{former.ImageDigest}
 		}
 		for _, kept := range w.model.kept {
-			digests = append(digests, kept.digest)
+			digests = append(digests, kept.copied(false, func(k keptMachine) string { return k.digest })...)
 		}
 	}
 	for _, m := range running {
@@ -361,7 +395,7 @@ func (r *run) mayRestart(m machine) bool {
 	if r.isOutdated(m) || m.Unreachable || m.purpose != toRest && !m.Healthy || m.Cordoned || m.downBy != nil {
 		return true
 	}
-	if r.hasNewSecrets() || r.growsVolumeOf(m) || r.mayBeUnproved(m) {
+	if r.hasNewSecrets() || r.growsVolumeOf(m) || r.mayBeUnproved(m) || r.mayUndo(m) {
 		return true
 	}
 	// Where a tag has moved, machines of one name may differ.
@@ -372,6 +406,12 @@ func (r *run) mayRestart(m machine) bool {
 	return r.enforcesImage() && (hasTwin || hasMoved) || r.mayLackSecrets(m)
 }
 
+// mayUndo reports whether a machine has a value from an unfinished run, which it may keep or lose.
+func (r *run) mayUndo(m machine) bool {
+	kept, isKept := r.world.model.kept[m.MachineID]
+	return isKept && slices.Contains(r.world.model.unfinished, m.writtenBy) && !maps.Equal(kept.values, keep(m).values)
+}
+
 // mayBeUnproved reports whether a machine is at rest on a config that an unfinished run may not have seen healthy. It is owed a boot.
 func (r *run) mayBeUnproved(m machine) bool {
 	return m.isAtRest() && slices.Contains(r.world.model.unfinished, m.writtenBy)
@@ -379,6 +419,9 @@ func (r *run) mayBeUnproved(m machine) bool {
 
 // mayLackSecrets reports whether a machine has not been given the secrets that the app has.
 func (r *run) mayLackSecrets(m machine) bool {
+	if m.writtenAt.Before(r.world.model.secretsSetAt) {
+		return true
+	}
 	return m.Secrets["S"] != r.config.Secret && m.hasBooted || slices.ContainsFunc(r.world.model.unfinished, func(former *run) bool {
 		return former.result.Actions[secretsAddress] != ""
 	})

@@ -79,7 +79,7 @@ func (r *run) shrinksVolumes() bool {
 func (r *run) lacksFile() bool {
 	return r.world.Shape.IgnoresFile && r.err != nil && r.world.model.lacksFile &&
 		slices.ContainsFunc(r.config.groups(), func(g group) bool {
-			return !r.before.fleet.members(g.Name).any(func(m machine) bool { return !m.Unreachable })
+			return !r.before.fleet.members(g.Name).any(isReachable)
 		})
 }
 

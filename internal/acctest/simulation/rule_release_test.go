@@ -69,7 +69,7 @@ func (r *run) releaseNeed() need {
 		switch {
 		case len(members) > 0 && !hasImage && r.enforcesImage():
 			result = mustDo
-		case result != mustNot || len(members) == 0 || r.addsGroup() || members.any(r.isOutdated):
+		case result != mustNot || !members.any(isReachable) || r.addsGroup() || members.any(r.isOutdated):
 			result = may
 		}
 	}

@@ -158,6 +158,9 @@ func (r *run) checkSuccessorsKeepSizes(g group) error {
 	var had, has []string
 	for id, kept := range m.kept {
 		if kept.group == g.Name && !kept.isGone && r.before.fleet.get(id).isMember() {
+			if kept.isLost && len(kept.earlier) > 0 {
+				return nil
+			}
 			had = append(had, kept.region+" "+kept.values["memory"])
 		}
 	}
@@ -267,7 +270,7 @@ func checkStandbys(r *run) error {
 		isNew := r.isNewGroup(g) && (r.startsAfresh() || len(r.before.fleet.of(g.Name)) == 0)
 		isKept := had.any(func(m machine) bool { return m.isAtRest() && !m.Unreachable })
 		switch {
-		case has.count(func(m machine) bool { return !m.Unreachable }) > max(1, len(had)):
+		case has.count(isReachable) > max(1, len(had)):
 			return fmt.Errorf("%s has the standbys %v", g.Name, has)
 		case !isEntitled && has.any(func(m machine) bool { return m.createdBy == r }):
 			return fmt.Errorf("%s has been given a standby", g.Name)

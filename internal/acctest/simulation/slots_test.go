@@ -241,6 +241,7 @@ func (r *run) planData() (p dataPlan) {
 	}
 	inService := r.dataInService()
 	leavesData := slices.ContainsFunc(inService, func(data string) bool { return !slices.Contains(p.needed, data) })
+	takesIdleData := slices.ContainsFunc(p.needed, func(data string) bool { return !slices.Contains(inService, data) })
 	if leavesData && r.world.model.slots.hasGap {
 		// Somebody who removes a machine and lowers the count to match does not expect another to go.
 		p.isOpen = true
@@ -248,8 +249,8 @@ func (r *run) planData() (p dataPlan) {
 	switch {
 	case r.isStoreRenamed():
 		p.doubt = "a rename would leave data behind"
-	case leavesData && p.newSlots > 0:
-		p.doubt = "a new volume would take the place of data"
+	case leavesData && (p.newSlots > 0 || takesIdleData):
+		p.doubt = "another volume would take the place of data"
 	case r.startsAfresh() && len(p.needed) == 0 && p.newSlots > 0 && len(r.world.volumesOf(g)) > 0:
 		p.doubt = "the group would start empty, while its data is in another region"
 	}
@@ -272,8 +273,7 @@ func (r *run) planData() (p dataPlan) {
 // dataInService returns the data that was in service when the run began, or at the last success.
 func (r *run) dataInService() []string {
 	m := r.world.model
-	// What only an unfinished run has put into service is undone like the rest of that run.
-	data := r.before.fleet.where(func(each machine) bool { return !slices.Contains(m.unfinished, each.createdBy) }).mountedData()
+	data := r.before.fleet.mountedData()
 	// Terraform gives the replacement of a tainted resource no state, so it can know only what runs.
 	if m.applied == nil || r.isTainted() {
 		return data
