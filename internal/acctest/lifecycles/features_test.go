@@ -27,6 +27,11 @@ func featuresOf(s subject) []feature {
 		editFlags = []string{replace}
 	}
 	successor := variant{changed: s.unique, lifecycle: createBeforeDestroy}
+	// A plan may not pass a unique name from one resource to another.
+	var renamed []ending
+	if len(s.unique) > 0 {
+		renamed = []ending{refused}
+	}
 
 	features := []feature{
 		{name: "replace", run: func(r *run) { r.apply(r.plan(variant{}, replace)) }},
@@ -49,7 +54,7 @@ func featuresOf(s subject) []feature {
 			moved := fmt.Sprintf("moved {\nfrom = %s\nto = %s.%s\n}\n", s.address(), s.typeName, newLabel)
 			r.env.WantNoWrites(func() { r.apply(r.plan(variant{label: newLabel, more: moved})) })
 		}},
-		{name: "rename", run: func(r *run) { r.apply(r.plan(variant{label: newLabel})) }},
+		{name: "rename", endings: renamed, run: func(r *run) { r.apply(r.plan(variant{label: newLabel})) }},
 		{name: "target", run: func(r *run) { r.apply(r.plan(variant{}, replace, "-target="+s.address())) }},
 		{name: "ignore_changes", run: func(r *run) {
 			var names []string

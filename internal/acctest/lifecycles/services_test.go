@@ -67,6 +67,7 @@ func serviceSubjects(app, name, region argument) []subject {
 			releaseIP(env, attributes{Address: a.V4})
 			releaseIP(env, attributes{Address: a.V6})
 		},
+		endings: map[string][]ending{"rename": {refused}},
 	}}
 }
 

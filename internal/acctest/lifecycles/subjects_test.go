@@ -69,7 +69,7 @@ func subjects() []subject {
 		},
 		endings: map[string][]ending{
 			// Fly would delete what the app holds.
-			"replace": {failed}, "taint": {failed}, "target": {failed}, "rename": {refused},
+			"replace": {failed}, "taint": {failed}, "target": {failed},
 			"unknown_name_same": {refused}, "unknown_name_changed": {refused},
 			// The name is taken.
 			"create_before_destroy": {failed},
@@ -80,6 +80,7 @@ func subjects() []subject {
 		name: "dedicated_ip", typeName: "fly_ip",
 		identity: []argument{app, {"type", `"v4"`, `"v6"`}, region},
 		objects:  ipObjects, outside: releaseIP,
+		endings: map[string][]ending{"rename": {refused}},
 	}, {
 		name: "shared_ip", typeName: "fly_ip", unique: []string{"app"},
 		identity: []argument{app, {"type", `"shared_v4"`, `"v4"`}},
@@ -101,6 +102,7 @@ func subjects() []subject {
 		objects: machineObjects, outside: destroyMachine,
 		endings: map[string][]ending{
 			"no_refresh": {failed, applied}, "late_plan": {failed, applied},
+			"rename": {refused},
 			// The old machine still has the volume, so nothing is deposed.
 			"create_before_destroy": {failed}, "deposed": {failed, applied},
 			// There is no such volume in the new place.
@@ -169,9 +171,10 @@ func subjects() []subject {
 			"no_refresh": {failed, applied}, "late_plan": {failed, applied},
 			// The machine is not targeted, and still mounts the volume.
 			"target": {failed},
-			// The plan keeps the volume, and relies on the CLI to stop an apply that would replace it.
-			"unknown_app_changed": {inconsistent}, "unknown_name_changed": {inconsistent},
-			"unknown_region_changed": {inconsistent}, "unknown_encrypted_changed": {inconsistent},
+			// The plan keeps the volume, and the apply refuses to replace it.
+			"unknown_app_changed": {failed}, "unknown_name_changed": {failed},
+			"unknown_region_changed": {failed}, "unknown_encrypted_changed": {failed},
+			"rename": {refused},
 		},
 	}, {
 		name: "secrets", typeName: "fly_secrets",

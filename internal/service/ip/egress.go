@@ -65,6 +65,9 @@ func (*egressResource) Schema(ctx context.Context, _ resource.SchemaRequest, res
 func (r *egressResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	const summary, consequence = "Egress addresses will be released", ", which cannot be got back. Whatever allows only those will refuse the app."
 	diags := &resp.Diagnostics
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, func(m egressModel) string {
+		return "the egress addresses in " + m.Region.ValueString() + " of the app " + m.App.ValueString()
+	})
 	if req.State.Raw.IsNull() {
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 		r.Plans.CheckRegion(ctx, path.Root("region"), framework.Decode[egressModel](ctx, req.Plan, diags).Region.ValueString(), isReplacement, diags)

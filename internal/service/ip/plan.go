@@ -17,7 +17,7 @@ import (
 // ModifyPlan keeps the prior region if the configuration omits it, and warns if a dedicated address is released.
 func (r *ipResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	diags := &resp.Diagnostics
-	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.uniqueName)
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.role)
 	prior := model{Region: types.StringValue(fly.GlobalRegion)}
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[model](ctx, req.State, diags)
@@ -67,6 +67,14 @@ func (r *ipResource) checkCreate(ctx context.Context, req resource.ModifyPlanReq
 	}
 	_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 	r.Plans.CheckRegion(ctx, path.Root("region"), want.Region, isReplacement, diags)
+}
+
+// role describes an address by all that a configuration says of it. It is empty if nothing is lost when another takes its place.
+func (m model) role() string {
+	if want := m.toAPI(); want.Type == fly.IPv4 || want.Type == fly.IPv6 {
+		return fmt.Sprintf("a %s address (%s) of the app %s", want.Type, want.Region, m.App.ValueString())
+	}
+	return m.uniqueName()
 }
 
 func (m model) warnOfRelease(resp *resource.ModifyPlanResponse, note string) {

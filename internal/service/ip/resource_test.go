@@ -51,3 +51,14 @@ func TestAddressArgumentsThatFlyWouldRefuse(t *testing.T) {
 		acctest.WantText(t, err.Error(), `"app,address"`)
 	}
 }
+
+func TestARenamedResourceDoesNotGiveUpItsAddress(t *testing.T) {
+	for typeName, arguments := range map[string]string{"fly_ip": `type = "v4"`, "fly_egress_ip": `region = "ams"`} {
+		t.Run(typeName, func(t *testing.T) {
+			_, w := acctest.StartInProcess(t)
+			w.Must(acctest.AppOnly + acctest.InApp(typeName, "old", arguments))
+			w.MustRefuse(acctest.AppOnly+acctest.InApp(typeName, "new", arguments), "moved block")
+			w.Must(acctest.AppOnly + acctest.InApp(typeName, "old", arguments) + acctest.InApp(typeName, "second", arguments))
+		})
+	}
+}

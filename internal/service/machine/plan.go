@@ -32,7 +32,7 @@ func (r *machineResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	diags := &resp.Diagnostics
 	if req.Plan.Raw.IsNull() {
 		prior, values := layout().Split(ctx, req.State.Raw, diags)
-		r.checkVolumeRelease(ctx, prior, values, diags)
+		r.checkVolumeRelease(prior, values, diags)
 		r.RefuseRename(prior.uniqueName(), "", diags)
 		return
 	}

@@ -85,6 +85,11 @@ func (p volumePool) key(event string) []string {
 	return []string{"volume " + event, p.app, p.region, p.name}
 }
 
+// machineRemoved is the event of a plan that destroys one of the pool's machines, and does not replace it.
+func (p volumePool) machineRemoved() service.Event {
+	return service.NewEvent("machine removed", p.app, p.region, p.name)
+}
+
 // checkVolumeHandover refuses the plan of a new machine if it could mount a volume other than its
 // predecessor's. Only a machine's name can tell Create which of several volumes of one name that is.
 // The plan of a tainted machine looks like that of a new one, so DestroyAndHandOver guards that case alone.
@@ -93,9 +98,13 @@ func (r *machineResource) checkVolumeHandover(ctx context.Context, c change, rep
 	if pool.name == "" || pool.app == "" || framework.IsSet(c.plan.Name) && !replaced.Renamed && (isReplacement || r.mayHaveNamesake(ctx, c.plan)) {
 		return
 	}
+	// Terraform does not order a create after the destroy of another resource.
+	r.Plans.Forbid(pool.machineRemoved(), diag.NewErrorDiagnostic("A new machine could mount another machine's volume", fmt.Sprintf(
+		"The plan destroys a machine that mounts the volume %q by name, and creates one under another resource that does too. %s "+
+			"Otherwise mount each volume by its ID, or make the two changes in two applies.", pool.name, framework.MovedAdvice)), diags)
 	r.Plans.Note(pool.key("mounted")...)
 	if isReplacement {
-		r.Plans.Note(pool.key("released")...)
+		r.Plans.Note(pool.key("replaced")...)
 	}
 	r.checkPool(ctx, pool, diags)
 }
@@ -107,23 +116,22 @@ func (r *machineResource) mayHaveNamesake(ctx context.Context, m model) bool {
 }
 
 // checkVolumeRelease is checkVolumeHandover for the plan of a destroy.
-func (r *machineResource) checkVolumeRelease(ctx context.Context, prior model, values machineconfig.Values, diags *diag.Diagnostics) {
+func (r *machineResource) checkVolumeRelease(prior model, values machineconfig.Values, diags *diag.Diagnostics) {
 	if pool := poolOf(change{plan: prior, planValues: values}, predecessor{}); pool.name != "" {
-		r.Plans.Note(pool.key("released")...)
-		r.checkPool(ctx, pool, diags)
+		r.Plans.Announce(pool.machineRemoved(), diags)
 	}
 }
 
 // checkPool allows a volume to pass from one machine to another only if no other machine or volume could take part.
 // The counts only grow, so whichever plan comes last refuses, and the order does not matter.
 func (r *machineResource) checkPool(ctx context.Context, pool volumePool, diags *diag.Diagnostics) {
-	mounted, released := r.Plans.Count(pool.key("mounted")...), r.Plans.Count(pool.key("released")...)
-	if mounted == 0 || released == 0 {
+	mounted, replaced := r.Plans.Count(pool.key("mounted")...), r.Plans.Count(pool.key("replaced")...)
+	if mounted == 0 || replaced == 0 {
 		return
 	}
 	attached, free := r.countVolumes(ctx, pool)
 	switch {
-	case mounted > 1, released > 1, attached > 0 && free > 0:
+	case mounted > 1, attached > 0 && free > 0:
 		diags.Append(service.AmbiguousHandover(pool.name))
 	case attached > 0:
 		r.Plans.Announce(service.VolumeHandedOver(pool.app, pool.name), diags)

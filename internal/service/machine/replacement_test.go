@@ -67,6 +67,15 @@ func byName(label, arguments string) string {
 	return acctest.InApp("fly_machine", label, "region = \"ams\"\nimage = \"nginx\"\n"+acctest.MountAtData(`"data"`)+arguments)
 }
 
+func TestARenamedMachineThatMountsByNameIsRefusedInEitherOrder(t *testing.T) {
+	_, w := acctest.StartInProcess(t)
+	around := acctest.AppOnly + acctest.DataVolume("v", 1, "")
+	w.Must(around + byName("m", "depends_on = [fly_volume.v]"))
+	for _, label := range []string{"a", "z"} {
+		w.MustRefuse(around+byName(label, ""), "moved block")
+	}
+}
+
 func TestMachinesAreAddedThoughTheirVolumesArePlannedAfterThem(t *testing.T) {
 	_, w := acctest.StartInProcess(t)
 	config := acctest.AppOnly + acctest.DataVolume("v", 1, "") + byName("m", "depends_on = [fly_volume.v]")

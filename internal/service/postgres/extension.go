@@ -79,6 +79,7 @@ func (r *extensionResource) ModifyPlan(ctx context.Context, req resource.ModifyP
 	diags := &resp.Diagnostics
 	prior := framework.Decode[extensionModel](ctx, req.State, diags)
 	if req.Plan.Raw.IsNull() || len(framework.ChangedArguments(req, "cluster_id", "database", "name")) > 0 {
+		r.Plans.Announce(service.SourceEmptied(prior.ClusterID.ValueString()), diags)
 		if prior.ForceDestroy.ValueBool() {
 			diags.AddWarning("Data may be deleted", "The plan removes "+prior.describe()+". With force_destroy, that drops whatever depends on it, such as the columns of its types.")
 		}

@@ -175,8 +175,7 @@ func replacements(plan, prior model, diags *diag.Diagnostics) (paths path.Paths)
 	} {
 		if argument.value.IsUnknown() {
 			diags.AddAttributeWarning(path.Root(argument.name), "A volume's "+argument.name+" is not known until apply",
-				"The plan does not replace "+prior.describe()+". If the value turns out to differ, the apply stops with Terraform's error about an inconsistent final plan, "+
-					"and the next plan shows the replacement.")
+				"The plan does not replace "+prior.describe()+". If the value turns out to differ, the apply fails, and keeps the volume.")
 		} else if !argument.same {
 			paths.Append(path.Root(argument.name))
 		}

@@ -76,8 +76,11 @@ func (r *volumeResource) Create(ctx context.Context, req resource.CreateRequest,
 	framework.Warn(diags, "Check "+plan.describe(), created.Warning)
 	diags.Append(resp.State.Set(ctx, plan)...)
 	r.StoreIdentity(ctx, resp.State, resp.Identity, diags)
-	r.Failed(diags, "finish creating "+plan.describe(), err,
-		"The volume is in state as tainted, so the next apply replaces it. If it was only slow, `terraform untaint` keeps it.")
+	note := "The volume is in state as tainted, so the next apply replaces it. If it was only slow, `terraform untaint` keeps it."
+	if plan.DeletionProtection.ValueBool() {
+		note = service.UntaintNote
+	}
+	r.Failed(diags, "finish creating "+plan.describe(), err, note)
 }
 
 func (r *volumeResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
