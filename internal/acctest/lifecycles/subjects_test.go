@@ -73,6 +73,8 @@ func subjects() []subject {
 			"unknown_name_same": {refused}, "unknown_name_changed": {refused},
 			// The name is taken.
 			"create_before_destroy": {failed},
+			// A new name would replace its volume.
+			"create_before_destroy_new_name": {refused}, "deposed": {refused, refused},
 			// These cannot change.
 			"unknown_org_changed": {failed}, "unknown_network_changed": {failed},
 		},
