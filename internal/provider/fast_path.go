@@ -26,7 +26,9 @@ func (s fastPathServer) ReadResource(ctx context.Context, req *tfprotov6.ReadRes
 }
 
 // ApplyResourceChange tells the plans that they are from now on those that Terraform repeats during an apply.
-func (s fastPathServer) ApplyResourceChange(ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest) (*tfprotov6.ApplyResourceChangeResponse, error) {
+func (s fastPathServer) ApplyResourceChange(
+	ctx context.Context, req *tfprotov6.ApplyResourceChangeRequest,
+) (*tfprotov6.ApplyResourceChangeResponse, error) {
 	if dependencies := s.provider.dependencies.Load(); dependencies != nil {
 		dependencies.Plans.BeginApply()
 	}

@@ -37,7 +37,7 @@ type Successor struct {
 func (s Successor) RequireOtherSource(id string) error {
 	if s.IsPlanned && s.SourceID == id {
 		return errors.New("the one that replaces it is to be a copy of it, and would have no source. " +
-			"If it is tainted, run `terraform untaint`. " + CopyFirst)
+			"If it is tainted, run `terraform untaint`. Add the copy as a second resource, and remove this one in a later apply")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"context"
 	"strings"
 	"testing"
 
@@ -20,9 +21,9 @@ type thing struct {
 	ID  string `tfsdk:"id"`
 }
 
-func thingIdentitySchema(t testing.TB) identityschema.Schema {
+func thingIdentitySchema(ctx context.Context) identityschema.Schema {
 	var resp resource.IdentitySchemaResponse
-	newResource(nil).IdentitySchema(t.Context(), resource.IdentitySchemaRequest{}, &resp)
+	newResource(nil).IdentitySchema(ctx, resource.IdentitySchemaRequest{}, &resp)
 	return resp.IdentitySchema
 }
 
@@ -63,7 +64,7 @@ func TestImport(t *testing.T) {
 			r.ConfigUnknown = test.configUnknown
 			req := resource.ImportStateRequest{ID: test.id}
 			if test.identity != nil {
-				req.Identity = &tfsdk.ResourceIdentity{Schema: thingIdentitySchema(t)}
+				req.Identity = &tfsdk.ResourceIdentity{Schema: thingIdentitySchema(t.Context())}
 				if err := asError(req.Identity.Set(t.Context(), test.identity)); err != nil {
 					t.Fatal(err)
 				}
@@ -82,7 +83,7 @@ func TestImport(t *testing.T) {
 func TestIdentityHasTheCanonicalSpelling(t *testing.T) {
 	ctx, r := t.Context(), newResource(nil)
 	r.Keys = service.KeysInApp(service.Key{Attribute: "id", Canonical: strings.ToLower})
-	schema := thingIdentitySchema(t)
+	schema := thingIdentitySchema(t.Context())
 	identity := &tfsdk.ResourceIdentity{Schema: schema, Raw: tftypes.NewValue(schema.Type().TerraformType(ctx), nil)}
 	var diags diag.Diagnostics
 	service.Save(ctx, r, thing{App: "shop", ID: "Example.COM"}, &tfsdk.State{Schema: thingSchema}, identity, &diags)

@@ -21,7 +21,7 @@ type thingModel struct {
 }
 
 // listThings runs a query in acme, and returns the identity of each result as "app,id". app is a string or nil.
-func listThings(t *testing.T, app any, limit int64) func(context.Context, *fake.API) (any, error) {
+func listThings(app any, limit int64) func(context.Context, *fake.API) (any, error) {
 	return func(ctx context.Context, api *fake.API) (any, error) {
 		listSchema := service.ListSchema("Lists things.")
 		config := tftypes.NewValue(listSchema.Type().TerraformType(ctx), map[string]tftypes.Value{
@@ -29,7 +29,7 @@ func listThings(t *testing.T, app any, limit int64) func(context.Context, *fake.
 		})
 		req := list.ListRequest{
 			Config: tfsdk.Config{Schema: listSchema, Raw: config}, Limit: limit,
-			ResourceSchema: thingSchema, ResourceIdentitySchema: thingIdentitySchema(t),
+			ResourceSchema: thingSchema, ResourceIdentitySchema: thingIdentitySchema(ctx),
 		}
 		var stream list.ListResultsStream
 		newResource(api).StreamList(ctx, req, &stream, func(_ context.Context, app string) ([]service.ListItem, error) {
@@ -65,12 +65,12 @@ func TestListOfAnOrganization(t *testing.T) {
 		},
 		"any other failure names its app": {Script: fake.Script{"ListApps acme": {apps}, "Find blog": {fake.ErrForbidden}}, ErrText: "the app blog"},
 		"the apps cannot be listed":       {Script: fake.Script{"ListApps acme": {fake.ErrForbidden}}, ErrText: "HTTP 403"},
-	}.Run(t, listThings(t, nil, 3))
+	}.Run(t, listThings(nil, 3))
 }
 
 func TestListOfOneApp(t *testing.T) {
 	fake.Cases{
 		"no other app is read":    {Script: fake.Script{"Find shop": {[]string{"1", "2"}}}, Want: []string{"shop,1", "shop,2"}},
 		"its absence is an error": {Script: fake.Script{"Find shop": {fake.ErrNotFound}, "ConfirmAppGone": {fly.ErrAppGone}}, ErrText: "does not exist"},
-	}.Run(t, listThings(t, "shop", 0))
+	}.Run(t, listThings("shop", 0))
 }

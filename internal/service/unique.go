@@ -49,12 +49,15 @@ func (r *Resource) RefuseRename(prior, planned string, diags *diag.Diagnostics) 
 	if planned != "" {
 		r.Plans.Forbid(NewEvent("name freed", planned), diag.NewErrorDiagnostic("Cannot destroy and create "+planned,
 			"The plan destroys it under one resource, and creates it under another. "+framework.MovedAdvice+
-				" If the resource is tainted, run `terraform untaint`. To start afresh, remove the old one in one apply, and add the new one in the next."), diags)
+				" If the resource is tainted, run `terraform untaint`. To start afresh, remove the old one in one apply, "+
+				"and add the new one in the next."), diags)
 	}
 }
 
 // RefuseRenameOf is RefuseRename for a resource whose model has a function that returns the name.
-func RefuseRenameOf[Model any](ctx context.Context, r *Resource, req resource.ModifyPlanRequest, diags *diag.Diagnostics, name func(Model) string) {
+func RefuseRenameOf[Model any](
+	ctx context.Context, r *Resource, req resource.ModifyPlanRequest, diags *diag.Diagnostics, name func(Model) string,
+) {
 	var prior, planned string
 	if !req.State.Raw.IsNull() {
 		prior = name(framework.Decode[Model](ctx, req.State, diags))

@@ -111,7 +111,8 @@ func scenarios(t *testing.T) []scenario {
 		{name: "ips", phases: []phase{{"create", ips("v4")}, {"refresh", ips("v4")}, {"replace", ips("v6")}, {"destroy", ""}}},
 		{name: "volume", phases: []phase{
 			{"create", volume("data", 1, "")}, {"refresh", volume("data", 1, "")},
-			{"update", volume("data", 2, "snapshot_retention = 9")}, {"replace", volume("logs", 2, "")}, {"destroy", ""},
+			{"update", volume("data", 2, "snapshot_retention = 9")},
+			{"replace", volume("logs", 2, "deletion_protection = false")}, {"destroy", ""},
 		}},
 		{name: "secrets", phases: []phase{
 			{"create", secrets(`A = "one", B = "two"`)}, {"refresh", secrets(`A = "one", B = "two"`)},

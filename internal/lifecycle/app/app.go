@@ -191,5 +191,6 @@ func (m *Manager) requireNoVolumes(ctx context.Context, name string) error {
 		names[i] = fmt.Sprintf("%s (%s, %s)", volume.ID, volume.Name, volume.Region)
 	}
 	return fmt.Errorf("it still holds the volumes %s, which Fly would delete with all their snapshots. "+
-		"Delete them first, or apply force_destroy = true on the app and then destroy it; a replacement does not use force_destroy", strings.Join(names, ", "))
+		"Delete them first, or apply force_destroy = true on the app and then destroy it; "+
+		"a replacement does not use force_destroy", strings.Join(names, ", "))
 }

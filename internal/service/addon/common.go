@@ -22,7 +22,8 @@ import (
 
 const restsOnGraphQL = " It rests on Fly's GraphQL API, which Fly calls unstable." + service.NotRunAgainstFly
 
-const howToRestore = "Fly's API cannot bring it back. Ask Fly's support, or create another with flyctl and fill it from a copy of your own. " +
+const howToRestore = "Fly's API cannot bring it back. Ask Fly's support, " +
+	"or create another with flyctl and fill it from a copy of your own. " +
 	"Then run `terraform state rm` on the resource, and import the one that has the data."
 
 // base is what the two resources share.

@@ -76,7 +76,8 @@ func (r *appResource) checkReplacement(ctx context.Context, req resource.ModifyP
 	}
 	if prior.ForceDestroy.ValueBool() && contents.Volumes > 0 {
 		// With -target, Terraform does not plan the volumes at all, so nothing tells whether one is protected.
-		resp.Diagnostics.AddAttributeError(at, "Cannot replace "+prior.describe(), "The app holds volumes, and force_destroy applies only to a destroy. "+
+		resp.Diagnostics.AddAttributeError(at, "Cannot replace "+prior.describe(), "The app holds volumes, "+
+			"and force_destroy applies only to a destroy. "+
 			"To lose their data, put the name back, run `terraform destroy -target` on the app, and then change the name. "+cause)
 		return
 	}

@@ -62,8 +62,9 @@ func (*appResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *
 				Optional:            true, Computed: true, Default: booldefault.StaticBool(false),
 			},
 			"force_destroy": schema.BoolAttribute{
-				MarkdownDescription: "Lets the app be destroyed while it holds volumes, which deletes them and their snapshots. It takes effect only after it has been applied, and never for a replacement. Default `false`.",
-				Optional:            true,
+				MarkdownDescription: "Lets the app be destroyed while it holds volumes, which deletes them and their snapshots. " +
+					"It takes effect only after it has been applied, and never for a replacement. Default `false`.",
+				Optional: true,
 			},
 			"id":                framework.StableString("The app's name."),
 			"org_id":            framework.StableString("The organization's ID. If Fly's GraphQL API is down, it is null until a later refresh."),

@@ -27,7 +27,8 @@ var (
 func NewCluster() resource.Resource {
 	return &clusterResource{service.Protected{
 		Keyed: keyed("fly_postgres_cluster", "id"), Origins: []string{"source_cluster_id"},
-		HowToRestore: "If another cluster has the data, set source_cluster_id to its ID, and apply. Otherwise ask Fly's support whether it has a backup. " +
+		HowToRestore: "If another cluster has the data, set source_cluster_id to its ID, and apply. " +
+			"Otherwise ask Fly's support whether it has a backup. " +
 			"If that gives you a new cluster, run `terraform state rm` on the resource, and import the new one.",
 	}}
 }
@@ -141,7 +142,8 @@ func (r *clusterResource) Delete(ctx context.Context, req resource.DeleteRequest
 	}
 	ctx, cancel := context.WithTimeout(ctx, framework.Delete.Timeout(state.Timeouts, clusterTimeout))
 	defer cancel()
-	if r.Failed(diags, "replace "+state.describe(), r.checkSuccessor(ctx, framework.Successor[service.Successor](ctx, req, resp), state, private)) {
+	next := framework.Successor[service.Successor](ctx, req, resp)
+	if r.Failed(diags, "replace "+state.describe(), r.checkSuccessor(ctx, next, state, private)) {
 		return
 	}
 	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.describe(), func() error { return r.Postgres.Delete(ctx, private.ref(state.ID)) }))

@@ -26,7 +26,8 @@ var (
 func NewDatabase() resource.Resource {
 	return &databaseResource{service.Protected{
 		Keyed: keyed("fly_postgres_database", "cluster_id", "name"),
-		HowToRestore: "To restore it, add a second fly_postgres_cluster with source_cluster_id and a restore_time from before the loss, and apply that with -target. " +
+		HowToRestore: "To restore it, add a second fly_postgres_cluster with source_cluster_id and a restore_time from before the " +
+			"loss, and apply that with -target. " +
 			"Then either run `terraform state rm` on this resource and import the copy's database, " +
 			"or create a database of this name with flyctl and load a dump of the copy's into it.",
 	}}

@@ -8,7 +8,8 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/platform"
 )
 
-const howToRestore = "To restore it, set snapshot_id to one of its snapshots, which `fly volumes snapshots list` shows for its ID, and apply. " +
+const howToRestore = "To restore it, set snapshot_id to one of its snapshots, " +
+	"which `fly volumes snapshots list` shows for its ID, and apply. " +
 	"If another volume has the data already, run `terraform state rm` on the resource, and import that one."
 
 // advice returns what to try after an error that is particular to a volume.

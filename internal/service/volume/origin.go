@@ -75,7 +75,8 @@ func (r *volumeResource) findSnapshot(ctx context.Context, plan model) (found so
 	neededGB := snapshot.VolumeSizeBytes >> 30
 	switch {
 	case found == (source{}):
-		problem = fmt.Sprintf("No volume that the organization lists has the snapshot %s. The fly_volume_snapshots data source shows the IDs.", plan.SnapshotID)
+		problem = fmt.Sprintf("No volume that the organization lists has the snapshot %s. "+
+			"The fly_volume_snapshots data source shows the IDs.", plan.SnapshotID)
 	case framework.IsSet(plan.Size) && plan.Size.ValueInt64() < neededGB:
 		problem = fmt.Sprintf("The snapshot is of a volume of %d GB, so size must be at least %[1]d.", neededGB)
 	}
@@ -83,7 +84,9 @@ func (r *volumeResource) findSnapshot(ctx context.Context, plan model) (found so
 }
 
 // findSource looks for a volume that matches in an app, and then in the rest of its organization.
-func (r *volumeResource) findSource(ctx context.Context, app types.String, matches func(app string, volume fly.Volume) (bool, error)) source {
+func (r *volumeResource) findSource(
+	ctx context.Context, app types.String, matches func(app string, volume fly.Volume) (bool, error),
+) source {
 	lookIn := func(app string) source {
 		volumes, err := r.Plans.Volumes(ctx, app)
 		for _, volume := range volumes {

@@ -152,7 +152,8 @@ func (r *volumeResource) refuseTaint(ctx context.Context, plan model, sourceID s
 			continue
 		}
 		r.Plans.Forbid(service.VolumeLeft(volume.AttachedMachineID), diag.NewErrorDiagnostic("A machine would lose its data", fmt.Sprintf(
-			"The plan takes the machine %s off the volume %s (%s), and creates another of that name with deletion_protection, which lacks its data. "+
+			"The plan takes the machine %s off the volume %s (%s), and creates another of that name with deletion_protection, "+
+				"which lacks its data. "+
 				"If the volume is tainted, run `terraform untaint` on its resource to keep it. "+
 				"If you mean to move the machine to another volume, first create that one, with -target.",
 			volume.AttachedMachineID, volume.Name, volume.ID)), diags)

@@ -15,21 +15,24 @@ import (
 )
 
 func (*volumeResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	const replaces, createOnly = " Changing it replaces the volume, which needs `deletion_protection = false`.", " It is used only when the volume is created, and changing it later has no effect."
+	const replaces, createOnly = " Changing it replaces the volume, which needs `deletion_protection = false`.", " It is used only " +
+		"when the volume is created, and changing it later has no effect."
 	required := func(doc string) schema.Attribute {
 		return schema.StringAttribute{MarkdownDescription: doc + replaces, Required: true, Validators: framework.NotEmpty()}
 	}
 	resp.Schema = schema.Schema{
 		Version: framework.SchemaVersion,
-		MarkdownDescription: "A disk on one host, for one machine to mount. A change of `app`, `name`, `region` or `encrypted` would replace it and lose its data, " +
+		MarkdownDescription: "A disk on one host, for one machine to mount. A change of `app`, `name`, " +
+			"`region` or `encrypted` would replace it and lose its data, " +
 			"so the plan refuses that unless `deletion_protection` is `false`.",
 		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app":  required("The app's name."),
 			"name": required("Up to 30 lower-case letters, digits and underscores. Several volumes may share a name."),
 			"region": schema.StringAttribute{
-				MarkdownDescription: "The region's code. Changing it to anything but `current_region` replaces the volume, which needs `deletion_protection = false`.",
-				Required:            true, Validators: framework.NotEmpty(),
+				MarkdownDescription: "The region's code. Changing it to anything but `current_region` replaces the volume, " +
+					"which needs `deletion_protection = false`.",
+				Required: true, Validators: framework.NotEmpty(),
 			},
 			"size": schema.Int64Attribute{
 				MarkdownDescription: "The minimum size in GB, from 1 to 500. Raising it extends the volume in place, and it cannot be lowered. If the volume grows outside Terraform, the plan shows no change.",
