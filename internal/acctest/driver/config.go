@@ -186,7 +186,9 @@ func evaluate(body *hclsyntax.Body, schema blockSchema, resources map[string]cty
 		}
 		byType[typeName][name] = value
 	}
-	scope := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: map[string]function.Function{"jsonencode": stdlib.JSONEncodeFunc}}
+	scope := &hcl.EvalContext{Variables: map[string]cty.Value{}, Functions: map[string]function.Function{
+		"jsonencode": stdlib.JSONEncodeFunc, "max": stdlib.MaxFunc, "merge": stdlib.MergeFunc,
+	}}
 	for typeName, byName := range byType {
 		scope.Variables[typeName] = cty.ObjectVal(byName)
 	}
