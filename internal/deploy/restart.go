@@ -106,7 +106,7 @@ func (r restart) oneGroup(ctx context.Context, group restartGroup) (notes []stri
 		request := budgetRequest{limit: 1, patience: restartHealthTimeout, read: read}
 		for _, live := range members {
 			switch reason := reasonToLeaveOut(live); {
-			case done[live.ID] || live.IsReachable() && !r.isDue(live):
+			case done[live.ID] || !r.isDue(live) && !isUnwell(live):
 			case reason != "":
 				leftOut[live.ID], notes = true, append(notes, nameOf(live)+" "+reason+".")
 			default:
@@ -135,6 +135,9 @@ func (r restart) oneGroup(ctx context.Context, group restartGroup) (notes []stri
 	}
 }
 
+// isUnwell reports whether a machine would use up the budget until somebody sees to it, as one does whose restart was cut off.
+func isUnwell(live fly.Machine) bool { return wasDown(live) || isAwaitingHealth(live) }
+
 func reasonToLeaveOut(live fly.Machine) string {
 	switch {
 	case !live.IsReachable():
@@ -162,7 +165,7 @@ func (r restart) one(ctx context.Context, id string, admitted admission) (note s
 	}
 	live := leased.Machine()
 	switch {
-	case !r.isDue(live):
+	case !r.isDue(live) && !isUnwell(live):
 		return "", nil
 	case admitted.mustAskAgain(live):
 		return "", errMustAskAgain
@@ -170,10 +173,12 @@ func (r restart) one(ctx context.Context, id string, admitted admission) (note s
 
 	boot, _ := plan.ForMachine(describeMachine(live, "", time.Now()), false, plan.MachineSpec{Restarts: true, Wakes: live.Config.WakesOnRequest()})
 	health.InFleet = r.groupOf(live).fleet != ""
-	change := machine.Change{Config: live.PinnedConfig(), Reboot: true, MinSecretsVersion: r.secrets.Version, Run: boot == plan.Runs, Health: health}
-	machine.RecordSecrets(change.Config, r.secrets)
-	// A resource whose min_secrets_version follows then has nothing left to do.
-	machine.RecordMinSecretsVersion(change.Config, r.secrets.Version)
+	change := machine.Change{Config: live.PinnedConfig(), Reboot: r.isDue(live), MinSecretsVersion: r.secrets.Version, Run: boot == plan.Runs, Health: health}
+	if change.NeedsNewVersion(live, time.Now()) {
+		machine.RecordSecrets(change.Config, r.secrets)
+		// A resource whose min_secrets_version follows then has nothing left to do.
+		machine.RecordMinSecretsVersion(change.Config, r.secrets.Version)
+	}
 	r.logf(ctx, "%s: restarting %s", r.app, nameOf(live))
 	if err = leased.Send(ctx, change); err == nil {
 		err = leased.Verify(ctx, change)

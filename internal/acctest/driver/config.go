@@ -199,6 +199,13 @@ func evaluate(body *hclsyntax.Body, schema blockSchema, resources map[string]cty
 	if err := checkAttributeNames(value, schema.valueType); err != nil {
 		return cty.NilVal, err
 	}
+	// The protocol carries no refinement of an unknown value, such as that it is not null.
+	value, _ = cty.Transform(value, func(_ cty.Path, each cty.Value) (cty.Value, error) {
+		if !each.IsKnown() {
+			return cty.UnknownVal(each.Type()), nil
+		}
+		return each, nil
+	})
 	return convert.Convert(value, schema.configType)
 }
 

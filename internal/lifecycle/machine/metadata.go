@@ -32,6 +32,8 @@ const (
 	SecretsVersionKey = "terraform_secrets_version"
 	// SecretsKey holds a hash of the app's secrets with which a machine got its version, and their version if that was known.
 	SecretsKey = "terraform_secrets"
+	// secretWritePrefix begins the keys that announce the write of a secret. The rest is a hash of its name.
+	secretWritePrefix = "terraform_secret_write_"
 	// UndoKey holds, as JSON, what a revert needs to know of the apply that wrote the machine.
 	UndoKey = "terraform_undo"
 	// AddedFieldsKey holds, as a JSON list, the fields that a fly_machine's last update set for the first time.
@@ -42,7 +44,7 @@ const (
 
 // IsOwnMetadata reports whether the provider writes a metadata key for itself.
 func IsOwnMetadata(key string) bool {
-	return key == GroupKey || key == RolloutKey || slices.Contains(versionKeys(), key)
+	return key == GroupKey || key == RolloutKey || strings.HasPrefix(key, secretWritePrefix) || slices.Contains(versionKeys(), key)
 }
 
 // versionKeys returns the keys that say something of one machine's own history.

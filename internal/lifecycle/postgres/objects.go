@@ -14,9 +14,6 @@ import (
 // ErrNotReady marks a read of something inside a cluster that cannot answer now.
 var ErrNotReady = errors.New("the cluster is not ready")
 
-// ErrNoDatabase marks a connection to a database that does not exist.
-var ErrNoDatabase = errors.New("the cluster has no database")
-
 // Object is a database, a user or an extension. Fly reads those only by listing them, and their names are their keys.
 type Object[T any] struct {
 	*Manager
@@ -189,7 +186,7 @@ func (m *Manager) Connect(ctx context.Context, cluster fly.Cluster, user, databa
 	if _, found, err := m.Database(Ref{ID: cluster.ID}, database).find(ctx); err != nil {
 		return connection, err
 	} else if !found {
-		return connection, fmt.Errorf("%w named %s; if this configuration creates it, refer to it as fly_postgres_database.NAME.name", ErrNoDatabase, database)
+		return connection, fmt.Errorf("the cluster has no database named %s; if this configuration creates it, refer to it as fly_postgres_database.NAME.name", database)
 	}
 	if connection.Password, err = m.api.GetPostgresPassword(ctx, cluster.ID, user); err != nil {
 		return connection, err

@@ -63,7 +63,7 @@ func (r *attachmentResource) Create(ctx context.Context, req resource.CreateRequ
 	}
 	r.record(ctx, plan, &private, diags)
 	// The machines have a URL only if this attachment replaces another.
-	if private.OwesRestart = plan.login().hasEnded(r.Plans); private.OwesRestart {
+	if private.OwesRestart = r.Plans.Count("secret removed", plan.describeSecret()) > 0; private.OwesRestart {
 		r.restartMachines(ctx, plan, &private, diags)
 	} else {
 		r.WarnOfUndeliveredSecrets(ctx, plan.App.ValueString(), 0, plan.SecretsVersion.ValueInt64(), diags)
@@ -100,8 +100,11 @@ func (r *attachmentResource) Read(ctx context.Context, req resource.ReadRequest,
 	if isImport {
 		state.ID, state.SecretDigest = state.SecretName, framework.StringOrNull(secret.Digest)
 		state.SecretsVersion = types.Int64Value(0) // Fly tells a version only to a write, and max() takes no null.
-	} else {
-		r.examine(ctx, state, cluster, secret.Digest, &private, diags)
+	} else if r.Failed(diags, "read "+state.describe(), r.examine(ctx, state, cluster, secret.Digest, &private)) {
+		return
+	}
+	if private.ForeignDigest != "" {
+		warnOfForeignSecret(state, diags)
 	}
 	diags.Append(resp.State.Set(ctx, state)...)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
@@ -142,6 +145,7 @@ func (r *attachmentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	app, name := state.App.ValueString(), state.SecretName.ValueString()
+	r.Plans.Note("secret removed", state.describeSecret())
 	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.describeSecret(), func() error {
 		err := r.Secrets.RemoveIfUnchanged(ctx, app, name, state.SecretDigest.ValueString(), state.SecretsVersion.ValueInt64())
 		if errors.As(err, new(*secrets.NotOursError)) {

@@ -46,8 +46,8 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 
 	endsPassword := plan.login().isRotated(r.Plans) || !plan.PasswordVersion.Equal(prior.PasswordVersion)
 	switch {
-	case endsPassword && private.Obstacle != "" && (!changesURL || private.ForeignDigest != ""):
-		diags.AddError(cannotRotate, fmt.Sprintf("No password was changed, because the new one could not be written to %s. %s", prior.describeSecret(), private.Obstacle))
+	case endsPassword && private.ForeignDigest != "":
+		diags.AddError(cannotRotate, "No password was changed, because the new one could not be written. "+framework.Explain(prior.foreignSecret()))
 	case prior.isLeftAlone():
 		diags.AddWarning("An imported secret will be overwritten", fmt.Sprintf("Fly does not show what %s holds. The apply sets it to the URL of the user %s and the database %s, "+
 			"and restarts the app's machines if that changes it. To leave it alone, omit user and database.", plan.describeSecret(), plan.User, plan.Database))

@@ -52,8 +52,9 @@ type attachmentPrivate struct {
 
 	// The rest is what the last refresh found.
 
-	// Obstacle says why the secret could not be written, if it could not.
-	Obstacle string `json:"obstacle,omitempty"`
+	// IsInDoubt is set if both the password and the secret have changed, and the app has no machine that could record by whom.
+	// A rotation then takes itself for the second try of one that was killed. Any other apply needs proof.
+	IsInDoubt bool `json:"in_doubt,omitempty"`
 	// AwaitsPassword is set if the same plan gives the user a new password.
 	AwaitsPassword bool `json:"awaits_password,omitempty"`
 }

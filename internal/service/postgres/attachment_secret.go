@@ -12,7 +12,6 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
-	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
@@ -48,36 +47,37 @@ func (r *attachmentResource) connectionString(ctx context.Context, m attachmentM
 }
 
 // examine is for a refresh. digest is that of the secret, or empty if there is none.
-func (r *attachmentResource) examine(ctx context.Context, state attachmentModel, cluster fly.Cluster, digest string, private *attachmentPrivate, diags *diag.Diagnostics) {
-	app, name := state.App.ValueString(), state.SecretName.ValueString()
-	private.Obstacle, private.AwaitsPassword = "", state.login().getsNewPassword(r.Plans)
+func (r *attachmentResource) examine(ctx context.Context, state attachmentModel, cluster fly.Cluster, digest string, private *attachmentPrivate) error {
+	app, name, written := state.App.ValueString(), state.SecretName.ValueString(), state.SecretDigest.ValueString()
+	private.IsInDoubt, private.AwaitsPassword = false, state.login().getsNewPassword(r.Plans)
 	if len(r.Plans.SharedSecrets(app, []string{name}, state.SecretsVersion.ValueInt64())) > 0 {
 		private.MayHaveWritten = true // The value is one of this configuration's.
 	}
 	// A token that may not read the password, or a user or a database that is gone, changes nothing that is known.
-	hasNewURL := private.IsOutdated && digest == state.SecretDigest.ValueString()
+	hasNewURL := private.IsOutdated && digest == written
 	if cluster.IsReady() && !state.User.IsNull() {
-		now, err := r.connectionString(ctx, state, cluster)
-		switch {
-		case err == nil:
+		if now, err := r.connectionString(ctx, state, cluster); err == nil {
 			hasNewURL = now.hash != private.URLHash
-		case errors.Is(err, lifecycle.ErrNoDatabase):
-			private.Obstacle = framework.Explain(err)
 		}
 	}
-
-	switch {
-	case digest == "" || private.MayHaveWritten:
-		private.IsOutdated, private.ForeignDigest = true, ""
-	case digest == state.SecretDigest.ValueString():
-		private.IsOutdated, private.ForeignDigest = hasNewURL, ""
-	case hasNewURL && private.ForeignDigest == "":
-		// A rotation that was killed leaves this behind, and so does one that was made by hand. Only an apply can tell them apart.
-		private.IsOutdated = true
-	default:
-		private.IsOutdated, private.ForeignDigest, private.Obstacle = false, digest, framework.Explain(state.foreignSecret())
-		warnOfForeignSecret(state, diags)
+	if digest == "" || digest == written || private.MayHaveWritten {
+		private.IsOutdated, private.ForeignDigest = hasNewURL || digest != written || private.MayHaveWritten, ""
+		return nil
 	}
+
+	// The secret has another value than state knows, as it has after a write that was killed.
+	wasAnnounced, hasMachines, err := r.Machines.FindSecretWrite(ctx, app, name, written)
+	switch {
+	case err != nil:
+		return err
+	case wasAnnounced && private.ForeignDigest == "":
+		private.IsOutdated, private.MayHaveWritten = true, true
+	case hasNewURL && !hasMachines && private.ForeignDigest == "":
+		private.IsOutdated, private.IsInDoubt = true, true
+	default:
+		private.IsOutdated, private.ForeignDigest = false, digest
+	}
+	return nil
 }
 
 func warnOfForeignSecret(m attachmentModel, diags *diag.Diagnostics) {
@@ -104,9 +104,12 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 		return err
 	}
 
-	// A rotation that finds the password changed already is the second try of one that was killed.
+	if digest := prior.SecretDigest.ValueString(); digest != "" && private.ForeignDigest == "" && !prior.isLeftAlone() {
+		// The password may have ended already, so the write goes on without the record.
+		_ = r.Machines.AnnounceSecretWrite(ctx, plan.App.ValueString(), plan.SecretName.ValueString(), digest)
+	}
 	asksForRotation := private.AwaitsPassword || !plan.PasswordVersion.Equal(prior.PasswordVersion)
-	mayBeOwn := private.MayHaveWritten || asksForRotation && private.IsOutdated && private.ForeignDigest == ""
+	mayBeOwn := private.MayHaveWritten || asksForRotation && private.IsInDoubt
 	written, err := r.writeIfOwn(ctx, *plan, wanted.url, mayBeOwn)
 	asksForChange := asksForRotation || plan.login() != prior.login() || !plan.Database.Equal(prior.Database) || !plan.Pooled.Equal(prior.Pooled)
 	if foreign, isForeign := errors.AsType[*secrets.NotOursError](err); isForeign {
@@ -124,7 +127,7 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 
 	digest := written.Set[plan.SecretName.ValueString()].Digest
 	plan.SecretsVersion, plan.SecretDigest = types.Int64Value(written.Version), types.StringValue(digest)
-	isSameURL := wanted.hash == private.URLHash || digest == prior.SecretDigest.ValueString()
+	isSameURL := prior.isLeftAlone() && digest == prior.SecretDigest.ValueString()
 	*private = attachmentPrivate{inCluster: inCluster{Org: cluster.Organization.Slug}, URLHash: wanted.hash, OwesRestart: private.OwesRestart || !isSameURL}
 	return nil
 }

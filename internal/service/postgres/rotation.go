@@ -63,10 +63,3 @@ func refuseUnknownUser(plans *service.Plans, cluster string, diags *diag.Diagnos
 			"Give that attachment its user and its database.")
 	}
 }
-
-// noteEnded is for an apply that ends a password.
-func (l login) noteEnded(plans *service.Plans) { plans.Note("ended password", l.cluster, l.user) }
-
-func (l login) hasEnded(plans *service.Plans) bool {
-	return plans.Count("ended password", l.cluster, l.user) > 0
-}

@@ -100,11 +100,8 @@ func (r *userResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	if !plan.Role.Equal(prior.Role) && r.Failed(diags, "change the role of "+plan.describe(), r.Postgres.SetRole(ctx, cluster, name, plan.Role.ValueString())) {
 		return
 	}
-	if rotates(prior, plan, private) {
-		plan.login().noteEnded(r.Plans)
-		if r.Failed(diags, "rotate the password of "+plan.describe(), r.Postgres.RotatePassword(ctx, cluster, name)) {
-			return
-		}
+	if rotates(prior, plan, private) && r.Failed(diags, "rotate the password of "+plan.describe(), r.Postgres.RotatePassword(ctx, cluster, name)) {
+		return
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
 	framework.SetPrivate(ctx, resp.Private, inCluster{Org: private.Org, IsImported: private.IsImported && plan.PasswordVersion.IsNull()}, diags)
@@ -147,7 +144,6 @@ func (r *userResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	state.login().noteEnded(r.Plans)
 	r.Failed(diags, "delete "+state.describe(), r.DeleteUnique(state.describe(), func() error {
 		return r.Postgres.DeleteUser(ctx, private.ref(state.ClusterID), state.Name.ValueString())
 	}))
