@@ -85,11 +85,13 @@ func (r *attachmentResource) Read(ctx context.Context, req resource.ReadRequest,
 	if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return
 	}
-	secret, hasSecret := live[name]
+	secret := live[name]
 	cluster, err := r.Postgres.Get(ctx, private.ref(state.ClusterID))
-	if errors.Is(err, fly.ErrGone) && hasSecret && !isImport {
-		// It stays in state, so that it can replace or remove the dead URL, which would block a new attachment.
+	if errors.Is(err, fly.ErrGone) && !isImport {
+		// It stays in state, so that it can replace the dead URL in the secret and in the machines, or remove it.
 		diags.AddWarning("The cluster of an attachment is gone", "The secret "+name+" of the app "+app+" names a cluster that has been deleted.")
+		private.AwaitsPassword = false
+		framework.SetPrivate(ctx, resp.Private, private, diags)
 		return
 	} else if r.ReadFailed(ctx, resp, state.describe(), err) {
 		return

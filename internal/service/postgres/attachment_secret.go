@@ -66,7 +66,7 @@ func (r *attachmentResource) examine(ctx context.Context, state attachmentModel,
 	}
 
 	// The secret has another value than state knows, as it has after a write that was killed.
-	wasAnnounced, hasMachines, err := r.Machines.FindSecretWrite(ctx, app, name, written)
+	wasAnnounced, hasMachines, err := r.Machines.FindSecretWrite(ctx, app, name, state.SecretsVersion.ValueInt64())
 	switch {
 	case err != nil:
 		return err
@@ -104,9 +104,8 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 		return err
 	}
 
-	if digest := prior.SecretDigest.ValueString(); digest != "" && private.ForeignDigest == "" && !prior.isLeftAlone() {
-		// The password may have ended already, so the write goes on without the record.
-		_ = r.Machines.AnnounceSecretWrite(ctx, plan.App.ValueString(), plan.SecretName.ValueString(), digest)
+	if prior.SecretsVersion.ValueInt64() > 0 && private.ForeignDigest == "" {
+		private.MayHaveWritten = r.announceWrite(ctx, prior) || private.MayHaveWritten
 	}
 	asksForRotation := private.AwaitsPassword || !plan.PasswordVersion.Equal(prior.PasswordVersion)
 	mayBeOwn := private.MayHaveWritten || asksForRotation && private.IsInDoubt
@@ -130,6 +129,16 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 	isSameURL := prior.isLeftAlone() && digest == prior.SecretDigest.ValueString()
 	*private = attachmentPrivate{inCluster: inCluster{Org: cluster.Organization.Slug}, URLHash: wanted.hash, OwesRestart: private.OwesRestart || !isSameURL}
 	return nil
+}
+
+// announceWrite records that the secret is about to be written, and reports whether a run that was killed had done so.
+// The password may have ended already, so the write goes on even if there can be no record.
+func (r *attachmentResource) announceWrite(ctx context.Context, prior attachmentModel) (wasAnnounced bool) {
+	app, name, version := prior.App.ValueString(), prior.SecretName.ValueString(), prior.SecretsVersion.ValueInt64()
+	if wasAnnounced, _, _ = r.Machines.FindSecretWrite(ctx, app, name, version); !wasAnnounced {
+		_ = r.Machines.AnnounceSecretWrite(ctx, app, name, version)
+	}
+	return wasAnnounced
 }
 
 // writeIfOwn sets the secret if it is absent, has the digest in m, or is proved to hold the URL already. With force, it sets it in any case.

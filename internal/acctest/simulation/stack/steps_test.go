@@ -126,7 +126,7 @@ func (w *world) followAdvice() {
 	if w.config.Image == badImage {
 		w.config.Image = "app:mended"
 	}
-	if w.fly.Secrets(app)[urlName] == handSetURL {
+	if w.fly.Secrets(app)[urlName] == handSetURL || strings.Contains(fmt.Sprint(w.lastError), "fly secrets unset") {
 		w.fly.Do(http.MethodDelete, "/v1/apps/"+app+"/secrets/"+urlName, nil)
 	}
 	has := w.contents()

@@ -36,8 +36,10 @@ type world struct {
 	replaced []string
 	// protected holds the addresses that a success has left with deletion protection.
 	protected map[string]bool
-	// hasTakenOverURL is set from an import of the attachment until the next success.
+	// hasTakenOverURL is set until the next success, once the attachment has been imported or a write of it has been cut off.
+	// The user has then asked for a write that is still to be made.
 	hasTakenOverURL bool
+	lastError       error
 	// owesSecrets is set if the last apply left a machine without a secret, and wasImportedWithoutSecrets if an import found one so.
 	owesSecrets, wasImportedWithoutSecrets bool
 	// successes and failures count the applies.
@@ -186,7 +188,9 @@ func (w *world) apply(r *run) error {
 	r.after = w.contents()
 	broken := r.judge()
 	w.replaced, w.owesSecrets = nil, w.lacksAnySecret()
-	if r.err != nil {
+	if w.lastError = r.err; r.err != nil {
+		isCutOff := r.isCut.Load() || r.hasFaults
+		w.hasTakenOverURL = w.hasTakenOverURL || isCutOff && r.result.Actions[attachmentAddress] != ""
 		w.failures++
 		return broken
 	}
