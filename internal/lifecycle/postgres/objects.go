@@ -188,6 +188,11 @@ func (m *Manager) Connect(ctx context.Context, cluster fly.Cluster, user, databa
 	} else if !found {
 		return connection, fmt.Errorf("the cluster has no database named %s; if this configuration creates it, refer to it as fly_postgres_database.NAME.name", database)
 	}
+	return m.ConnectionOf(ctx, cluster, user, database)
+}
+
+// ConnectionOf is Connect for a database that need not exist.
+func (m *Manager) ConnectionOf(ctx context.Context, cluster fly.Cluster, user, database string) (connection Connection, err error) {
 	if connection.Password, err = m.api.GetPostgresPassword(ctx, cluster.ID, user); err != nil {
 		return connection, err
 	}

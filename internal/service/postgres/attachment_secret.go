@@ -12,6 +12,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
@@ -37,13 +38,12 @@ func (e foreignSecretError) Error() string {
 // connectionString is a URL with a hash of it. Fly's passwords are random, so the hash tells nothing of them.
 type connectionString struct{ url, hash string }
 
-func (r *attachmentResource) connectionString(ctx context.Context, m attachmentModel, cluster fly.Cluster) (connectionString, error) {
-	connection, err := r.Postgres.Connect(ctx, cluster, m.User.ValueString(), m.Database.ValueString())
+func (m attachmentModel) connectionString(connection lifecycle.Connection) connectionString {
 	url := connection.DirectURL
 	if m.Pooled.ValueBool() {
 		url = connection.PooledURL
 	}
-	return connectionString{url, fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.describe()+url)))}, err
+	return connectionString{url, fmt.Sprintf("%.16x", sha256.Sum256([]byte(m.describe()+url)))}
 }
 
 // examine is for a refresh. digest is that of the secret, or empty if there is none.
@@ -53,11 +53,11 @@ func (r *attachmentResource) examine(ctx context.Context, state attachmentModel,
 	if len(r.Plans.SharedSecrets(app, []string{name}, state.SecretsVersion.ValueInt64())) > 0 {
 		private.MayHaveWritten = true // The value is one of this configuration's.
 	}
-	// A token that may not read the password, or a user or a database that is gone, changes nothing that is known.
+	// A token that may not read the password, or a user that is gone, changes nothing that is known.
 	hasNewURL := private.IsOutdated && digest == written
 	if cluster.IsReady() && !state.User.IsNull() {
-		if now, err := r.connectionString(ctx, state, cluster); err == nil {
-			hasNewURL = now.hash != private.URLHash
+		if now, err := r.Postgres.ConnectionOf(ctx, cluster, state.User.ValueString(), state.Database.ValueString()); err == nil {
+			hasNewURL = state.connectionString(now).hash != private.URLHash
 		}
 	}
 	if digest == "" || digest == written || private.MayHaveWritten {
@@ -95,8 +95,9 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 		return err
 	}
 	var wanted connectionString
-	err = r.Postgres.AwaitNewPassword(ctx, func() (isNew bool, err error) {
-		wanted, err = r.connectionString(ctx, *plan, cluster)
+	err = r.Postgres.AwaitNewPassword(ctx, func() (bool, error) {
+		connection, err := r.Postgres.Connect(ctx, cluster, plan.User.ValueString(), plan.Database.ValueString())
+		wanted = plan.connectionString(connection)
 		return wanted.hash != private.URLHash || !private.AwaitsPassword, err
 	})
 	plan.SecretsVersion, plan.SecretDigest = prior.SecretsVersion, prior.SecretDigest

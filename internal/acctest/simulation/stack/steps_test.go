@@ -31,7 +31,7 @@ var acts = []act{
 	{"remove from state, and import", 5, func(w *world) {
 		address := pick(w, userAddress, attachmentAddress, databaseAddress, clusterAddress, bucketAddress, deploymentAddress)
 		w.log("  that is %s", address)
-		delete(w.workspace.State, address)
+		w.forget(address)
 		w.importIfThere(address)
 	}},
 
@@ -109,6 +109,9 @@ func (w *world) importIfThere(address string) {
 	for _, bucket := range w.fly.AddOns() {
 		ids[bucketAddress] = []string{bucket.ID}
 	}
+	if len(ids[address]) == 0 || ids[address][0] == "" {
+		return
+	}
 	w.workspace.NewProvider = (&run{world: w}).newProvider
 	err := w.workspace.Import(w.ctx, w.config.hcl(), address, strings.Join(ids[address], ","))
 	w.log("  the import of %s ends: %v", address, err)
@@ -131,13 +134,13 @@ func (w *world) followAdvice() {
 	}
 	has := w.contents()
 	if has.cluster == "" {
-		w.acceptLoss(clusterAddress)
+		w.forget(clusterAddress)
 	}
 	if !has.hasDatabase {
-		w.acceptLoss(databaseAddress)
+		w.forget(databaseAddress)
 	}
 	if has.bucket == "" {
-		w.acceptLoss(bucketAddress)
+		w.forget(bucketAddress)
 	}
 	for _, address := range []string{clusterAddress, databaseAddress, userAddress, attachmentAddress, bucketAddress, deploymentAddress} {
 		w.importIfThere(address)
@@ -148,7 +151,8 @@ func (w *world) followAdvice() {
 	}
 }
 
-func (w *world) acceptLoss(address string) {
+// forget is terraform state rm, which is also how to accept the loss of protected data.
+func (w *world) forget(address string) {
 	delete(w.workspace.State, address)
 	delete(w.protected, address)
 }
