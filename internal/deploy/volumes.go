@@ -25,7 +25,7 @@ func (r *run) prepareVolume(ctx context.Context, create plan.Create) (plan.Creat
 	request, config := *create.NewVolume, r.createdConfig(create, "")
 	request.ComputeImage, request.Compute = config.Image(), new(config.Guest())
 	r.logf(ctx, "%s: creating the volume %s in %s", r.Fleet.Name, request.Name, request.Region)
-	created, err := r.volumes.Provide(ctx, r.Fleet.App, request)
+	created, err := r.volumes.Create(ctx, r.Fleet.App, request)
 	if err != nil {
 		return create, fmt.Errorf("adding a volume in %s: %w", request.Region, err)
 	}

@@ -47,6 +47,9 @@ func AtMostOnce[T any](ctx context.Context, p Policy, write Write[T]) (result T,
 		switch {
 		case found:
 			return result, true, nil
+		case errors.Is(findErr, context.Canceled):
+			// The search has used up its grace period, which must not pass for the user's Ctrl-C.
+			return none, false, fmt.Errorf("%w, and there was no answer in time when looking for it: %w", ErrOutcomeUnknown, err)
 		case findErr != nil:
 			return none, false, fmt.Errorf("%w: %w; looking for it: %w", ErrOutcomeUnknown, err, findErr)
 		case !mayHaveHappened && ctx.Err() == nil:

@@ -1,13 +1,14 @@
 package retry
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 )
 
-// ListDiff describes an Unmarked create whose candidates are the matching objects that are new in a list.
+// ListDiff describes the create of an object that can carry no mark of ours. If the reply is lost, the proof is by
+// elimination: the object was not there just before the request, has all that was asked for, and is the only such one.
 type ListDiff[T any] struct {
 	List func(context.Context) ([]T, error)
 	// Identify describes an object. Its import ID also tells it from others.
@@ -19,9 +20,8 @@ type ListDiff[T any] struct {
 	Send  func() (T, error)
 	// Exists, if set, returns the error for a create that Fly answers with an object that was there before.
 	Exists func(T) error
-	// AnyWillDo makes a single candidate the result, with a warning. It is for a caller that
-	// would use such an object whoever made it, and that does not delete one that came with a warning.
-	AnyWillDo bool
+	// MayAdopt, if set, rules out a candidate that Matches has to allow for, such as one with only a similar name.
+	MayAdopt func(T) bool
 }
 
 // Created is a new object, with a warning for the user if its create did not go smoothly.
@@ -46,24 +46,28 @@ func CreateByListDiff[T any](ctx context.Context, p Policy, create ListDiff[T]) 
 	}
 
 	sends := 0
+	var firstErr error
 	var added []T
-	object, err := CreateUnmarked(ctx, p, Unmarked[T]{
+	object, appeared, err := AtMostOnce(ctx, p, Write[T]{
 		Lag: p.Lag.List,
 		Send: func() (T, error) {
 			sends++
-			return create.Send()
+			object, err := create.Send()
+			firstErr = cmp.Or(firstErr, err)
+			return object, err
 		},
-		Candidates: func(ctx context.Context) (_ []Candidate, err error) {
+		Find: func(ctx context.Context) (none T, found bool, err error) {
 			added, err = create.addedSince(ctx, before)
-			return create.identifyAll(added), err
+			return none, len(added) > 0, err
 		},
 	})
-	_, isUnproved := errors.AsType[*UnprovedError](err)
 	switch {
-	case isUnproved && create.AnyWillDo && len(added) == 1:
+	case appeared && len(added) == 1 && (create.MayAdopt == nil || create.MayAdopt(added[0])):
 		warning := fmt.Sprintf("Fly's reply to the create was lost. Only %s is new and matches the request, so that is used.",
 			create.Identify(added[0]).What)
 		return Created[T]{Object: added[0], Warning: warning}, nil
+	case appeared:
+		return created, &UnprovedError{Candidates: create.identifyAll(added), Cause: firstErr}
 	case err != nil:
 		return created, err
 	case create.Exists != nil && create.holds(before, object):

@@ -30,9 +30,9 @@ func TestCreateByListDiff(t *testing.T) {
 			Script: fake.Script{"List": {fake.ErrNotFound, nil}, "Send": {"vol1"}}, Want: outcome{ID: "vol1"}, Writes: once,
 		},
 		"the check can refuse": {Script: fake.Script{"List": {ids{"full"}}}, Err: errFull},
-		"the only new match is named, and not taken": {
+		"the only new match is the result": {
 			Script: fake.Script{"List": {ids{"vol1"}, ids{"vol1", "other", "vol2"}}, "Send": {fake.ErrReplyLost}},
-			Err:    retry.ErrOutcomeUnknown, ErrText: "shows vol2, and", Writes: once,
+			Want:   outcome{"vol2", ids{"vol2"}}, Writes: once,
 		},
 		"of two new matches neither is taken": {
 			Script: fake.Script{"List": {nil, ids{"vol1", "vol2"}}, "Send": {fake.ErrReplyLost}},

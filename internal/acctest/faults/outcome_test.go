@@ -11,7 +11,7 @@ import (
 )
 
 // runCounts adds up the results of many runs.
-type runCounts struct{ runs, requests, faults, imports, secondApplies atomic.Int64 }
+type runCounts struct{ runs, requests, faults, secondApplies atomic.Int64 }
 
 func (c *runCounts) addRun(env *acctest.Env) {
 	c.runs.Add(1)
@@ -32,13 +32,11 @@ func apply(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string) 
 
 // applyWithFaults applies a configuration with the faults that are set, clears the faults, and
 // compares the result with the snapshot of a run without faults. The apply may fail only with an error
-// that gives the import block for a create without an answer, or that says to run Terraform again.
-// Such a failure is counted, and the next apply must converge.
+// that says to run Terraform again. Such a failure is counted, and the next apply must converge.
 func applyWithFaults(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string, want snapshot, counts *runCounts) (atFirstTry bool) {
 	t.Helper()
 	_, err := w.Apply(t.Context(), env.Config(config))
-	for importCandidates(t, env, w, config, err) > 0 {
-		counts.imports.Add(1)
+	if importCandidates(t, env, w, config, err) > 0 {
 		_, err = w.Apply(t.Context(), env.Config(config))
 	}
 	env.Fly.SetFaults(nil)

@@ -1,9 +1,7 @@
 package faults_test
 
 import (
-	"fmt"
 	"regexp"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -11,33 +9,10 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-// unmarkedCreates returns a resource of each kind whose object can carry no mark of ours.
-// $CLUSTER stands for a cluster that exists.
-func unmarkedCreates() []unmarkedCreate {
-	const unprotected, inCluster = "deletion_protection = false\n", "cluster_id = \"$CLUSTER\"\n"
-	return []unmarkedCreate{
-		{"fly_volume", createVolume, "app = \"$APP\"\nname = \"data\"\nregion = \"ams\"\nsize = 1"},
-		{"fly_ip", "POST /v1/apps/{app}/ip_assignments", "app = \"$APP\"\ntype = \"v4\""},
-		{"fly_egress_ip", "POST /v1/apps/{app}/ip_assignments", "app = \"$APP\"\nregion = \"ams\""},
-		{"fly_cert", "POST /v1/apps/{app}/certificates/acme", "app = \"$APP\"\nhostname = \"example.com\""},
-		{"fly_postgres_cluster", "POST /v1/postgres", unprotected + "name = \"db\"\nregion = \"ams\"\nplan = \"basic\""},
-		{"fly_postgres_database", "POST /v1/postgres/{id}/databases", unprotected + inCluster + `name = "orders"`},
-		{"fly_postgres_user", "POST /v1/postgres/{id}/users", inCluster + `name = "web"`},
-		{"fly_postgres_extension", "POST /v1/postgres/{id}/databases/{database}/extensions", inCluster + `name = "citext"`},
-		{"fly_redis", "CreateAddOn", unprotected + "name = \"shop\"\nregion = \"ams\""},
-		{"fly_tigris_bucket", "CreateAddOn", unprotected + `name = "shop"`},
-	}
-}
+// markedCreate is a resource whose create carries a mark of ours.
+type markedCreate struct{ typeName, route, arguments string }
 
-type unmarkedCreate struct{ typeName, route, arguments string }
-
-func (c unmarkedCreate) String() string { return c.typeName }
-
-func (c unmarkedCreate) setUp(t *testing.T) (env *acctest.Env, config string) {
-	env = withApp(t, emulator.Options{})
-	cluster := env.Fly.SeedCluster(emulator.Cluster{Name: "shared"})
-	return env, settings + block(c.typeName, "it", "%s", strings.ReplaceAll(c.arguments, "$CLUSTER", cluster.ID))
-}
+func (c markedCreate) String() string { return c.typeName }
 
 // loseRequestWhile loses the first request to a route before it takes effect, and calls meanwhile before the client learns of that.
 func loseRequestWhile(env *acctest.Env, route string, meanwhile func()) {
@@ -53,10 +28,10 @@ func loseRequestWhile(env *acctest.Env, route string, meanwhile func()) {
 
 func TestWhatSomebodyElseMakesDuringALostCreateStaysTheirs(t *testing.T) {
 	t.Parallel()
-	app := unmarkedCreate{"fly_app", "POST /v1/apps", `name = "$APP-2"`}
-	machine := unmarkedCreate{"fly_machine", createMachine, "app = \"$APP\"\nname = \"web\"\nregion = \"ams\"\nimage = \"nginx\""}
-	runAll(t, append(unmarkedCreates(), app, machine), func(t *testing.T, create unmarkedCreate) {
-		env, config := create.setUp(t)
+	app := markedCreate{"fly_app", "POST /v1/apps", `name = "$APP-2"`}
+	machine := markedCreate{"fly_machine", createMachine, "app = \"$APP\"\nname = \"web\"\nregion = \"ams\"\nimage = \"nginx\""}
+	runAll(t, []markedCreate{app, machine}, func(t *testing.T, create markedCreate) {
+		env, config := withApp(t, emulator.Options{}), settings+block(create.typeName, "it", "%s", create.arguments)
 		env.Timing.Windows.HiddenObject = acctest.FastTiming().Windows.HiddenObject
 		ours, theirs := env.InProcess(), env.InProcess()
 		// The other workspace's requests are served at once, while ours waits.
@@ -72,23 +47,13 @@ func TestWhatSomebodyElseMakesDuringALostCreateStaysTheirs(t *testing.T) {
 	})
 }
 
-func TestTheImportBlockAfterALostReplyLeavesOneObject(t *testing.T) {
+func TestARedisWithAnAddedWordIsNamedAndNotAdopted(t *testing.T) {
 	t.Parallel()
-	runAll(t, unmarkedCreates(), func(t *testing.T, create unmarkedCreate) {
-		env, config := create.setUp(t)
-		w := env.InProcess()
-		injectFault(env, target{create.route, 1}, *lostReply)
-		_, err := w.Apply(t.Context(), env.Config(config))
-		acctest.WantEqual(t, fmt.Sprint("imports after the error ", err), importCandidates(t, env, w, config, err), 1)
-		w.Must(config)
-		creates := 0
-		for _, route := range env.Writes() {
-			if route == create.route {
-				creates++
-			}
-		}
-		acctest.WantEqual(t, "creates", creates, 1)
-	})
+	env := newFly(t, emulator.Options{})
+	loseRequestWhile(env, "CreateAddOn", func() { env.Fly.SeedAddOn(emulator.AddOn{Type: "upstash_redis", Name: "shop-staging"}) })
+	w := env.InProcess()
+	w.MustFail(settings+block("fly_redis", "cache", "name = \"shop\"\nregion = \"ams\""), "shop-staging", "import {")
+	acctest.WantEqual(t, "resources in state", len(w.State), 0)
 }
 
 func TestARedisWithALongerNameIsNotOurs(t *testing.T) {
@@ -105,9 +70,9 @@ func TestARedisWithALongerNameIsNotOurs(t *testing.T) {
 	acctest.WantEqual(t, "what is left", acctest.Only(t, env.Fly.AddOns()).Name, "shop-pr-12")
 }
 
-var unprovedCreate = regexp.MustCompile(`(?s)(fly_\w+\.\w+): Cannot create [^\n]*got no usable answer.*?import \{.*?id = "([^"]+)"`)
+var unprovedCreate = regexp.MustCompile(`(?s)(fly_tigris_bucket\.\w+): Cannot create [^\n]*got no usable answer.*?import \{.*?id = "([^"]+)"`)
 
-// importCandidates does what the errors of creates without an answer advise, for a user who works alone. It returns how many it imported.
+// importCandidates imports the buckets whose create got no answer, as the error advises. It returns how many it imported.
 func importCandidates(t *testing.T, env *acctest.Env, w *acctest.InProcess, config string, err error) int {
 	t.Helper()
 	if err == nil {

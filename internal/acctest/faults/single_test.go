@@ -165,13 +165,12 @@ func TestEverySingleFault(t *testing.T) {
 			missed[c.at.route]++
 		}
 	})
-	t.Logf("%d requests, %d runs, %d faults struck, %d runs needed an import, %d runs needed a second apply; "+
-		"polls and repeats that did not recur: %v",
-		requests, counts.runs.Load(), counts.faults.Load(), counts.imports.Load(), counts.secondApplies.Load(), missed)
+	t.Logf("%d requests, %d runs, %d faults struck, %d runs needed a second apply; polls and repeats that did not recur: %v",
+		requests, counts.runs.Load(), counts.faults.Load(), counts.secondApplies.Load(), missed)
 	if counts.faults.Load() < counts.runs.Load()*3/4 {
 		t.Error("too few runs met their fault to prove anything")
 	}
 	if counts.secondApplies.Load() > 0 {
-		t.Error("the docs promise that one fault fails an apply only for want of proof")
+		t.Error("the docs promise that one fault fails an apply only if it loses a bucket's keys")
 	}
 }

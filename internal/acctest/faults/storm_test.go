@@ -134,16 +134,15 @@ func TestSoak(t *testing.T) {
 		env.WantNothingLeft()
 		counts.addRun(env)
 	})
-	t.Logf("%d storms, %d applies, %d requests, %d faults, %d imports, %d applies had to be repeated",
-		counts.runs.Load(), counts.runs.Load()*int64(len(phases)), counts.requests.Load(), counts.faults.Load(),
-		counts.imports.Load(), counts.secondApplies.Load())
+	t.Logf("%d storms, %d applies, %d requests, %d faults, %d applies had to be repeated",
+		counts.runs.Load(), counts.runs.Load()*int64(len(phases)), counts.requests.Load(), counts.faults.Load(), counts.secondApplies.Load())
 }
 
 func TestAccStorm(t *testing.T) {
 	t.Parallel()
 	runAll(t, seeds(2), func(t *testing.T, s seed) {
 		env := newFly(t, s.options())
-		env.Fly.SetFaults(withoutUnprovedCreates(emulator.Storm(uint64(s), faultRate)))
+		env.Fly.SetFaults(emulator.Storm(uint64(s), faultRate))
 		volumes := map[string]bool{}
 		var steps []resource.TestStep
 		for _, config := range stackPhases() {
@@ -160,18 +159,6 @@ func TestAccStorm(t *testing.T) {
 		env.Steps(steps...)
 		logFaults(t, env)
 	})
-}
-
-// withoutUnprovedCreates keeps the faults that would call for an import from taking effect, since a list of steps cannot import on demand.
-func withoutUnprovedCreates(choose func(emulator.Request) *emulator.Fault) func(emulator.Request) *emulator.Fault {
-	creates := unmarkedCreates()
-	return func(request emulator.Request) *emulator.Fault {
-		fault := choose(request)
-		if fault != nil && slices.ContainsFunc(creates, func(create unmarkedCreate) bool { return create.route == request.Route }) {
-			fault.AfterEffect = false
-		}
-		return fault
-	}
 }
 
 func logFaults(t *testing.T, env *acctest.Env) {

@@ -63,7 +63,7 @@ func TestTwoWorkspacesInSeparateApps(t *testing.T) {
 	t.Parallel()
 	env := newFly(t, emulator.Options{})
 	both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
-	synchronizeAt(t, env, createMachine, lostReply)
+	synchronizeAt(t, env, createVolume, lostReply)
 	for _, config := range append(stackPhases(), "") {
 		mustApplyBoth(t, env, both, func(i int) string { return settings + strings.ReplaceAll(config, "$APP", fmt.Sprint("$APP-", i)) })
 		wantAllTracked(t, env, trackedBy(both[:]...))
@@ -73,32 +73,35 @@ func TestTwoWorkspacesInSeparateApps(t *testing.T) {
 
 func TestTwoWorkspacesInOneApp(t *testing.T) {
 	t.Parallel()
-	// The two configurations differ only in the names that Fly requires to be unique.
-	module := func(i int) string {
-		return settings + volume("data", 1, "") + inApp("fly_ip", "public", `type = "v6"`) +
+	// The two configurations differ only in the names that Fly requires to be unique. The volumes' names
+	// differ only in the cases that lose their replies.
+	module := func(i int, volumeName string) string {
+		return settings + volume(volumeName, 1, "") + inApp("fly_ip", "public", `type = "v6"`) +
 			inApp("fly_secrets", "all", `values = { KEY_%d = "secret" }`, i) +
 			inApp("fly_cert", "www", `hostname = "%d.example.com"`, i) +
 			machine("db", `mounts = [{ volume = fly_volume.data.id, path = "/data" }]`) +
 			inApp("fly_machine_group", "web", "name = \"web-%d\"\nregions = { ams = 1 }\nimage = \"nginx\"\ndepends_on = [fly_machine.db]", i)
 	}
 	for name, test := range map[string]struct {
-		route string
-		fault *emulator.Fault
+		route   string
+		fault   *emulator.Fault
+		volumes [2]string
 	}{
-		"same volumes":         {createVolume, nil},
-		"same addresses":       {"POST /v1/apps/{app}/ip_assignments", nil},
-		"lost machine replies": {createMachine, lostReply},
+		"same volumes":         {createVolume, nil, [2]string{"data", "data"}},
+		"same addresses":       {"POST /v1/apps/{app}/ip_assignments", nil, [2]string{"data", "data"}},
+		"lost volume replies":  {createVolume, lostReply, [2]string{"left", "right"}},
+		"lost machine replies": {createMachine, lostReply, [2]string{"data", "data"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := withApp(t, emulator.Options{})
 			both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
 			synchronizeAt(t, env, test.route, test.fault)
-			mustApplyBoth(t, env, both, module)
+			mustApplyBoth(t, env, both, func(i int) string { return module(i, test.volumes[i]) })
 			wantAllTracked(t, env, trackedBy(both[:]...))
 
 			apply(t, env, both[0], "")
 			wantAllTracked(t, env, trackedBy(both[1]))
-			both[1].WantPlan(module(1), nil)
+			both[1].WantPlan(module(1, test.volumes[1]), nil)
 		})
 	}
 }
@@ -113,7 +116,6 @@ func TestOfTwoWorkspacesThatWantOneNameOneGetsIt(t *testing.T) {
 		"machine, replies lost": {createMachine, machine("web", `name = "web"`), lostReply},
 		"certificate":           {"POST /v1/apps/{app}/certificates/acme", inApp("fly_cert", "www", `hostname = "example.com"`), nil},
 		"app":                   {"POST /v1/apps", block("fly_app", "app", `name = "$APP-2"`), nil},
-		"app, replies lost":     {"POST /v1/apps", block("fly_app", "app", `name = "$APP-2"`), lostReply},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A long boot time hides the new app from the first read by the workspace that loses the race.
@@ -148,7 +150,7 @@ func TestATwinVolumeIsNamedAndNotTaken(t *testing.T) {
 	if err == nil || len(w.State) > 0 || len(twins) != 2 {
 		t.Fatalf("got the error %v, the state %v and the volumes %v", err, w.State, twins)
 	}
-	acctest.WantText(t, err.Error(), twins[0].ID, twins[1].ID, "import {")
+	acctest.WantText(t, err.Error(), twins[0].ID, twins[1].ID, "import the right one")
 }
 
 func TestTwoUpdatesOfOneMachineTakeTurns(t *testing.T) {

@@ -64,6 +64,8 @@ func (m *Manager) Create(ctx context.Context, org fly.Organization, request fly.
 			return retry.Candidate{What: "the add-on " + addOn.Name + " (" + addOn.ID + ")", ImportID: addOn.ID}
 		},
 		Matches: func(addOn fly.AddOn) bool { return mayStandFor(addOn.Name, request.Name) },
+		// A longer name may be somebody else's. A bucket is of no use without its keys, which were in the reply.
+		MayAdopt: func(addOn fly.AddOn) bool { return addOn.Name == request.Name && request.Type != fly.Tigris },
 		Check: func(before []fly.AddOn) error {
 			if err := m.requireFreeName(ctx, org, request, before); err != nil {
 				return err

@@ -50,15 +50,7 @@ func (m *Manager) Create(ctx context.Context, app, hostname string, own KeyPair)
 	} else if !fly.IsNotFound(err) {
 		return fly.Certificate{}, err
 	}
-	certificate, err := retry.CreateUnmarked(ctx, m.policy, retry.Unmarked[fly.Certificate]{
-		Send: func() (fly.Certificate, error) { return m.send(ctx, app, hostname, own) },
-		Candidates: func(ctx context.Context) ([]retry.Candidate, error) {
-			if _, err := m.Get(ctx, app, hostname); err != nil {
-				return nil, fly.IgnoreGone(err)
-			}
-			return []retry.Candidate{{What: exists.What, ImportID: exists.ImportID}}, nil
-		},
-	})
+	certificate, err := m.add(ctx, app, hostname, own, func(fly.Certificate) bool { return true })
 	if fly.IsNameTaken(err) {
 		err = exists
 	}
@@ -117,23 +109,20 @@ func (m *Manager) deleteCustom(ctx context.Context, app, hostname string) error 
 	return nil
 }
 
-// send requests or uploads a certificate.
-func (m *Manager) send(ctx context.Context, app, hostname string, own KeyPair) (certificate fly.Certificate, err error) {
-	err = m.policy.For(ctx, m.policy.WhileAppIsNew, func() error {
-		if own == (KeyPair{}) {
-			certificate, err = m.api.RequestCertificate(ctx, app, hostname)
-		} else {
-			certificate, err = m.api.UploadCertificate(ctx, app, hostname, own.Fullchain, own.PrivateKey)
-		}
-		return err
-	})
-	return certificate, err
-}
-
-// add is send for a hostname that is ours already. After a lost reply, wasAdded tells from a read whether that worked.
+// add requests or uploads a certificate. After a lost reply, wasAdded tells from a read whether that worked.
 func (m *Manager) add(ctx context.Context, app, hostname string, own KeyPair, wasAdded func(fly.Certificate) bool) (fly.Certificate, error) {
 	certificate, _, err := retry.AtMostOnce(ctx, m.policy, retry.Write[fly.Certificate]{
-		Send: func() (fly.Certificate, error) { return m.send(ctx, app, hostname, own) },
+		Send: func() (certificate fly.Certificate, err error) {
+			err = m.policy.For(ctx, m.policy.WhileAppIsNew, func() error {
+				if own == (KeyPair{}) {
+					certificate, err = m.api.RequestCertificate(ctx, app, hostname)
+				} else {
+					certificate, err = m.api.UploadCertificate(ctx, app, hostname, own.Fullchain, own.PrivateKey)
+				}
+				return err
+			})
+			return certificate, err
+		},
 		Find: func(ctx context.Context) (fly.Certificate, bool, error) {
 			certificate, err := m.Get(ctx, app, hostname)
 			return certificate, err == nil && wasAdded(certificate), fly.IgnoreGone(err)

@@ -8,7 +8,6 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/fake"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/cert"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 var (
@@ -50,9 +49,9 @@ func TestCreate(t *testing.T) {
 		"another run added it a moment ago": {
 			Script: fake.Script{"Get": {fake.ErrNotFound}, "Request": {fake.ErrNameTaken}}, ErrText: "already exists", Writes: once,
 		},
-		"after a lost reply the certificate is named, and not taken": {
+		"after a lost reply the certificate is found": {
 			Script: fake.Script{"Get": {fake.ErrNotFound, fake.ErrNotFound, fromFly}, "ConfirmGone": {fly.ErrGone}, "Request": {fake.ErrReplyLost}},
-			Err:    retry.ErrOutcomeUnknown, ErrText: "shows a certificate for", Writes: once,
+			Want:   fromFly, Writes: once,
 		},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
 		return newManager(api).Create(ctx, "shop", "example.com", cert.KeyPair{})

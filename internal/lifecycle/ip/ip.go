@@ -37,10 +37,6 @@ func New(api API, policy retry.Policy) *Manager {
 
 // Allocate allocates exactly one address.
 func (m *Manager) Allocate(ctx context.Context, app string, request fly.IPRequest) (retry.Created[fly.IP], error) {
-	return m.allocate(ctx, app, request, false)
-}
-
-func (m *Manager) allocate(ctx context.Context, app string, request fly.IPRequest, anyWillDo bool) (retry.Created[fly.IP], error) {
 	release, err := m.allocating.Get(app).Acquire(ctx)
 	if err != nil {
 		return retry.Created[fly.IP]{}, err
@@ -48,8 +44,7 @@ func (m *Manager) allocate(ctx context.Context, app string, request fly.IPReques
 	defer release()
 	defer m.list.Invalidate(app)
 	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.IP]{
-		AnyWillDo: anyWillDo,
-		List:      func(ctx context.Context) ([]fly.IP, error) { return m.api.ListIPs(ctx, app) },
+		List: func(ctx context.Context) ([]fly.IP, error) { return m.api.ListIPs(ctx, app) },
 		Identify: func(ip fly.IP) retry.Candidate {
 			return retry.Candidate{What: "the address " + ip.Address, ImportID: app + "," + ip.Address}
 		},
@@ -72,7 +67,7 @@ func (m *Manager) allocate(ctx context.Context, app string, request fly.IPReques
 
 // EnsureShared returns the app's shared IPv4 address, and allocates it if the app has none.
 func (m *Manager) EnsureShared(ctx context.Context, app string) (retry.Created[fly.IP], error) {
-	created, err := m.allocate(ctx, app, fly.IPRequest{Type: fly.IPSharedV4, Region: fly.GlobalRegion}, true)
+	created, err := m.Allocate(ctx, app, fly.IPRequest{Type: fly.IPSharedV4, Region: fly.GlobalRegion})
 	if _, exists := errors.AsType[*fly.ExistsError](err); exists {
 		created.Object, _, err = m.FindShared(ctx, app)
 	}

@@ -39,7 +39,7 @@ func (f fakeAPI) AllocateIP(_ context.Context, _ string, request fly.IPRequest) 
 
 func (f fakeAPI) ReleaseIP(context.Context, string, string) error { return f.Do("Release") }
 
-func TestAllocateAfterALostReplyNamesOnlyMatchingAddresses(t *testing.T) {
+func TestAllocateAfterALostReplyTakesOnlyAMatchingAddress(t *testing.T) {
 	inNetwork := func(address, network string) fly.IP {
 		return fly.IP{Address: address, RawNetwork: fmt.Appendf(nil, `{"name": %q}`, network)}
 	}
@@ -47,24 +47,11 @@ func TestAllocateAfterALostReplyNamesOnlyMatchingAddresses(t *testing.T) {
 		return fake.Script{"List": {nil, ips}, "Allocate": {fake.ErrReplyLost}}
 	}
 	wanted, once := inNetwork("fdaa::1", "tenant"), []string{"Allocate private_v6"}
-	const named = "shows the address fdaa::1, and"
 	fake.Cases{
-		"beside another type": {
-			Script: appears(v6, wanted),
-			Err:    retry.ErrOutcomeUnknown, ErrText: named, Writes: once,
-		},
-		"beside another region": {
-			Script: appears(fly.IP{Address: "fdaa::2", RawRegion: "ams"}, wanted),
-			Err:    retry.ErrOutcomeUnknown, ErrText: named, Writes: once,
-		},
-		"beside another network": {
-			Script: appears(inNetwork("fdaa::2", "other"), wanted),
-			Err:    retry.ErrOutcomeUnknown, ErrText: named, Writes: once,
-		},
-		"beside an unknown network": {
-			Script: appears(fly.IP{Address: "fdaa::2"}, wanted),
-			Err:    retry.ErrOutcomeUnknown, ErrText: "fdaa::2", Writes: once,
-		},
+		"beside another type":       {Script: appears(v6, wanted), Want: wanted.Address, Writes: once},
+		"beside another region":     {Script: appears(fly.IP{Address: "fdaa::2", RawRegion: "ams"}, wanted), Want: wanted.Address, Writes: once},
+		"beside another network":    {Script: appears(inNetwork("fdaa::2", "other"), wanted), Want: wanted.Address, Writes: once},
+		"beside an unknown network": {Script: appears(fly.IP{Address: "fdaa::2"}, wanted), Err: retry.ErrOutcomeUnknown, Writes: once},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
 		created, err := newManager(api).Allocate(ctx, "shop", fly.IPRequest{Type: fly.IPPrivateV6, Region: fly.GlobalRegion, Network: "tenant"})
 		return created.Object.Address, err
@@ -81,10 +68,7 @@ func TestAllocateRefusesASecondSharedAddress(t *testing.T) {
 
 func TestEnsureShared(t *testing.T) {
 	fake.Cases{
-		"the app has one": {Script: fake.Script{"List": {[]fly.IP{v6, shared}}}, Want: shared},
-		"the reply is lost": {
-			Script: fake.Script{"List": {nil, []fly.IP{shared}}, "Allocate": {fake.ErrReplyLost}}, Want: shared, Writes: []string{"Allocate shared_v4"},
-		},
+		"the app has one":  {Script: fake.Script{"List": {[]fly.IP{v6, shared}}}, Want: shared},
 		"the app has none": {Script: fake.Script{"List": {[]fly.IP{v6}}, "Allocate": {shared}}, Want: shared, Writes: []string{"Allocate shared_v4"}},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
 		created, err := newManager(api).EnsureShared(ctx, "shop")

@@ -45,20 +45,14 @@ func withStatus(status fly.ClusterStatus) fly.Cluster {
 	return fly.Cluster{ID: shop.ID, Name: shop.Name, Status: status}
 }
 
-func TestCreateAfterALostReplyNamesEachMatch(t *testing.T) {
+func TestCreateAfterALostReplyTakesOnlyASingleMatch(t *testing.T) {
 	appears := func(clusters ...fly.Cluster) fake.Script {
 		return fake.Script{"List": {nil, clusters}, "Create": {fake.ErrReplyLost}}
 	}
 	once := []string{"Create"}
 	fake.Cases{
-		"beside another name": {
-			Script: appears(fly.Cluster{ID: "c2", Name: "shop-2"}, shop),
-			Err:    retry.ErrOutcomeUnknown, ErrText: "shows the cluster shop (c1), and", Writes: once,
-		},
-		"beside a twin": {
-			Script: appears(fly.Cluster{ID: "c2", Name: "shop"}, shop),
-			Err:    retry.ErrOutcomeUnknown, ErrText: "(c2) and", Writes: once,
-		},
+		"beside another name": {Script: appears(fly.Cluster{ID: "c2", Name: "shop-2"}, shop), Want: shop.ID, Writes: once},
+		"beside a twin":       {Script: appears(fly.Cluster{ID: "c2", Name: "shop"}, shop), Err: retry.ErrOutcomeUnknown, Writes: once},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
 		created, err := newManager(api).Create(ctx, fly.ClusterRequest{Name: "shop"})
 		return created.Object.ID, err

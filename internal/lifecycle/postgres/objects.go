@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
 )
 
 // ErrNotReady marks a read of something inside a cluster that cannot answer now.
@@ -104,16 +103,10 @@ func (o Object[T]) create(ctx context.Context, send func() error) (fly.Cluster, 
 	} else if err != nil {
 		return cluster, err
 	}
-	_, err = retry.CreateUnmarked(ctx, o.policy, retry.Unmarked[struct{}]{
-		Send: func() (struct{}, error) { return struct{}{}, send() },
-		Candidates: func(ctx context.Context) ([]retry.Candidate, error) {
-			if _, found, err := o.find(ctx); !found {
-				return nil, err
-			}
-			return []retry.Candidate{{What: o.what, ImportID: o.importID}}, nil
-		},
+	return cluster, o.policy.DoAtMostOnce(ctx, send, func(ctx context.Context) (bool, error) {
+		_, found, err := o.find(ctx)
+		return found, err
 	})
-	return cluster, err
 }
 
 // deleted returns the error of a delete, or nil if the object is gone all the same.
@@ -196,10 +189,10 @@ func (m *Manager) ConnectionOf(ctx context.Context, cluster fly.Cluster, user, d
 	if connection.Password, err = m.api.GetPostgresPassword(ctx, cluster.ID, user); err != nil {
 		return connection, err
 	}
-	connection.DirectURL = cluster.Endpoints.Primary.Direct.URL(user, connection.Password, database)
-	connection.PooledURL = connection.DirectURL
-	if pooler := cluster.Pooler(); pooler.Host != "" {
-		connection.PooledURL = pooler.URL(user, connection.Password, database)
+	endpoints := cluster.Endpoints.Primary
+	connection.DirectURL = endpoints.Direct.URL(user, connection.Password, database)
+	if connection.PooledURL = connection.DirectURL; endpoints.Pooler.Host != "" {
+		connection.PooledURL = endpoints.Pooler.URL(user, connection.Password, database)
 	}
 	return connection, nil
 }

@@ -43,16 +43,6 @@ func New(api API, policy retry.Policy) *Manager {
 
 // Create creates exactly one volume. Call AwaitMountable before mounting it.
 func (m *Manager) Create(ctx context.Context, app string, request fly.VolumeRequest) (retry.Created[fly.Volume], error) {
-	return m.create(ctx, app, request, false)
-}
-
-// Provide is Create for a fleet, which mounts a free volume of its name whoever made it.
-// If the result has a warning, the volume may be somebody else's, and must not be deleted.
-func (m *Manager) Provide(ctx context.Context, app string, request fly.VolumeRequest) (retry.Created[fly.Volume], error) {
-	return m.create(ctx, app, request, true)
-}
-
-func (m *Manager) create(ctx context.Context, app string, request fly.VolumeRequest, anyWillDo bool) (retry.Created[fly.Volume], error) {
 	release, err := m.creating.Get(app).Acquire(ctx)
 	if err != nil {
 		return retry.Created[fly.Volume]{}, err
@@ -60,8 +50,7 @@ func (m *Manager) create(ctx context.Context, app string, request fly.VolumeRequ
 	defer release()
 	defer m.list.Invalidate(app)
 	return retry.CreateByListDiff(ctx, m.policy, retry.ListDiff[fly.Volume]{
-		AnyWillDo: anyWillDo,
-		List:      func(ctx context.Context) ([]fly.Volume, error) { return m.api.ListVolumes(ctx, app) },
+		List: func(ctx context.Context) ([]fly.Volume, error) { return m.api.ListVolumes(ctx, app) },
 		Identify: func(volume fly.Volume) retry.Candidate {
 			return retry.Candidate{What: "the volume " + volume.ID, ImportID: app + "," + volume.ID}
 		},

@@ -8,7 +8,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-func TestProvideAfterALostReplyTakesOnlyAMatchingVolume(t *testing.T) {
+func TestCreateAfterALostReplyTakesOnlyAMatchingVolume(t *testing.T) {
 	cases := fake.Cases{}
 	for difference, change := range map[string]func(*fly.Volume){
 		"name":       func(v *fly.Volume) { v.Name = "logs" },
@@ -26,7 +26,7 @@ func TestProvideAfterALostReplyTakesOnlyAMatchingVolume(t *testing.T) {
 		}
 	}
 	cases.Run(t, func(ctx context.Context, api *fake.API) (any, error) {
-		created, err := newManager(api).Provide(ctx, "shop", fly.VolumeRequest{Name: "data", Region: "ams", SizeGB: 1, Encrypted: new(false)})
+		created, err := newManager(api).Create(ctx, "shop", fly.VolumeRequest{Name: "data", Region: "ams", SizeGB: 1, Encrypted: new(false)})
 		return created.Object.ID, err
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
 
 // TestMain fixes the seed. -rapid.seed=0 -rapid.checks=2000 searches further.
@@ -72,7 +73,13 @@ func (t *trial) plan(config object) driver.Action {
 }
 
 func (t *trial) machine() emulator.Machine { return t.env.Fly.Machines(t.env.App)[0] }
-func (t *trial) live() fly.Object          { return decode(string(t.machine().Config)) }
+
+// live returns the machine's config, without the note that the provider keeps there for a revert.
+func (t *trial) live() fly.Object {
+	config := fly.Config(decode(string(t.machine().Config)))
+	config.DeleteMetadata(machine.AddedFieldsKey)
+	return config.JSON()
+}
 
 func (t *trial) wantLive(want fly.Object) {
 	if got, want := encode(meaning(object(t.live()), "")), encode(meaning(object(want), "")); got != want {
