@@ -74,6 +74,7 @@ linters:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle$
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets
             - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume
             - github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan
         plan:

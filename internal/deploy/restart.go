@@ -20,7 +20,8 @@ const restartHealthTimeout = 5 * time.Minute
 type restart struct {
 	*Deployer
 	app     string
-	secrets fly.Secrets
+	// given is the secrets that each machine gets at least.
+	given fly.Secrets
 	// isDue picks the machines that must still restart.
 	isDue func(fly.Machine) bool
 }
@@ -32,7 +33,7 @@ func (d *Deployer) DeliverSecrets(ctx context.Context, app string, version int64
 	if err != nil {
 		return nil, err
 	}
-	r := restart{Deployer: d, app: app, secrets: secrets, isDue: func(live fly.Machine) bool {
+	r := restart{Deployer: d, app: app, given: secrets, isDue: func(live fly.Machine) bool {
 		return !machine.HasSecretsVersion(live, version)
 	}}
 	return r.all(ctx)
@@ -171,13 +172,20 @@ func (r restart) one(ctx context.Context, id string, admitted admission) (note s
 		return "", errMustAskAgain
 	}
 
+	// This apply may have written more secrets meanwhile, for which the machine should not restart a second time.
+	secrets := r.given
+	if r.secrets.LastWritten(r.app) > secrets.Version {
+		if secrets, err = r.secrets.List(ctx, r.app, secrets.Version); err != nil {
+			return "", err
+		}
+	}
 	boot, _ := plan.ForMachine(describeMachine(live, "", time.Now()), false, plan.MachineSpec{Restarts: true, Wakes: live.Config.WakesOnRequest()})
 	health.InFleet = r.groupOf(live).fleet != ""
-	change := machine.Change{Config: live.PinnedConfig(), Reboot: r.isDue(live), MinSecretsVersion: r.secrets.Version, Run: boot == plan.Runs, Health: health}
+	change := machine.Change{Config: live.PinnedConfig(), Reboot: r.isDue(live), MinSecretsVersion: secrets.Version, Run: boot == plan.Runs, Health: health}
 	if change.NeedsNewVersion(live, time.Now()) {
-		machine.RecordSecrets(change.Config, r.secrets)
+		machine.RecordSecrets(change.Config, secrets)
 		// A resource whose min_secrets_version follows then has nothing left to do.
-		machine.RecordMinSecretsVersion(change.Config, r.secrets.Version)
+		machine.RecordMinSecretsVersion(change.Config, secrets.Version)
 	}
 	r.logf(ctx, "%s: restarting %s", r.app, nameOf(live))
 	if err = leased.Send(ctx, change); err == nil {

@@ -14,6 +14,9 @@ import (
 
 // This file finds out which secrets a fleet's machines have, and gives each new version the latest.
 
+// secretsSpread is how long a secret may take to reach a host that does not ask for it.
+const secretsSpread = time.Minute
+
 // readSecrets returns the app's secrets, or nothing if the token may not list them.
 func (d *Deployer) readSecrets(ctx context.Context, app string, minVersion int64) ([]fly.Secrets, error) {
 	secrets, err := d.secrets.List(ctx, app, minVersion)
@@ -86,9 +89,9 @@ func (t secretsTracker) secretsOf(live fly.Machine, was plan.Machine) string {
 	if isImportOrUpgrade || !isDated {
 		return t.snapshot.Secrets // Nothing restarts for what was set before.
 	}
-	// Fly dates secrets by the second. flyctl sets a secret before it updates a machine, but a record that does not fit is from before the secret.
+	// flyctl asks a host for the secrets that it has set. A record that does not fit shows that this version asked for older ones.
 	if hasNewRecord {
-		madeAt = madeAt.Add(-time.Second)
+		madeAt = madeAt.Add(-secretsSpread)
 	}
 	older := t.current()
 	older.Secrets = slices.DeleteFunc(slices.Clone(older.Secrets), func(secret fly.Secret) bool { return secret.WasSetAfter(madeAt) })

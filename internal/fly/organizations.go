@@ -120,6 +120,8 @@ func (c *Client) visibleOrgs(ctx context.Context) ([]string, error) {
 			slugs = append(slugs, org.Slug)
 		}
 		return slugs, nil
+	} else if ctx.Err() != nil {
+		return nil, err
 	}
 	var current struct {
 		Tokens []struct {

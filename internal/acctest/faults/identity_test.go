@@ -104,7 +104,8 @@ func TestADeployTokenManagesItsAppWithNoOrganizationWideCall(t *testing.T) {
 		wantAllTracked(t, env, nil)
 		for _, request := range env.Fly.Requests() {
 			// A plan does without the list of regions if the token may not read it.
-			if !strings.Contains(request.Route, " /v1/apps/{app}") && request.Route != "GET /v1/platform/regions" {
+			isAboutApp := strings.Contains(request.Route, " /v1/apps/{app}") || request.Route == "CanPerformBlueGreen"
+			if !isAboutApp && request.Route != "GET /v1/platform/regions" {
 				t.Errorf("%s is not about the one app", request.Route)
 			}
 		}

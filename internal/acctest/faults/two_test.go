@@ -150,7 +150,7 @@ func TestATwinVolumeIsNamedAndNotTaken(t *testing.T) {
 	if err == nil || len(w.State) > 0 || len(twins) != 2 {
 		t.Fatalf("got the error %v, the state %v and the volumes %v", err, w.State, twins)
 	}
-	acctest.WantText(t, err.Error(), twins[0].ID, twins[1].ID, "import the right one")
+	acctest.WantText(t, err.Error(), twins[0].ID, twins[1].ID, "If nobody else made")
 }
 
 func TestTwoUpdatesOfOneMachineTakeTurns(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"io/fs"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -15,9 +16,10 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+func (r *imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	if req.Plan.Raw.IsNull() {
 		return
 	}
@@ -40,6 +42,7 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		if _, err := fly.ParseImage(plan.Source.ValueString()); err != nil {
 			field.Refuse(diags, path.Root("source"), fmt.Sprintf(`must be a reference such as "ghcr.io/example/shop:1.4", not %s; for the path of a tar, use archive`, plan.Source))
 		}
+		r.forbidDeletedSource(plan.Source.ValueString(), diags)
 	}
 	if private.IsPruned {
 		// This makes the plan an update, and leaves ref known, so that nothing restarts.
@@ -47,6 +50,15 @@ func (*imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanReq
 		diags.AddWarning("Fly no longer has the image", "The registry lacks "+prior.Ref.ValueString()+", as it may after a time without a deploy of it. The apply pushes the image again.")
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+// forbidDeletedSource refuses a plan that copies an image out of an app's registry, and also deletes that app.
+func (r *imageResource) forbidDeletedSource(source string, diags *diag.Diagnostics) {
+	name, isOnFly := strings.CutPrefix(source, fly.RegistryHost+"/")
+	if app := strings.FieldsFunc(name, func(r rune) bool { return r == ':' || r == '@' }); isOnFly && len(app) > 0 {
+		r.Plans.Forbid(service.AppDeleted(app[0]), diag.NewErrorDiagnostic("The source of an image would be deleted",
+			"The plan copies "+source+", and also deletes the app "+app[0]+" with its images. Apply the copy first."), diags)
+	}
 }
 
 func planArchive(ctx context.Context, plan *model, prior model, isUnchanged bool, diags *diag.Diagnostics) {

@@ -99,6 +99,13 @@ func (s *source) provider(password string, arguments ...string) string {
 	return fmt.Sprintf("provider \"fly\" {\nregistry_auth = [{ address = %q, username = \"me\", password = %q }]\n%s\n}\n", s.host, password, strings.Join(arguments, "\n"))
 }
 
+func TestAnAppIsNotDeletedWhileItsImageIsToBeCopied(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(acctest.AppOnly + `resource "fly_app" "old" { name = "$APP-old" }`)
+	env.SeedImage(env.App+"-old", "v1", acctest.Image(t, "old"))
+	tf.MustRefuse(imageWith(`source = "registry.fly.io/$APP-old:v1"`), "Apply the copy first")
+}
+
 func TestCopyFromAnotherRegistry(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
 		from := startSource(t)

@@ -9,7 +9,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
-const secretsWrite = "POST /v1/apps/{app}/secrets"
+const writeRoute = "POST /v1/apps/{app}/secrets"
 
 func deployment(lines ...string) string {
 	file := `config = "primary_region = 'ams'\n[http_service]\ninternal_port = 80"`
@@ -105,7 +105,7 @@ func TestAccReplacingTheUserRewritesTheURL(t *testing.T) {
 
 func TestTheNextApplyFinishesARotationThatWasKilled(t *testing.T) {
 	eachWiring(t, func(t *testing.T, w wiring) {
-		for _, after := range []string{"rotate_password", secretsWrite, "POST /v1/apps/{app}/machines/{id}"} {
+		for _, after := range []string{"rotate_password", writeRoute, "POST /v1/apps/{app}/machines/{id}"} {
 			t.Run(after, func(t *testing.T) {
 				acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
 					tf.Must(w.config("1"))
@@ -129,7 +129,7 @@ func TestTheNextApplyFinishesAWriteWhoseRepliesWereLost(t *testing.T) {
 	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, tf *acctest.InProcess) {
 		tf.Must(unwired.config("1"))
 		env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
-			if request.Route != secretsWrite {
+			if request.Route != writeRoute {
 				return nil
 			}
 			return &emulator.Fault{Kind: emulator.FaultDrop, AfterEffect: true}

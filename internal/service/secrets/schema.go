@@ -119,7 +119,7 @@ func (*secretsResource) ValidateConfig(ctx context.Context, req resource.Validat
 	config := framework.Decode[model](ctx, req.Config, &resp.Diagnostics)
 	for attribute, values := range map[string]types.Map{"values": config.Values, "values_wo": config.WriteOnly} {
 		for name := range values.Elements() {
-			if !validName.MatchString(name) {
+			if !validName.MatchString(name) && name != service.MissingBucketKeys {
 				field.Refuse(&resp.Diagnostics, path.Root(attribute), `has the key "`+name+`"; a secret's name is letters, digits and underscores, and must not begin with a digit`)
 			}
 		}
