@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
@@ -76,7 +77,7 @@ func wantAllTracked(t *testing.T, env *acctest.Env, inState []string) {
 			}
 		}
 		for _, volume := range env.Fly.Volumes(app.Name) {
-			if volume.Name != deployedVolume {
+			if volume.Name != scenario.DeployedVolume {
 				onFly = append(onFly, "volume "+volume.ID)
 			}
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
@@ -61,7 +62,7 @@ func leaveUnanswered(env *acctest.Env, route string, skipOne bool) <-chan struct
 func TestAccCtrlCDuringACreateLeavesTheMachineInState(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{BootTime: time.Hour})
-	cli := env.CLI().Configure(machine("web", ""))
+	cli := env.CLI().Configure(scenario.Machine("web", ""))
 	waiting := injectFault(env, target{awaitMachine, 1}, emulator.Fault{Kind: emulator.FaultNoAnswer})
 	output, took := signalApply(t, env, cli, waiting, syscall.SIGINT)
 
@@ -77,7 +78,7 @@ func TestAccAfterAKilledUpdateTheNextApplyWaitsOutTheLease(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
 	config := func(version string) string {
-		return settings + machine("a", `env = { V = "`+version+`" }`) + machine("b", `env = { V = "`+version+`" }`)
+		return settings + scenario.Machine("a", `env = { V = "`+version+`" }`) + scenario.Machine("b", `env = { V = "`+version+`" }`)
 	}
 	cli := env.CLI().Configure(config("1"))
 	cli.Apply()
@@ -110,7 +111,7 @@ func TestAccAfterAKilledUpdateTheNextApplyWaitsOutTheLease(t *testing.T) {
 func TestAccAfterAKilledCreate(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
-	config := settings + machine("named", `name = "web"`) + machine("unnamed", "")
+	config := settings + scenario.Machine("named", `name = "web"`) + scenario.Machine("unnamed", "")
 	cli := env.CLI().Configure(config)
 	signalApply(t, env, cli, leaveUnanswered(env, createMachine, false), syscall.SIGKILL)
 	env.Fly.SetFaults(nil)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -18,7 +19,7 @@ func isLeaseRefresh(request emulator.Request) bool {
 func duringAnUpdate(t *testing.T, faults func(emulator.Request) *emulator.Fault, check func(env *acctest.Env, id string)) {
 	env := withApp(t, emulator.Options{})
 	w := env.InProcess()
-	apply(t, env, w, settings+machine("web", ""))
+	apply(t, env, w, settings+scenario.Machine("web", ""))
 	id := w.Attr("fly_machine.web", "id")
 
 	env.Timing.LeaseTTL, env.Timing.Poll = 2*time.Second, 200*time.Millisecond
@@ -32,7 +33,7 @@ func duringAnUpdate(t *testing.T, faults func(emulator.Request) *emulator.Fault,
 	go func() {
 		defer close(ended)
 		const longTimeoutSettings = "provider \"fly\" {\ncrash_watch = \"1h\"\nrequest_timeout = \"1h\"\n}\n"
-		_, _ = w.Apply(ctx, env.Config(longTimeoutSettings+machine("web", `env = { V = "2" }`))) // Only the interrupt ends it.
+		_, _ = w.Apply(ctx, env.Config(longTimeoutSettings+scenario.Machine("web", `env = { V = "2" }`))) // Only the interrupt ends it.
 	}()
 	eventually(t, "the update", func() bool { return env.Fly.Machines(env.App)[0].Env["V"] == "2" })
 	check(env, id)
@@ -76,8 +77,8 @@ func TestALeaseThatOutlastsTheDeadlineNamesItsHolder(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
 	w := env.InProcess()
-	apply(t, env, w, settings+machine("web", ""))
+	apply(t, env, w, settings+scenario.Machine("web", ""))
 	env.Must(env.Fly.HoldLease(env.App, w.Attr("fly_machine.web", "id"), "ada@example.com", time.Hour))
-	w.MustFail(settings+machine("web", "env = { V = \"2\" }\ntimeouts { update = \"5s\" }"), "waiting for the lease", "ada@example.com")
-	w.WantPlan(settings+machine("web", ""), nil)
+	w.MustFail(settings+scenario.Machine("web", "env = { V = \"2\" }\ntimeouts { update = \"5s\" }"), "waiting for the lease", "ada@example.com")
+	w.WantPlan(settings+scenario.Machine("web", ""), nil)
 }

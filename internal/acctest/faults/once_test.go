@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 func TestAShortJobRunsOnceThoughTheReplyToItsStartIsLost(t *testing.T) {
 	t.Parallel()
 	job := func(state string) string {
-		return inApp("fly_machine", "job", "region = \"ams\"\nimage = \"emulator/exit-0\"\ndesired_state = %q", state)
+		return scenario.InApp("fly_machine", "job", "region = \"ams\"\nimage = \"emulator/exit-0\"\ndesired_state = %q", state)
 	}
 	runAll(t, allFaults(), func(t *testing.T, fault emulator.Fault) {
 		env := withApp(t, emulator.Options{})
@@ -34,7 +35,7 @@ func TestAnAppThatStaysHiddenAfterALostReplyIsStillOurs(t *testing.T) {
 	env := newFly(t, emulator.Options{BootTime: time.Second})
 	env.Timing.Lag = acctest.Faster(env.Timing.Lag, 100)
 	injectFault(env, target{"POST /v1/apps", 1}, emulator.Fault{Kind: emulator.Fault504, AfterEffect: true})
-	env.InProcess().Must(settings + block("fly_app", "app", `name = "$APP"`))
+	env.InProcess().Must(settings + scenario.Blockf("fly_app", "app", `name = "$APP"`))
 }
 
 // outageFrom lets a route's first request take effect, and fails it and all after it.
@@ -52,7 +53,7 @@ func TestAMachineInDoubtIsFoundByTheNextApply(t *testing.T) {
 	t.Parallel()
 	env := withApp(t, emulator.Options{})
 	outage := env.Timing.Windows.Outage
-	w, config := env.InProcess(), settings+machine("web", "")
+	w, config := env.InProcess(), settings+scenario.Machine("web", "")
 	outageFrom(env, createMachine)
 	env.Timing.Windows.Outage = 50 * time.Millisecond
 	w.MustFail(config, "not known whether", "in state as tainted")
@@ -68,7 +69,7 @@ func TestAVolumeInDoubtIsReportedAndNotAskedForAgain(t *testing.T) {
 	env := withApp(t, emulator.Options{})
 	env.Timing.Windows.Outage = 50 * time.Millisecond
 	outageFrom(env, createVolume)
-	env.InProcess().MustFail(settings+volume("data", 1, ""), "not known whether", "look for it with flyctl, and import it")
+	env.InProcess().MustFail(settings+scenario.Volume("data", 1, ""), "not known whether", "look for it with flyctl, and import it")
 	if writes := env.Writes(); !slices.Equal(writes, []string{createVolume}) {
 		t.Errorf("sent %q, want one create", writes)
 	}
@@ -79,5 +80,5 @@ func TestAGarbledRefusalIsAskedForAgain(t *testing.T) {
 	env := newFly(t, emulator.Options{})
 	// The first read of a new app is the 404 that says its name is free.
 	injectFault(env, target{"GET /v1/apps/{app}", 1}, emulator.Fault{Kind: emulator.FaultMalformed, AfterEffect: true})
-	env.InProcess().Must(settings + block("fly_app", "app", `name = "$APP"`))
+	env.InProcess().Must(settings + scenario.Blockf("fly_app", "app", `name = "$APP"`))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -28,7 +29,7 @@ func TestAFullRegion(t *testing.T) {
 	env := withApp(t, emulator.Options{})
 	w := env.InProcess()
 	env.Fly.SetRegionFull("ams", true)
-	configs := []string{machine("web", ""), volume("data", 1, ""), group("rolling", "app:1", 1)}
+	configs := []string{scenario.Machine("web", ""), scenario.Volume("data", 1, ""), scenario.Group("rolling", "app:1", 1)}
 	for _, config := range configs {
 		w.MustFail(settings+config, "The region has no room")
 		if len(w.State) > 0 {
@@ -37,14 +38,14 @@ func TestAFullRegion(t *testing.T) {
 	}
 	wantAllTracked(t, env, nil)
 
-	w.Must(settings + strings.Replace(machine("web", ""), "ams", "ams,fra", 1))
+	w.Must(settings + strings.Replace(scenario.Machine("web", ""), "ams", "ams,fra", 1))
 	if region := w.Attr("fly_machine.web", "current_region"); region != "fra" {
 		t.Errorf("the machine is in %s, want the next region of its list", region)
 	}
 }
 
 func database(rest string) string {
-	return volume("data", 1, "") + machine("db", "mounts = [{ volume = fly_volume.data.id, path = \"/data\" }]\n"+rest)
+	return scenario.Volume("data", 1, "") + scenario.Machine("db", "mounts = [{ volume = fly_volume.data.id, path = \"/data\" }]\n"+rest)
 }
 
 func TestAFullHost(t *testing.T) {
@@ -99,8 +100,8 @@ func TestAnUnreachableHost(t *testing.T) {
 func TestAnImageThatIsNotVisibleYet(t *testing.T) {
 	t.Parallel()
 	for name, config := range map[string]func(image string) string{
-		"machine": func(image string) string { return strings.Replace(machine("web", ""), "nginx", image, 1) },
-		"group":   func(image string) string { return group("rolling", image, 1) },
+		"machine": func(image string) string { return strings.Replace(scenario.Machine("web", ""), "nginx", image, 1) },
+		"group":   func(image string) string { return scenario.Group("rolling", image, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := withApp(t, emulator.Options{})
@@ -131,7 +132,7 @@ func TestWithoutGraphQLOnlyTheOrgIDWaits(t *testing.T) {
 			})
 			w := env.InProcess()
 			w.Parallelism = 2
-			config := settings + block("fly_app", "named", "name = \"$APP\"\norg = \"personal\"") + block("fly_app", "unnamed", `name = "$APP-2"`)
+			config := settings + scenario.Blockf("fly_app", "named", "name = \"$APP\"\norg = \"personal\"") + scenario.Blockf("fly_app", "unnamed", `name = "$APP-2"`)
 			w.Must(config)
 
 			env.Fly.SetFaults(nil)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -31,7 +32,7 @@ func TestWhatSomebodyElseMakesDuringALostCreateStaysTheirs(t *testing.T) {
 	app := markedCreate{"fly_app", "POST /v1/apps", `name = "$APP-2"`}
 	machine := markedCreate{"fly_machine", createMachine, "app = \"$APP\"\nname = \"web\"\nregion = \"ams\"\nimage = \"nginx\""}
 	runAll(t, []markedCreate{app, machine}, func(t *testing.T, create markedCreate) {
-		env, config := withApp(t, emulator.Options{}), settings+block(create.typeName, "it", "%s", create.arguments)
+		env, config := withApp(t, emulator.Options{}), settings+scenario.Blockf(create.typeName, "it", "%s", create.arguments)
 		env.Timing.Windows.HiddenObject = acctest.FastTiming().Windows.HiddenObject
 		ours, theirs := env.InProcess(), env.InProcess()
 		// The other workspace's requests are served at once, while ours waits.
@@ -52,14 +53,14 @@ func TestARedisWithAnAddedWordIsNamedAndNotAdopted(t *testing.T) {
 	env := newFly(t, emulator.Options{})
 	loseRequestWhile(env, "CreateAddOn", func() { env.Fly.SeedAddOn(emulator.AddOn{Type: "upstash_redis", Name: "shop-staging"}) })
 	w := env.InProcess()
-	w.MustFail(settings+block("fly_redis", "cache", "name = \"shop\"\nregion = \"ams\""), "shop-staging", "import {")
+	w.MustFail(settings+scenario.Blockf("fly_redis", "cache", "name = \"shop\"\nregion = \"ams\""), "shop-staging", "import {")
 	acctest.WantEqual(t, "resources in state", len(w.State), 0)
 }
 
 func TestARedisWithALongerNameIsNotOurs(t *testing.T) {
 	t.Parallel()
 	redis := func(name string) string {
-		return settings + block("fly_redis", "cache", "name = %q\nregion = \"ams\"\ndeletion_protection = false", name)
+		return settings + scenario.Blockf("fly_redis", "cache", "name = %q\nregion = \"ams\"\ndeletion_protection = false", name)
 	}
 	env := newFly(t, emulator.Options{})
 	loseRequestWhile(env, "CreateAddOn", func() { env.Fly.SeedAddOn(emulator.AddOn{Type: "upstash_redis", Name: "shop-pr-12"}) })

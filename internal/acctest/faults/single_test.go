@@ -11,8 +11,14 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
+
+// leastServing holds, for each phase that deploys several machines, how many must serve throughout.
+var leastServing = map[string]int{
+	"group/rolling": 1, "group/blue-green": 2, "group/canary": 1, "rollout/update": 1, "deployment/image": 1, "deployment/scale": 3,
+}
 
 // transition is one phase of a scenario. It starts from a single apply of the previous phase, which is
 // cheaper than applying all the earlier phases.
@@ -60,11 +66,13 @@ func (s *transition) setUp(t *testing.T) (*acctest.Env, *acctest.InProcess) {
 func transitions(t *testing.T) []*transition {
 	var all []*transition
 	shared := &responseCache{}
-	for _, scenario := range scenarios(t) {
-		from := scenario.start
-		for _, phase := range scenario.phases {
-			all = append(all, &transition{name: scenario.name + "/" + phase.name, makesApp: scenario.makesApp, from: from, to: phase.config, options: scenario.options, responseCache: shared})
-			from = phase.config
+	for _, life := range scenario.Lives(t) {
+		from := life.Start
+		for _, phase := range life.Phases {
+			all = append(all, &transition{
+				name: life.Name + "/" + phase.Name, makesApp: life.MakesApp, from: from, to: phase.Config, options: life.Options, responseCache: shared,
+			})
+			from = phase.Config
 		}
 	}
 	return all

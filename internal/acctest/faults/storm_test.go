@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -61,7 +62,7 @@ resource "fly_machine_group" "web" {
   min_secrets_version = fly_secrets.all.version
   %[5]s
 }
-`, version, generation, ipType, strategy, serving)
+`, version, generation, ipType, strategy, scenario.Serving)
 	}
 	return []string{stack(1, "a", "v4", "rolling"), stack(2, "a", "v4", "rolling"), stack(2, "b", "v6", "bluegreen")}
 }

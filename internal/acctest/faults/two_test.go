@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -76,11 +77,11 @@ func TestTwoWorkspacesInOneApp(t *testing.T) {
 	// The two configurations differ only in the names that Fly requires to be unique. The volumes' names
 	// differ only in the cases that lose their replies.
 	module := func(i int, volumeName string) string {
-		return settings + volume(volumeName, 1, "") + inApp("fly_ip", "public", `type = "v6"`) +
-			inApp("fly_secrets", "all", `values = { KEY_%d = "secret" }`, i) +
-			inApp("fly_cert", "www", `hostname = "%d.example.com"`, i) +
-			machine("db", `mounts = [{ volume = fly_volume.data.id, path = "/data" }]`) +
-			inApp("fly_machine_group", "web", "name = \"web-%d\"\nregions = { ams = 1 }\nimage = \"nginx\"\ndepends_on = [fly_machine.db]", i)
+		return settings + scenario.Volume(volumeName, 1, "") + scenario.InApp("fly_ip", "public", `type = "v6"`) +
+			scenario.InApp("fly_secrets", "all", `values = { KEY_%d = "secret" }`, i) +
+			scenario.InApp("fly_cert", "www", `hostname = "%d.example.com"`, i) +
+			scenario.Machine("db", `mounts = [{ volume = fly_volume.data.id, path = "/data" }]`) +
+			scenario.InApp("fly_machine_group", "web", "name = \"web-%d\"\nregions = { ams = 1 }\nimage = \"nginx\"\ndepends_on = [fly_machine.db]", i)
 	}
 	for name, test := range map[string]struct {
 		route   string
@@ -112,10 +113,10 @@ func TestOfTwoWorkspacesThatWantOneNameOneGetsIt(t *testing.T) {
 		route, config string
 		fault         *emulator.Fault
 	}{
-		"machine":               {createMachine, machine("web", `name = "web"`), nil},
-		"machine, replies lost": {createMachine, machine("web", `name = "web"`), lostReply},
-		"certificate":           {"POST /v1/apps/{app}/certificates/acme", inApp("fly_cert", "www", `hostname = "example.com"`), nil},
-		"app":                   {"POST /v1/apps", block("fly_app", "app", `name = "$APP-2"`), nil},
+		"machine":               {createMachine, scenario.Machine("web", `name = "web"`), nil},
+		"machine, replies lost": {createMachine, scenario.Machine("web", `name = "web"`), lostReply},
+		"certificate":           {"POST /v1/apps/{app}/certificates/acme", scenario.InApp("fly_cert", "www", `hostname = "example.com"`), nil},
+		"app":                   {"POST /v1/apps", scenario.Blockf("fly_app", "app", `name = "$APP-2"`), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A long boot time hides the new app from the first read by the workspace that loses the race.
@@ -145,7 +146,7 @@ func TestATwinVolumeIsNamedAndNotTaken(t *testing.T) {
 		return lostReply
 	})
 	w := env.InProcess()
-	_, err := w.Apply(t.Context(), env.Config(settings+volume("data", 1, "")))
+	_, err := w.Apply(t.Context(), env.Config(settings+scenario.Volume("data", 1, "")))
 	twins := env.Fly.Volumes(env.App)
 	if err == nil || len(w.State) > 0 || len(twins) != 2 {
 		t.Fatalf("got the error %v, the state %v and the volumes %v", err, w.State, twins)
@@ -157,12 +158,12 @@ func TestTwoUpdatesOfOneMachineTakeTurns(t *testing.T) {
 	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
 		env := withApp(t, options)
 		both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
-		apply(t, env, both[0], settings+machine("web", ""))
+		apply(t, env, both[0], settings+scenario.Machine("web", ""))
 		both[1].State = maps.Clone(both[0].State)
 
 		synchronizeAt(t, env, takeLease, nil)
 		edits := [2]string{`env = { V = "2" }`, `cmd = ["serve"]`}
-		mustApplyBoth(t, env, both, func(i int) string { return settings + machine("web", edits[i]) })
+		mustApplyBoth(t, env, both, func(i int) string { return settings + scenario.Machine("web", edits[i]) })
 
 		wantAllTracked(t, env, trackedBy(both[0]))
 		web := env.Fly.Machines(env.App)[0]

@@ -6,39 +6,14 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// An object is something that an instance in state says that Fly has.
-type object struct {
-	key, value string
-	// onlyRefersTo is set if the instance needs the object, but neither makes nor deletes it.
-	onlyRefersTo bool
-	// anyValue is set if state does not hold the value.
-	anyValue bool
-}
-
-func key(parts ...string) string { return strings.Join(parts, "/") }
-
-// memberKey names a deployment's machine by its place, because state only counts those machines.
-func memberKey(app, group, region string, index int) string {
-	return key("member", app, group, region, strconv.Itoa(index))
-}
-
-// deployedGroup returns the process group of a deployment's member, and "" for any other machine.
-func deployedGroup(machine emulator.Machine) string {
-	if group := machine.Metadata[fly.ProcessGroupKey]; machine.Metadata[fly.PlatformKey] != "" && group != fly.ReleaseCommandGroup {
-		return group
-	}
-	return ""
-}
-
-func objectsOf(typeName string, a attributes) []object {
-	if s, found := subjectOfType(typeName); found {
-		return s.objects(a)
+func objectsOf(typeName string, a scenario.Attributes) []scenario.Object {
+	if s, found := scenario.OfType(typeName); found {
+		return s.Objects(a)
 	}
 	return nil
 }
@@ -61,33 +36,33 @@ func (i inventory) without(other inventory) inventory {
 func (r *run) inventory() inventory {
 	fly, all := r.env.Fly, inventory{}
 	for _, app := range fly.Apps() {
-		all[key("app", app.Name)] = ""
+		all[scenario.Key("app", app.Name)] = ""
 		members := map[string]int{}
 		for _, machine := range fly.Machines(app.Name) {
-			if group := deployedGroup(machine); group != "" {
-				place := key(group, machine.Region)
-				all[memberKey(app.Name, group, machine.Region, members[place])] = ""
+			if group := scenario.DeployedGroup(machine); group != "" {
+				place := scenario.Key(group, machine.Region)
+				all[scenario.MemberKey(app.Name, group, machine.Region, members[place])] = ""
 				members[place]++
 			} else {
-				all[key("machine", app.Name, machine.ID)] = ""
+				all[scenario.Key("machine", app.Name, machine.ID)] = ""
 			}
 		}
 		for _, volume := range fly.Volumes(app.Name) {
-			all[key("volume", app.Name, volume.ID)] = ""
+			all[scenario.Key("volume", app.Name, volume.ID)] = ""
 		}
 		for _, ip := range fly.IPs(app.Name) {
-			all[key("ip", app.Name, ip.Address)] = ""
+			all[scenario.Key("ip", app.Name, ip.Address)] = ""
 		}
 		for _, certificate := range fly.Certificates(app.Name) {
-			all[key("certificate", app.Name, certificate.Hostname)] = ""
+			all[scenario.Key("certificate", app.Name, certificate.Hostname)] = ""
 		}
 		for name, value := range fly.Secrets(app.Name) {
-			all[key("secret", app.Name, name)] = value
+			all[scenario.Key("secret", app.Name, name)] = value
 		}
 	}
 	all.addServices(fly)
 	for _, peer := range fly.Peers() {
-		all[key("peer", peer.Org, peer.Name)] = peer.PublicKey
+		all[scenario.Key("peer", peer.Org, peer.Name)] = peer.PublicKey
 	}
 	return all
 }
@@ -98,15 +73,15 @@ func (r *run) settledInventory() inventory {
 }
 
 // judge checks the rules that hold however an apply ends. That a plan writes nothing is checked by run.plan.
-func (r *run) judge(end ending, went inventory) {
+func (r *run) judge(end scenario.Ending, went inventory) {
 	r.judgeState()
 	r.judgeData()
-	if end == refused && len(went) > 0 {
+	if end == scenario.Refused && len(went) > 0 {
 		r.t.Errorf("the plan was refused, but these went: %v", went)
 	} else if len(went) > 0 {
 		r.judgeLosses(went)
 	}
-	if end == applied {
+	if end == scenario.Applied {
 		r.judgeFinished()
 	}
 }
@@ -116,14 +91,14 @@ func (r *run) judgeState() {
 	atFly, owned := r.settledInventory(), inventory{}
 	for _, each := range r.state() {
 		for _, object := range objectsOf(each.typeName, each.Attributes) {
-			if !object.onlyRefersTo {
-				owned[object.key] = object.value
+			if !object.OnlyRefersTo {
+				owned[object.Key] = object.Value
 			}
-			switch value, exists := atFly[object.key]; {
-			case !exists && !r.stale.has(object.key):
-				r.t.Errorf("%s has %s in state, but Fly does not", each.address, object.key)
-			case exists && value != object.value && !object.anyValue:
-				r.t.Errorf("%s has %s as %q in state, but Fly has %q", each.address, object.key, object.value, value)
+			switch value, exists := atFly[object.Key]; {
+			case !exists && !r.stale.has(object.Key):
+				r.t.Errorf("%s has %s in state, but Fly does not", each.address, object.Key)
+			case exists && value != object.Value && !object.AnyValue:
+				r.t.Errorf("%s has %s as %q in state, but Fly has %q", each.address, object.Key, object.Value, value)
 			}
 		}
 	}
@@ -137,12 +112,12 @@ func (r *run) judgeState() {
 func (r *run) judgeDeployedVolumes() inventory {
 	all := inventory{}
 	for _, app := range r.env.Fly.Apps() {
-		volumes := slices.DeleteFunc(r.env.Fly.Volumes(app.Name), func(volume emulator.Volume) bool { return volume.Name != deployedVolume })
-		if len(volumes) > deployedVolumeCount {
-			r.t.Errorf("%s has %d volumes named %s, want at most %d", app.Name, len(volumes), deployedVolume, deployedVolumeCount)
+		volumes := slices.DeleteFunc(r.env.Fly.Volumes(app.Name), func(volume emulator.Volume) bool { return volume.Name != scenario.DeployedVolume })
+		if len(volumes) > scenario.DeployedVolumeCount {
+			r.t.Errorf("%s has %d volumes named %s, want at most %d", app.Name, len(volumes), scenario.DeployedVolume, scenario.DeployedVolumeCount)
 		}
 		for _, volume := range volumes {
-			all[key("volume", app.Name, volume.ID)] = ""
+			all[scenario.Key("volume", app.Name, volume.ID)] = ""
 		}
 	}
 	return all
@@ -186,7 +161,7 @@ func (r *run) judgeLosses(went inventory) {
 			Type   string
 			Change struct {
 				Actions       []string
-				Before, After attributes
+				Before, After scenario.Attributes
 			}
 		} `json:"resource_changes"`
 	}
@@ -201,8 +176,8 @@ func (r *run) judgeLosses(went inventory) {
 			}
 		}
 		for _, object := range objectsOf(each.Type, each.Change.Before) {
-			if went.has(object.key) && !object.onlyRefersTo && (deletes || members > 0) {
-				delete(went, object.key)
+			if went.has(object.Key) && !object.OnlyRefersTo && (deletes || members > 0) {
+				delete(went, object.Key)
 				members--
 			}
 		}
@@ -215,12 +190,33 @@ func (r *run) judgeLosses(went inventory) {
 // judgeFinished checks that an apply that succeeded has left the subject in state, and nothing to clean up.
 func (r *run) judgeFinished() {
 	state := r.state()
-	if !slices.ContainsFunc(state, func(i instance) bool { return i.address == r.subject.address() }) {
-		r.t.Errorf("the apply succeeded, but %s is not in state", r.subject.address())
+	if !slices.ContainsFunc(state, func(i instance) bool { return i.address == r.subject.Address() }) {
+		r.t.Errorf("the apply succeeded, but %s is not in state", r.subject.Address())
 	}
 	for _, each := range state {
 		if each.Deposed != "" || each.Status == "tainted" {
 			r.t.Errorf("the apply succeeded, but left %s deposed or tainted", each.address)
 		}
+	}
+}
+
+// addServices adds the services to an inventory, without what every cluster has.
+func (i inventory) addServices(fly *emulator.Server) {
+	for _, cluster := range fly.Clusters() {
+		i[scenario.Key("cluster", cluster.ID)] = ""
+		for name := range cluster.Databases["fly-db"] {
+			i[scenario.Key("extension", cluster.ID, name)] = ""
+		}
+		for name := range cluster.Databases {
+			i[scenario.Key("database", cluster.ID, name)] = ""
+		}
+		for name := range cluster.Users {
+			i[scenario.Key("user", cluster.ID, name)] = ""
+		}
+		delete(i, scenario.Key("database", cluster.ID, "fly-db"))
+		delete(i, scenario.Key("user", cluster.ID, "fly-user"))
+	}
+	for _, addOn := range fly.AddOns() {
+		i[scenario.Key("add-on", addOn.ID)] = ""
 	}
 }

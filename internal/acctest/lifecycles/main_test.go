@@ -1,5 +1,5 @@
 // Package lifecycles_test runs every resource under every lifecycle feature of Terraform, through a
-// real CLI. subjects_test.go lists the resources, features_test.go the features, and judge_test.go
+// real CLI. The package scenario lists the resources, features_test.go the features, and judge_test.go
 // has the rules that must hold after each apply.
 package lifecycles_test
 
@@ -8,10 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
-
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 )
 
 func TestMain(m *testing.M) { os.Exit(acctest.Main(m)) }
@@ -43,9 +41,9 @@ func TestAccLifecycles(t *testing.T) {
 
 func runCases(t *testing.T, selected func(name string) bool) {
 	t.Parallel()
-	for _, subject := range subjects() {
+	for _, subject := range scenario.All() {
 		for _, feature := range featuresOf(subject) {
-			if name := subject.name + "/" + feature.name; selected(name) {
+			if name := subject.Name + "/" + feature.name; selected(name) {
 				t.Run(name, func(t *testing.T) {
 					t.Parallel()
 					runCase(t, subject, feature)
@@ -55,27 +53,15 @@ func runCases(t *testing.T, selected func(name string) bool) {
 	}
 }
 
-func TestEveryResourceIsASubject(t *testing.T) {
-	schemas, err := provider.New("test").Server().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
-	if err != nil || len(schemas.ResourceSchemas) == 0 {
-		t.Fatalf("reading the schemas: %v %v", err, schemas)
-	}
-	for typeName := range schemas.ResourceSchemas {
-		if _, found := subjectOfType(typeName); !found {
-			t.Errorf("%s has no entry in subjects_test.go", typeName)
-		}
-	}
-}
-
 func TestEveryNamedCaseExists(t *testing.T) {
 	var cases []string
 	named := slices.Concat(mainCases, sampleCases)
-	for _, subject := range subjects() {
+	for _, subject := range scenario.All() {
 		for _, feature := range featuresOf(subject) {
-			cases = append(cases, subject.name+"/"+feature.name)
+			cases = append(cases, subject.Name+"/"+feature.name)
 		}
-		for feature := range subject.endings {
-			named = append(named, subject.name+"/"+feature)
+		for feature := range subject.Endings {
+			named = append(named, subject.Name+"/"+feature)
 		}
 	}
 	for _, name := range named {

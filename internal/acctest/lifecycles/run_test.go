@@ -10,18 +10,8 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
-)
-
-// An ending is how a plan and its apply end.
-type ending string
-
-const (
-	applied ending = "applied"
-	refused ending = "refused at plan"
-	failed  ending = "failed at apply"
-	// inconsistent is an apply that the CLI stops because the provider departs from its plan.
-	inconsistent ending = "failed at apply, as inconsistent with the plan"
 )
 
 // A run is one case in progress.
@@ -29,8 +19,8 @@ type run struct {
 	t       *testing.T
 	env     *acctest.Env
 	cli     *acctest.CLI
-	subject subject
-	endings []ending
+	subject scenario.Scenario
+	endings []scenario.Ending
 	// foreign has the objects that Terraform did not make.
 	foreign inventory
 	// stale has the objects that were deleted outside Terraform, for as long as no refresh could have seen that.
@@ -43,37 +33,29 @@ type run struct {
 	before, went inventory
 }
 
-func runCase(t *testing.T, s subject, f feature) {
+func runCase(t *testing.T, s scenario.Scenario, f feature) {
 	r := &run{t: t, subject: s, stale: inventory{}}
-	r.env = acctest.Emulated(t, emulator.Options{
-		AutoIssueCertificates: true, Organizations: []string{"acme"},
-		// Looking before each request finds an object that is deleted and then made again under the same name.
-		OnRequest: func(emulator.Request) { r.noteMissing() },
-	})
+	options := scenario.Options()
+	// Looking before each request finds an object that is deleted and then made again under the same name.
+	options.OnRequest = func(emulator.Request) { r.noteMissing() }
+	r.env = acctest.Emulated(t, options)
 	if r.cli = r.env.CLI(); f.needsTerraformData {
 		r.cli.Needs("1.4.0", "1.6.0")
 	}
-	for _, seed := range []emulator.App{{Name: r.env.App}, {Name: r.env.App + "-b"}, {Name: r.env.App + "-tenant", Network: "tenant"}} {
-		_, err := r.env.Fly.SeedApp(seed)
-		r.env.Must(err)
-	}
-	for _, id := range seededClusters {
-		r.env.Fly.SeedCluster(emulator.Cluster{ID: id, Name: id})
-	}
-	r.env.SeedImage(r.env.App, "seed", acctest.Image(t, "seed"))
+	scenario.Seed(t, r.env)
 	r.foreign = r.settledInventory()
-	r.cli.Configure(s.config(variant{})).Apply()
+	r.cli.Configure(s.Config(scenario.Variant{})).Apply()
 	r.volumes = r.mountedVolumes()
 	r.judgeState()
 
 	f.run(r)
 
-	want, pinned := s.endings[f.name]
+	want, pinned := s.Endings[f.name]
 	if !pinned {
 		want = f.endings
 	}
 	if want == nil {
-		want = slices.Repeat([]ending{applied}, max(1, len(r.endings)))
+		want = slices.Repeat([]scenario.Ending{scenario.Applied}, max(1, len(r.endings)))
 	}
 	if !slices.Equal(r.endings, want) {
 		t.Errorf("endings: got %q, want %q", r.endings, want)
@@ -88,8 +70,8 @@ type savedPlan struct {
 	output   string
 }
 
-func (r *run) plan(v variant, flags ...string) savedPlan {
-	r.cli.Configure(r.subject.config(v))
+func (r *run) plan(v scenario.Variant, flags ...string) savedPlan {
+	r.cli.Configure(r.subject.Config(v))
 	var result savedPlan
 	r.env.WantNoWrites(func() {
 		output, err := r.cli.Run(r.t.Context(), append([]string{"plan", "-out=" + planFile}, flags...)...)
@@ -105,15 +87,15 @@ func (r *run) apply(plan savedPlan) {
 	r.before, r.went = before, inventory{}
 	r.mu.Unlock()
 
-	end, output := refused, plan.output
+	end, output := scenario.Refused, plan.output
 	if plan.accepted {
 		var err error
-		end = applied
+		end = scenario.Applied
 		if output, err = r.cli.Run(r.t.Context(), "apply", planFile); err != nil {
-			end = failed
+			end = scenario.Failed
 		}
 		if strings.Contains(output, "Error: Provider produced") {
-			end = inconsistent
+			end = scenario.Inconsistent
 		}
 	}
 	r.endings = append(r.endings, end)
@@ -135,15 +117,15 @@ func (r *run) noteMissing() {
 
 func (r *run) changeOutside() {
 	state, before := r.state(), r.settledInventory()
-	index := slices.IndexFunc(state, func(i instance) bool { return i.address == r.subject.address() })
-	r.subject.outside(r.env, state[index].Attributes)
+	index := slices.IndexFunc(state, func(i instance) bool { return i.address == r.subject.Address() })
+	r.subject.Outside(r.env, state[index].Attributes)
 	after := r.settledInventory()
 	maps.Copy(r.foreign, after.without(before))
 	r.stale = before.without(after)
 }
 
 // catchUp runs an ordinary apply, after which nothing in state may be stale. A refused plan does not save its refresh.
-func (r *run) catchUp(v variant) {
+func (r *run) catchUp(v scenario.Variant) {
 	plan := r.plan(v)
 	if plan.accepted {
 		r.stale = nil
@@ -151,25 +133,12 @@ func (r *run) catchUp(v variant) {
 	r.apply(plan)
 }
 
-// attributes has those attributes, of all resource types, that say which objects an instance stands for.
-type attributes struct {
-	ID, App, Name, Org, Address, Hostname string
-	V4, V6                                string
-	ClusterID                             string `json:"cluster_id"`
-	SharedIP                              string `json:"shared_ip_address"`
-	PublicKey                             string `json:"public_key"`
-	ChangeSummary                         string `json:"change_summary"`
-	Values                                map[string]string
-	Machines                              []struct{ ID string }
-	ProcessGroups                         map[string]struct{ Regions map[string]int } `json:"process_groups"`
-}
-
 // An instance is one object in state: current, tainted or deposed.
 type instance struct {
 	typeName, address string
 	Index             any `json:"index_key"`
 	Status, Deposed   string
-	Attributes        attributes
+	Attributes        scenario.Attributes
 }
 
 // state returns the instances of the provider's resources. A renamed subject keeps its first address.
@@ -186,7 +155,7 @@ func (r *run) state() (instances []instance) {
 			continue
 		}
 		for _, each := range resource.Instances {
-			each.typeName, each.address = resource.Type, resource.Type+"."+strings.Replace(resource.Name, newLabel, firstLabel, 1)
+			each.typeName, each.address = resource.Type, resource.Type+"."+strings.Replace(resource.Name, newLabel, scenario.FirstLabel, 1)
 			if each.Index != nil {
 				each.address += fmt.Sprintf("[%v]", each.Index)
 			}

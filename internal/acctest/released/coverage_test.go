@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
 )
 
@@ -58,7 +59,8 @@ func TestEveryResourceAndVersionHasAFixture(t *testing.T) {
 	if err != nil || len(schemas.Diagnostics) > 0 {
 		t.Fatalf("reading the schemas: %v %v", err, schemas)
 	}
-	for typeName, schema := range schemas.ResourceSchemas {
+	for _, each := range scenario.All() {
+		typeName, schema := each.Type, schemas.ResourceSchemas[each.Type]
 		for version := min(schema.Version, firstVersion); version <= schema.Version; version++ {
 			if !recordedSchemas[typeAtVersion{typeName, version}] {
 				t.Errorf("no fixture has a %s at schema version %d; %s", typeName, version, advice)

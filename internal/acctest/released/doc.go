@@ -6,11 +6,12 @@
 // (fly.json). If it has a before.tf, that was applied first. Users have such
 // state, so a folder is never edited once released.
 //
-// For a new resource or schema version, write main.tf in a new folder and record
-// the rest, with a CLI that keeps resource identities (Terraform 1.12 or later):
+// For a new resource or schema version, record its scenario in a new folder, with
+// a CLI that keeps resource identities (Terraform 1.12 or later):
 //
-//	TF_ACC=1 go test ./internal/acctest/released -run TestAccRecord -record FOLDER
+//	TF_ACC=1 go test ./internal/acctest/released -run TestAccRecord -record FOLDER -scenario NAME
 //
+// Without -scenario, the folder must have a main.tf already.
 // With -provider FILE, an earlier release's binary does the applies.
 //
 // The folders of testdata/killed hold the same files as they were after kill -9
