@@ -19,7 +19,7 @@ const restartHealthTimeout = 5 * time.Minute
 // restart gives machines a new version with the config that they have, one at a time in each group, whoever manages them.
 type restart struct {
 	*Deployer
-	app     string
+	app string
 	// given is the secrets that each machine gets at least.
 	given fly.Secrets
 	// isDue picks the machines that must still restart.

@@ -82,6 +82,7 @@ func deploymentLives(*testing.T) []Life {
 	}
 }
 
+// The app of the deployment's scenario.
 const (
 	// DeployedVolume is the name of the volumes that a deployment mounts, and DeployedVolumeCount is how many an app needs.
 	DeployedVolume      = "worker_data"

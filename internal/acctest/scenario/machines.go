@@ -55,7 +55,7 @@ func unnamedMachineScenario() Scenario {
 	}
 }
 
-func mountLives(t *testing.T) []Life {
+func mountLives(*testing.T) []Life {
 	mounted := func(name string) string {
 		return Volume("data", 1, "") + Machine("db", fmt.Sprintf("name = %q\nmounts = [{ volume = fly_volume.data.id, path = \"/data\" }]", name))
 	}

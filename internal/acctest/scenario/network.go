@@ -75,7 +75,7 @@ func certLives(t *testing.T) []Life {
 	}
 	validated := cert("a.example.com", "") + InApp("fly_cert_validation", "www", "hostname = fly_cert.www.hostname")
 	return []Life{
-		{Name: "validation", Options: Options(), Phases: []Phase{{"create", validated}, {"destroy", ""}}},
+		{Name: "validation", Options: Options(), Phases: []Phase{{"create", validated}, {"refresh", validated}}},
 		{Name: "certificate", Phases: []Phase{
 			{"create", cert("a.example.com", "")}, {"refresh", cert("a.example.com", "")},
 			{"upload", cert("a.example.com", keyPair(t, "a.example.com"))}, {"renew", cert("a.example.com", keyPair(t, "a.example.com"))},

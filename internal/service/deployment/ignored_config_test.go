@@ -19,7 +19,7 @@ const (
 func (s *site) wantShippedEnv(count int) {
 	s.t.Helper()
 	var modes []string
-	for _, machine := range s.ableToServe("app") {
+	for _, machine := range s.ableToServe() {
 		modes = append(modes, machine.Env["MODE"])
 	}
 	acctest.WantEqual(s.t, "MODE", modes, slices.Repeat([]string{"shipped"}, count))

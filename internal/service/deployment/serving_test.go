@@ -44,7 +44,7 @@ func TestAccApplyAfterAnInterruptedDestroyServesAgain(t *testing.T) {
 	s, cli := startCLI(t)
 	cli.Configure(deployment(webFile, v1)).Apply()
 	cli.CtrlC(func(request emulator.Request) bool { return strings.HasSuffix(request.Path, "/stop") }, "destroy", "-auto-approve")
-	acctest.WantEqual(t, "a machine is down after Ctrl-C", len(s.ableToServe("app")) < 2, true)
+	acctest.WantEqual(t, "a machine is down after Ctrl-C", len(s.ableToServe()) < 2, true)
 
 	cli.Apply()
 	s.wantAbleToServe(2, v1)

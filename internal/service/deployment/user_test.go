@@ -44,7 +44,8 @@ func startCLI(t *testing.T) (*site, *acctest.CLI) {
 }
 
 // ableToServe returns the machines of a group that serve, or that the proxy could wake.
-func (s *site) ableToServe(group string) []emulator.Machine {
+func (s *site) ableToServe() []emulator.Machine {
+	const group = "app"
 	s.Fly.Settle()
 	return slices.DeleteFunc(s.Fly.Machines(s.App), func(machine emulator.Machine) bool {
 		return machine.Metadata[fly.ProcessGroupKey] != group || !machine.CanServe
@@ -55,7 +56,7 @@ func (s *site) ableToServe(group string) []emulator.Machine {
 func (s *site) wantAbleToServe(count int, image string) {
 	s.t.Helper()
 	var digests []string
-	for _, machine := range s.ableToServe("app") {
+	for _, machine := range s.ableToServe() {
 		digests = append(digests, machine.ImageDigest)
 	}
 	acctest.WantEqual(s.t, "the images of the machines that can serve", digests, slices.Repeat([]string{s.Fly.ImageDigest(image)}, count))
@@ -71,7 +72,7 @@ func (s *site) wantDataOf(machines ...emulator.Machine) {
 		slices.Sort(data)
 		return data
 	}
-	acctest.WantEqual(s.t, "the data in service", dataOf(s.ableToServe("app")), dataOf(machines))
+	acctest.WantEqual(s.t, "the data in service", dataOf(s.ableToServe()), dataOf(machines))
 }
 
 // wantUnchanged fails the test if work creates, updates, boots, stops or destroys a machine, or makes a volume.
