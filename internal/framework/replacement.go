@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
@@ -108,4 +110,12 @@ func ReplacementCause(req resource.ModifyPlanRequest, arguments path.Paths) (tex
 	}
 	return "The only cause is that the value of " + strings.Join(unknown, " and ") + " is not known until apply. Terraform replaces the resource even if " +
 		"the value turns out to be the same. To avoid that, first apply what the value depends on, with -target.", true
+}
+
+// ProposesNoChange reports whether no configured value has changed. Terraform's proposed state holds them all, so it then equals the prior state.
+func ProposesNoChange(req *tfprotov6.PlanResourceChangeRequest) bool {
+	if req.PriorState == nil || req.ProposedNewState == nil || req.Config == nil {
+		return false
+	}
+	return len(req.PriorState.MsgPack) > 0 && bytes.Equal(req.PriorState.MsgPack, req.ProposedNewState.MsgPack)
 }

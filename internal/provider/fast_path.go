@@ -35,14 +35,14 @@ func (s fastPathServer) ApplyResourceChange(
 	return s.protocolServer.ApplyResourceChange(ctx, req)
 }
 
-// PlanResourceChange bypasses the framework for a machine that has no change to plan, or is past a limit. The framework
+// PlanResourceChange bypasses the framework for a machine or a group that has no change to plan, or is past a limit. The framework
 // rebuilds the whole object once for each of its attributes, which would be
 // most of the provider's time in a large plan.
 func (s fastPathServer) PlanResourceChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) (*tfprotov6.PlanResourceChangeResponse, error) {
 	if refusals := append(machine.RefuseOversized(ctx, req), group.RefuseOversized(ctx, req)...); len(refusals) > 0 {
 		return &tfprotov6.PlanResourceChangeResponse{Diagnostics: refusals}, nil
 	}
-	if !machine.PlansNoChange(ctx, req) {
+	if !machine.PlansNoChange(ctx, req) && !group.PlansNoChange(ctx, req) {
 		return s.protocolServer.PlanResourceChange(ctx, req)
 	}
 	return &tfprotov6.PlanResourceChangeResponse{PlannedState: req.PriorState, PlannedPrivate: req.PriorPrivate, PlannedIdentity: req.PriorIdentity}, nil

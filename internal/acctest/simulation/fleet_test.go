@@ -182,7 +182,7 @@ func (c change) describe(w *world) string {
 	flags := []bool{m.isCommand, m.Standby, m.Healthy, m.CanServe, m.Cordoned, m.Leased, m.Unreachable}
 	for i, name := range []string{"command", "standby", "healthy", "can-serve", "cordoned", "leased", "unreachable"} {
 		if flags[i] {
-			text.WriteString(" " + name)
+			fmt.Fprint(&text, " ", name)
 		}
 	}
 	if m.InstanceID != c.was.InstanceID {

@@ -213,9 +213,7 @@ func (m *model) noteRun(r *run) {
 	case r.ending() != refused:
 		m.unfinished = append(m.unfinished, r)
 	}
-	for _, second := range r.seconds() {
-		m.unfinished = append(m.unfinished, second)
-	}
+	m.unfinished = append(m.unfinished, r.seconds()...)
 }
 
 func (m *model) noteSuccess(r *run) {

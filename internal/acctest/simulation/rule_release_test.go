@@ -123,7 +123,7 @@ func (r *run) releases() []emulator.Command {
 }
 
 func checkRelease(r *run) error {
-	err := r.replay(func(c change, f fleet) error {
+	err := r.replay(func(_ change, f fleet) error {
 		if f.count(func(m machine) bool { return m.State == "started" && m.Env["RELEASE_COMMAND"] != "" }) > 1 {
 			return errors.New("two release commands ran at once")
 		}

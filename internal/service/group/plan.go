@@ -2,8 +2,10 @@ package group
 
 import (
 	"context"
+	"errors"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
@@ -39,19 +41,11 @@ func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if !req.State.Raw.IsNull() {
 		private = readPrivate(ctx, req.Private, prior, diags)
 	}
-	private.PlansToManage = machineconfig.Managed(planned.values)
-	planned.values = layout().Plan(planned.values, prior.values, private.Managed, diags)
+	c := planChange(prior, planned, &private, diags)
 	if diags.HasError() {
 		return
 	}
-	// A deploy pins the members' image to a digest, so an import may have stored only the pinned form.
-	if was := prior.values.Image(); isPinned(was) && !fleet.ListsImages(was) && !layout().ImageChanged(prior.values, planned.values) {
-		planned.values.SetImage(was)
-	}
-
-	c := newChange(prior, planned, private)
-	c.HasUnknowns = !req.Config.Raw.IsFullyKnown()
-	planned.ID, planned.Machines, planned.ChangeSummary = planned.Name, prior.Machines, prior.ChangeSummary
+	c.HasUnknowns, planned = !req.Config.Raw.IsFullyKnown(), c.planned
 	if req.State.Raw.IsNull() || c.Plan.HasSteps() || c.IsPartial() {
 		planned.Machines = types.ListUnknown(memberType())
 	}
@@ -65,6 +59,43 @@ func (r *groupResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		framework.SetPrivate(ctx, resp.Private, private, diags)
 	}
 	r.warn(ctx, req, resp, c, planned.ChangeSummary)
+}
+
+// planChange compares a configuration with state. The computed attributes of the result are the prior ones.
+func planChange(prior, planned object, private *privateState, diags *diag.Diagnostics) (c change) {
+	private.PlansToManage = machineconfig.Managed(planned.values)
+	planned.values = layout().Plan(planned.values, prior.values, private.Managed, diags)
+	if diags.HasError() {
+		return c
+	}
+	// A deploy pins the members' image to a digest, so an import may have stored only the pinned form.
+	if was := prior.values.Image(); isPinned(was) && !fleet.ListsImages(was) && !layout().ImageChanged(prior.values, planned.values) {
+		planned.values.SetImage(was)
+	}
+	planned.ID, planned.Machines, planned.ChangeSummary = planned.Name, prior.Machines, prior.ChangeSummary
+	return newChange(prior, planned, *private)
+}
+
+// PlansNoChange reports whether ModifyPlan would answer a request with the prior state and nothing
+// else. For a large group, that takes a fraction of the time that the framework would.
+func PlansNoChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) bool {
+	if req.TypeName != typeName || !framework.ProposesNoChange(req) {
+		return false
+	}
+	config, configErr := req.Config.Unmarshal(layout().Type())
+	state, stateErr := req.PriorState.Unmarshal(layout().Type())
+	private, privateErr := framework.DecodePrivate[privateState](req.PriorPrivate)
+	if errors.Join(configErr, stateErr, privateErr) != nil || config.IsNull() || state.IsNull() || private.Fleet == nil {
+		return false
+	}
+	var diags diag.Diagnostics
+	c := planChange(decode(ctx, state, &diags), decode(ctx, config, &diags), &private, &diags)
+	if len(diags) > 0 || c.IsDue() || c.IsPartial() {
+		return false
+	}
+	planned := state
+	c.planned.encode(ctx, &planned, &diags)
+	return len(diags) == 0 && planned.Equal(state)
 }
 
 func isPinned(image types.String) bool { return strings.Contains(image.ValueString(), "@") }

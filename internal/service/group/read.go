@@ -3,6 +3,7 @@ package group
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -68,6 +69,9 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 func refresh(prior machineconfig.Values, members []fly.Machine) machineconfig.Values {
 	values := prior
 	for i, member := range members {
+		if i > 0 && haveSameConfig(member, members[i-1]) {
+			continue
+		}
 		now := layout().Refresh(prior, member.Config)
 		now.SetImage(prior.Image())
 		if i > 0 && !now.Equal(values) {
@@ -76,6 +80,15 @@ func refresh(prior machineconfig.Values, members []fly.Machine) machineconfig.Va
 		values = now
 	}
 	return values
+}
+
+func haveSameConfig(a, b fly.Machine) bool {
+	withoutHistory := func(live fly.Machine) fly.Config {
+		config := live.Config.Clone()
+		lifecycle.ForgetHistory(config)
+		return config
+	}
+	return reflect.DeepEqual(withoutHistory(a), withoutHistory(b))
 }
 
 // checkImportable refuses machines that one shared config would damage.

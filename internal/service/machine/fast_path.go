@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"reflect"
@@ -55,9 +54,7 @@ func ConfirmedRead(ctx context.Context, machines *lifecycle.Manager, req *tfprot
 // PlansNoChange reports whether ModifyPlan would answer a request with the prior
 // state and nothing else.
 func PlansNoChange(ctx context.Context, req *tfprotov6.PlanResourceChangeRequest) bool {
-	// Terraform's proposed state holds every configured value, so it equals the prior state only if none changed.
-	if req.TypeName != typeName || req.PriorState == nil || req.ProposedNewState == nil || req.Config == nil ||
-		len(req.PriorState.MsgPack) == 0 || !bytes.Equal(req.PriorState.MsgPack, req.ProposedNewState.MsgPack) {
+	if req.TypeName != typeName || !framework.ProposesNoChange(req) {
 		return false
 	}
 	config, configErr := req.Config.Unmarshal(layout().Type())
