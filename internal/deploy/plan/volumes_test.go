@@ -50,6 +50,14 @@ func TestVolumes(t *testing.T) {
 			machines: lines("a"), ams: 1, want: "refused: mounted by the group web",
 			edit: func(input *Input) { input.Spec.Groups[0].Name = "db" },
 		},
+		"even if that gets a volume whose machine is gone": {
+			machines: lines("a"), free: lines("vol_x"), ams: 2, want: "refused: mounted by the group web",
+			edit: func(input *Input) {
+				recorded("vol_x", "vol_a")(input)
+				input.Record.Groups["web"].Slots[0].IsIdle = false
+				input.Spec.Groups[0].Name = "db"
+			},
+		},
 		"a volume that was deleted is not made again": {
 			ams: 1, want: "refused: vol_x, which has been deleted",
 			edit: func(input *Input) {
