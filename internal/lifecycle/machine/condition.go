@@ -67,7 +67,9 @@ func ShouldRun(machine fly.Machine, now time.Time) bool {
 
 // IsAsleep reports whether a machine is stopped, and Fly's proxy would start it for a request unless it is leased.
 func IsAsleep(machine fly.Machine, now time.Time) bool {
-	return ConditionOf(machine, now) == Idle && !machine.Cordoned && machine.Config.WakesOnRequest()
+	// One that was created without a launch may stay in the state created, from which the proxy is not known to start it.
+	isAtRest := ConditionOf(machine, now) == Idle && machine.State != fly.StateCreated
+	return isAtRest && !machine.Cordoned && machine.Config.WakesOnRequest()
 }
 
 // IsDead reports whether a machine should be running, and nothing is going to start it.

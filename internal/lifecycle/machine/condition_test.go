@@ -57,3 +57,16 @@ func TestConditionOf(t *testing.T) {
 		}
 	}
 }
+
+func TestMachineThatWasNeverLaunchedIsNotAsleep(t *testing.T) {
+	t.Parallel()
+	var config fly.Config
+	if err := json.Unmarshal([]byte(`{"services": [{"autostart": true, "ports": [{"port": 80}]}]}`), &config); err != nil {
+		t.Fatal(err)
+	}
+	for state, want := range map[fly.State]bool{fly.StateStopped: true, fly.StateCreated: false} {
+		if got := IsAsleep(fly.Machine{State: state, Config: config}, time.Now()); got != want {
+			t.Errorf("in the state %s, IsAsleep is %t", state, got)
+		}
+	}
+}
