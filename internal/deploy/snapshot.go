@@ -38,6 +38,10 @@ func (f Fleet) Snapshot(observed Observed, previous plan.Snapshot, describer Des
 				shapes[key] = snapshot.AddShape(describeConfig(config, live.ImageRef.Digest, describer), f.hashEnv(config))
 			}
 			m.Shape = shapes[key]
+			if m.Undo != nil && len(m.Undo.Fields) > 0 {
+				note, _ := readUndoNote(live)
+				m.Undo.Omitted = describer.Omitted(note.undo(config, m.Undo.Fields))
+			}
 		case wasSeen:
 			m = whileUnreachable(m, was, live.HasMetadata(f.selector()))
 			if shape, isKnown := previous.Shapes[was.Shape]; isKnown && previous.Version == plan.FingerprintVersion {
@@ -128,6 +132,9 @@ func whileUnreachable(m, was plan.Machine, showsMetadata bool) plan.Machine {
 		return was
 	}
 	m.IsStandby, m.Watches, m.Wakes = was.IsStandby, was.Watches, was.Wakes
+	if m.Undo != nil && was.Undo != nil && m.Undo.Since == was.Undo.Since {
+		m.Undo.Omitted = was.Undo.Omitted
+	}
 	if m.Volume == "" {
 		m.Volume, m.VolumeName = was.Volume, was.VolumeName
 	}

@@ -196,7 +196,7 @@ func (g *groupPlanner) model() (best member, exists bool) {
 func (g *groupPlanner) copyOf(source member, region string) Create {
 	create := Create{Group: g.group.Name, Region: region, Source: &source.Machine, Change: source.change}
 	if source.Status == Unreachable {
-		create.Source, create.Omitted, create.Image = nil, source.shape.Omitted, g.image.pinned
+		create.Source, create.Omitted, create.Image = nil, g.record.omittedOf(source.Machine, source.shape), g.image.pinned
 	}
 	if source.Shape == "" {
 		create.Omitted = g.lastKnownOmitted()
@@ -207,7 +207,7 @@ func (g *groupPlanner) copyOf(source member, region string) Create {
 // lastKnownOmitted stands in for the values of a machine whose host was lost before any refresh saw its config.
 func (g *groupPlanner) lastKnownOmitted() fly.Config {
 	if i := slices.IndexFunc(g.members, func(m member) bool { return m.Shape != "" }); i >= 0 {
-		return g.members[i].shape.Omitted
+		return g.record.omittedOf(g.members[i].Machine, g.members[i].shape)
 	}
 	if len(g.last) > 0 {
 		return g.last[0].Omitted

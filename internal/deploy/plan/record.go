@@ -82,6 +82,14 @@ func (r Record) undoOf(m Machine) (undo Undo, isPending bool) {
 	return *m.Undo, true
 }
 
+// omittedOf returns the values that a machine's successor keeps. They are those from before an unfinished apply.
+func (r Record) omittedOf(m Machine, shape Shape) fly.Config {
+	if undo, _ := r.undoOf(m); len(undo.Omitted) > 0 {
+		return undo.Omitted
+	}
+	return shape.Omitted
+}
+
 // IsUnfinished reports whether an apply has begun to change the fleet, and state does not have its result.
 func (r Record) IsUnfinished(snapshot Snapshot) bool {
 	return snapshot.IsStale || snapshot.IsMidDeploy() || len(r.FormerSizes) > 0 || slices.ContainsFunc(snapshot.Machines, r.HasUnfinishedChange)
@@ -145,7 +153,7 @@ func (r *Record) rememberLastMembers(previous, now Snapshot, defaultGroup string
 		var last []LastMember
 		for _, m := range members {
 			if shape, isKnown := previous.Shapes[m.Shape]; isKnown && !m.IsStandby {
-				last = append(last, LastMember{Region: m.Region, Volume: m.Volume, Omitted: shape.Omitted})
+				last = append(last, LastMember{Region: m.Region, Volume: m.Volume, Omitted: r.omittedOf(m, shape)})
 			}
 		}
 		if group := r.Groups[name]; len(last) > 0 {

@@ -141,6 +141,8 @@ type Undo struct {
 	Fields []fly.Field `json:"fields,omitempty"`
 	// MovesHosts is set if their former values name other dedicated hosts.
 	MovesHosts bool `json:"moves_hosts,omitempty"`
+	// Omitted is Shape.Omitted with those former values, for a successor that cannot copy the machine.
+	Omitted fly.Config `json:"omitted,omitempty"`
 	// Sizes holds the former size of each group that the apply scales.
 	Sizes map[string]Size `json:"sizes,omitempty"`
 }

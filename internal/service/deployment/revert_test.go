@@ -108,3 +108,20 @@ func TestReleaseCommandThatIsChangedBackRunsAgain(t *testing.T) {
 	s.tf.Must(deployment(workerFile+quickRelease, v2))
 	s.wantReleasesOf(v1, v2, v2, v2)
 }
+
+func TestRevertGivesTheFormerSizeToTheSuccessorOfALostMachine(t *testing.T) {
+	t.Parallel()
+	for name, lose := range map[string]func(*site, emulator.Machine){
+		"deleted":     (*site).deleteByHand,
+		"unreachable": func(s *site, machine emulator.Machine) { s.Must(s.Fly.SetHostUnreachable(s.App, machine.ID, true)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t)
+			s.tf.Must(deployment(webFile, v1, inAms(1)))
+			s.tf.MustFail(deployment(webFile+"[[vm]]\nmemory_mb = 1024\n", crashing, inAms(1), "rollback = false"), "rollback is off")
+			lose(s, s.OnlyMachine())
+			s.tf.Must(deployment(webFile, v1, inAms(1)))
+			acctest.WantEqual(t, "memory", s.memories(), []int{256})
+		})
+	}
+}
