@@ -22,6 +22,7 @@ func TestMembers(t *testing.T) {
 		"so is one that we began to remove":        {machines: lines("a leaving stopped"), ams: 1, want: "update a"},
 		"a crashed one is left to a mere scaling":  {machines: lines("a", "b dead"), ams: 3, want: "add ams"},
 		"but not if it would use up the budget":    {machines: lines("a", "b v2 dead"), image: v2, ams: 2, want: "update b; update a"},
+		"also that of one which is on its way up":  {machines: lines("a unproven", "b dead"), ams: 2, want: "update a; update b"},
 		"or if the whole group has died":           {machines: lines("a dead"), ams: 1, want: "update a"},
 
 		"an unreachable member is kept without a change": {machines: lines("a unreachable"), ams: 1},
@@ -75,6 +76,9 @@ func TestOutages(t *testing.T) {
 		"only a stopped one remains":  {machines: lines("a", "b iad stopped"), wakes: true, iad: 1, want: "remove a; outage"},
 		"one is brought back before the sleeper": {
 			machines: lines("a asleep", "b v2 unproven"), wakes: true, image: v2, ams: 2, edit: twoAtOnce(false), want: "update b; update a (stopped)",
+		},
+		"one that is down takes a turn too": {
+			machines: lines("a", "b", "c unproven"), wakes: true, image: v2, ams: 3, edit: twoAtOnce(false), want: "update c; update b; update a",
 		},
 		"scaling to none": {machines: lines("a"), wakes: true, want: "remove a; outage"},
 
@@ -177,6 +181,13 @@ func TestApplyDoesNoMoreThanItsPlanShowed(t *testing.T) {
 			edit: func(input *Input) {
 				input.Spec.Groups[0].Counts = Known[map[string]int](nil)
 				shown(planCase{machines: lines("a"), image: v2, ams: 1})(input)
+			},
+		},
+		"a running standby of an added member is no new one": {
+			machines: lines("b", "a added", "s standby running"), ams: 1, want: "update s; remove a",
+			edit: func(input *Input) {
+				input.Snapshot.Machines[1].Replaces = []string{"b"}
+				atApply(input)
 			},
 		},
 		"a missing machine": {machines: lines("a"), ams: 2, edit: shown(planCase{machines: lines("a", "b"), ams: 2}), want: "add ams"},

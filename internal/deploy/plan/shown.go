@@ -35,7 +35,8 @@ func (p *planner) refuseMoreThanShown() {
 			continue
 		}
 		// Machines that an unfinished apply has added, such as this one, are its own to remove.
-		have := p.record.Counts(group.Name, slices.DeleteFunc(slices.Clone(p.members[group.Name]), func(m Machine) bool {
+		members, _ := splitStandbys(p.members[group.Name])
+		have := p.record.Counts(group.Name, slices.DeleteFunc(members, func(m Machine) bool {
 			undo, _ := p.record.undoOf(m)
 			return undo.IsAdded
 		}))

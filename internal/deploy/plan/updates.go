@@ -41,7 +41,8 @@ func (g *groupPlanner) mustRevive() bool {
 	// They would use up the budget of the others.
 	takesOthersDown := slices.ContainsFunc(g.staying, func(m member) bool {
 		update := g.updateOf(m)
-		return m.CanServe() && update.Disrupts && (m.isOutdated() || update.ExtendToGB > 0)
+		// One that is down may have come up when its turn begins.
+		return (m.CanServe() || m.Status == Down) && update.Disrupts && (m.isOutdated() || update.ExtendToGB > 0)
 	})
 	// They are what is left once others have gone.
 	removesAble := slices.ContainsFunc(g.plan.Remove, Machine.CanServe)
@@ -139,7 +140,7 @@ func (g *groupPlanner) takesAllDown(isTakenDown func(Update) bool, takesNoTurns 
 	// New members come first and old ones go last. Those that run are updated before those that stay asleep.
 	isCovered := slices.ContainsFunc(g.plan.Keep, Machine.CanServe) || slices.ContainsFunc(g.plan.Remove, Machine.CanServe) ||
 		slices.ContainsFunc(g.plan.Create, func(create Create) bool { return create.Boot != StaysStopped })
-	running, sleeping := 0, 0
+	running, sleeping, down := 0, 0, 0
 	for _, update := range g.plan.Update {
 		switch able := update.Machine.CanServe(); {
 		case able && !isTakenDown(update):
@@ -150,11 +151,13 @@ func (g *groupPlanner) takesAllDown(isTakenDown func(Update) bool, takesNoTurns 
 			running++
 		case update.Boot != StaysStopped && !takesNoTurns && g.plan.MaxUnavailable == 1:
 			isCovered = true // It is brought back before any other goes down.
+		case update.Boot == Runs && update.Machine.isDown():
+			down++ // It uses up a part of the budget until it serves.
 		}
 	}
 	bootsOne := slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Boot != StaysStopped })
 	isCovered = isCovered || running == 0 && bootsOne
-	atOnce := g.plan.MaxUnavailable
+	atOnce := g.plan.MaxUnavailable - down
 	switch {
 	case takesNoTurns:
 		atOnce = running + sleeping
