@@ -67,6 +67,10 @@ type machine struct {
 	isRechecked bool
 	// hasBooted and wasHealthy tell how the present version has fared.
 	hasBooted, wasHealthy bool
+	// hasCrashed is set while it is stopped because its process has ended, although it was meant to run.
+	hasCrashed bool
+	// diedByItself is set from a crash that no run caused until it is healthy again.
+	diedByItself bool
 	// changedAt is when it last began or ceased to be able to serve, or booted.
 	changedAt, cordonedAt, bootedAt time.Time
 }
@@ -257,6 +261,8 @@ func (c *change) followVersion() {
 		m.hasBooted, m.bootedAt, m.changedAt = true, m.Time, m.Time
 	}
 	m.wasHealthy = m.wasHealthy || m.Healthy
+	m.hasCrashed = m.State == "stopped" && (m.hasCrashed || c.was.State == "started" && m.purpose == toRun)
+	m.diedByItself = !m.Healthy && (m.diedByItself || m.hasCrashed && m.downBy == nil)
 }
 
 func (c *change) followPurpose(w *world) {
@@ -264,10 +270,10 @@ func (c *change) followPurpose(w *world) {
 	exitsWhenIdle := m.isWakeable() && (m.Secrets["S"] == "emulator/exit-0" || w.imageNames[m.ImageDigest] == "emulator/exit-0")
 	switch {
 	case c.by != nil && (c.updates() || c.stops()):
-		if m.purpose == toRun {
+		if m.purpose == toRun && !m.diedByItself {
 			m.downBy = c.by
 		}
-	case c.stops() && m.Cause != emulator.CauseProxy && m.Metadata["terraform_group_role"] != "":
+	case c.stops() && m.Metadata["terraform_group_role"] != "":
 		// Somebody stops it while a run is at work on it, or has left it half done. That run owes it a boot.
 		m.purpose, m.downBy = either, nil
 	case c.stops() && m.downBy == nil:

@@ -87,7 +87,7 @@ type keptMachine struct {
 	values                map[string]string
 	// isGone is set if it went before the last success, or somebody else destroyed it.
 	isGone bool
-	// isLost is set if it was destroyed or became unreachable behind Terraform's back.
+	// isLost is set if it was destroyed or became unreachable, and state may not have its last config.
 	isLost bool
 	// earlier holds it as it was before each change by somebody else. No run may have seen those changes.
 	earlier []keptMachine
@@ -114,6 +114,10 @@ func (m *model) catchUp(w *world) {
 		m.slots.noteChange(c)
 		if c.by == nil && !c.now.isCommand {
 			m.noteOutsideChange(c)
+		}
+		if kept, isKept := m.kept[c.now.MachineID]; isKept && c.destroys() && c.by != nil && c.by.isKilled() {
+			kept.isLost = true
+			m.kept[c.now.MachineID] = kept
 		}
 	}
 	m.seen = len(w.changes)
@@ -359,7 +363,11 @@ func (r *run) wantedCounts(g group) (counts, bool) {
 	case !g.IsUnscaled:
 		return g.Regions, true
 	case !r.isNewGroup(g):
-		kept := m.counts[g.Name]
+		kept := counts{}
+		maps.Copy(kept, m.counts[g.Name])
+		for _, standby := range r.before.fleet.workingMembers(g.Name).where(machine.isStandby) {
+			kept[standby.Region]++
+		}
 		return kept, kept.total() > 0 && !slices.ContainsFunc(m.unfinished, func(former *run) bool { return former.action() != driver.Update })
 	case m.isUnfinished() || m.isImported || g.Mount.Source != "" && len(m.slots.list) > 0 || len(r.before.fleet.members(g.Name)) > 0 && !r.startsAfresh():
 		return nil, false
@@ -406,8 +414,10 @@ func (r *run) mayRestart(m machine) bool {
 
 // mayUndo reports whether a machine has a value from an unfinished run, which it may keep or lose.
 func (r *run) mayUndo(m machine) bool {
-	kept, isKept := r.world.model.kept[m.MachineID]
-	return isKept && slices.Contains(r.world.model.unfinished, m.writtenBy) && !maps.Equal(kept.values, keep(m).values)
+	return slices.Contains(r.world.model.unfinished, m.writtenBy) && slices.ContainsFunc(settings, func(s setting) bool {
+		kept := r.keptValues(m, func(kept keptMachine) string { return kept.values[s.name] })
+		return slices.ContainsFunc(kept, func(value string) bool { return value != s.of(m) })
+	})
 }
 
 // mayBeUnproved reports whether a machine is at rest on a config that an unfinished run may not have seen healthy. It is owed a boot.
@@ -417,7 +427,12 @@ func (r *run) mayBeUnproved(m machine) bool {
 
 // mayLackSecrets reports whether a machine has not been given the secrets that the app has.
 func (r *run) mayLackSecrets(m machine) bool {
-	if m.writtenAt.Before(r.world.model.secretsSetAt) {
+	setAt := r.world.model.secretsSetAt
+	if slices.ContainsFunc(r.world.model.unfinished, func(former *run) bool { return former.isCut.Load() || former.isSecond }) {
+		// Nothing tells flyctl's version from that of a run which left no state, and that may have come too soon to get the secret.
+		setAt = setAt.Add(time.Minute)
+	}
+	if m.writtenAt.Before(setAt) {
 		return true
 	}
 	return m.Secrets["S"] != r.config.Secret && m.hasBooted || slices.ContainsFunc(r.world.model.unfinished, func(former *run) bool {

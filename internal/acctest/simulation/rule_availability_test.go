@@ -24,6 +24,9 @@ func (r *run) removes(c change) bool {
 	return isGoing && (c.stops() || c.destroys() || c.now.Cordoned && !c.was.Cordoned)
 }
 
+// seemsDown reports whether nothing shows that a stopped machine would serve if the proxy woke it.
+func (r *run) seemsDown(m machine) bool { return m.hasCrashed || r.mayBeUnproved(m) }
+
 // knownUntil returns the time up to which the run must know what has happened, when it acts at a given time.
 func (r *run) knownUntil(at time.Time) (listed time.Time) {
 	for _, each := range r.lists {
@@ -83,7 +86,7 @@ func checkBudget(r *run) error {
 			return nil
 		}
 		isRemoval := r.removes(c)
-		if r.endsTurn(c) || r.handsLockOver(c) || r.takesLock(c, f) || r.mayBeUnproved(c.was) || r.config.Strategy == immediate && !isRemoval {
+		if r.endsTurn(c) || r.handsLockOver(c) || r.takesLock(c, f) || r.seemsDown(c.was) || r.config.Strategy == immediate && !isRemoval {
 			return nil
 		}
 		had := len(r.before.fleet.members(g.Name))
@@ -95,7 +98,7 @@ func checkBudget(r *run) error {
 		known := r.knownUntil(c.now.Time)
 		var available, downAlready int
 		for _, m := range f.of(g.Name) {
-			isOurDoing := (m.lostTo == r || m.downBy == r) && !r.mayBeUnproved(r.before.fleet.get(m.MachineID))
+			isOurDoing := (m.lostTo == r || m.downBy == r) && !r.seemsDown(r.before.fleet.get(m.MachineID))
 			switch {
 			case m.CanServe:
 				available++
@@ -132,12 +135,12 @@ func checkOutageIsAnnounced(r *run) error {
 			return nil
 		}
 		wasDown = true
-		if r.onlyLocks(c) || r.endsTurn(c) || r.mayBeUnproved(c.was) {
+		if r.onlyLocks(c) || r.endsTurn(c) || r.seemsDown(c.was) {
 			return nil
 		}
 		_, isWanted := r.config.groupNamed(c.now.group)
 		isForeseen := !r.troubles.hasBadHost && len(r.troubles.brokenImages) == 0 && !isBad(r.config.Secret)
-		isForeseen = isForeseen && !r.before.fleet.of(c.now.group).any(r.mayBeUnproved)
+		isForeseen = isForeseen && !r.before.fleet.of(c.now.group).any(r.seemsDown)
 		isRechecked := f.of(c.now.group).any(func(m machine) bool { return m.lostTo == r && m.isRechecked })
 		isAnnounced := r.warns(outageWarning) || isRechecked && r.warns(possibleOutageWarning)
 		if c.was.takesTraffic() && isWanted && isForeseen && !isAnnounced && len(r.after.fleet.members(c.now.group)) > 0 {

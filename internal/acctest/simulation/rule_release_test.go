@@ -158,12 +158,14 @@ func checkRelease(r *run) error {
 func (r *run) checkReleaseMachine(command emulator.Command) error {
 	m := r.after.fleet.get(command.MachineID)
 	deployedWith := r.after.fleet.where(func(each machine) bool { return each.isMember() && each.writtenBy == r })
+	// What somebody has shipped since the plan stays, if the plan had no image to deploy.
+	isShipped := r.isStale && r.after.fleet.any(func(each machine) bool { return each.isMember() && each.ImageDigest == command.ImageDigest })
 	switch {
 	case !command.Succeeded && r.err == nil:
 		return errors.New("the release command failed")
 	case !slices.Equal(command.Words, []string{r.config.Release}):
 		return fmt.Errorf("the release command was %q", command.Words)
-	case !slices.Contains(r.allowedDigests(m), command.ImageDigest):
+	case !slices.Contains(r.allowedDigests(m), command.ImageDigest) && !isShipped:
 		return fmt.Errorf("the release command ran in %s", r.world.imageNames[command.ImageDigest])
 	case r.err == nil && r.enforcesImage() && deployedWith.any(func(each machine) bool { return each.ImageDigest != command.ImageDigest }):
 		return errors.New("the release command ran in another image than the members")

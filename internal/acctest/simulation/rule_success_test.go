@@ -182,7 +182,7 @@ func checkServing(r *run) error {
 		members := r.after.fleet.workingMembers(g.Name)
 		for _, m := range members {
 			isOurs := m.downBy != nil || m.writtenBy == r
-			if m.purpose == toRun && isOurs && !m.Healthy && !m.Unreachable && !r.wasBrokenByOthers(m) {
+			if m.purpose == toRun && isOurs && !m.Healthy && !m.Unreachable && !r.wasBrokenByOthers(m) && !r.crashesAgain(m) {
 				return fmt.Errorf("%s is down", m)
 			}
 		}
@@ -200,6 +200,11 @@ func (r *run) wasBrokenByOthers(m machine) bool {
 	return m.wasHealthy && m.writtenBy != r && m.State != "started" && m.lostTo == nil
 }
 
+// crashesAgain reports whether Fly is still restarting a machine whose image somebody has broken. It may yet come up.
+func (r *run) crashesAgain(m machine) bool {
+	return m.writtenBy != r && !r.before.fleet.get(m.MachineID).isAtRest() && slices.Contains(r.troubles.brokenImages, "app@"+m.ImageDigest)
+}
+
 // cannotHelp reports whether a group's trouble is one that no run can see or mend: a sleeper's full host or broken
 // image, a dead run's lease, or a fly_machine that has no change.
 func (r *run) cannotHelp(members fleet) bool {
@@ -209,6 +214,9 @@ func (r *run) cannotHelp(members fleet) bool {
 	if isUntouched && members.any(func(m machine) bool { return m.Unreachable }) {
 		// The host may come back. Until there is something to deploy, the user is only told.
 		return r.warns("unreachable")
+	}
+	if isUntouched && members.any(r.crashesAgain) {
+		return true
 	}
 	return isAsleep && (isHidden && isUntouched || r.troubles.hasBadHost || r.isStirred.Load()) || !ofFleet(r) && isUntouched
 }

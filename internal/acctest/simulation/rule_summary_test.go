@@ -110,7 +110,7 @@ func (r *run) observedDeeds() deeds {
 		was := r.before.fleet.get(now.MachineID)
 		isTouched := r.did(func(c change) bool { return c.now.MachineID == now.MachineID && c.disrupts() })
 		switch {
-		case now.createdBy == r && now.isCommand, !isTouched && was.Metadata["label"] == now.Metadata["label"]:
+		case now.createdBy == r && now.isCommand, r.destroysDeposed(now), !isTouched && was.Metadata["label"] == now.Metadata["label"]:
 		case now.createdBy == r && !now.exists():
 			d[testsCanary]++
 		case now.createdBy == r && now.Standby:

@@ -24,7 +24,7 @@ type slots struct {
 	list []slot
 	// isShuffled is set if more than one order is right, until the next success.
 	isShuffled bool
-	// hasGap is set if somebody else has destroyed a member since the last success.
+	// hasGap is set if somebody else has destroyed a member since the last success whose plan was not empty.
 	hasGap bool
 }
 
@@ -131,7 +131,8 @@ func (s *slots) takeOrder(r *run) {
 		}
 	}
 	// What volume_ids no longer lists is a volume like any other.
-	s.list, s.isShuffled, s.hasGap = ordered, false, false
+	s.list, s.isShuffled = ordered, false
+	s.hasGap = s.hasGap && r.action() == ""
 }
 
 // shownIDs returns the store's volume_ids.

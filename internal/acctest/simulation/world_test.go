@@ -23,6 +23,8 @@ const (
 	deployTimeout = 20 * time.Minute
 	// outageLength is longer than a lease.
 	outageLength = 22 * time.Second
+	// secretsLag is longer than a list of secrets can be out of date.
+	secretsLag = 10 * time.Second
 	// tick keeps what happens one after another from sharing a time.
 	tick = time.Millisecond
 )
