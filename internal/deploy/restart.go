@@ -16,6 +16,9 @@ import (
 // restartHealthTimeout bounds the time from a machine's boot to its health, since no configuration is at hand.
 const restartHealthTimeout = 5 * time.Minute
 
+// recoveryTimeout is the same for a machine that was down already. The others wait for it, and they may have a dead password.
+const recoveryTimeout = time.Minute
+
 // restart gives machines a new version with the config that they have, one at a time in each group, whoever manages them.
 type restart struct {
 	*Deployer
@@ -122,7 +125,7 @@ func (r restart) oneGroup(ctx context.Context, group restartGroup) (notes []stri
 			return notes, err
 		}
 		id := request.candidates[admitted.index].id
-		note, err := r.one(ctx, id, admitted)
+		note, err := r.one(ctx, id, admitted, patienceWithDown(ctx, len(leftOut)))
 		budget.release(id)
 		switch {
 		case errors.Is(err, errMustAskAgain):
@@ -134,6 +137,16 @@ func (r restart) oneGroup(ctx context.Context, group restartGroup) (notes []stri
 			done[id] = true
 		}
 	}
+}
+
+// patienceWithDown returns how long a machine that was down gets to recover. Those that do not must leave time for the rest.
+func patienceWithDown(ctx context.Context, failures int) time.Duration {
+	const share = 4
+	patience := recoveryTimeout
+	if deadline, isSet := ctx.Deadline(); isSet {
+		patience = min(patience, time.Until(deadline)/share)
+	}
+	return max(time.Millisecond, patience/time.Duration(1+failures))
 }
 
 // isUnwell reports whether a machine would use up the budget until somebody sees to it, as one does whose restart was cut off.
@@ -154,7 +167,7 @@ func isRunningJob(live fly.Machine) bool {
 }
 
 // one restarts a machine. It returns a note, and no error, if the machine was down and still is.
-func (r restart) one(ctx context.Context, id string, admitted admission) (note string, err error) {
+func (r restart) one(ctx context.Context, id string, admitted admission, patience time.Duration) (note string, err error) {
 	leased, err := r.leaseBetweenRuns(ctx, id)
 	if err != nil {
 		return "", err
@@ -181,6 +194,9 @@ func (r restart) one(ctx context.Context, id string, admitted admission) (note s
 	}
 	boot, _ := plan.ForMachine(describeMachine(live, "", time.Now()), false, plan.MachineSpec{Restarts: true, Wakes: live.Config.WakesOnRequest()})
 	health.InFleet = r.groupOf(live).fleet != ""
+	if wasDown(live) {
+		health.Timeout = patience
+	}
 	change := machine.Change{Config: live.PinnedConfig(), Reboot: r.isDue(live), MinSecretsVersion: secrets.Version, Run: boot == plan.Runs, Health: health}
 	if change.NeedsNewVersion(live, time.Now()) {
 		machine.RecordSecrets(change.Config, secrets)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -56,4 +58,23 @@ func (d *Dependencies) WarnOfUndeliveredSecrets(ctx context.Context, app string,
 			"or a fly_machine_group. A fly_machine gets the secrets with its next update, and an app that flyctl deploys with `fly secrets deploy`.",
 			app, fly.Count(len(machines), "machine")))
 	}
+}
+
+// DeliverSecrets restarts an app's machines with a version of its secrets, and reports whether that worked. what names the secrets.
+func (r *Resource) DeliverSecrets(ctx context.Context, app string, version int64, what string, diags *diag.Diagnostics) bool {
+	notes, err := r.Deployer.DeliverSecrets(ctx, app, version)
+	if len(notes) > 0 {
+		diags.AddWarning("Check these machines of the app "+app, "They may not be using the new "+what+". "+strings.Join(notes, " "))
+	}
+	advice := append([]string{"The secret is set, and the next apply restarts the machines that lack it."}, r.Logs.Quote(ctx, err)...)
+	return !r.Failed(diags, "restart the machines of the app "+app+" with the new "+what, err, advice...)
+}
+
+// DeliveryTimeout is the default timeout of a resource that may call DeliverSecrets.
+const DeliveryTimeout = 30 * time.Minute
+
+// WarnOfDelivery is for the plan of an apply that may call DeliverSecrets. condition says when it does.
+func WarnOfDelivery(condition string, diags *diag.Diagnostics) {
+	diags.AddWarning("The app's machines will restart", "If "+condition+", the apply restarts the app's machines with it, one at a time in each group. "+
+		"A group with a single machine is down for that moment.")
 }

@@ -189,10 +189,10 @@ func (m *Manager) ConnectionOf(ctx context.Context, cluster fly.Cluster, user, d
 	if connection.Password, err = m.api.GetPostgresPassword(ctx, cluster.ID, user); err != nil {
 		return connection, err
 	}
-	endpoints := cluster.Endpoints.Primary
-	connection.DirectURL = endpoints.Direct.URL(user, connection.Password, database)
-	if connection.PooledURL = connection.DirectURL; endpoints.Pooler.Host != "" {
-		connection.PooledURL = endpoints.Pooler.URL(user, connection.Password, database)
+	connection.DirectURL = cluster.Endpoints.Primary.Direct.URL(user, connection.Password, database)
+	connection.PooledURL = connection.DirectURL
+	if pooler := cluster.Pooler(); pooler.Host != "" {
+		connection.PooledURL = pooler.URL(user, connection.Password, database)
 	}
 	return connection, nil
 }

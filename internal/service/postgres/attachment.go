@@ -45,6 +45,7 @@ func (r *attachmentResource) requireSameOrg(ctx context.Context, name string, cl
 
 // record lists the app at the cluster. The app works without that, so a failure only warns, as in flyctl.
 func (r *attachmentResource) record(ctx context.Context, m attachmentModel, private *attachmentPrivate, diags *diag.Diagnostics) {
+	r.Plans.Note("attached", m.ClusterID.ValueString(), m.App.ValueString())
 	err := r.Postgres.Attach(ctx, private.ref(m.ClusterID), m.App.ValueString())
 	if private.LacksRecord = err != nil; err != nil {
 		diags.AddWarning("The cluster does not list the app", r.Explain(err, "The secret is set, and the app can use it. The next apply tries again."))
@@ -54,7 +55,7 @@ func (r *attachmentResource) record(ctx context.Context, m attachmentModel, priv
 func (r *attachmentResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
 	plan := framework.Decode[attachmentModel](ctx, req.Plan, diags)
-	ctx, cancel := context.WithTimeout(ctx, framework.Create.Timeout(plan.Timeouts, attachmentTimeout))
+	ctx, cancel := context.WithTimeout(ctx, framework.Create.Timeout(plan.Timeouts, service.DeliveryTimeout))
 	defer cancel()
 	var private attachmentPrivate
 	err := r.CreateUnique(ctx, plan.describeSecret(), func() error { return r.write(ctx, &plan, attachmentModel{}, &private, diags) })
@@ -117,7 +118,7 @@ func (r *attachmentResource) Update(ctx context.Context, req resource.UpdateRequ
 	prior, plan := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Plan, diags)
 	private := framework.GetPrivate[attachmentPrivate](ctx, req.Private, diags)
 	r.StoreIdentity(ctx, req.State, resp.Identity, diags)
-	ctx, cancel := context.WithTimeout(ctx, framework.Update.Timeout(plan.Timeouts, attachmentTimeout))
+	ctx, cancel := context.WithTimeout(ctx, framework.Update.Timeout(plan.Timeouts, service.DeliveryTimeout))
 	defer cancel()
 
 	former, moves := private.ref(prior.ClusterID), !plan.ClusterID.Equal(prior.ClusterID)
@@ -154,6 +155,9 @@ func (r *attachmentResource) Delete(ctx context.Context, req resource.DeleteRequ
 			diags.AddWarning("The secret of an attachment was kept", "Somebody else has set "+state.describeSecret()+" since Terraform did, so it was not removed.")
 		} else if err != nil {
 			return err
+		}
+		if r.Plans.Count("attached", state.ClusterID.ValueString(), app) > 0 {
+			return nil // The record is now that of the attachment which replaces this one.
 		}
 		return r.Postgres.Detach(ctx, private.ref(state.ClusterID), app)
 	}))

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -23,7 +24,12 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	if framework.IsSet(plan.SecretName) {
 		r.Plans.ClaimSecrets(ctx, req, plan.App.ValueString(), []string{plan.SecretName.ValueString()}, diags)
 	}
-	if req.State.Raw.IsNull() || len(framework.ChangedArguments(req, "app", "secret_name")) > 0 {
+	if req.State.Raw.IsNull() {
+		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
+		r.checkRotation(ctx, plan, attachmentModel{}, attachmentPrivate{MayHaveWritten: isReplacement}, diags)
+		return
+	}
+	if len(framework.ChangedArguments(req, "app", "secret_name")) > 0 {
 		return
 	}
 	prior, config := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Config, diags)
@@ -44,21 +50,54 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		plan.SecretsVersion, plan.SecretDigest = types.Int64Unknown(), types.StringUnknown()
 	}
 
-	endsPassword := plan.login().isRotated(r.Plans) || !plan.PasswordVersion.Equal(prior.PasswordVersion)
+	r.checkRotation(ctx, plan, prior, private, diags)
 	switch {
-	case endsPassword && private.ForeignDigest != "":
-		diags.AddError(cannotRotate, "No password was changed, because the new one could not be written. "+framework.Explain(prior.foreignSecret()))
 	case prior.isLeftAlone():
 		diags.AddWarning("An imported secret will be overwritten", fmt.Sprintf("Fly does not show what %s holds. The apply sets it to the URL of the user %s and the database %s, "+
 			"and restarts the app's machines if that changes it. To leave it alone, omit user and database.", plan.describeSecret(), plan.User, plan.Database))
 	case changesURL || rotates || private.IsOutdated || private.OwesRestart:
-		diags.AddWarning("The app's machines will restart", fmt.Sprintf("If %s gets a new URL, the apply restarts the app's machines with it, one at a time in each group. "+
-			"A group with a single machine is down for that moment.", plan.describeSecret()))
+		service.WarnOfDelivery(plan.describeSecret()+" gets a new URL", diags)
 	}
 	if private.LacksRecord || private.OwesRestart {
 		plan.ID = types.StringUnknown() // This makes the plan an update that writes no secret.
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
+}
+
+// checkRotation refuses a plan that ends the password, if the new URL could not be written. For a create, prior is zero.
+// It asks Fly again, since there may have been no refresh. What it cannot find out is left to the apply.
+func (r *attachmentResource) checkRotation(ctx context.Context, plan, prior attachmentModel, private attachmentPrivate, diags *diag.Diagnostics) {
+	login := plan.login()
+	if private.ForeignDigest != "" {
+		login.forbidRotation(r.Plans, framework.Explain(prior.foreignSecret()), diags)
+		return
+	}
+	if !login.isRotated(r.Plans) || !framework.IsSet(plan.App) || !framework.IsSet(plan.SecretName) {
+		return
+	}
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	cluster, err := r.Postgres.Get(ctx, private.ref(plan.ClusterID))
+	if err != nil {
+		return
+	}
+	database := plan.Database.ValueString()
+	if database != "" && !plan.Database.Equal(prior.Database) && r.Plans.Count("new database", login.cluster, database) == 0 {
+		if _, _, err := r.Postgres.Database(private.ref(plan.ClusterID), database).Read(ctx); errors.Is(err, fly.ErrGone) {
+			login.forbidRotation(r.Plans, "The cluster has no database named "+database+". If this configuration creates it, refer to it as fly_postgres_database.NAME.name.", diags)
+		}
+	}
+
+	name := plan.SecretName.ValueString()
+	live, err := r.Secrets.Get(ctx, plan.App.ValueString(), map[string]string{name: prior.SecretDigest.ValueString()}, prior.SecretsVersion.ValueInt64())
+	digest := live[name].Digest
+	isForeign := err == nil && digest != "" && digest != prior.SecretDigest.ValueString() && !private.MayHaveWritten
+	if isForeign && !prior.App.IsNull() {
+		isForeign = r.examine(ctx, prior, cluster, digest, &private) == nil && private.ForeignDigest != ""
+	}
+	if isForeign {
+		login.forbidRotation(r.Plans, framework.Explain(plan.foreignSecret()), diags)
+	}
 }
 
 // planToLeaveAlone is for a secret that was imported, and whose user or database the configuration omits.
@@ -73,7 +112,7 @@ func (r *attachmentResource) planToLeaveAlone(prior, config attachmentModel, pri
 	if private.IsOutdated {
 		diags.AddWarning(title, "The secret has been removed. "+advice)
 	}
-	noteUnknownUser(r.Plans, prior.ClusterID.ValueString(), diags)
+	prior.login().forbidRotation(r.Plans, "An imported attachment does not say whose password its secret has. Give it its user and its database.", diags)
 	plan.User, plan.Database = prior.User, prior.Database
 	if config.Pooled.IsNull() {
 		plan.Pooled = prior.Pooled

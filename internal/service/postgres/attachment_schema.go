@@ -3,7 +3,6 @@ package postgres
 import (
 	"context"
 	"regexp"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
@@ -16,9 +15,6 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
-
-// attachmentTimeout allows for restarting the app's machines.
-const attachmentTimeout = 30 * time.Minute
 
 type attachmentModel struct {
 	ClusterID       types.String   `tfsdk:"cluster_id"`
@@ -72,7 +68,7 @@ func (m attachmentModel) describeSecret() string {
 
 func (*attachmentResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema = schema.Schema{
-		Version: framework.SchemaVersion, Blocks: framework.TimeoutsBlock(ctx, attachmentTimeout),
+		Version: framework.SchemaVersion, Blocks: framework.TimeoutsBlock(ctx, service.DeliveryTimeout),
 		MarkdownDescription: "Gives an app the URL of a database as a secret, as `fly mpg attach` does. The password is in no plan or state. " +
 			"When the URL changes, it restarts the app's machines, one at a time in each group, so that none keeps a dead password. " +
 			"It never overwrites a secret that it did not set, unless you import it and give both `user` and `database`. " +

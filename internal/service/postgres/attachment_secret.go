@@ -168,11 +168,5 @@ func (r *attachmentResource) writeIfOwn(ctx context.Context, m attachmentModel, 
 
 // restartMachines gives the URL to the app's machines. If that fails, the next apply takes it up again.
 func (r *attachmentResource) restartMachines(ctx context.Context, m attachmentModel, private *attachmentPrivate, diags *diag.Diagnostics) {
-	app := m.App.ValueString()
-	notes, err := r.Deployer.DeliverSecrets(ctx, app, m.SecretsVersion.ValueInt64())
-	if len(notes) > 0 {
-		diags.AddWarning("Check these machines of the app "+app, "They may not be using the new "+m.SecretName.ValueString()+". "+strings.Join(notes, " "))
-	}
-	private.OwesRestart = r.Failed(diags, "restart the machines of the app "+app+" with the new "+m.SecretName.ValueString(), err,
-		append([]string{"The secret is set, and the next apply restarts the machines that lack it."}, r.Logs.Quote(ctx, err)...)...)
+	private.OwesRestart = !r.DeliverSecrets(ctx, m.App.ValueString(), m.SecretsVersion.ValueInt64(), m.SecretName.ValueString(), diags)
 }

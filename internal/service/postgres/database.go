@@ -64,6 +64,9 @@ func (r *databaseResource) ModifyPlan(ctx context.Context, req resource.ModifyPl
 	var prior databaseModel
 	if !req.State.Raw.IsNull() {
 		prior = framework.Decode[databaseModel](ctx, req.State, &resp.Diagnostics)
+	} else {
+		plan := framework.Decode[databaseModel](ctx, req.Plan, &resp.Diagnostics)
+		r.Plans.Note("new database", plan.ClusterID.ValueString(), plan.Name.ValueString())
 	}
 	cluster := prior.ClusterID.ValueString()
 	switch r.PlanProtection(ctx, req, resp, prior.describe(), framework.ChangedArguments(req, "cluster_id", "name")) {

@@ -43,23 +43,18 @@ func (l login) noteKeptPassword(plans *service.Plans) bool {
 // noteRotation is for a plan that ends a user's password.
 func (l login) noteRotation(plans *service.Plans, diags *diag.Diagnostics) {
 	plans.Note("rotation", l.cluster, l.user)
-	plans.Note("rotation in cluster", l.cluster)
-	refuseUnknownUser(plans, l.cluster, diags)
+	plans.Announce(l.rotation(), diags)
+	plans.Announce(login{cluster: l.cluster}.rotation(), diags)
 }
 
 func (l login) isRotated(plans *service.Plans) bool {
 	return plans.Count("rotation", l.cluster, l.user) > 0
 }
 
-// noteUnknownUser is for the plan of an attachment whose secret was imported, and so may have any user's password.
-func noteUnknownUser(plans *service.Plans, cluster string, diags *diag.Diagnostics) {
-	plans.Note("unknown user", cluster)
-	refuseUnknownUser(plans, cluster, diags)
-}
+// rotation is the event of a plan that ends the password. Without a user, it is that of any user.
+func (l login) rotation() service.Event { return service.NewEvent("password ended", l.cluster, l.user) }
 
-func refuseUnknownUser(plans *service.Plans, cluster string, diags *diag.Diagnostics) {
-	if plans.Count("rotation in cluster", cluster) > 0 && plans.Count("unknown user", cluster) > 0 {
-		diags.AddError(cannotRotate, "The plan ends a password of the cluster "+cluster+", and an imported attachment does not say whose password its secret has. "+
-			"Give that attachment its user and its database.")
-	}
+// forbidRotation refuses a plan that ends the password, for a reason in whole sentences.
+func (l login) forbidRotation(plans *service.Plans, reason string, diags *diag.Diagnostics) {
+	plans.Forbid(l.rotation(), diag.NewErrorDiagnostic(cannotRotate, "The plan would end a password, and could not give the app the new one. "+reason), diags)
 }

@@ -154,7 +154,7 @@ func TestARotationIsRefusedBeforeItEndsThePassword(t *testing.T) {
 		env, tf := acctest.StartInProcess(t)
 		tf.Must(w.config("1"))
 		env.Change(http.MethodPost, "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
-		env.WantNoWrites(func() { tf.MustFail(w.config("2"), "No password was changed", "never overwritten") })
+		env.WantNoWrites(func() { tf.MustFail(w.config("2"), "would end a password", "never overwritten") })
 	})
 }
 
@@ -166,4 +166,46 @@ func TestASecretThatWasRotatedByHandIsLeftAlone(t *testing.T) {
 	env.Change(http.MethodPost, "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
 	tf.Must(config)
 	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"DATABASE_URL": "theirs"})
+}
+
+func TestARotationIsRefusedForWhatWouldStopItsWrite(t *testing.T) {
+	for name, spoil := range map[string]func(*acctest.Env, *acctest.InProcess) string{
+		"a database that does not exist": func(*acctest.Env, *acctest.InProcess) string {
+			return strings.Replace(unwired.config("2"), "user = fly_postgres_user.u.name", "user = fly_postgres_user.u.name\ndatabase = \"typo\"", 1)
+		},
+		"an attachment that state lacks": func(_ *acctest.Env, tf *acctest.InProcess) string {
+			delete(tf.State, attachmentAddress)
+			return unwired.config("2")
+		},
+		"a foreign secret and a tainted user": func(env *acctest.Env, tf *acctest.InProcess) string {
+			env.Change(http.MethodPost, "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
+			tf.Taint("fly_postgres_user.u", true)
+			return unwired.config("1")
+		},
+		"a foreign secret and no refresh": func(env *acctest.Env, tf *acctest.InProcess) string {
+			env.Change(http.MethodPost, "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
+			tf.SkipRefresh = true
+			return unwired.config("2")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			env, tf := acctest.StartInProcess(t)
+			tf.Must(unwired.config("1"))
+			tf.MustRefuse(spoil(env, tf), "would end a password")
+		})
+	}
+}
+
+func TestAnUnhealthyMachineDoesNotKeepThePasswordFromTheOthers(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	config := func(version string) string {
+		return acctest.AppOnly + cluster() + user("password_version = "+version) + attachment("user = fly_postgres_user.u.name", `timeouts { update = "8s" }`)
+	}
+	tf.Must(config("1"))
+	for _, image := range []string{"emulator/unhealthy", "nginx"} {
+		env.Change(http.MethodPost, "/apps/$APP/machines", `{"config": {"image": "`+image+`", "checks": {"up": {"type": "tcp", "port": 80}}}}`)
+	}
+	env.Fly.Settle()
+	acctest.WantText(t, strings.Join(tf.Must(config("2")).Warnings, "\n"), "was not healthy, and still is not")
+	wantWorkingPassword(t, env, 2)
 }

@@ -103,6 +103,9 @@ func (r *userResource) Update(ctx context.Context, req resource.UpdateRequest, r
 	if rotates(prior, plan, private) && r.Failed(diags, "rotate the password of "+plan.describe(), r.Postgres.RotatePassword(ctx, cluster, name)) {
 		return
 	}
+	if rotates(prior, plan, private) && ctx.Err() != nil {
+		diags.AddWarning("The password has been rotated", "The run was interrupted before any app got the new password of "+plan.describe()+". Apply again now.")
+	}
 	diags.Append(resp.State.Set(ctx, plan)...)
 	framework.SetPrivate(ctx, resp.Private, inCluster{Org: private.Org, IsImported: private.IsImported && plan.PasswordVersion.IsNull()}, diags)
 }
@@ -121,7 +124,7 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	plan := framework.Decode[userModel](ctx, req.Plan, diags)
 	if req.State.Raw.IsNull() {
 		plan.login().noteNewPassword(r.Plans, diags)
-		if _, isReplacement := framework.Predecessor[struct{}](ctx, req, diags); isReplacement {
+		if r.exists(ctx, plan) {
 			plan.login().noteRotation(r.Plans, diags)
 		}
 		return
@@ -134,6 +137,17 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	case private.IsImported && !plan.PasswordVersion.Equal(prior.PasswordVersion):
 		diags.AddWarning("The password is not rotated", "The first password_version of an imported user is only recorded. Change it again to rotate the password.")
 	}
+}
+
+// exists reports whether the plan of a create replaces a user, which Terraform does not show for a tainted one.
+func (r *userResource) exists(ctx context.Context, plan userModel) bool {
+	if !framework.IsSet(plan.ClusterID) || !framework.IsSet(plan.Name) {
+		return false
+	}
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	_, _, err := r.Postgres.User(inCluster{}.ref(plan.ClusterID), plan.Name.ValueString()).Read(ctx)
+	return err == nil
 }
 
 func (r *userResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {

@@ -30,7 +30,7 @@ func (r *secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
 	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
 	written := private.Written
-	for _, name := range private.Shared {
+	for _, name := range slices.Concat(private.Shared, private.Undelivered) {
 		written[name] = "" // It must be set again.
 	}
 
@@ -42,6 +42,7 @@ func (r *secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	if !plan.Digests.Equal(prior.Digests) || !config.given().IsUnknown() && len(unwanted(written, config)) > 0 {
 		plan.Version = types.Int64Unknown()
 		checkLimit(config, resp)
+		warnOfNewCredentials(prior, plan, diags)
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -102,7 +103,7 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 		diags.Append(resp.State.Set(ctx, plan)...)
 		return
 	}
-	ctx, cancel := framework.Update.WithTimeout(ctx, plan.Timeouts)
+	ctx, cancel := context.WithTimeout(ctx, framework.Update.Timeout(plan.Timeouts, service.DeliveryTimeout))
 	defer cancel()
 
 	change := lifecycle.Change{Set: framework.ToStringMap(config.given()), Remove: former.removable(unwanted(former.Written, config)), Version: prior.Version.ValueInt64()}
@@ -122,12 +123,17 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 	maps.Copy(secrets, written.Set)
 	private := privateStateOf(secrets)
 	plan.Version, plan.Digests = types.Int64Value(written.Version), framework.StringMap(private.Written)
-	// Fly's version increases with every write. Ours changes only if a secret
-	// did, so that machines do not restart needlessly.
-	if written.Version == 0 || maps.Equal(private.Written, former.Written) && plan.Digests.Equal(prior.Digests) {
+	app, credentials := plan.App.ValueString(), newCredentials(change.Set, prior, former, private)
+	switch {
+	case len(credentials) > 0:
+		if !r.DeliverSecrets(ctx, app, written.Version, strings.Join(credentials, ", "), diags) {
+			private.Undelivered = credentials
+		}
+	case written.Version == 0 || maps.Equal(private.Written, former.Written) && plan.Digests.Equal(prior.Digests):
+		// Fly's version increases with every write. Ours changes only if a secret did, so that machines do not restart needlessly.
 		plan.Version = prior.Version
-	} else if len(change.Set) > 0 {
-		r.WarnOfUndeliveredSecrets(ctx, plan.App.ValueString(), prior.Version.ValueInt64(), written.Version, diags)
+	case len(change.Set) > 0:
+		r.WarnOfUndeliveredSecrets(ctx, app, prior.Version.ValueInt64(), written.Version, diags)
 	}
 	diags.Append(resp.State.Set(ctx, plan)...)
 	framework.SetPrivate(ctx, resp.Private, private, diags)

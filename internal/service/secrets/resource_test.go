@@ -158,3 +158,21 @@ func TestAKeyHasOneOwner(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplacedRedisLeavesNoDeadPasswordInAMachine(t *testing.T) {
+	env, w := acctest.StartInProcess(t)
+	config := acctest.AppWithNginx("depends_on = [fly_secrets.s]") + acctest.InApp("fly_secrets", "s", "values = { REDIS_URL = fly_redis.r.url }") + `
+resource "fly_redis" "r" {
+  name                = "cache"
+  region              = "ams"
+  accept_terms        = true
+  deletion_protection = false
+}`
+	w.Must(config)
+	_, err := w.ApplyReplacing(t.Context(), env.Config(config), "fly_redis.r")
+	env.Must(err)
+	machine := env.OnlyMachine()
+	acctest.WantEqual(t, "the password works", env.Fly.PasswordWorks(machine.Secrets["REDIS_URL"]), true)
+	acctest.WantEqual(t, "boots", machine.Boots, 2)
+	w.WantPlan(config, nil)
+}

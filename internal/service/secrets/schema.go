@@ -36,6 +36,8 @@ type privateState struct {
 	Written map[string]string `json:"written"`
 	// Dates maps the same names to Fly's date for that write.
 	Dates map[string]string `json:"dates,omitempty"`
+	// Undelivered holds the names of the credentials that have been set, and that the machines may still lack.
+	Undelivered []string `json:"undelivered,omitempty"`
 	// Shared holds the names that the last refresh found in the state of another resource too.
 	Shared []string `json:"shared,omitempty"`
 }
@@ -77,8 +79,9 @@ func (*secretsResource) Schema(ctx context.Context, _ resource.SchemaRequest, re
 		Version: framework.SchemaVersion,
 		MarkdownDescription: "Secrets of an app, which its machines get as environment variables when they boot. It manages only its own keys, " +
 			"so several can share an app with each other and with `fly secrets`. A key that another resource also sets is refused. " +
+			"When the URL of a Redis or Postgres database on Fly, or a bucket's key, changes, it restarts the app's machines itself, since the former one may no longer work. " +
 			"Creating it overwrites a key that flyctl has set, and destroying it keeps those that others have set since. It cannot be imported.",
-		Blocks: framework.TimeoutsBlock(ctx, framework.WriteTimeout),
+		Blocks: framework.TimeoutsBlock(ctx, service.DeliveryTimeout),
 		Attributes: map[string]schema.Attribute{
 			"app": framework.AppAttribute("resource"),
 			"values": schema.MapAttribute{

@@ -115,6 +115,12 @@ func (r *run) checkAppWorks() error {
 	if !w.fly.PasswordWorks(r.after.secrets[keyName]) {
 		return errors.New("the app has no key that opens the bucket")
 	}
+	for _, m := range w.fly.Machines(app) {
+		// A resource that is created again cannot know that its key replaces another. The next plan delivers that one.
+		if !w.fly.PasswordWorks(secretsOf(m)[keyName]) && r.result.Actions[secretsAddress] == driver.Update {
+			return fmt.Errorf("the key of machine %s does not open the bucket", m.ID)
+		}
+	}
 	return nil
 }
 
