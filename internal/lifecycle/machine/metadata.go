@@ -129,6 +129,7 @@ func (l *Leased) SetMetadata(ctx context.Context, key, value string) error {
 func (m *Manager) Relabel(ctx context.Context, app string, machine fly.Machine, config fly.Config, health Health) (fly.Machine, error) {
 	defer m.list.Invalidate(app)
 	t := m.track(app, machine)
+	t.ignorePastEvents()
 	differed, err := t.writeMetadata(ctx, config)
 	if err == nil && differed && ChecksPass(machine) {
 		err = t.awaitChecksAgain(ctx, health)

@@ -213,6 +213,19 @@ func TestFailedMetadataChangeIsRolledBack(t *testing.T) {
 	}
 }
 
+func TestEarlierCrashDoesNotFailAMetadataChange(t *testing.T) {
+	s := parallelSite(t)
+	const checks = `checks = { up = { type = "tcp", port = 80 } }`
+	for _, member := range s.start(fleet("rolling", 2, v1, sleepyService, checks)) {
+		s.Must(s.Fly.ExitMachine(s.App, member.ID, 1))
+	}
+	s.Fly.Settle()
+	s.tf.Must(fleet("rolling", 2, v1, sleepyService, checks, `metadata = { a = "1" }`))
+	for _, member := range s.machines() {
+		acctest.WantEqual(t, "the metadata of "+member.Name, member.Metadata["a"], "1")
+	}
+}
+
 func TestOneDeployRunsOneDigest(t *testing.T) {
 	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
 		each(t, []string{"rolling", "canary", "bluegreen"}, func(t *testing.T, name string) {
