@@ -16,6 +16,22 @@ type Image struct {
 	Digest     string
 }
 
+// TagSpellings returns the ways in which a user may have written the tag of a reference that Fly has pinned.
+func TagSpellings(pinned string) []string {
+	tagged, _, _ := strings.Cut(pinned, "@")
+	spellings := []string{tagged}
+	if path, isMirrored := strings.CutPrefix(tagged, dockerHubMirror+"/"); isMirrored {
+		short := strings.TrimPrefix(path, "library/")
+		spellings = append(spellings, path, short, "docker.io/"+path, "docker.io/"+short)
+	}
+	for _, spelling := range spellings {
+		if bare, isLatest := strings.CutSuffix(spelling, ":latest"); isLatest {
+			spellings = append(spellings, bare)
+		}
+	}
+	return spellings
+}
+
 // ParseImage reads a reference with a tag, a digest, both or neither.
 func ParseImage(reference string) (Image, error) {
 	tagged, digest, pinned := strings.Cut(reference, "@")

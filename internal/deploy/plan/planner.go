@@ -38,6 +38,8 @@ type planner struct {
 	members map[string][]Machine
 	volumes map[string]Volume
 	image   wantedImage
+	// keysOfTag holds the keys that the release had before its image was pinned.
+	keysOfTag []string
 	// former is what no plan may take out of service for an empty volume.
 	former formerData
 

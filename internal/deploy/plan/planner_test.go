@@ -93,7 +93,14 @@ func TestOutages(t *testing.T) {
 func TestStandbys(t *testing.T) {
 	standby := func(input *Input) { input.Spec.Groups[0].WantsStandby = true }
 	runCases(t, map[string]planCase{
-		"a first member gets one":           {ams: 1, edit: standby, want: "add ams; add standby"},
+		"a first member gets one": {ams: 1, edit: standby, want: "add ams; add standby"},
+		"also if that apply was cut off": {
+			machines: lines("a added"), ams: 1, want: "add standby",
+			edit: func(input *Input) {
+				standby(input)
+				input.Record.FormerSizes = map[string]Size{"web": {}}
+			},
+		},
 		"it is not counted":                 {machines: lines("a", "s standby"), image: v2, ams: 1, edit: standby, want: "update a; update s (stopped)"},
 		"it goes with the last member":      {machines: lines("a", "s standby"), edit: standby, want: "remove a; remove s"},
 		"one that was removed stays away":   {machines: lines("a"), ams: 1, edit: standby},
@@ -126,6 +133,13 @@ func TestReleaseCommand(t *testing.T) {
 			edit: func(input *Input) {
 				marked("")(input)
 				input.Spec.Image.Value += "@sha256:" + strings.Repeat("2", 64)
+			},
+		},
+		"and spelt as Fly does": {
+			machines: lines("a", "b v2"), image: v2, ams: 2, want: "update a",
+			edit: func(input *Input) {
+				marked("")(input)
+				input.Spec.Image.Value = "docker-hub-mirror.fly.io/library/" + v2 + "@sha256:" + strings.Repeat("2", 64)
 			},
 		},
 		"so is a command that has succeeded":    {machines: lines("a", "r v2 release"), image: v2, ams: 1, edit: marked(CommandSucceeded), want: "update a; clear last r"},

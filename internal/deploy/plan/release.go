@@ -14,6 +14,12 @@ func (p *planner) planRelease() {
 	if release.HasCommand && !release.IsSkipped && p.isNewRelease() {
 		p.plan.ReleaseKey = p.releaseKey()
 	}
+	// State that was read from the machines of an unfinished create has the image as Fly pinned and spelt it.
+	if p.plan.ReleaseKey != "" && strings.Contains(p.spec.Image.Value, "@") {
+		for _, tag := range fly.TagSpellings(p.spec.Image.Value) {
+			p.keysOfTag = append(p.keysOfTag, p.releaseKeyFor(tag))
+		}
+	}
 	isDue := p.plan.ReleaseKey != "" && !p.progress.HasReleased
 	var running *Machine
 	for _, m := range p.snapshot.Machines {
@@ -51,9 +57,7 @@ func (p *planner) belongsToRelease(m Machine) bool {
 	// Earlier versions put no key on a group's release machine.
 	hasImage := p.image.isIn(p.snapshot.Shapes[m.Shape].Image)
 	isUnmarkedCommand := m.Kind == ReleaseCommand && m.ReleaseKey == "" && hasImage
-	// State that was read from the machines of an unfinished create has the image as that pinned it.
-	unpinned, _, isPinned := strings.Cut(p.spec.Image.Value, "@")
-	hasKeyOfTag := isPinned && hasImage && m.ReleaseKey == p.releaseKeyFor(unpinned)
+	hasKeyOfTag := hasImage && slices.Contains(p.keysOfTag, m.ReleaseKey)
 	return p.plan.ReleaseKey != "" && (m.ReleaseKey == p.plan.ReleaseKey || isUnmarkedCommand || hasKeyOfTag)
 }
 

@@ -74,7 +74,9 @@ func (g *groupPlanner) planStandbys() {
 
 	isPromoted := slices.ContainsFunc(g.plan.Update, func(update Update) bool { return update.Promotes })
 	losesStandby := isPromoted || slices.ContainsFunc(g.plan.Remove, func(m Machine) bool { return m.IsStandby })
-	isFirst := g.plan.IsNew || len(g.members)+len(g.standbys) == 0 || g.record.FormerSizes[g.group.Name].HasStandby
+	former, isScaling := g.record.FormerSizes[g.group.Name]
+	wasEmpty := len(g.members)+len(g.standbys) == 0 || isScaling && total(former.Regions) == 0
+	isFirst := g.plan.IsNew || wasEmpty || former.HasStandby
 	if g.group.WantsStandby && len(members) > 0 && len(removed) == len(g.standbys) && (isFirst || losesStandby) {
 		g.addStandby(members[0], removed)
 	}
