@@ -59,6 +59,8 @@ type machine struct {
 	// createdBy and writtenBy are the runs that made it and its present version. They are nil for anybody else.
 	createdBy, writtenBy *run
 	writtenAt            time.Time
+	// deployedBy is the last run that gave it a version, even if somebody else has made one since.
+	deployedBy *run
 	// downBy is the run that took it out of service, or booted it, until it is healthy or goes to rest.
 	downBy *run
 	// lostTo is the run that made it unable to serve, for as long as it is.
@@ -256,6 +258,7 @@ func (c *change) followVersion() {
 	}
 	if c.creates() || c.updates() {
 		m.writtenBy, m.writtenAt, m.hasBooted, m.wasHealthy = c.by, m.Time, false, false
+		m.deployedBy = cmp.Or(c.by, m.deployedBy)
 	}
 	if m.State == "started" && c.was.State != "started" {
 		m.hasBooted, m.bootedAt, m.changedAt = true, m.Time, m.Time

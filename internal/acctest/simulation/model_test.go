@@ -422,7 +422,7 @@ func (r *run) mayUndo(m machine) bool {
 
 // mayBeUnproved reports whether a machine is at rest on a config that an unfinished run may not have seen healthy. It is owed a boot.
 func (r *run) mayBeUnproved(m machine) bool {
-	return m.isAtRest() && slices.Contains(r.world.model.unfinished, m.writtenBy)
+	return m.isAtRest() && slices.Contains(r.world.model.unfinished, m.deployedBy)
 }
 
 // mayLackSecrets reports whether a machine has not been given the secrets that the app has.

@@ -27,6 +27,11 @@ func (r *run) removes(c change) bool {
 // seemsDown reports whether nothing shows that a stopped machine would serve if the proxy woke it.
 func (r *run) seemsDown(m machine) bool { return m.hasCrashed || r.mayBeUnproved(m) }
 
+// restartsDrained reports whether a change is the restart of a member that was cordoned until the moment before.
+func (r *run) restartsDrained(c change) bool {
+	return c.updates() && r.before.fleet.get(c.now.MachineID).Cordoned && c.was.writtenBy != r && c.now.Time.Sub(c.was.changedAt) < time.Second
+}
+
 // knownUntil returns the time up to which the run must know what has happened, when it acts at a given time.
 func (r *run) knownUntil(at time.Time) (listed time.Time) {
 	for _, each := range r.lists {
@@ -86,7 +91,8 @@ func checkBudget(r *run) error {
 			return nil
 		}
 		isRemoval := r.removes(c)
-		if r.endsTurn(c) || r.handsLockOver(c) || r.takesLock(c, f) || r.seemsDown(c.was) || r.config.Strategy == immediate && !isRemoval {
+		isLock := r.handsLockOver(c) || r.takesLock(c, f)
+		if isLock || r.endsTurn(c) || r.seemsDown(c.was) || r.restartsDrained(c) || r.config.Strategy == immediate && !isRemoval {
 			return nil
 		}
 		had := len(r.before.fleet.members(g.Name))
@@ -135,7 +141,7 @@ func checkOutageIsAnnounced(r *run) error {
 			return nil
 		}
 		wasDown = true
-		if r.onlyLocks(c) || r.endsTurn(c) || r.seemsDown(c.was) {
+		if r.onlyLocks(c) || r.endsTurn(c) || r.seemsDown(c.was) || r.restartsDrained(c) {
 			return nil
 		}
 		_, isWanted := r.config.groupNamed(c.now.group)

@@ -73,6 +73,9 @@ func (r *run) releaseNeed() need {
 			result = may
 		}
 	}
+	if r.startsAfresh() && r.before.fleet.any(r.recordsThisRelease) {
+		return may
+	}
 	for _, former := range m.unfinished {
 		result = r.releaseNeedAfter(former, result)
 	}
@@ -91,17 +94,15 @@ func (r *run) releaseNeedAfter(former *run, result need) need {
 	isRolledBack := former.ending() == failed && former.config.RollsBack && !former.isHindered() && !former.isSecond
 	switch {
 	case r.startsAfresh():
-		// The machine of its release command is still there, unless this run destroys it first.
-		keepsCommand := former.isKilled() || former.isCut.Load() && r.world.Shape.CreatesBeforeDestroy
-		if former.startsAfresh() && isSame && result == mustDo && keepsCommand {
-			return may
-		}
 	case former.isSecond || former.tearsDown() && former.action() != driver.Delete:
 		return may
 	case !isSame:
 		// The former run may have counted its release as done, if only the removal of old machines was left.
 		isDone := len(reached) > 0 && !r.before.fleet.any(func(m machine) bool { return m.isMember() && m.writtenBy != former && !m.Cordoned })
 		if isDone && !isRolledBack && result == mustNot {
+			return may
+		}
+		if result == mustDo && r.needsOnlyImageOf(former) {
 			return may
 		}
 	case isRolledBack || result != mustDo:
@@ -111,6 +112,24 @@ func (r *run) releaseNeedAfter(former *run, result need) need {
 		return may
 	}
 	return result
+}
+
+// recordsThisRelease reports whether a machine is that in which an earlier create began the same release command.
+func (r *run) recordsThisRelease(m machine) bool {
+	former := m.createdBy
+	return m.exists() && m.isCommand && former != nil && former.startsAfresh() && r.world.Shape.releaseBetween(former.config, r.config) != mustDo
+}
+
+// needsOnlyImageOf reports whether all that is new since the last success is an image that an unfinished run has released to every member.
+func (r *run) needsOnlyImageOf(former *run) bool {
+	applied := r.world.model.applied
+	hasOtherImage := func(m machine) bool { return m.isMember() && r.world.imageNames[m.ImageDigest] != r.config.Image }
+	if applied == nil || former.config.Image != r.config.Image || len(former.releases()) == 0 || r.before.fleet.any(hasOtherImage) {
+		return false
+	}
+	released := *applied
+	released.Image = r.config.Image
+	return r.world.Shape.releaseBetween(released, r.config) != mustDo
 }
 
 func (r *run) hasRelease(m machine) bool { return m.isMember() && !m.Unreachable && !r.isOutdated(m) }

@@ -215,7 +215,8 @@ func (r *run) cannotHelp(members fleet) bool {
 		// The host may come back. Until there is something to deploy, the user is only told.
 		return r.warns("unreachable")
 	}
-	if isUntouched && members.any(r.crashesAgain) {
+	isRechecked := members.any(func(m machine) bool { return m.isRechecked && m.lostTo != r })
+	if isUntouched && (members.any(r.crashesAgain) || isRechecked) {
 		return true
 	}
 	return isAsleep && (isHidden && isUntouched || r.troubles.hasBadHost || r.isStirred.Load()) || !ofFleet(r) && isUntouched
@@ -298,9 +299,11 @@ func (r *run) checkStandby(m machine, members fleet) error {
 	former := r.before.fleet.get(m.MachineID)
 	hadTakenOver := former.exists() && !former.isAtRest()
 	watchesMember := slices.ContainsFunc(m.config.Standbys, func(id string) bool { return members.get(id).exists() })
+	// fly deploy can leave one that watches a machine which is gone. That is mended when its group next changes.
+	changesGroup := r.did(func(c change) bool { return c.now.group == m.group && !c.now.isCommand && c.disrupts() })
 	switch {
 	case m.Unreachable:
-	case !watchesMember && !m.Healthy && (r.action() != "" || len(members) == 0):
+	case !watchesMember && !m.Healthy && (changesGroup || len(members) == 0):
 		return errors.New("watches no member")
 	case !hadTakenOver && m.bootedAt.After(r.began):
 		return errors.New("was started")

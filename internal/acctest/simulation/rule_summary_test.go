@@ -163,6 +163,9 @@ func checkSummaryIsExact(r *run) error {
 	if r.action() == "" || r.troubles.hasBadHost {
 		return nil
 	}
+	if r.hasNewSecrets() && r.warns("lack secrets") && r.before.fleet.any(r.keepsRevertedSecret) {
+		return nil // Only Fly's answer tells that a secret is back at the value which some members still have. The summary is a limit then.
+	}
 	text, isExact := r.plannedSummary()
 	if former := (&driver.Workspace{State: r.stateBefore}).Attr(address, "change_summary"); text == former && isExact && r.action() == driver.Update && r.did(change.disrupts) {
 		return errors.New("the plan hid the summary, which is the same as the last")
@@ -217,6 +220,10 @@ func checkSummaryIsExact(r *run) error {
 		return fmt.Errorf("the summary is %q, and %d restarted together", text, most)
 	}
 	return nil
+}
+
+func (r *run) keepsRevertedSecret(m machine) bool {
+	return m.isMember() && m.Secrets["S"] == r.config.Secret && r.after.fleet.get(m.MachineID).writtenBy != r
 }
 
 // checkSummaryIsALimit checks that a run does no more harm than its plan showed, even if the plan is stale or the run fails.
