@@ -132,7 +132,21 @@ func (r *run) addFirst(ctx context.Context) (plan.Ref, error) {
 	if err == nil {
 		err = r.add(ctx, first, true)
 	}
+	if err == nil {
+		err = r.requireNoOtherFirst(ctx, r.journal.idOf(first.Key))
+	}
 	return first.Key, err
+}
+
+// requireNoOtherFirst finds a run that began at the same time in another region or group, and so with another name.
+func (r *run) requireNoOtherFirst(ctx context.Context, own string) error {
+	now, err := r.observeMachines(ctx, r.Fleet, nil)
+	for _, live := range now.Members() {
+		if live.ID != own && own != "" {
+			return fmt.Errorf("another run has just begun to deploy these machines, and has created %s; apply again once it has finished", nameOf(live))
+		}
+	}
+	return err
 }
 
 // concludeFirst clears the role of the first member once the others exist. Until then it shows an import that the deploy was cut off.

@@ -172,3 +172,15 @@ func TestTwoUpdatesOfOneMachineTakeTurns(t *testing.T) {
 		}
 	})
 }
+
+func TestTwoWorkspacesDoNotShareAGroupThatTheyBeginInTwoRegions(t *testing.T) {
+	t.Parallel()
+	env := withApp(t, emulator.Options{})
+	both := [2]*acctest.InProcess{env.InProcess(), env.InProcess()}
+	synchronizeAt(t, env, createMachine, nil)
+	errs := applyBoth(t, env, both, func(i int) string {
+		return settings + scenario.InApp("fly_machine_group", "web", "name = \"web\"\nimage = \"nginx\"\nregions = { %s = 1 }", []string{"ams", "iad"}[i])
+	})
+	acctest.WantText(t, fmt.Sprint(errs), "run has just begun")
+	wantAllTracked(t, env, trackedBy(both[:]...))
+}
