@@ -17,6 +17,8 @@ type groupPlanner struct {
 	shownFields map[fly.Field]bool
 	// shownToGo holds the machines that the shown plan removes. It writes nothing to them, so what they lack no longer shows.
 	shownToGo map[string]bool
+	// shownAsModels holds those of them that its new machines succeed.
+	shownAsModels map[string]bool
 	// shownToRestart holds the machines that the shown plan restarts or replaces.
 	shownToRestart map[string]bool
 
@@ -39,6 +41,8 @@ func (p *planner) newGroupPlanner(group Group) *groupPlanner {
 		g.shownFields = setOf(shown.WrittenFields(), func(field fly.Field) fly.Field { return field })
 		g.shownToGo = setOf(shown.Remove, func(m Machine) string { return m.ID })
 		g.shownToRestart = shown.restarted()
+		successors := slices.DeleteFunc(slices.Clone(shown.Create), func(create Create) bool { return create.Predecessor == nil })
+		g.shownAsModels = setOf(successors, func(create Create) string { return create.Predecessor.ID })
 		g.plan.MaxUnavailable = max(1, min(g.plan.MaxUnavailable, shown.MaxUnavailable))
 	}
 	members, standbys := splitStandbys(machines)
@@ -115,7 +119,10 @@ func (g *groupPlanner) fillPlaces() {
 	lineages := lineagesOf(g.members, member.machine)
 	for _, lineage := range lineages {
 		slices.SortStableFunc(lineage, byFlaws(func(m member) []bool {
-			return []bool{m.Status == Unreachable, g.shownToGo[m.ID], m.restarts, m.needsSuccessor, m.Kind == Leaving, m.isDown(), m.isAdded}
+			return []bool{
+				m.Status == Unreachable, g.shownToGo[m.ID], g.shownToGo[m.ID] && !g.shownAsModels[m.ID],
+				m.restarts, m.needsSuccessor, m.Kind == Leaving, m.isDown(), m.isAdded,
+			}
 		}))
 	}
 	slices.SortStableFunc(lineages, byFlaws(func(lineage []member) []bool {

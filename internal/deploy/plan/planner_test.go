@@ -35,7 +35,14 @@ func TestMembers(t *testing.T) {
 		},
 
 		"the apply keeps the successor that the plan kept": {machines: lines("a edited", "b successor added"), ams: 1, edit: atApply, want: "remove a"},
-		"and scales down by the member that it showed":     {machines: lines("a edited", "b"), ams: 1, edit: atApply, want: "remove a"},
+		"and drops one that the plan dropped": {
+			machines: lines("a edited", "b v2 successor added"), ams: 1, want: "join ams; remove a; remove b",
+			edit: func(input *Input) {
+				with(BlueGreen)(input)
+				atApply(input)
+			},
+		},
+		"and scales down by the member that it showed": {machines: lines("a edited", "b"), ams: 1, edit: atApply, want: "remove a"},
 	})
 }
 
