@@ -28,13 +28,18 @@ func (r *run) edited(group string, live fly.Machine, change plan.Change) (fly.Co
 	note := pendingUndoNote(live, r.Record.Generation)
 	note.KeepsApplied = r.Spec.KeepsApplied
 	config := note.undo(live.PinnedConfig(), change.Undone)
-	for _, field := range change.NewlyEnforced {
+	r.writeAndRemember(group, config, change.NewlyEnforced, &note)
+	r.Configs.Write(group, config, change.Fields, cmp.Or(change.Image, config.Image()))
+	return config, note
+}
+
+// writeAndRemember writes fields to a config, and notes their former values.
+func (r *run) writeAndRemember(group string, config fly.Config, fields []fly.Field, note *undoNote) {
+	for _, field := range fields {
 		before := config.Clone()
 		r.Configs.Write(group, config, []fly.Field{field}, config.Image())
 		note.remember(field, before, config)
 	}
-	r.Configs.Write(group, config, change.Fields, cmp.Or(change.Image, config.Image()))
-	return config, note
 }
 
 // updatedConfig returns the config that an update sends.
@@ -65,6 +70,11 @@ func (r *run) createdConfig(create plan.Create, name string) fly.Config {
 		config, note = r.edited(create.Group, r.seen(create.Source.ID), create.Change)
 	} else {
 		config = r.Configs.New(create.Group, create.Omitted, create.Image)
+		if len(create.Omitted) > 0 {
+			former := create.Omitted.Clone()
+			former.SetImage(config.Image())
+			r.writeAndRemember(create.Group, former, create.NewlyEnforced, &note)
+		}
 	}
 	machine.ForgetHistory(config)
 	machine.SetReplaced(config, create.Replaces)

@@ -125,3 +125,12 @@ func TestRevertGivesTheFormerSizeToTheSuccessorOfALostMachine(t *testing.T) {
 		})
 	}
 }
+
+func TestRevertUndoesTheSizeOfAnUnreachableMembersSuccessor(t *testing.T) {
+	s := start(t)
+	s.tf.Must(deployment(webFile, v1, inAms(1)))
+	s.Must(s.Fly.SetHostUnreachable(s.App, s.OnlyMachine().ID, true))
+	s.tf.MustFail(deployment(webFile+"[[vm]]\nmemory_mb = 1024\n", crashing, inAms(1), "rollback = false"), "rollback is off")
+	s.tf.Must(deployment(webFile, v1, inAms(1)))
+	acctest.WantEqual(t, "memory", s.memories(), []int{256})
+}
