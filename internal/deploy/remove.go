@@ -99,7 +99,11 @@ func (r *run) retire(ctx context.Context, leased *machine.Leased, drains bool) (
 	}
 	live := leased.Machine()
 	if sizes := r.formerSizes(); len(sizes) > 0 && kindOf(live) == plan.Member {
-		note := pendingUndoNote(live, r.Record.Generation)
+		note, exists := readUndoNote(live)
+		if !exists || note.Since != r.Record.Generation {
+			// Whatever the machine differs in is still somebody else's change.
+			note = undoNote{Since: r.Record.Generation, KeepsApplied: true}
+		}
 		note.Sizes = sizes
 		if err := leased.SetMetadata(ctx, machine.UndoKey, note.String()); err != nil {
 			return false, err

@@ -79,6 +79,17 @@ func TestIgnoredConfigOutlastsAKill(t *testing.T) {
 	s.wantShippedEnv(1)
 }
 
+func TestIgnoredConfigOutlastsAnInterruptedDestroy(t *testing.T) {
+	s := start(t)
+	config := deployment(storeFile, v1, ignoresConfig)
+	s.tf.Must(config)
+	s.Must(s.flyDeploy(storeFile+shippedEnv, flyctl.Options{Image: v1}))
+	isStop := func(request emulator.Request) bool { return strings.HasSuffix(request.Path, "/stop") }
+	s.tf.ApplyUntil("", acctest.Interruption{At: isStop})
+	s.tf.Must(config)
+	s.wantShippedEnv(1)
+}
+
 func TestIgnoredImageOutlastsScalingToZero(t *testing.T) {
 	s := start(t)
 	config := func(count int) string {
