@@ -144,6 +144,9 @@ func checkOutageIsAnnounced(r *run) error {
 		if r.onlyLocks(c) || r.endsTurn(c) || r.seemsDown(c.was) || r.restartsDrained(c) {
 			return nil
 		}
+		if r.err != nil && c.now.createdBy == r && !r.before.fleet.of(c.now.group).any(canServe) {
+			return nil // The rollback leaves the group as the run found it.
+		}
 		_, isWanted := r.config.groupNamed(c.now.group)
 		isForeseen := !r.troubles.hasBadHost && len(r.troubles.brokenImages) == 0 && !isBad(r.config.Secret)
 		isForeseen = isForeseen && !r.before.fleet.of(c.now.group).any(r.seemsDown)

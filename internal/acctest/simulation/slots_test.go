@@ -24,7 +24,7 @@ type slots struct {
 	list []slot
 	// isShuffled is set if more than one order is right, until the next success.
 	isShuffled bool
-	// hasGap is set if somebody else has destroyed a member since the last success whose plan was not empty.
+	// hasGap is set if somebody else has destroyed a member since the last success that changed a machine.
 	hasGap bool
 }
 
@@ -132,7 +132,7 @@ func (s *slots) takeOrder(r *run) {
 	}
 	// What volume_ids no longer lists is a volume like any other.
 	s.list, s.isShuffled = ordered, false
-	s.hasGap = s.hasGap && r.action() == ""
+	s.hasGap = s.hasGap && !r.did(change.disrupts)
 }
 
 // shownIDs returns the store's volume_ids.
