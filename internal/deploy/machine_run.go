@@ -81,6 +81,9 @@ func (r *MachineRun) lease(ctx context.Context, id string) (err error) {
 	if r.leased, err = r.machines.Lease(ctx, r.app, id); err != nil {
 		return err
 	}
+	if err = r.leased.Observe(ctx, r.leased.Machine()); err != nil {
+		return err
+	}
 	return r.leased.AwaitSettled(ctx, machine.Health{})
 }
 

@@ -130,6 +130,16 @@ func TestUpdateThatFlyTakesBackLeavesTheFormerConfigInState(t *testing.T) {
 	w.WantPlan(withImage("nginx", limit), nil)
 }
 
+func TestApplyOutlastsAnEarlierUpdateThatFlyTakesBack(t *testing.T) {
+	env, w := acctest.StartInProcess(t)
+	w.Must(withImage("nginx:1", ""))
+	env.Fly.SetPullTime(time.Second)
+	isWait := func(request emulator.Request) bool { return strings.HasSuffix(request.Path, "/wait") }
+	w.ApplyUntil(withImage("emulator/unpullable", ""), acctest.Interruption{At: isWait})
+	w.Must(withImage("nginx:2", ""))
+	acctest.WantEqual(t, "the image", env.OnlyMachine().ImageDigest, env.Fly.ImageDigest("nginx:2"))
+}
+
 func TestSlowPullOnAStoppedMachineIsWaitedOut(t *testing.T) {
 	env, w := acctest.StartInProcess(t)
 	w.Must(withImage("nginx:1", ""))
