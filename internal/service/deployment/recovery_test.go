@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/flyctl"
@@ -61,6 +62,20 @@ func TestReleaseMachineAloneIsNothingToImport(t *testing.T) {
 	s.tf.Must(config)
 	s.wantFleet(v1, firstMachines...)
 	s.wantReleaseCommands(1)
+}
+
+func TestMemberThatIsStillBeingTestedIsWaitedFor(t *testing.T) {
+	s := start(t)
+	config := func(image, check string) string {
+		file := workerFile + httpService + "[[http_service.machine_checks]]\ncommand = [\"" + check + "\"]\n[deploy]\nwait_timeout = \"1s\"\n"
+		return deployment(file, image, "rollback = false")
+	}
+	s.tf.Must(config(v1, "true"))
+	s.tf.MustFail(config(v2, "false"), "machine check")
+	// The pull of the check's image does not count against wait_timeout.
+	s.Fly.SetPullTime(2 * time.Second)
+	s.tf.Must(config(v2, "true"))
+	s.wantAbleToServe(2, v2)
 }
 
 func TestGroupThatLostItsMachinesIsPointedOut(t *testing.T) {
