@@ -107,10 +107,10 @@ func (p *planner) resolveImage() wantedImage {
 		}
 	}
 	switch {
+	case image.Value != "" && image.isIn(p.record.Image):
+		image.pinned = fly.PinImage(image.Value, p.record.Image.Digest)
 	case !image.isEnforced:
 		image.pinned = cmp.Or(anyImage, p.record.Image.Pinned(), image.Value)
-	case image.isIn(p.record.Image):
-		image.pinned = fly.PinImage(image.Value, p.record.Image.Digest)
 	case image.isIn(p.record.Applied.Image):
 		image.pinned = fly.PinImage(image.Value, p.record.Applied.Image.Digest)
 	default:

@@ -182,6 +182,12 @@ func TestSuccessorOfAMachineThatWasNeverSeenKeepsWhatTheGroupHad(t *testing.T) {
 	}
 }
 
+func TestReleaseCommandDoesNotRunInTheImageOfAMachineThatGoes(t *testing.T) {
+	if got := New(planCase{machines: lines("a v2"), edit: atApply}.input()).Image; got != v1 {
+		t.Errorf("got %q, want %q", got, v1)
+	}
+}
+
 func TestResumedDeployKeepsTheDigestThatAMemberRuns(t *testing.T) {
 	plan := New(planCase{machines: lines("a", "b v2"), image: v2, ams: 2}.input())
 	if got, want := plan.Groups[0].Update[0].Image, v2+"@sha256:"+strings.Repeat("2", 64); got != want {
