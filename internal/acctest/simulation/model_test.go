@@ -428,8 +428,8 @@ func (r *run) mayBeUnproved(m machine) bool {
 // mayLackSecrets reports whether a machine has not been given the secrets that the app has.
 func (r *run) mayLackSecrets(m machine) bool {
 	setAt := r.world.model.secretsSetAt
-	if slices.ContainsFunc(r.world.model.unfinished, func(former *run) bool { return former.isCut.Load() || former.isSecond }) {
-		// Nothing tells flyctl's version from that of a run which left no state, and that may have come too soon to get the secret.
+	if slices.Contains(r.world.model.unfinished, m.deployedBy) {
+		// Nothing tells flyctl's version from that of a run which state does not have, and that may have come too soon to get the secret.
 		setAt = setAt.Add(time.Minute)
 	}
 	if m.writtenAt.Before(setAt) {

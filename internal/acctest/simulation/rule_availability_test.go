@@ -160,7 +160,9 @@ func checkOutageIsAnnounced(r *run) error {
 	isDownAlready := slices.ContainsFunc(r.config.groups(), func(g group) bool { return !r.before.fleet.of(g.Name).any(canServe) })
 	// A member whose host refuses the update serves until its successor does.
 	avoidedBadHost := r.troubles.hasBadHost && r.did(change.creates)
-	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || avoidedBadHost || r.hasNewSecrets() {
+	// A drained member may be back in service a moment before the others restart, or a moment after.
+	isRace := r.config.Strategy == immediate && r.before.fleet.any(func(m machine) bool { return m.isMember() && m.Cordoned })
+	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || avoidedBadHost || isRace || r.hasNewSecrets() {
 		return err
 	}
 	if r.warns(outageWarning) || r.warns(possibleOutageWarning) && (r.world.Shape.OtherAnswers || !r.world.Shape.HasChecks) {

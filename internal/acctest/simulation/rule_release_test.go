@@ -105,7 +105,7 @@ func (r *run) releaseNeedAfter(former *run, result need) need {
 		if result == mustDo && r.needsOnlyImageOf(former) {
 			return may
 		}
-	case isRolledBack || result != mustDo:
+	case isRolledBack && !reached.any(r.hasRelease) || result != mustDo:
 	case former.isCut.Load() && former.config.Release == r.config.Release && len(former.releases()) > 0 && reached.any(r.hasRelease) && !r.world.model.isImported:
 		return mustNot
 	case len(former.releases()) > 0 || len(reached) > 0 || former.isCut.Load():

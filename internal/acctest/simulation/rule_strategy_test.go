@@ -180,11 +180,14 @@ func checkMachineChecks(r *run) error {
 		return nil
 	}
 	members := r.before.fleet.members(r.config.Web.Name)
+	isSuperseded := func(m machine) bool {
+		return r.isOutdated(m) && !m.Unreachable && !r.after.fleet.get(m.MachineID).exists()
+	}
 	for _, live := range r.world.fly.Machines(app) {
 		m := r.after.fleet.get(live.ID)
 		former := members.get(live.ID)
 		isUpdated := former.exists() && r.isOutdated(former)
-		isSuccessor := !former.exists() && r.config.Strategy == blueGreen && len(members) > 0 && members.count(r.isOutdated) == len(members)
+		isSuccessor := !former.exists() && len(members) > 0 && members.count(isSuperseded) == len(members)
 		hasPassed := slices.ContainsFunc(checks, func(c emulator.Command) bool {
 			return c.Succeeded && c.Env["FLY_TEST_MACHINE_IP"] == live.PrivateIP && c.ImageDigest == m.ImageDigest
 		})

@@ -253,7 +253,8 @@ func (r *run) checkSleepersOf(g group) error {
 	proofs := 1
 	if !ofFleet(r) {
 		// The machines of a rollout that take their turns together each prove the config.
-		proofs = r.config.budget(len(before))
+		// One that somebody has changed by hand has a change of its own to prove.
+		proofs = r.config.budget(len(before)) + before.count(func(m machine) bool { return m.writtenBy == nil })
 	}
 	switch {
 	case after.count(machine.isAtRest) > mayRest:

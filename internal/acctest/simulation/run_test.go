@@ -133,7 +133,11 @@ func (r *run) tearsDown() bool { return r.action() == driver.Delete || r.action(
 // destroysDeposed reports whether a machine goes with a resource that an earlier run has replaced, under create_before_destroy.
 func (r *run) destroysDeposed(m machine) bool {
 	_, isWanted := r.config.groupNamed(m.group)
-	return !isWanted && slices.ContainsFunc(slices.Collect(maps.Keys(r.result.Actions)), func(address string) bool {
+	return !isWanted && r.hasDeposed()
+}
+
+func (r *run) hasDeposed() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(r.result.Actions)), func(address string) bool {
 		return strings.Contains(address, "(deposed")
 	})
 }
@@ -145,7 +149,7 @@ func (r *run) meetsFleet() bool {
 	if !createsFirst {
 		return false
 	}
-	return slices.ContainsFunc(r.before.fleet, func(m machine) bool {
+	return r.hasDeposed() || slices.ContainsFunc(r.before.fleet, func(m machine) bool {
 		return m.exists() && (s.Subject == deployment || m.group == r.config.Web.Name || m.isCommand)
 	})
 }

@@ -24,7 +24,7 @@ type slots struct {
 	list []slot
 	// isShuffled is set if more than one order is right, until the next success.
 	isShuffled bool
-	// hasGap is set if somebody else has destroyed a member since the last success that changed a machine.
+	// hasGap is set from when somebody else destroys a member until a success leaves no free slot before a mounted one.
 	hasGap bool
 }
 
@@ -132,7 +132,11 @@ func (s *slots) takeOrder(r *run) {
 	}
 	// What volume_ids no longer lists is a volume like any other.
 	s.list, s.isShuffled = ordered, false
-	s.hasGap = s.hasGap && !r.did(change.disrupts)
+	mounted := r.after.fleet.mountedData()
+	firstFree := slices.IndexFunc(ordered, func(each slot) bool { return !slices.Contains(mounted, each.data) })
+	s.hasGap = s.hasGap && firstFree >= 0 && slices.ContainsFunc(ordered[firstFree:], func(each slot) bool {
+		return slices.Contains(mounted, each.data)
+	})
 }
 
 // shownIDs returns the store's volume_ids.
