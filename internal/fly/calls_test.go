@@ -135,7 +135,12 @@ func exerciseMachineActions(t *testing.T, c *Client, server *emulator.Server) {
 		return server.Machines("app")[0]
 	}
 	equal(t, "stop", then(c.StopMachine(ctx, ref)).State, "stopped")
-	started := then(c.StartMachine(ctx, ref))
+	// A host may refuse a start for a moment after a stop.
+	err := c.StartMachine(ctx, ref)
+	for IsWrongState(err) && Sleep(ctx, time.Millisecond) == nil {
+		err = c.StartMachine(ctx, ref)
+	}
+	started := then(err)
 	equal(t, "start", started.State, "started")
 	equal(t, "restart", then(c.RestartMachine(ctx, ref)).Boots, started.Boots+1)
 	equal(t, "cordon", then(c.CordonMachine(ctx, ref)).Cordoned, true)

@@ -78,3 +78,27 @@ func WarnOfDelivery(condition string, diags *diag.Diagnostics) {
 	diags.AddWarning("The app's machines will restart", "If "+condition+", the apply restarts the app's machines with it, one at a time in each group. "+
 		"A group with a single machine is down for that moment.")
 }
+
+// SecretsSuccessor is the note that the plan of a new owner leaves for the Delete of the one that it may replace.
+// That leaves the secrets in place, so that no machine boots without them, even if the create then fails.
+type SecretsSuccessor struct {
+	App   string   `json:"app"`
+	Names []string `json:"names"`
+	// HasUnknownNames is set if it may set any other secret too.
+	HasUnknownNames bool `json:"unknown_names"`
+}
+
+// Sets reports whether the successor may set a secret.
+func (s SecretsSuccessor) Sets(app, name string) bool {
+	return s.App == app && (s.HasUnknownNames || slices.Contains(s.Names, name))
+}
+
+// HandOverSecret is for a Delete that leaves a secret to its successor. digest is that of its last write.
+func (p *Plans) HandOverSecret(app, name, digest string) {
+	p.Note("secret handed over", app, name, digest)
+}
+
+// WasHandedOver reports whether HandOverSecret has been called.
+func (p *Plans) WasHandedOver(app, name, digest string) bool {
+	return p.Count("secret handed over", app, name, digest) > 0
+}

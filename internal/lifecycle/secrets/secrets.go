@@ -74,6 +74,8 @@ type Written struct {
 	// Version is 0 if there was nothing to write.
 	Version int64
 	Set     map[string]fly.Secret
+	// Replaced holds the digests that the secrets in Set had before, for a new owner.
+	Replaced map[string]string
 	// Kept holds the names that were not removed, because another run or flyctl has written them since.
 	Kept []string
 }
@@ -116,6 +118,12 @@ func (m *Manager) Write(ctx context.Context, app string, change Change) (written
 	}
 	for name := range change.Set {
 		shared.setInThisRun[name] = true
+		if former, existed := before[name]; existed && change.Version == 0 {
+			if written.Replaced == nil {
+				written.Replaced = map[string]string{}
+			}
+			written.Replaced[name] = former.Digest
+		}
 	}
 	if len(change.Set)+len(remove) == 0 {
 		return written, nil

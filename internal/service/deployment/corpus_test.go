@@ -136,9 +136,19 @@ func (f corpusFile) wantGoodReason(s *site, refusal error) {
 	}
 }
 
+// hasMangledNumber reports whether flyctl has given a variable a whole number with an exponent. The provider keeps its digits.
+func (f corpusFile) hasMangledNumber() bool {
+	return strings.Contains(fmt.Sprint(f.Groups[f.DefaultGroup].Env()), "e+") && strings.Contains(f.config, `"json"`)
+}
+
 // wantQuietImport deploys flyctl's result, and fails the test if taking the app over changes anything.
 func (f corpusFile) wantQuietImport(s *site) {
 	s.Must(f.flyDeploy(s))
+	if f.hasMangledNumber() {
+		s.tf.MustImport(address, "$APP")
+		s.tf.WantWarning(f.config, "differs in env")
+		return
+	}
 	s.WantNoWrites(func() {
 		s.tf.MustImport(address, "$APP")
 		s.tf.Must(f.config)

@@ -64,7 +64,7 @@ func (r *attachmentResource) Create(ctx context.Context, req resource.CreateRequ
 	}
 	r.record(ctx, plan, &private, diags)
 	// The machines have a URL only if this attachment replaces another.
-	if private.OwesRestart = r.Plans.Count("secret removed", plan.describeSecret()) > 0; private.OwesRestart {
+	if private.OwesRestart = r.Plans.Count("attachment destroyed", plan.describeSecret()) > 0; private.OwesRestart {
 		r.restartMachines(ctx, plan, &private, diags)
 	} else {
 		r.WarnOfUndeliveredSecrets(ctx, plan.App.ValueString(), 0, plan.SecretsVersion.ValueInt64(), diags)
@@ -148,9 +148,15 @@ func (r *attachmentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	app, name := state.App.ValueString(), state.SecretName.ValueString()
-	r.Plans.Note("secret removed", state.describeSecret())
+	r.Plans.Note("attachment destroyed", state.describeSecret())
+	isHandedOver := framework.Successor[service.SecretsSuccessor](ctx, req, resp).Sets(app, name)
 	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.describeSecret(), func() error {
-		err := r.Secrets.RemoveIfUnchanged(ctx, app, name, state.SecretDigest.ValueString(), state.SecretsVersion.ValueInt64())
+		var err error
+		if isHandedOver {
+			r.Plans.HandOverSecret(app, name, state.SecretDigest.ValueString())
+		} else {
+			err = r.Secrets.RemoveIfUnchanged(ctx, app, name, state.SecretDigest.ValueString(), state.SecretsVersion.ValueInt64())
+		}
 		if errors.As(err, new(*secrets.NotOursError)) {
 			diags.AddWarning("The secret of an attachment was kept", "Somebody else has set "+state.describeSecret()+" since Terraform did, so it was not removed.")
 		} else if err != nil {

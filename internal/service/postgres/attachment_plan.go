@@ -25,6 +25,7 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		r.Plans.ClaimSecrets(ctx, req, plan.App.ValueString(), []string{plan.SecretName.ValueString()}, diags)
 	}
 	if req.State.Raw.IsNull() {
+		framework.NoteSuccessor(ctx, resp, service.SecretsSuccessor{App: plan.App.ValueString(), Names: []string{plan.SecretName.ValueString()}})
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 		r.checkRotation(ctx, plan, attachmentModel{}, attachmentPrivate{MayHaveWritten: isReplacement}, diags)
 		return
@@ -96,7 +97,7 @@ func (r *attachmentResource) checkRotation(ctx context.Context, plan, prior atta
 		isForeign = r.examine(ctx, prior, cluster, digest, &private) == nil && private.ForeignDigest != ""
 	}
 	if isForeign {
-		login.forbidRotation(r.Plans, framework.Explain(plan.foreignSecret()), diags)
+		login.forbidRotation(r.Plans, framework.Explain(plan.foreignSecret(), "If this resource is tainted, the plan cannot see that it set the secret. Run `terraform untaint` instead."), diags)
 	}
 }
 

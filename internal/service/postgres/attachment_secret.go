@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -142,7 +143,7 @@ func (r *attachmentResource) announceWrite(ctx context.Context, prior attachment
 	return wasAnnounced
 }
 
-// writeIfOwn sets the secret if it is absent, has the digest in m, or is proved to hold the URL already. With force, it sets it in any case.
+// writeIfOwn sets the secret if it is absent, has the digest in m or its predecessor's, or is proved to hold the URL already. With force, it sets it in any case.
 func (r *attachmentResource) writeIfOwn(ctx context.Context, m attachmentModel, url string, force bool) (secrets.Written, error) {
 	// Only Fly's reply tells this write from somebody else's, so Ctrl-C must not cut it off.
 	ctx, cancel := retry.WithGrace(ctx, retry.CleanupGrace)
@@ -157,10 +158,10 @@ func (r *attachmentResource) writeIfOwn(ctx context.Context, m attachmentModel, 
 	if !isForeign {
 		return written, err
 	}
-	if holdsURL, probeErr := r.Secrets.Holds(ctx, app, name, url); probeErr != nil {
-		return written, probeErr
-	} else if !holdsURL {
-		return written, err
+	if !r.Plans.WasHandedOver(app, name, foreign.Digest) {
+		if holdsURL, probeErr := r.Secrets.Holds(ctx, app, name, url); !holdsURL || probeErr != nil {
+			return written, cmp.Or(probeErr, err)
+		}
 	}
 	change.MustHaveDigest[name] = foreign.Digest
 	return r.Secrets.Write(ctx, app, change)

@@ -179,3 +179,14 @@ func TestAnAttachmentAndSecretsCannotShareAKey(t *testing.T) {
 	tf.Must(around)
 	tf.MustRefuse(around+acctest.InApp("fly_secrets", "s", `values = { DATABASE_URL = "x" }`), "Two resources set the same secret")
 }
+
+func TestAReplacementThatFailsLeavesTheSecret(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	around := acctest.AppOnly + cluster()
+	tf.Must(around + attachment())
+	url := env.Fly.Secrets(env.App)["DATABASE_URL"]
+	tf.Taint(attachmentAddress, true)
+	tf.MustFail(around+attachment(`database = "typo"`), "no database named typo")
+	acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], url)
+	tf.Must(around + attachment())
+}

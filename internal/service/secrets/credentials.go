@@ -15,7 +15,7 @@ import (
 // When such a value changes, the former one has usually ended, so the machines cannot wait for a later apply.
 var flyCredential = regexp.MustCompile(`^rediss?://.*@fly-[^/]*\.upstash\.io\b|^postgres(ql)?://.*@[^/]*\.flympg\.net\b|^tsec_`)
 
-// newCredentials returns the names of the credentials that an update has changed. set holds the values that it wrote.
+// newCredentials returns the names of the credentials that a write has changed. set holds the values that it wrote.
 func newCredentials(set map[string]string, prior model, before, after privateState) []string {
 	formerValues := framework.ToStringMap(prior.Values)
 	return slices.DeleteFunc(names(set), func(name string) bool {

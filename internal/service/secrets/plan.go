@@ -11,6 +11,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 var limit = field.Limit{Megabytes: 4, Entries: 5000, Advice: "split it between several fly_secrets"}
@@ -24,6 +25,8 @@ func (r *secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	config := framework.Decode[model](ctx, req.Config, diags)
 	r.Plans.ClaimSecrets(ctx, req, config.App.ValueString(), config.keys(), diags)
 	if req.State.Raw.IsNull() {
+		successor := service.SecretsSuccessor{App: config.App.ValueString(), Names: config.keys(), HasUnknownNames: config.given().IsUnknown()}
+		framework.NoteSuccessor(ctx, resp, successor)
 		checkLimit(config, resp)
 		return
 	}

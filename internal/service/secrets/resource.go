@@ -46,16 +46,15 @@ func (r *secretsResource) Create(ctx context.Context, req resource.CreateRequest
 	if diags.HasError() {
 		return
 	}
-	ctx, cancel := framework.Create.WithTimeout(ctx, plan.Timeouts)
+	ctx, cancel := context.WithTimeout(ctx, framework.Create.Timeout(plan.Timeouts, service.DeliveryTimeout))
 	defer cancel()
 	written, err := r.Secrets.Write(ctx, plan.App.ValueString(), lifecycle.Change{Set: framework.ToStringMap(config.given())})
 	if r.Failed(diags, "set "+plan.describe(), err) {
 		return
 	}
-	if len(written.Set) > 0 {
-		r.WarnOfUndeliveredSecrets(ctx, plan.App.ValueString(), 0, written.Version, diags)
-	}
 	private := privateStateOf(written.Set)
+	credentials := newCredentials(framework.ToStringMap(config.given()), model{}, privateState{Written: written.Replaced}, private)
+	r.takeToMachines(ctx, plan.App.ValueString(), credentials, 0, written, &private, diags)
 	plan.Version, plan.Digests = types.Int64Value(written.Version), framework.StringMap(private.Written)
 	diags.Append(resp.State.Set(ctx, plan)...)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
@@ -123,20 +122,30 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 	maps.Copy(secrets, written.Set)
 	private := privateStateOf(secrets)
 	plan.Version, plan.Digests = types.Int64Value(written.Version), framework.StringMap(private.Written)
-	app, credentials := plan.App.ValueString(), newCredentials(change.Set, prior, former, private)
+	// Fly's version increases with every write. Ours changes only if a secret
+	// did, so that machines do not restart needlessly.
+	if written.Version == 0 || maps.Equal(private.Written, former.Written) && plan.Digests.Equal(prior.Digests) && len(former.Undelivered) == 0 {
+		plan.Version = prior.Version
+	} else {
+		credentials := newCredentials(change.Set, prior, former, private)
+		r.takeToMachines(ctx, plan.App.ValueString(), credentials, prior.Version.ValueInt64(), written, &private, diags)
+	}
+	diags.Append(resp.State.Set(ctx, plan)...)
+	framework.SetPrivate(ctx, resp.Private, private, diags)
+}
+
+// takeToMachines restarts the machines for new credentials. For other secrets it says which machines lack them.
+func (r *secretsResource) takeToMachines(
+	ctx context.Context, app string, credentials []string, formerVersion int64, written lifecycle.Written, private *privateState, diags *diag.Diagnostics,
+) {
 	switch {
 	case len(credentials) > 0:
 		if !r.DeliverSecrets(ctx, app, written.Version, strings.Join(credentials, ", "), diags) {
 			private.Undelivered = credentials
 		}
-	case written.Version == 0 || maps.Equal(private.Written, former.Written) && plan.Digests.Equal(prior.Digests):
-		// Fly's version increases with every write. Ours changes only if a secret did, so that machines do not restart needlessly.
-		plan.Version = prior.Version
-	case len(change.Set) > 0:
-		r.WarnOfUndeliveredSecrets(ctx, app, prior.Version.ValueInt64(), written.Version, diags)
+	case len(written.Set) > 0:
+		r.WarnOfUndeliveredSecrets(ctx, app, formerVersion, written.Version, diags)
 	}
-	diags.Append(resp.State.Set(ctx, plan)...)
-	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
 func (r *secretsResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
@@ -152,7 +161,9 @@ func (r *secretsResource) Delete(ctx context.Context, req resource.DeleteRequest
 	}
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
-	kept, err := r.Secrets.Remove(ctx, state.App.ValueString(), private.removable(names(private.Written)), state.Version.ValueInt64())
+	successor := framework.Successor[service.SecretsSuccessor](ctx, req, resp)
+	unwanted := slices.DeleteFunc(names(private.Written), func(name string) bool { return successor.Sets(state.App.ValueString(), name) })
+	kept, err := r.Secrets.Remove(ctx, state.App.ValueString(), private.removable(unwanted), state.Version.ValueInt64())
 	warnOfKept(state, kept, diags)
 	r.Failed(diags, "remove "+state.describe(), err)
 }

@@ -169,10 +169,26 @@ resource "fly_redis" "r" {
   deletion_protection = false
 }`
 	w.Must(config)
-	_, err := w.ApplyReplacing(t.Context(), env.Config(config), "fly_redis.r")
-	env.Must(err)
-	machine := env.OnlyMachine()
-	acctest.WantEqual(t, "the password works", env.Fly.PasswordWorks(machine.Secrets["REDIS_URL"]), true)
-	acctest.WantEqual(t, "boots", machine.Boots, 2)
+	for i, replaced := range [][]string{{"fly_redis.r"}, {"fly_redis.r", "fly_secrets.s"}} {
+		_, err := w.ApplyReplacing(t.Context(), env.Config(config), replaced...)
+		env.Must(err)
+		machine := env.OnlyMachine()
+		acctest.WantEqual(t, "the password works", env.Fly.PasswordWorks(machine.Secrets["REDIS_URL"]), true)
+		acctest.WantEqual(t, "boots", machine.Boots, 2+i)
+	}
 	w.WantPlan(config, nil)
+}
+
+func TestAReplacementRemovesOnlyTheKeysThatGo(t *testing.T) {
+	env, w := acctest.StartInProcess(t)
+	w.Must(acctest.AppOnly + acctest.InApp("fly_secrets", "s", `values = { A = "1", B = "2" }`))
+	w.Taint("fly_secrets.s", true)
+	env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if strings.Contains(string(request.Body), `"new"`) {
+			return &emulator.Fault{Kind: emulator.Fault500}
+		}
+		return nil
+	})
+	w.MustFail(acctest.AppOnly + acctest.InApp("fly_secrets", "s", `values = { A = "new" }`))
+	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1"})
 }

@@ -88,7 +88,7 @@ func (r *run) checkNothingIsLost() error {
 		comesBack(databaseAddress, before.hasDatabase, after.hasDatabase),
 		comesBack(bucketAddress, before.bucket != "", after.bucket != ""):
 		return errors.New("protected data that had vanished was made again empty")
-	case w.fly.PasswordWorks(before.secrets[keyName]) && after.secrets[keyName] != before.secrets[keyName] && !r.replaces(secretsAddress):
+	case w.fly.PasswordWorks(before.secrets[keyName]) && after.secrets[keyName] != before.secrets[keyName]:
 		return errors.New("the app's key for the bucket is gone")
 	case before.secrets[urlName] == handSetURL && after.secrets[urlName] != handSetURL && !w.hasTakenOverURL:
 		return errors.New("the URL that was set by hand is gone")
@@ -116,8 +116,7 @@ func (r *run) checkAppWorks() error {
 		return errors.New("the app has no key that opens the bucket")
 	}
 	for _, m := range w.fly.Machines(app) {
-		// A resource that is created again cannot know that its key replaces another. The next plan delivers that one.
-		if !w.fly.PasswordWorks(secretsOf(m)[keyName]) && r.result.Actions[secretsAddress] == driver.Update {
+		if !w.fly.PasswordWorks(secretsOf(m)[keyName]) && r.after.secrets[keyName] != r.before.secrets[keyName] {
 			return fmt.Errorf("the key of machine %s does not open the bucket", m.ID)
 		}
 	}
