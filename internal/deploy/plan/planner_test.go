@@ -17,6 +17,14 @@ func TestMembers(t *testing.T) {
 		"a group that is not wanted":     {machines: lines("a", "w worker"), ams: 1, want: "remove w"},
 		"new secrets restart every one":  {machines: lines("a", "b"), ams: 2, edit: newSecrets, want: "update b; update a"},
 
+		"but none that has later ones": {
+			machines: lines("a", "b"), ams: 2, want: "update b",
+			edit: func(input *Input) {
+				newSecrets(input)
+				input.Snapshot.Machines[0].SecretsVersion = 3
+			},
+		},
+
 		"one that was stopped on purpose stays so": {machines: lines("a", "b stopped"), image: v2, ams: 2, want: "update b (stopped); update a"},
 		"one that we took down is owed a boot":     {machines: lines("a", "b unproven"), ams: 2, want: "update b"},
 		"so is one that we began to remove":        {machines: lines("a leaving stopped"), ams: 1, want: "update a"},

@@ -36,7 +36,7 @@ func (s Snapshot) LacksSecrets(m Machine) bool { return len(s.MissingSecrets(m))
 // needsSecrets reports whether a member must get a new version for its secrets.
 func (g *groupPlanner) needsSecrets(m Machine) bool {
 	wanted := g.spec.SecretsVersion
-	if g.spec.HasNewSecrets && (wanted.Value == 0 || m.SecretsVersion != wanted.Value) {
+	if g.spec.HasNewSecrets && (wanted.Value == 0 || m.SecretsVersion < wanted.Value) {
 		return true
 	}
 	// A secret that has changed since Terraform's plan is left for the next.
