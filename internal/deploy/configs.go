@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -26,11 +27,20 @@ type Configs interface {
 // edited returns a machine's config with a change, and the note that lets a revert undo that.
 func (r *run) edited(group string, live fly.Machine, change plan.Change) (fly.Config, undoNote) {
 	note := pendingUndoNote(live, r.Record.Generation)
-	note.KeepsApplied = r.Spec.KeepsApplied
+	note.KeepsApplied = r.keepsApplied(group)
 	config := note.undo(live.PinnedConfig(), change.Undone)
 	r.writeAndRemember(group, config, change.NewlyEnforced, &note)
 	r.Configs.Write(group, config, change.Fields, cmp.Or(change.Image, config.Image()))
 	return config, note
+}
+
+// keepsApplied reports whether the run gives a group no other config than the last apply did. Whatever one
+// of its machines then differs in is somebody else's change, even if the run does not finish.
+func (r *run) keepsApplied(group string) bool {
+	applied, wasApplied := r.Record.Applied.Groups[group]
+	return r.Spec.KeepsApplied || wasApplied && slices.ContainsFunc(r.Spec.Groups, func(wanted plan.Group) bool {
+		return wanted.Name == group && maps.Equal(wanted.Fields, applied)
+	})
 }
 
 // writeAndRemember writes fields to a config, and notes their former values.
@@ -65,7 +75,7 @@ func (r *run) updatedConfig(group string, live fly.Machine, update plan.Update) 
 // createdConfig returns the config of a new member or canary, without its role.
 func (r *run) createdConfig(create plan.Create, name string) fly.Config {
 	var config fly.Config
-	note := undoNote{Since: r.Record.Generation, KeepsApplied: r.Spec.KeepsApplied}
+	note := undoNote{Since: r.Record.Generation, KeepsApplied: r.keepsApplied(create.Group)}
 	if create.Source != nil {
 		config, note = r.edited(create.Group, r.seen(create.Source.ID), create.Change)
 	} else {

@@ -135,7 +135,7 @@ type Undo struct {
 	Since string `json:"since"`
 	// IsAdded is set if the apply created the machine.
 	IsAdded bool `json:"added,omitempty"`
-	// KeepsApplied is set if the apply's Spec had that, or if the apply only began to remove the machine.
+	// KeepsApplied is set if the apply gave the machine no config that differs from the last one applied.
 	KeepsApplied bool `json:"keeps_applied,omitempty"`
 	// Fields holds those that the apply wrote, and that the configuration had left alone until then.
 	Fields []fly.Field `json:"fields,omitempty"`

@@ -79,6 +79,18 @@ func TestIgnoredConfigOutlastsAKill(t *testing.T) {
 	s.wantShippedEnv(1)
 }
 
+func TestIgnoredConfigThatIsShippedAfterAKillStays(t *testing.T) {
+	s := start(t)
+	s.tf.Must(deployment(storeFile, v1, ignoresConfig))
+	isUpdated := func(emulator.Request) bool { return strings.Contains(s.Fly.Machines(s.App)[0].Image, v2) }
+	s.tf.ApplyUntil(deployment(storeFile, v2, ignoresConfig), acctest.Interruption{Killed: true, At: isUpdated})
+	s.ExpireLeases()
+	s.Fly.Settle()
+	s.Must(s.flyDeploy(storeFile+shippedEnv, flyctl.Options{Image: v2}))
+	s.tf.Must(deployment(storeFile, v2, ignoresConfig))
+	s.wantShippedEnv(1)
+}
+
 func TestIgnoredConfigOutlastsAnInterruptedDestroy(t *testing.T) {
 	s := start(t)
 	config := deployment(storeFile, v1, ignoresConfig)
