@@ -256,6 +256,10 @@ func (r *run) seconds() []*run {
 func (r *run) keptValues(each machine, of func(keptMachine) string) (values []string) {
 	m := r.world.model
 	if kept, isKept := m.kept[each.MachineID]; isKept {
+		// A revert may also take back a change by hand that came on top of an unfinished run's.
+		if slices.Contains(m.unfinished, r.before.fleet.get(each.MachineID).deployedBy) {
+			return kept.copied(true, of)
+		}
 		return []string{of(kept)}
 	}
 	for _, kept := range slices.Concat(slices.Collect(maps.Values(m.kept)), slices.Collect(maps.Values(m.touched))) {

@@ -162,7 +162,8 @@ func checkOutageIsAnnounced(r *run) error {
 	avoidedBadHost := r.troubles.hasBadHost && r.did(change.creates)
 	// A drained member may be back in service a moment before the others restart, or a moment after.
 	isRace := r.config.Strategy == immediate && r.before.fleet.any(func(m machine) bool { return m.isMember() && m.Cordoned })
-	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || avoidedBadHost || isRace || r.hasNewSecrets() {
+	wasLucky := avoidedBadHost || isRace || r.before.fleet.any(func(m machine) bool { return m.CanServe && r.seemsDown(m) })
+	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || wasLucky || r.hasNewSecrets() {
 		return err
 	}
 	if r.warns(outageWarning) || r.warns(possibleOutageWarning) && (r.world.Shape.OtherAnswers || !r.world.Shape.HasChecks) {

@@ -177,6 +177,7 @@ func checkRelease(r *run) error {
 func (r *run) checkReleaseMachine(command emulator.Command) error {
 	m := r.after.fleet.get(command.MachineID)
 	deployedWith := r.after.fleet.where(func(each machine) bool { return each.isMember() && each.writtenBy == r })
+	hasOtherDigest := deployedWith.any(func(each machine) bool { return each.ImageDigest != command.ImageDigest })
 	// What somebody has shipped since the plan stays, if the plan had no image to deploy.
 	isShipped := r.isStale && r.after.fleet.any(func(each machine) bool { return each.isMember() && each.ImageDigest == command.ImageDigest })
 	switch {
@@ -186,7 +187,7 @@ func (r *run) checkReleaseMachine(command emulator.Command) error {
 		return fmt.Errorf("the release command was %q", command.Words)
 	case !slices.Contains(r.allowedDigests(m), command.ImageDigest) && !isShipped:
 		return fmt.Errorf("the release command ran in %s", r.world.imageNames[command.ImageDigest])
-	case r.err == nil && r.enforcesImage() && deployedWith.any(func(each machine) bool { return each.ImageDigest != command.ImageDigest }):
+	case r.err == nil && r.enforcesImage() && hasOtherDigest && !r.foundTwoDigestsOfOneName():
 		return errors.New("the release command ran in another image than the members")
 	case command.Env["V"] != r.config.Env || m.Secrets["S"] != r.config.Secret:
 		return errors.New("the release command had the former env or secrets")

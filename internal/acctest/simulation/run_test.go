@@ -364,6 +364,10 @@ func (w *world) runAndJudge(s step) (*run, *violation) {
 	r.others.Wait()
 	w.fly.SetFaults(nil)
 
+	if w.Shape.IgnoresFile && w.model.lacksFile && !r.startsAfresh() {
+		// Terraform has never shown the file to the provider, which deploys as flyctl does by default.
+		r.config.Strategy, r.config.MaxUnavailable, r.config.MachineCheck = rolling, 0, ""
+	}
 	r.after = w.view()
 	r.troubles = w.troubles.troubles
 	r.changes = w.changes[len(w.changes)-countSince(w.changes, r.began):]
