@@ -11,7 +11,7 @@
 //  5. After a rollback, or a revert and one apply, the fleet is as it was.
 //  6. A run fails only for a reason that the user can see.
 //
-// To extend it, add an entry to editKinds, eventKinds or rules.
+// To extend it, add an entry to editKinds, eventKinds, habits or rules.
 //
 // A failure prints its seed and a shrunk sequence. To run one seed again:
 //

@@ -106,6 +106,9 @@ func (r *run) releaseNeedAfter(former *run, result need) need {
 			return may
 		}
 	case isRolledBack && !reached.any(r.hasRelease) || result != mustDo:
+	case r.world.Shape.releaseBetween(former.config, r.config) == may:
+		// An edit since then, such as a group's new name, may make another release of it.
+		return may
 	case former.isCut.Load() && former.config.Release == r.config.Release && len(former.releases()) > 0 && reached.any(r.hasRelease) && !r.world.model.isImported:
 		return mustNot
 	case len(former.releases()) > 0 || len(reached) > 0 || former.isCut.Load():

@@ -1,0 +1,77 @@
+package simulation
+
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// habit is a way of working that ties several steps together, which steps that are drawn one by one would seldom do.
+type habit struct {
+	// oneIn is how rare it is among the sequences that it suits.
+	oneIn  int
+	suits  func(shape) bool
+	change func(g *generator, steps []step)
+}
+
+var habits = []habit{
+	{oneIn: 4, suits: isFleet, change: sizeByHand},
+	{oneIn: 5, suits: anyShape, change: retryAFailure},
+	{oneIn: 10, suits: isFleet, change: deployTogether},
+}
+
+// addHabits rewrites some steps of a sequence. Each habit draws its own numbers, so that a new one changes few sequences.
+func (g *generator) addHabits(s sequence) {
+	for i, each := range habits {
+		g.Rand = rand.New(rand.NewPCG(s.Seed, uint64(i)+1))
+		if each.suits(g.shape) && g.oneIn(each.oneIn) {
+			each.change(g, s.Steps[1:])
+		}
+	}
+}
+
+// sizeByHand gives every machine a size that the configuration omits, so that any machine which loses it stands out.
+func sizeByHand(_ *generator, steps []step) {
+	steps[0].Events = slices.Insert(steps[0].Events, 0, event{Kind: resizeAll})
+}
+
+var resizeAll = &eventKind{name: "fly scale memory", timing: betweenRuns, happen: func(w *world, _ int) {
+	for i := range w.fly.Machines(app) {
+		eventNamed("fly machine update --vm-memory").happen(w, i)
+	}
+}}
+
+// retryAFailure cuts off a run that is bound to fail, before it can clean up, and then runs it again unchanged.
+func retryAFailure(g *generator, steps []step) {
+	kinds := slices.DeleteFunc(slices.Clone(editKinds), func(kind *editKind) bool { return !kind.mayFail || !kind.suits(g.shape) })
+	i := g.IntN(len(steps) - 1)
+	steps[i] = step{
+		Command: apply, Repairs: true, Edits: []edit{{Kind: pick(g, kinds...), Choice: g.IntN(choices)}},
+		Cut: &moment{Write: pick(g, 1, 1, 2, 3), Delay: time.Duration(g.IntN(3000)) * time.Millisecond}, Kills: !g.oneIn(4),
+	}
+	steps[i+1] = step{Command: apply, Insists: true}
+}
+
+// deployTogether starts a second run while the first has most of its work before it.
+func deployTogether(g *generator, steps []step) {
+	kind := editNamed("secret")
+	if ownsImage(g.shape) {
+		kind = editNamed("image")
+	}
+	at := &moment{Write: 1 + g.IntN(4), Delay: time.Duration(g.IntN(4000)) * time.Millisecond}
+	events := []event{{Kind: eventNamed("a second run"), Choice: g.IntN(choices), At: at}}
+	if g.shape.sleeps() {
+		// The two runs then find different machines awake.
+		request := event{Kind: eventNamed("a request"), Choice: g.IntN(choices), At: &moment{Write: at.Write}}
+		events = append(events, event{Kind: eventNamed("all fall asleep")}, request)
+	}
+	steps[g.IntN(len(steps))] = step{Command: apply, Repairs: true, Edits: []edit{{Kind: kind, Choice: g.IntN(choices)}}, Events: events}
+}
+
+func editNamed(name string) *editKind {
+	return editKinds[slices.IndexFunc(editKinds, func(kind *editKind) bool { return kind.name == name })]
+}
+
+func eventNamed(name string) *eventKind {
+	return eventKinds[slices.IndexFunc(eventKinds, func(kind *eventKind) bool { return kind.name == name })]
+}

@@ -1,0 +1,108 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+// This file holds the rules about what must wait for what.
+
+// checkRunsTakeTurns checks that a run which has begun its work has the fleet to itself until it has no lease left.
+func checkRunsTakeTurns(r *run) error {
+	mayLoseLeases := r.step.FaultRate > 0 || r.world.outageEnds.Load().After(r.began)
+	if mayLoseLeases || len(r.seconds()) == 0 {
+		return nil
+	}
+	var working *run
+	holders := map[string]*run{}
+	return r.replay(func(c change, f fleet) error {
+		if c.now.Leased && !c.was.Leased {
+			holders[c.now.MachineID] = c.by
+		}
+		isHeld := func(m machine) bool {
+			return m.exists() && m.Leased && !m.Unreachable && holders[m.MachineID] == working
+		}
+		if !f.any(isHeld) {
+			working = nil
+		}
+		if c.by == nil || !c.disrupts() {
+			return nil
+		}
+		if working != nil && working != c.by {
+			return fmt.Errorf("%s changed %s at %s, while %s was at work", c.by, c.now, r.world.stamp(c.now.Time), working)
+		}
+		working = c.by
+		return nil
+	})
+}
+
+// checkRolloutHalts checks that a bad image reaches no more machines of a rollout than take their turns together.
+func checkRolloutHalts(r *run) error {
+	if !isBad(r.config.Image) || r.isStirred.Load() || r.isStale {
+		return nil
+	}
+	members := r.before.fleet.where(machine.isMember)
+	reached := members.where(func(m machine) bool {
+		return m.Healthy && r.did(func(c change) bool { return c.updates() && c.now.MachineID == m.MachineID })
+	})
+	if len(reached) > r.config.budget(len(members)) {
+		return fmt.Errorf("a bad image took down %v, and the first failure should have stopped the rollout", reached)
+	}
+	return nil
+}
+
+// checkNewSetWaits checks that blue-green sends no request to a new machine until the whole new set has been proved.
+func checkNewSetWaits(r *run) error {
+	g := r.config.Web
+	isForeseeable := !r.isStale && !r.troubles.hasBadHost && !r.world.model.isUnfinished()
+	if r.config.Strategy != blueGreen || r.action() != driver.Update || !isForeseeable || !r.replacesAll(g) {
+		return nil
+	}
+	newSet := r.after.fleet.where(func(m machine) bool { return m.createdBy == r && m.group == g.Name && !m.isCommand && m.hasBooted })
+	return r.replay(func(c change, f fleet) error {
+		if c.now.createdBy != r || !c.now.takesTraffic() || !c.now.CanServe {
+			return nil
+		}
+		unproved := newSet.where(func(m machine) bool { return !f.get(m.MachineID).wasHealthy })
+		switch {
+		case len(unproved) > 0:
+			return fmt.Errorf("%s took traffic before %v were healthy", c.now, unproved)
+		case r.config.MachineCheck == fails:
+			return fmt.Errorf("%s took traffic, and the machine check fails", c.now)
+		}
+		return nil
+	})
+}
+
+// replacesAll reports whether every member of a group is outdated, and one that can serve is in a region where the group stays.
+func (r *run) replacesAll(g group) bool {
+	members := r.before.fleet.members(g.Name)
+	wanted, isKnown := r.wantedCounts(g)
+	keepsItsPlace := func(m machine) bool { return m.CanServe && wanted[m.Region] > 0 }
+	return isKnown && members.count(r.isOutdated) == len(members) && members.any(keepsItsPlace)
+}
+
+// checkFailedReleaseBlocks checks that no run deploys a release whose command has only ever failed, whichever run began it.
+func checkFailedReleaseBlocks(r *run) error {
+	m := r.world.model
+	if m.applied == nil || m.isImported || r.config.Release == "" || r.config.SkipsRelease || r.action() != driver.Update {
+		return nil
+	}
+	isDue := r.world.Shape.releaseBetween(*m.applied, r.config) == mustDo && len(m.shippedImages) == 0
+	// An earlier run may have deployed it with no command.
+	wasSkipped := slices.ContainsFunc(m.unfinished, func(former *run) bool { return former.config.SkipsRelease })
+	tries := slices.DeleteFunc(r.world.fly.Commands(app), func(c emulator.Command) bool {
+		return !c.IsRelease || !slices.Equal(c.Words, []string{r.config.Release})
+	})
+	hasSucceeded := slices.ContainsFunc(tries, func(c emulator.Command) bool { return c.Succeeded })
+	if !isDue || wasSkipped || len(tries) == 0 || hasSucceeded {
+		return nil
+	}
+	if r.did(func(c change) bool { return !c.now.isCommand && (c.creates() || c.updates()) }) {
+		return fmt.Errorf("it deployed a release whose command %q has never succeeded", r.config.Release)
+	}
+	return nil
+}
