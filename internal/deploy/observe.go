@@ -41,10 +41,13 @@ func (o Observed) Members() []fly.Machine {
 	return members
 }
 
-// HasMembers reports whether the fleet has more than temporary machines. A member that a run has begun to remove counts.
-func (o Observed) HasMembers() bool {
-	return slices.ContainsFunc(o.Machines, func(live fly.Machine) bool { return kindOf(live) == plan.Member || kindOf(live) == plan.Leaving })
+// Leaving returns the members that a run has begun to remove.
+func (o Observed) Leaving() []fly.Machine {
+	return slices.DeleteFunc(slices.Clone(o.Machines), func(live fly.Machine) bool { return kindOf(live) != plan.Leaving })
 }
+
+// HasMembers reports whether the fleet has more than temporary machines.
+func (o Observed) HasMembers() bool { return len(o.Members())+len(o.Leaving()) > 0 }
 
 // Observe reads a fleet for a refresh, with the app's secrets and a deployment's volumes. previous and record are what state has of it.
 func (d *Deployer) Observe(ctx context.Context, fleet Fleet, previous plan.Snapshot, record plan.Record) (observed Observed, err error) {

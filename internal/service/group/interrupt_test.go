@@ -204,3 +204,16 @@ func TestMemberThatOnlyTheListEverShowsFailsTheRun(t *testing.T) {
 		acctest.WantEqual(t, "machines", len(s.Fly.Machines(s.App)), 1)
 	}
 }
+
+func TestImportAfterAnInterruptedDestroyReadsTheConfig(t *testing.T) {
+	s := parallelSite(t)
+	config := web(v1, "ams = 1", "lifecycle { ignore_changes = [image] }")
+	s.start(config)
+	isStop := func(request emulator.Request) bool { return strings.HasSuffix(request.Path, "/stop") }
+	s.tf.ApplyUntil("", acctest.Interruption{At: isStop})
+
+	s.tf = s.InProcess()
+	s.tf.MustImport(address, "$APP,web")
+	s.tf.Must(config)
+	s.wantServing(1, s.Fly.ImageDigest(v1))
+}

@@ -39,9 +39,10 @@ func (r *groupResource) Read(ctx context.Context, req resource.ReadRequest, resp
 		return
 	}
 	// A standby that somebody has added to the group is not counted.
-	readable := slices.DeleteFunc(observed.Members(), func(live fly.Machine) bool { return live.Config.IsStandby() || !live.IsReachable() })
-	if importing && len(readable) > 0 {
-		state.values = layout().FromAPI(readable[0].Config)
+	isUnreadable := func(live fly.Machine) bool { return live.Config.IsStandby() || !live.IsReachable() }
+	readable := slices.DeleteFunc(observed.Members(), isUnreadable)
+	if models := slices.Concat(readable, slices.DeleteFunc(observed.Leaving(), isUnreadable)); importing && len(models) > 0 {
+		state.values = layout().FromAPI(models[0].Config)
 	}
 	image := state.values.Image()
 	state.values = refresh(state.values, readable)
