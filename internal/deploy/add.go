@@ -99,7 +99,7 @@ func (r *run) add(ctx context.Context, create plan.Create, isExclusive bool) err
 	r.journal.edit(func() { r.journal.added = append(r.journal.added, addedMachine{create, leased.Machine().ID}) })
 	return r.use(ctx, leased, func(leased *machine.Leased) error {
 		if m.staysStopped {
-			return leased.AwaitCreated(ctx, fly.StateStopped, r.health())
+			return r.awaitAtRest(ctx, leased, create)
 		}
 		if err := leased.AwaitCreated(ctx, fly.StateStarted, r.health()); err != nil {
 			return err
@@ -119,6 +119,22 @@ func (r *run) add(ctx context.Context, create plan.Create, isExclusive bool) err
 		}
 		return leased.ClearRole(ctx, r.health())
 	})
+}
+
+// awaitAtRest waits until a new machine that is not to run is prepared. Fly may leave it in the state
+// created, from which the proxy is not known to start it. So a sleeper's successor is then booted once.
+func (r *run) awaitAtRest(ctx context.Context, leased *machine.Leased, create plan.Create) error {
+	if err := leased.AwaitCreated(ctx, fly.StateStopped, r.health()); err != nil {
+		return err
+	}
+	succeedsSleeper := create.Predecessor != nil && create.Predecessor.Status == plan.Asleep
+	if !succeedsSleeper || leased.Machine().State != fly.StateCreated {
+		return nil
+	}
+	if err := leased.MoveTo(ctx, fly.StateStarted, r.health()); err != nil {
+		return err
+	}
+	return leased.MoveTo(ctx, fly.StateStopped, r.health())
 }
 
 // addFirst adds the first member of an empty fleet by itself, and returns its key. Such a fleet has no lease

@@ -72,6 +72,16 @@ func TestBlueGreenReplacesSleepingMembersAsItsPlanSays(t *testing.T) {
 	}
 }
 
+func TestSuccessorsOfSleepersCanBeWoken(t *testing.T) {
+	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
+		s := newSite(t, options)
+		s.start(fleet("bluegreen", 2, v1, sleepyService))
+		s.putAllToSleep()
+		s.tf.Must(fleet("bluegreen", 2, v2, sleepyService))
+		s.wantAbleToServe(2, v2)
+	})
+}
+
 func TestDriftOfOneMemberIsNamedByKeyAndSize(t *testing.T) {
 	s := parallelSite(t)
 	config := web(v1, "ams = 3", `env = { LOG_LEVEL = "wanted-value" }`, "memory = 512")
