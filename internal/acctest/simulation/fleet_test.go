@@ -69,6 +69,8 @@ type machine struct {
 	isRechecked bool
 	// hasBooted and wasHealthy tell how the present version has fared.
 	hasBooted, wasHealthy bool
+	// wasUnlaunched is set if it rested in the state created until a run started it.
+	wasUnlaunched bool
 	// hasCrashed is set while it is stopped because its process has ended, although it was meant to run.
 	hasCrashed bool
 	// diedByItself is set from a crash that no run caused until it is healthy again.
@@ -264,6 +266,7 @@ func (c *change) followVersion() {
 		m.hasBooted, m.bootedAt, m.changedAt = true, m.Time, m.Time
 	}
 	m.wasHealthy = m.wasHealthy || m.Healthy
+	m.wasUnlaunched = m.wasUnlaunched || c.starts() && c.was.State == "created" && c.by != nil
 	m.hasCrashed = m.State == "stopped" && (m.hasCrashed || c.was.State == "started" && m.purpose == toRun)
 	m.diedByItself = !m.Healthy && (m.diedByItself || m.hasCrashed && m.downBy == nil)
 }
@@ -272,6 +275,9 @@ func (c *change) followPurpose(w *world) {
 	m := &c.now
 	exitsWhenIdle := m.isWakeable() && (m.Secrets["S"] == "emulator/exit-0" || w.imageNames[m.ImageDigest] == "emulator/exit-0")
 	switch {
+	case c.by != nil && c.stops() && c.by == m.createdBy && m.isWakeable() && m.wasUnlaunched:
+		// It was booted only so that the proxy can wake it.
+		m.purpose, m.downBy = toRest, nil
 	case c.by != nil && (c.updates() || c.stops()):
 		if m.purpose == toRun && !m.diedByItself {
 			m.downBy = c.by

@@ -278,9 +278,10 @@ func checkStandbys(r *run) error {
 		had, has := r.before.fleet.of(g.Name).where(machine.isStandby), r.after.fleet.of(g.Name).where(machine.isStandby)
 		isEntitled := g.Role == worker && g.Mount.Source == "" && !r.world.Shape.NoHA && len(members) > 0
 		isNew := r.isNewGroup(g) && (r.startsAfresh() || len(r.before.fleet.of(g.Name)) == 0)
+		working := r.after.fleet.workingMembers(g.Name).count(machine.isStandby)
 		isKept := had.any(func(m machine) bool { return m.isAtRest() && !m.Unreachable })
 		switch {
-		case has.count(isReachable) > max(1, len(had)):
+		case has.count(isReachable)-working > max(1, len(had)-working):
 			return fmt.Errorf("%s has the standbys %v", g.Name, has)
 		case !isEntitled && has.any(func(m machine) bool { return m.createdBy == r }):
 			return fmt.Errorf("%s has been given a standby", g.Name)
