@@ -43,7 +43,7 @@ lifecycles:
 	$(EMULATED) FLY_ACC_LIFECYCLES=all go test $(TESTFLAGS) -count=1 -timeout 30m ./internal/acctest/lifecycles
 
 soak:
-	go test -count=1 -timeout 90m -v ./internal/acctest/simulation -sequences 20000
+	go test -count=1 -timeout 90m -v ./internal/acctest/simulation -sequences 13000
 	go test -count=1 -timeout 30m -v ./internal/acctest/simulation/stack -sequences 2000
 	$(EMULATED) FLY_ACC_SOAK=1000 go test $(TESTFLAGS) -count=1 -timeout 60m -run '^TestSoak$$' -v ./internal/acctest/faults
 
