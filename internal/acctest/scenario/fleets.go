@@ -67,6 +67,9 @@ func deploymentScenario() Scenario {
 		Endings: map[string][]Ending{
 			// An app has only one deployment.
 			"create_before_destroy": {Failed},
+			// In another app, the worker would start on an empty volume.
+			"create_before_destroy_new_name": {Refused}, "deposed": {Refused, Refused},
+			"unknown_app_same": {Refused}, "unknown_app_changed": {Refused},
 			// The apply would destroy more members than the plan showed.
 			"no_refresh": {Failed, Applied}, "late_plan": {Failed, Applied},
 		},

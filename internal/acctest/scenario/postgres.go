@@ -66,7 +66,6 @@ func attachmentScenario() Scenario {
 		Identity: []Argument{cluster, app, {"secret_name", `"ONE_URL"`, `"TWO_URL"`}}, Editable: Argument{"pooled", "true", "false"},
 		Objects: func(a Attributes) []Object { return []Object{{Key: Key("secret", a.App, a.ID), AnyValue: true}} },
 		Outside: func(env *acctest.Env, a Attributes) { env.Change(http.MethodDelete, "/apps/$APP/secrets/"+a.ID, "") },
-		Endings: nameIsTaken,
 	}
 }
 
