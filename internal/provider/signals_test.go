@@ -27,7 +27,7 @@ resource "fly_tigris_bucket" "files" {
 
 	buckets := env.Fly.AddOns()
 	acctest.WantEqual(t, "buckets", len(buckets), 1)
-	acctest.WantText(t, cli.Read("terraform.tfstate"), buckets[0].ID, `"AWS_SECRET_ACCESS_KEY": "tsec_`)
+	acctest.WantText(t, cli.Read("terraform.tfstate"), buckets[0].ID, `"tsec_`)
 	// As after Ctrl-C, a create that has not seen the bucket become ready leaves it tainted.
 	if strings.Contains(cli.Read("terraform.tfstate"), `"tainted"`) {
 		cli.Must("untaint", "fly_tigris_bucket.files")

@@ -43,7 +43,8 @@ func TestAccMainAnImportedBucketCannotTakeTheKeysFromTheApp(t *testing.T) {
 	for name, value := range made.Environment() {
 		byHand += fmt.Sprintf("%s = %q\n", name, value)
 	}
-	cli.Configure(config("{\n" + byHand + "}")).WantEmptyPlan()
+	// An old CLI plans an update for a value that is no longer marked as sensitive.
+	env.WantNoWrites(func() { cli.Configure(config("{\n" + byHand + "}")).Apply() })
 
 	// Terraform makes an ordinary plan before a destroy, unless it does not refresh.
 	cli.Configure(config(environment)).Must("destroy", "-auto-approve", "-refresh=false", "-target", "fly_app.a")
