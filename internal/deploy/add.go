@@ -65,7 +65,7 @@ func (r *run) create(ctx context.Context, m newMachine) (*machine.Leased, error)
 		SkipLaunch: m.staysStopped, Cordoned: m.role == machine.RoleCanary || m.role == machine.RoleJoining,
 	}})
 	if exists, ok := errors.AsType[*fly.ExistsError](err); ok && m.isExclusive {
-		return nil, fmt.Errorf("another run has just begun to deploy these machines, and has created %s; apply again once it has finished", exists.What)
+		return nil, otherRunError(exists.What)
 	}
 	if errors.Is(err, retry.ErrOutcomeUnknown) {
 		r.journal.edit(func() { r.journal.unknownCreates = append(r.journal.unknownCreates, createID) })
@@ -154,12 +154,16 @@ func (r *run) addFirst(ctx context.Context) (plan.Ref, error) {
 	return first.Key, err
 }
 
+func otherRunError(created string) error {
+	return fmt.Errorf("another run has just begun to deploy these machines, and has created %s; apply again once it has finished", created)
+}
+
 // requireNoOtherFirst finds a run that began at the same time in another region or group, and so with another name.
 func (r *run) requireNoOtherFirst(ctx context.Context, own string) error {
 	now, err := r.observeMachines(ctx, r.Fleet, nil)
 	for _, live := range now.Members() {
 		if live.ID != own && own != "" {
-			return fmt.Errorf("another run has just begun to deploy these machines, and has created %s; apply again once it has finished", nameOf(live))
+			return otherRunError(nameOf(live))
 		}
 	}
 	return err

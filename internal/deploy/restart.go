@@ -207,13 +207,14 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 	if err = leased.Send(ctx, change); err == nil {
 		err = leased.Verify(ctx, change)
 	}
-	isAsBefore := wasDown(live) && (errors.As(err, new(*machine.BootError)) || machine.TimedOut(err) && ctx.Err() == nil)
-	switch {
-	case isAsBefore && isAwaitingHealth(live):
-		return nameOf(live) + " was not healthy, and still is not.", nil
-	case isAsBefore:
-		return nameOf(live) + " was not healthy, and still is not.", leased.Unmark(ctx)
-	case err != nil:
+	if staysDown(ctx, live, err) {
+		note = nameOf(live) + " was not healthy, and still is not."
+		if isAwaitingHealth(live) {
+			return note, nil
+		}
+		return note, leased.Unmark(ctx)
+	}
+	if err != nil {
 		return "", fmt.Errorf("restarting %s: %w", nameOf(live), err)
 	}
 	return "", nil

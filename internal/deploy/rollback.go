@@ -143,6 +143,11 @@ func (r *run) restoreMembers(ctx context.Context, group plan.GroupPlan, updated 
 
 func wasDown(before fly.Machine) bool { return machine.ConditionOf(before, time.Now()) == machine.Down }
 
+// staysDown reports whether an update failed only because a machine that was down before it is not healthy now either.
+func staysDown(ctx context.Context, before fly.Machine, err error) bool {
+	return wasDown(before) && (errors.As(err, new(*machine.BootError)) || machine.TimedOut(err) && ctx.Err() == nil)
+}
+
 // mustRunAgain reports whether a member was running before its update, or should have been.
 func mustRunAgain(updated updatedMachine) bool {
 	before := updated.before
@@ -167,8 +172,7 @@ func (r *run) restore(ctx context.Context, leased *machine.Leased, updated updat
 	if err == nil {
 		err = leased.Verify(ctx, change)
 	}
-	isAsBefore := wasDown(updated.before) && (errors.As(err, new(*machine.BootError)) || machine.TimedOut(err) && ctx.Err() == nil)
-	if !isAsBefore || isAwaitingHealth(updated.before) {
+	if !staysDown(ctx, updated.before, err) || isAwaitingHealth(updated.before) {
 		return err
 	}
 	// It has its former config, on which it was failing already.
