@@ -104,10 +104,8 @@ func (r *run) add(ctx context.Context, create plan.Create, isExclusive bool) err
 		if err := leased.AwaitCreated(ctx, fly.StateStarted, r.health()); err != nil {
 			return err
 		}
-		if create.IsTested {
-			if err := r.runMachineChecks(ctx, create.Group, leased.Machine()); err != nil {
-				return err
-			}
+		if err := r.testCreated(ctx, create, leased.Machine()); err != nil {
+			return err
 		}
 		r.logf(ctx, "%s: %s is healthy", r.Fleet.Name, nameOf(leased.Machine()))
 		if create.Joins {
@@ -134,7 +132,18 @@ func (r *run) awaitAtRest(ctx context.Context, leased *machine.Leased, create pl
 	if err := leased.MoveTo(ctx, fly.StateStarted, r.health()); err != nil {
 		return err
 	}
+	if err := r.testCreated(ctx, create, leased.Machine()); err != nil {
+		return err
+	}
 	return leased.MoveTo(ctx, fly.StateStopped, r.health())
+}
+
+// testCreated runs the group's machine checks on a new machine that has booted, if its step asks for them.
+func (r *run) testCreated(ctx context.Context, create plan.Create, live fly.Machine) error {
+	if !create.IsTested {
+		return nil
+	}
+	return r.runMachineChecks(ctx, create.Group, live)
 }
 
 // addFirst adds the first member of an empty fleet by itself, and returns its key. Such a fleet has no lease

@@ -319,7 +319,9 @@ func (r *run) mayKeepUnfinishedValues(s setting, g group) bool {
 	if !m.isUnfinished() {
 		return false
 	}
-	if m.applied == nil || m.isImported || slices.ContainsFunc(m.unfinished, func(former *run) bool { return former.isSecond }) {
+	// A replacement makes its machines from the configuration alone, so it has given up what people had set by hand.
+	isBeyondRevert := func(former *run) bool { return former.isSecond || former.startsAfresh() }
+	if m.applied == nil || m.isImported || slices.ContainsFunc(m.unfinished, isBeyondRevert) {
 		return true
 	}
 	former, wasApplied := m.applied.groupNamed(g.Name)

@@ -251,12 +251,13 @@ func (r *run) planData() (p dataPlan) {
 		// Somebody who removes a machine and lowers the count to match does not expect another to go.
 		p.isOpen = true
 	}
+	wasTornDown := r.startsAfresh() || slices.ContainsFunc(r.world.model.unfinished, (*run).tearsDown)
 	switch {
 	case r.isStoreRenamed():
 		p.doubt = "a rename would leave data behind"
 	case leavesData && (p.newSlots > 0 || takesIdleData):
 		p.doubt = "another volume would take the place of data"
-	case r.startsAfresh() && len(p.needed) == 0 && p.newSlots > 0 && len(r.world.volumesOf(g)) > 0:
+	case wasTornDown && len(p.needed) == 0 && p.newSlots > 0 && len(r.world.volumesOf(g)) > 0:
 		p.doubt = "the group would start empty, while its data is in another region"
 	}
 	for _, each := range r.world.model.slots.list {

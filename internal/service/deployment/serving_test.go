@@ -10,6 +10,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/flyctl"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
 func TestAccSleepingAppCanServeThroughoutASlowRelease(t *testing.T) {
@@ -161,4 +162,15 @@ func TestAccStoppedMachinesThatNothingCanWakeRunOrArePointedOut(t *testing.T) {
 		_, afterApply, _ := strings.Cut(output, "Modifications complete")
 		acctest.WantText(t, afterApply, "Warning:", "stopped")
 	}
+}
+
+func TestSleepersSuccessorThatIsBootedRunsTheMachineCheck(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, emulator.Options{Quirks: emulator.Quirks{SkipLaunchRestsCreated: true}})
+	file := sleepyFile + "[[http_service.machine_checks]]\ncommand = [\"bin/smoke\"]\n[deploy]\nstrategy = \"bluegreen\"\n"
+	s.tf.Must(deployment(file, v1))
+	s.putAllToSleep()
+
+	s.tf.Must(deployment(file, v2))
+	acctest.WantEqual(t, "machine checks", s.commandsRun(fly.MachineCheckGroup), 2)
 }
