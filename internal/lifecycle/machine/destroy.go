@@ -53,20 +53,27 @@ func (t *tracker) delete(ctx context.Context) error {
 // stopBeforeDestroy gives the process the time to stop that its config asks for.
 // It returns nil for a machine that will not stop, which is deleted anyway.
 func (t *tracker) stopBeforeDestroy(ctx context.Context) error {
-	if t.machine.State != fly.StateStarted {
-		return nil
-	}
 	stopCtx, cancel := context.WithTimeout(ctx, t.machine.Config.StopTimeout()+t.policy.Windows.Stop)
 	defer cancel()
-	stopped, err := t.sendStop(stopCtx)
-	// A long poll that succeeds saves a read.
-	if !stopped && err == nil && t.api.WaitMachine(stopCtx, t.app, t.machine.ID, t.machine.InstanceID, fly.StateStopped) != nil {
-		err = t.until(stopCtx, "to stop", fly.StateStopped, func() (bool, error) { return t.machine.State.IsStopped(), nil })
-	}
+	err := t.stopIfRunning(stopCtx)
 	if ctx.Err() != nil || fly.IsDenied(err) || fly.IsTransient(err) || errors.Is(err, ErrLeaseLost) {
 		return err
 	}
 	return nil
+}
+
+// stopIfRunning also stops a machine that is starting, whose process would run by the time that a delete arrived.
+func (t *tracker) stopIfRunning(ctx context.Context) error {
+	err := t.untilFromNow(ctx, "to start", func() (bool, error) { return t.machine.State != fly.StateStarting, nil })
+	if err != nil || t.machine.State != fly.StateStarted {
+		return err
+	}
+	stopped, err := t.sendStop(ctx)
+	// A long poll that succeeds saves a read.
+	if !stopped && err == nil && t.api.WaitMachine(ctx, t.app, t.machine.ID, t.machine.InstanceID, fly.StateStopped) != nil {
+		err = t.until(ctx, "to stop", fly.StateStopped, func() (bool, error) { return t.machine.State.IsStopped(), nil })
+	}
+	return err
 }
 
 func (t *tracker) awaitDestroyed(ctx context.Context) error {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"testing"
 	"time"
 
@@ -75,5 +76,17 @@ func TestANewJobIsNotStartedBecauseAReadLags(t *testing.T) {
 		_, err := w.create(fly.MachineRequest{Name: "job", Config: config}, fly.StateStarted)
 		w.wantError(err, "")
 		w.wantBoots(1)
+	})
+}
+
+func TestAMachineThatIsStartingIsStoppedBeforeItIsDestroyed(t *testing.T) {
+	simulate(t, emulator.Options{}, nil, func(w world) {
+		booting := w.seed("stopped", `{"image":"nginx"}`)
+		w.fly.Do(http.MethodPost, "/v1/apps/"+appName+"/machines/"+booting.ID+"/start", nil)
+		_, err := w.Destroy(w.ctx, appName, booting.ID)
+		w.wantError(err, "")
+		if !slices.ContainsFunc(w.fly.History(appName), func(event emulator.MachineEvent) bool { return event.State == "stopping" }) {
+			t.Error("the machine was killed without being asked to stop")
+		}
 	})
 }
