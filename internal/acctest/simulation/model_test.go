@@ -228,7 +228,10 @@ func (m *model) noteSuccess(r *run) {
 	if m.isImported || r.hasNewSecrets() {
 		m.hasOldSecrets = m.isImported && !r.startsAfresh()
 	}
-	m.applied, m.isImported, m.shippedImages = new(r.config.clone()), false, nil
+	m.applied, m.isImported = new(r.config.clone()), false
+	if !r.isStale {
+		m.shippedImages = nil // What fly deploy ships after a plan outlives that plan's apply.
+	}
 	m.secretsVersion = w.workspace.Attr(secretsAddress, "version")
 	if members := r.after.fleet.where(machine.isMember); len(members) > 0 && w.imageNames[members[0].ImageDigest] == r.config.Image {
 		m.appliedDigest = members[0].ImageDigest

@@ -147,6 +147,9 @@ func checkOutageIsAnnounced(r *run) error {
 		if r.err != nil && c.now.createdBy == r && !r.before.fleet.of(c.now.group).any(canServe) {
 			return nil // The rollback leaves the group as the run found it.
 		}
+		if r.err != nil && r.config.Strategy == immediate && r.undoes(c) {
+			return nil // The user has chosen to have no budget, and a plan does not show a rollback.
+		}
 		_, isWanted := r.config.groupNamed(c.now.group)
 		isForeseen := !r.troubles.hasBadHost && len(r.troubles.brokenImages) == 0 && !isBad(r.config.Secret)
 		isForeseen = isForeseen && !r.before.fleet.of(c.now.group).any(r.seemsDown)
@@ -162,7 +165,12 @@ func checkOutageIsAnnounced(r *run) error {
 	avoidedBadHost := r.troubles.hasBadHost && r.did(change.creates)
 	// A drained member may be back in service a moment before the others restart, or a moment after.
 	isRace := r.config.Strategy == immediate && r.before.fleet.any(func(m machine) bool { return m.isMember() && m.Cordoned })
-	wasLucky := avoidedBadHost || isRace || r.before.fleet.any(func(m machine) bool { return m.CanServe && r.seemsDown(m) })
+	// The plan does not count on a member that no run has seen healthy.
+	isDoubtful := func(m machine) bool {
+		isUnprovedSurplus := slices.Contains(r.world.model.unfinished, m.deployedBy) && !r.after.fleet.get(m.MachineID).exists()
+		return m.CanServe && (r.seemsDown(m) || isUnprovedSurplus)
+	}
+	wasLucky := avoidedBadHost || isRace || r.before.fleet.any(isDoubtful)
 	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || wasLucky || r.hasNewSecrets() {
 		return err
 	}
@@ -171,6 +179,9 @@ func checkOutageIsAnnounced(r *run) error {
 	}
 	return nil
 }
+
+// undoes reports whether a change is to a machine that the run had already given a new version.
+func (r *run) undoes(c change) bool { return c.was.writtenBy == r && c.was.createdBy != r }
 
 // onlyLocks reports whether a change is a short lease on a sleeper. If that is the only machine, the lock has no other to hold.
 func (r *run) onlyLocks(c change) bool {

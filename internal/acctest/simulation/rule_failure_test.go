@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
@@ -60,6 +61,9 @@ func checkFailureHasReason(r *run) error {
 	if r.lacksFile() {
 		doubt = "the file is ignored"
 	}
+	if r.ending() == refused && strings.Contains(r.err.Error(), "Plan again") && slices.ContainsFunc(r.changes, change.comesUpByItself) {
+		doubt = "a member has come up since the plan"
+	}
 	if doubt == "" {
 		return fmt.Errorf("nothing is wrong: %w", r.err)
 	}
@@ -69,6 +73,8 @@ func checkFailureHasReason(r *run) error {
 	}
 	return nil
 }
+
+func (c change) comesUpByItself() bool { return c.by == nil && !c.was.CanServe && c.now.CanServe }
 
 func (r *run) shrinksVolumes() bool {
 	applied, size := r.world.model.applied, r.store().Mount.SizeGB

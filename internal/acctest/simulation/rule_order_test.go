@@ -61,7 +61,10 @@ func checkNewSetWaits(r *run) error {
 	if r.config.Strategy != blueGreen || r.action() != driver.Update || !isForeseeable || !r.replacesAll(g) {
 		return nil
 	}
-	newSet := r.after.fleet.where(func(m machine) bool { return m.createdBy == r && m.group == g.Name && !m.isCommand && m.hasBooted })
+	// The successor of a sleeper stays asleep, and is not part of the proof even if a request wakes it later.
+	newSet := r.after.fleet.where(func(m machine) bool {
+		return m.createdBy == r && m.group == g.Name && !m.isCommand && m.hasBooted && !r.wasWoken(m)
+	})
 	return r.replay(func(c change, f fleet) error {
 		if c.now.createdBy != r || !c.now.takesTraffic() || !c.now.CanServe {
 			return nil
@@ -75,6 +78,11 @@ func checkNewSetWaits(r *run) error {
 		}
 		return nil
 	})
+}
+
+func (r *run) wasWoken(m machine) bool {
+	i := slices.IndexFunc(r.changes, func(c change) bool { return c.now.MachineID == m.MachineID && c.starts() })
+	return i >= 0 && r.changes[i].now.Cause == emulator.CauseProxy
 }
 
 // replacesAll reports whether every member of a group is outdated, and one that can serve is in a region where the group stays.

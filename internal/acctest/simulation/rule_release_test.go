@@ -190,7 +190,7 @@ func (r *run) checkReleaseMachine(command emulator.Command) error {
 		return fmt.Errorf("the release command was %q", command.Words)
 	case !slices.Contains(r.allowedDigests(m), command.ImageDigest) && !isShipped:
 		return fmt.Errorf("the release command ran in %s", r.world.imageNames[command.ImageDigest])
-	case r.err == nil && r.enforcesImage() && hasOtherDigest && !r.foundTwoDigestsOfOneName():
+	case r.err == nil && r.enforcesImage() && hasOtherDigest && !isShipped && !r.foundTwoDigestsOfOneName():
 		return errors.New("the release command ran in another image than the members")
 	case command.Env["V"] != r.config.Env || m.Secrets["S"] != r.config.Secret:
 		return errors.New("the release command had the former env or secrets")

@@ -36,14 +36,16 @@ func checkNothingIsLeft(r *run) error {
 	if _, wasInState := r.stateBefore[r.world.Shape.address()]; !wasInState {
 		return nil
 	}
-	// What a killed create has made is in no state.
-	left := r.after.fleet.where(func(m machine) bool {
-		return m.exists() && (m.createdBy == nil || !m.createdBy.isKilled() || !m.createdBy.startsAfresh())
-	})
+	left := r.after.fleet.where(func(m machine) bool { return m.exists() && !m.isFromKilledCreate() })
 	if len(left) > 0 {
 		return fmt.Errorf("it left %v", left)
 	}
 	return nil
+}
+
+// isFromKilledCreate reports whether a machine was made by a create that left no state.
+func (m machine) isFromKilledCreate() bool {
+	return m.createdBy != nil && m.createdBy.isKilled() && m.createdBy.startsAfresh()
 }
 
 // workingMembers returns a group's members, with any standby that runs in the place of one that has gone.
@@ -57,7 +59,9 @@ func (f fleet) workingMembers(group string) fleet {
 func checkCounts(r *run) error {
 	for _, m := range r.after.fleet {
 		_, isWanted := r.config.groupNamed(m.group)
-		if m.exists() && !m.Unreachable && (!isWanted || m.isCommand || m.Cordoned) {
+		// No run can find a machine group whose name is neither in state nor in the configuration.
+		isForgotten := !isWanted && r.world.Shape.Subject == machineGroup && m.isFromKilledCreate() && r.world.groupNameIn(r.stateBefore) != m.group
+		if m.exists() && !m.Unreachable && !isForgotten && (!isWanted || m.isCommand || m.Cordoned) {
 			return fmt.Errorf("%s is left over", m)
 		}
 	}
@@ -104,7 +108,10 @@ func checkConfig(r *run) error {
 			return err
 		}
 	}
-	members := r.after.fleet.where(func(m machine) bool { return m.isMember() && !m.Unreachable })
+	members := r.after.fleet.where(func(m machine) bool {
+		_, isWanted := r.config.groupNamed(m.group)
+		return isWanted && m.isMember() && !m.Unreachable
+	})
 	isMixed := members.any(func(m machine) bool { return m.ImageDigest != members[0].ImageDigest })
 	if isMixed && r.enforcesImage() && members.any(func(m machine) bool { return m.writtenBy == r }) && !r.foundTwoDigestsOfOneName() && ofFleet(r) {
 		return errors.New("the members run more than one digest")

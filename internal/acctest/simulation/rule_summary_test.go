@@ -206,8 +206,10 @@ func checkSummaryIsExact(r *run) error {
 		pairs["new labels"] = [2]int{said[relabels], saw[relabels]}
 		pairs["leftovers"] = [2]int{said[removesLeftover], saw[removesLeftover]}
 	default:
-		// Only the provider's own marks tell a leftover from a member.
-		gone := func(d deeds) int { return d[destroys] + d[replaces] + d[removesStandby] + d[removesLeftover] }
+		// Only the provider's own marks tell a leftover from a member. The machine of a command that is finished goes too.
+		gone := func(d deeds) int {
+			return d[destroys] + d[replaces] + d[removesStandby] + d[removesLeftover] + d[finishesRelease]
+		}
 		pairs["machines gone"] = [2]int{gone(said) + min(0, said[addsStandby]-saw[addsStandby])*-1, gone(saw)}
 		pairs["restarts"] = [2]int{min(saw[restarts], said[restarts]+said[revives]), max(saw[restarts], said[restarts])}
 	}

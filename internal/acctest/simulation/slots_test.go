@@ -289,7 +289,13 @@ func (r *run) dataInService() []string {
 		return data
 	}
 	room := maps.Clone(former.Regions)
-	for _, each := range m.slots.list {
+	order := slices.Clone(m.slots.list)
+	if m.slots.hasGap {
+		// The slots whose machines somebody has left alone have stayed in service.
+		isFree := func(each slot) bool { return !slices.Contains(data, each.data) }
+		order = slices.Concat(slices.DeleteFunc(slices.Clone(order), isFree), slices.DeleteFunc(order, func(each slot) bool { return !isFree(each) }))
+	}
+	for _, each := range order {
 		if room[each.home]--; room[each.home] >= 0 && each.isRecorded {
 			data = append(data, each.data)
 		}

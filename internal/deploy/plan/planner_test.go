@@ -95,7 +95,9 @@ func TestOutages(t *testing.T) {
 		"one that is down takes a turn too": {
 			machines: lines("a", "b", "c unproven"), wakes: true, image: v2, ams: 3, edit: twoAtOnce(false), want: "update c; update b; update a",
 		},
-		"scaling to none": {machines: lines("a"), wakes: true, want: "remove a; outage"},
+		"a surplus member covers for the last": {machines: two, wakes: true, image: v2, ams: 1, want: "update a; remove b"},
+		"unless no run has seen it healthy":    {machines: lines("a", "b v2 marked"), mounts: true, wakes: true, image: v2, ams: 1, want: "update a; remove b; outage"},
+		"scaling to none":                      {machines: lines("a"), wakes: true, want: "remove a; outage"},
 
 		"a metadata write may reset checks":   {machines: lines("a checked marked"), wakes: true, ams: 1, want: "update a; possible outage"},
 		"but only where there are some":       {machines: lines("a marked"), wakes: true, ams: 1, want: "update a"},

@@ -138,7 +138,9 @@ func (g *groupPlanner) planOutage() {
 // takesAllDown reports whether every member that can serve may be in the middle of an update that passes a test, at one time.
 func (g *groupPlanner) takesAllDown(isTakenDown func(Update) bool, takesNoTurns bool) bool {
 	// New members come first and old ones go last. Those that run are updated before those that stay asleep.
-	isCovered := slices.ContainsFunc(g.plan.Keep, Machine.CanServe) || slices.ContainsFunc(g.plan.Remove, Machine.CanServe) ||
+	// One that no run has seen healthy may be between two crashes, so the plan does not count on it.
+	isProved := func(m Machine) bool { return m.CanServe() && !m.AwaitsHealth }
+	isCovered := slices.ContainsFunc(g.plan.Keep, Machine.CanServe) || slices.ContainsFunc(g.plan.Remove, isProved) ||
 		slices.ContainsFunc(g.plan.Create, func(create Create) bool { return create.Boot != StaysStopped })
 	running, sleeping, down := 0, 0, 0
 	for _, update := range g.plan.Update {
