@@ -64,11 +64,13 @@ type config struct {
 	MaxUnavailable          float64
 	Release, MachineCheck   string
 	RollsBack, SkipsRelease bool
+	// StaysAwake turns autostop and autostart off, in a fleet whose shape has them.
+	StaysAwake bool
 }
 
 func (c config) String() string {
 	type plain config
-	return strings.NewReplacer(" Mount:{Source: InitialGB:0 SizeGB:0 RetentionDays:0 IDs:[]}", "", " IsUnscaled:false", "", " MemoryMB:0", "").
+	return strings.NewReplacer(" Mount:{Source: InitialGB:0 SizeGB:0 RetentionDays:0 IDs:[]}", "", " IsUnscaled:false", "", " MemoryMB:0", "", " StaysAwake:false", "").
 		Replace(fmt.Sprintf("%+v", plain(c)))
 }
 
@@ -97,6 +99,10 @@ func (c *config) groupNamed(name string) (group, bool) {
 	return group{}, false
 }
 
+func (c *config) isAtZero() bool {
+	return !slices.ContainsFunc(c.groups(), func(g group) bool { return g.IsUnscaled || g.Regions.total() > 0 })
+}
+
 // budget returns how many members of a group of some size may be unable to serve.
 func (c *config) budget(size int) int {
 	const flyctlsShare = 0.33
@@ -115,6 +121,16 @@ func (s shape) commandOf(g group) []string {
 		return nil
 	}
 	return strings.Fields("run-" + string(g.Role) + " " + g.Argument)
+}
+
+// wakes reports whether a request may start a group's machines.
+func (s shape) wakes(c config, g group) bool { return g.Role == web && s.sleeps() && !c.StaysAwake }
+
+func (s shape) autostop(c config) string {
+	if c.StaysAwake {
+		return "off"
+	}
+	return s.Autostop
 }
 
 // address returns the address of the resource that holds the fleet. A rollout has several.
@@ -160,7 +176,7 @@ func (s shape) flyToml(c config) string {
 	text.addIf(c.MaxUnavailable > 0, "max_unavailable = %v", c.MaxUnavailable)
 	text.addIf(c.Release != "", "release_command = %q", c.Release)
 	text.add("[http_service]\nprocesses = [%q]\ninternal_port = 80", c.Web.Name)
-	text.add("auto_start_machines = %t\nauto_stop_machines = %q", s.sleeps(), s.Autostop)
+	text.add("auto_start_machines = %t\nauto_stop_machines = %q", s.wakes(c, c.Web), s.autostop(c))
 	text.addIf(c.MachineCheck != "", "[[http_service.machine_checks]]\ncommand = [%q]", c.MachineCheck)
 
 	var names []string
@@ -237,7 +253,7 @@ func (s shape) fleetArguments(c config) string {
 func (s shape) machineArguments(c config) string {
 	var text lines
 	text.add("env = { V = %q }\nmetadata = { label = %q }", c.Env, c.Label)
-	text.add("services = [{ internal_port = 80, ports = [{ port = 80 }], autostart = %t, autostop = %q }]", s.sleeps(), s.Autostop)
+	text.add("services = [{ internal_port = 80, ports = [{ port = 80 }], autostart = %t, autostop = %q }]", s.wakes(c, c.Web), s.autostop(c))
 	text.addIf(s.HasChecks, `checks = { a = { type = "tcp", port = 80 }, b = { type = "tcp", port = 81 } }`)
 	text.addIf(c.Web.Argument != "", "cmd = %s", encode(s.commandOf(c.Web)))
 	text.addIf(c.Web.MemoryMB > 0, "memory = %d", c.Web.MemoryMB)

@@ -10,8 +10,10 @@ type editKind struct {
 	weight int
 	// isCommon puts it into every sequence that it suits. mayFail makes the user likely to revert it.
 	isCommon, mayFail bool
-	suits             func(shape) bool
-	change            func(w *world, c *config, choice int)
+	// changesNoMachine is set if it only changes how a deploy goes.
+	changesNoMachine bool
+	suits            func(shape) bool
+	change           func(w *world, c *config, choice int)
 }
 
 func anyShape(shape) bool          { return true }
@@ -54,6 +56,9 @@ var editKinds = []*editKind{
 	{name: "memory", weight: 3, suits: isFleetWithFile, change: onGroup(func(g *group, choice int) {
 		g.MemoryMB = other(g.MemoryMB, choice, 0, 512, 1024)
 	})},
+	{name: "autostop", weight: 2, suits: func(s shape) bool { return s.sleeps() && isFleetWithFile(s) }, change: func(_ *world, c *config, _ int) {
+		c.StaysAwake = !c.StaysAwake
+	}},
 	{name: "scale", weight: 5, isCommon: true, suits: isFleet, change: onGroup(rescale)},
 	{name: "scale to none", weight: 1, suits: isFleet, change: onGroup(func(g *group, _ int) { g.Regions = counts{"ams": 0} })},
 	{name: "region", weight: 1, mayFail: true, suits: isFleet, change: onGroup(func(g *group, _ int) {
@@ -68,17 +73,17 @@ var editKinds = []*editKind{
 	{name: "worker", weight: 1, suits: func(s shape) bool { return hasFile(s) && s.HasWorker }, change: func(_ *world, c *config, _ int) {
 		c.Worker.Name = other(c.Worker.Name, 0, "", "worker")
 	}},
-	{name: "strategy", weight: 2, suits: isFleetWithFile, change: func(w *world, c *config, choice int) {
+	{name: "strategy", weight: 2, changesNoMachine: true, suits: isFleetWithFile, change: func(w *world, c *config, choice int) {
 		c.Strategy = other(c.Strategy, choice, strategiesFor(w.Shape)...)
 	}},
-	{name: "max_unavailable", weight: 1, suits: ownsFile, change: func(w *world, c *config, choice int) {
+	{name: "max_unavailable", weight: 1, changesNoMachine: true, suits: ownsFile, change: func(w *world, c *config, choice int) {
 		if isDeployment(w.Shape) {
 			c.MaxUnavailable = other(c.MaxUnavailable, choice, maxUnavailables...)
 		} else {
 			c.MaxUnavailable = other(c.MaxUnavailable, choice, 1, 2, 3)
 		}
 	}},
-	{name: "rollback", weight: 1, suits: isFleet, change: func(_ *world, c *config, _ int) { c.RollsBack = !c.RollsBack }},
+	{name: "rollback", weight: 1, changesNoMachine: true, suits: isFleet, change: func(_ *world, c *config, _ int) { c.RollsBack = !c.RollsBack }},
 	{name: "release command", weight: 1, suits: isFleetWithFile, change: func(_ *world, c *config, choice int) {
 		c.Release = other(c.Release, choice, "", "migrate", "seed")
 	}},
@@ -86,7 +91,7 @@ var editKinds = []*editKind{
 		c.Release = fails
 		w.shipSomething(c, choice)
 	}},
-	{name: "skip_release_command", weight: 1, suits: isDeployment, change: func(_ *world, c *config, _ int) {
+	{name: "skip_release_command", weight: 1, changesNoMachine: true, suits: isDeployment, change: func(_ *world, c *config, _ int) {
 		c.SkipsRelease = !c.SkipsRelease
 	}},
 	{name: "bad machine check", weight: 2, mayFail: true, suits: hasFile, change: func(w *world, c *config, choice int) {

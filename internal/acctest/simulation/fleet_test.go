@@ -71,6 +71,8 @@ type machine struct {
 	hasBooted, wasHealthy bool
 	// wasUnlaunched is set if it rested in the state created until a run started it.
 	wasUnlaunched bool
+	// wasRoused is set if a run ended its sleep by turning autostart off, until the next success.
+	wasRoused bool
 	// hasCrashed is set while it is stopped because its process has ended, although it was meant to run.
 	hasCrashed bool
 	// diedByItself is set from a crash that no run caused until it is healthy again.
@@ -278,6 +280,14 @@ func (c *change) followPurpose(w *world) {
 	case c.by != nil && c.stops() && c.by == m.createdBy && m.isWakeable() && m.wasUnlaunched:
 		// It was booted only so that the proxy can wake it.
 		m.purpose, m.downBy = toRest, nil
+	case c.by != nil && c.updates() && c.was.isWakeable() && !m.isWakeable() && m.purpose != toRun && m.createdBy != c.by:
+		// Nothing else would ever start it. A rollback may also return it to where somebody had stopped it.
+		m.purpose, m.downBy, m.wasRoused = toRun, c.by, true
+		if c.was.deployedBy == c.by || m.Cordoned {
+			m.purpose, m.downBy = either, nil
+		}
+	case c.updates() && m.wasRoused && m.isWakeable():
+		m.purpose, m.downBy, m.wasRoused = either, nil, false
 	case c.by != nil && (c.updates() || c.stops()):
 		if m.purpose == toRun && !m.diedByItself {
 			m.downBy = c.by
@@ -331,6 +341,7 @@ func (w *world) isRunGoing(at time.Time) bool {
 // settlePurposes takes the state that a successful run has left each member in for what is meant.
 func (w *world) settlePurposes() {
 	for i, m := range w.fleet {
+		w.fleet[i].wasRoused = false
 		if m.purpose == either && m.Healthy {
 			w.fleet[i].purpose = toRun
 		}

@@ -18,6 +18,10 @@ var habits = []habit{
 	{oneIn: 4, suits: isFleet, change: sizeByHand},
 	{oneIn: 5, suits: anyShape, change: retryAFailure},
 	{oneIn: 10, suits: isFleet, change: deployTogether},
+	{oneIn: 6, suits: ownsImage, change: editWithABadImage},
+	{oneIn: 3, suits: shape.sleeps, change: editWhileAsleep},
+	{oneIn: 3, suits: anyShape, change: interruptAndRevert},
+	{oneIn: 10, suits: isFleet, change: scaleToZeroAndBack},
 }
 
 // addHabits rewrites some steps of a sequence. Each habit draws its own numbers, so that a new one changes few sequences.
@@ -67,6 +71,45 @@ func deployTogether(g *generator, steps []step) {
 	}
 	steps[g.IntN(len(steps))] = step{Command: apply, Repairs: true, Edits: []edit{{Kind: kind, Choice: g.IntN(choices)}}, Events: events}
 }
+
+// anyEdit draws on all the kinds that should change the fleet, so that a habit meets the rare ones too.
+func (g *generator) anyEdit() edit {
+	kinds := slices.DeleteFunc(slices.Clone(editKinds), func(kind *editKind) bool { return kind.mayFail || kind.changesNoMachine || !kind.suits(g.shape) })
+	return edit{Kind: pick(g, kinds...), Choice: g.IntN(choices)}
+}
+
+// editWithABadImage makes a rollback undo more than an image.
+func editWithABadImage(g *generator, steps []step) {
+	s := &steps[g.IntN(len(steps))]
+	*s = step{Command: apply, Repairs: true, Events: s.Events, Edits: []edit{g.anyEdit(), {Kind: editNamed("bad image"), Choice: g.IntN(choices)}}}
+}
+
+func editWhileAsleep(g *generator, steps []step) {
+	steps[g.IntN(len(steps))] = step{Command: apply, Repairs: true, Events: []event{{Kind: eventNamed("all fall asleep")}}, Edits: []edit{g.anyEdit()}}
+}
+
+// interruptAndRevert takes back one edit that has reached some machines.
+func interruptAndRevert(g *generator, steps []step) {
+	i := g.IntN(len(steps) - 1)
+	before := slices.DeleteFunc(slices.Clone(steps[i].Events), func(e event) bool { return e.At != nil })
+	at := &moment{Write: 1 + g.IntN(5), Delay: time.Duration(g.IntN(3000)) * time.Millisecond}
+	steps[i] = step{Command: apply, Repairs: true, Events: before, Edits: []edit{g.anyEdit()}, Cut: at, Kills: g.oneIn(2)}
+	steps[i+1] = step{Command: apply, Reverts: true}
+}
+
+// scaleToZeroAndBack leaves state as the only record of what the fleet was.
+func scaleToZeroAndBack(g *generator, steps []step) {
+	i := g.IntN(len(steps) - 1)
+	steps[i] = step{Command: apply, Repairs: true, Edits: []edit{{Kind: scaleAll}}}
+	steps[i+1] = step{Command: apply, Events: append(steps[i+1].Events, event{Kind: eventNamed("the tag moves")}), Edits: []edit{{Kind: scaleAll, Choice: 1 + g.IntN(2)}}}
+}
+
+var scaleAll = &editKind{name: "every scale", change: func(_ *world, c *config, count int) {
+	for _, g := range c.groups() {
+		each := c.group(g.Role)
+		each.Regions, each.Mount.IDs = counts{"ams": count}, nil
+	}
+}}
 
 func editNamed(name string) *editKind {
 	return editKinds[slices.IndexFunc(editKinds, func(kind *editKind) bool { return kind.name == name })]

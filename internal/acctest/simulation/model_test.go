@@ -29,6 +29,9 @@ var settings = []setting{
 	{name: "memory", initial: "256", of: func(m machine) string { return fmt.Sprint(m.config.Guest.MemoryMB) }, wanted: func(r *run, g group) (string, bool) {
 		return fmt.Sprint(g.MemoryMB), g.MemoryMB > 0 && r.enforcesFile()
 	}},
+	{name: "autostart", of: func(m machine) string { return fmt.Sprint(m.isWakeable()) }, wanted: func(r *run, g group) (string, bool) {
+		return fmt.Sprint(r.world.Shape.wakes(r.config, g)), true
+	}},
 	{name: "primary region", of: func(m machine) string { return m.Env["PRIMARY_REGION"] }, wanted: func(r *run, _ group) (string, bool) {
 		if !isDeployment(r.world.Shape) {
 			return "", true
@@ -54,6 +57,8 @@ type model struct {
 	applied *config
 	// appliedDigest is what that apply's image stood for, and secretsVersion the version that it deployed.
 	appliedDigest, secretsVersion string
+	// isDigestCurrent is set if no other image has been applied, imported or run since machines ran appliedDigest.
+	isDigestCurrent bool
 	// shippedImages holds the images that fly deploy has released since, with the file's release command.
 	shippedImages []string
 	// unfinished holds the runs since then that changed something and did not succeed, or whose state was thrown away.
@@ -228,6 +233,10 @@ func (m *model) noteSuccess(r *run) {
 	if m.isImported || r.hasNewSecrets() {
 		m.hasOldSecrets = m.isImported && !r.startsAfresh()
 	}
+	ranAnother := r.before.fleet.any(func(each machine) bool { return each.isMember() && each.ImageDigest != m.appliedDigest })
+	if m.isImported || m.applied == nil || m.applied.Image != r.config.Image || r.startsAfresh() || ranAnother {
+		m.isDigestCurrent = false
+	}
 	m.applied, m.isImported = new(r.config.clone()), false
 	if !r.isStale {
 		m.shippedImages = nil // What fly deploy ships after a plan outlives that plan's apply.
@@ -235,6 +244,7 @@ func (m *model) noteSuccess(r *run) {
 	m.secretsVersion = w.workspace.Attr(secretsAddress, "version")
 	if members := r.after.fleet.where(machine.isMember); len(members) > 0 && w.imageNames[members[0].ImageDigest] == r.config.Image {
 		m.appliedDigest = members[0].ImageDigest
+		m.isDigestCurrent = r.isCalm() && !members.any(func(each machine) bool { return each.ImageDigest != m.appliedDigest })
 	}
 	for _, c := range r.changes {
 		// A second run may have deployed another image since.
@@ -359,6 +369,9 @@ func (r *run) allowedDigests(each machine) (digests []string) {
 		digests = append(digests, w.model.appliedDigest)
 	}
 	isPinned := isUnchanged && running.any(func(m machine) bool { return m.isMember() && !m.Unreachable && m.ImageDigest == w.model.appliedDigest })
+	// A fleet that has been scaled to zero comes back on the digest that it had.
+	isAtZero := len(running) == 0 && !w.model.isUnfinished() && !w.model.isImported && w.model.applied != nil && w.model.applied.isAtZero()
+	isPinned = isPinned || isUnchanged && isAtZero && w.imageNames[w.model.appliedDigest] == image && w.model.isDigestCurrent
 	if !isPinned || w.Shape.Subject == rollout {
 		digests = append(digests, w.fly.ImageDigest(image))
 	}

@@ -147,6 +147,9 @@ func checkOutageIsAnnounced(r *run) error {
 		if r.err != nil && c.now.createdBy == r && !r.before.fleet.of(c.now.group).any(canServe) {
 			return nil // The rollback leaves the group as the run found it.
 		}
+		if c.was.writtenBy != r && !r.before.fleet.of(c.now.group).any(canServe) && !r.before.fleet.get(c.now.MachineID).isAtRest() {
+			return nil // The plan found the group down, and it has come up since.
+		}
 		if r.err != nil && r.config.Strategy == immediate && r.undoes(c) {
 			return nil // The user has chosen to have no budget, and a plan does not show a rollback.
 		}

@@ -26,7 +26,7 @@ func (s shape) releaseBetween(former, next config) need {
 	if s.Subject == machineGroup {
 		return mustNot
 	}
-	if former.Env != next.Env || former.PrimaryRegion != next.PrimaryRegion || former.Release != next.Release {
+	if former.Env != next.Env || former.PrimaryRegion != next.PrimaryRegion || former.Release != next.Release || former.StaysAwake != next.StaysAwake {
 		return mustDo
 	}
 	result := mustNot

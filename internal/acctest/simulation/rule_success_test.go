@@ -250,12 +250,16 @@ func checkSleepers(r *run) error {
 func (r *run) checkSleepersOf(g group) error {
 	before, after := r.before.fleet.members(g.Name), r.after.fleet.members(g.Name)
 	written := after.where(func(m machine) bool { return m.writtenBy == r })
-	rested := before.where(func(m machine) bool { return m.purpose == toRest && !r.mayBeUnproved(m) })
+	wakes := r.world.Shape.wakes(r.config, g)
+	mustWakeUp := func(m machine) bool { return m.isWakeable() && !wakes }
+	rested := before.where(func(m machine) bool { return m.purpose == toRest && !r.mayBeUnproved(m) && !mustWakeUp(m) })
 	woken := rested.where(func(m machine) bool {
 		isTouched := r.did(func(c change) bool { return c.now.MachineID == m.MachineID && c.disrupts() })
 		return isTouched && r.after.fleet.get(m.MachineID).bootedAt.After(r.began)
 	})
-	mayRest := r.before.fleet.of(g.Name).count(func(m machine) bool { return !m.Standby && (m.purpose != toRun || !m.Healthy && m.downBy == nil) })
+	mayRest := r.before.fleet.of(g.Name).count(func(m machine) bool {
+		return !m.Standby && !mustWakeUp(m) && (m.purpose != toRun || !m.Healthy && m.downBy == nil)
+	})
 	isProved := r.after.fleet.any(func(m machine) bool { return m.group == g.Name && m.writtenBy == r && m.wasHealthy && !m.isCommand })
 	proofs := 1
 	if !ofFleet(r) {
@@ -266,7 +270,7 @@ func (r *run) checkSleepersOf(g group) error {
 	switch {
 	case after.count(machine.isAtRest) > mayRest:
 		return fmt.Errorf("%v are at rest, which is more than before", after.where(machine.isAtRest))
-	case len(woken) > proofs || len(woken) > 0 && !woken[0].isWakeable():
+	case len(woken) > proofs || len(woken) > 0 && !wakes:
 		return fmt.Errorf("it started %v, which were at rest", woken)
 	case len(written) > 0 && written[0].isWakeable() && !isProved && !after.any(func(m machine) bool { return m.Healthy }):
 		return errors.New("it changed machines that the proxy would wake, and booted none")
