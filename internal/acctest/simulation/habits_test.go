@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 // habit is a way of working that ties several steps together, which steps that are drawn one by one would seldom do.
@@ -22,6 +24,7 @@ var habits = []habit{
 	{oneIn: 3, suits: shape.sleeps, change: editWhileAsleep},
 	{oneIn: 3, suits: anyShape, change: interruptAndRevert},
 	{oneIn: 10, suits: isFleet, change: scaleToZeroAndBack},
+	{oneIn: 8, suits: func(s shape) bool { return isFleetWithFile(s) && neverSuspends(s) }, change: failHalfway},
 }
 
 // addHabits rewrites some steps of a sequence. Each habit draws its own numbers, so that a new one changes few sequences.
@@ -96,6 +99,17 @@ func interruptAndRevert(g *generator, steps []step) {
 	steps[i] = step{Command: apply, Repairs: true, Events: before, Edits: []edit{g.anyEdit()}, Cut: at, Kills: g.oneIn(2)}
 	steps[i+1] = step{Command: apply, Reverts: true}
 }
+
+// failHalfway breaks the image once new members may be serving, so that the rollback has healthy machines to take back.
+func failHalfway(g *generator, steps []step) {
+	edits := []edit{{Kind: scaleAll, Choice: 3 + g.IntN(2)}, {Kind: editNamed("env"), Choice: g.IntN(choices)}}
+	breaks := event{Kind: breaksNextBoots, At: &moment{Write: 4 + g.IntN(8)}}
+	steps[g.IntN(len(steps))] = step{Command: apply, Repairs: true, Edits: edits, Events: []event{breaks}}
+}
+
+var breaksNextBoots = &eventKind{name: "the image breaks for later boots", happen: onMachine(func(w *world, m emulator.Machine, _ int) {
+	w.breakImage(m, 2)
+})}
 
 // scaleToZeroAndBack leaves state as the only record of what the fleet was.
 func scaleToZeroAndBack(g *generator, steps []step) {

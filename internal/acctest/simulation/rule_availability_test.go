@@ -210,7 +210,7 @@ func checkDrain(r *run) error {
 		isDrained := c.was.Cordoned && c.now.Time.Sub(c.was.cordonedAt) >= drainTime
 		isGone := !r.after.fleet.get(c.now.MachineID).exists()
 		switch {
-		case r.isHindered() && !r.isCut.Load():
+		case r.meetsFaults() && !r.isCut.Load():
 		case c.destroys():
 			return fmt.Errorf("it killed %s at %s, without asking it to stop", c.now, at)
 		case c.was.takesTraffic() && !isDrained && isGone && !r.tearsDown() && !r.destroysDeposed(c.now):
@@ -222,10 +222,9 @@ func checkDrain(r *run) error {
 
 // checkLeases checks that members change only under a lease, that two runs take turns, and that no lease is left.
 func checkLeases(r *run) error {
-	mayLoseLeases := r.step.FaultRate > 0 || r.world.outageEnds.Load().After(r.began)
 	var order []*run
 	for _, c := range r.changes {
-		if c.by == nil || mayLoseLeases || !c.was.isMember() || !c.updates() {
+		if c.by == nil || r.meetsFaults() || !c.was.isMember() || !c.updates() {
 			continue
 		}
 		if !c.was.Leased && !c.by.isCut.Load() {

@@ -12,8 +12,7 @@ import (
 
 // checkRunsTakeTurns checks that a run which has begun its work has the fleet to itself until it has no lease left.
 func checkRunsTakeTurns(r *run) error {
-	mayLoseLeases := r.step.FaultRate > 0 || r.world.outageEnds.Load().After(r.began)
-	if mayLoseLeases || len(r.seconds()) == 0 {
+	if r.meetsFaults() || len(r.seconds()) == 0 {
 		return nil
 	}
 	var working *run

@@ -104,6 +104,11 @@ func (r *run) isHindered() bool {
 	return r.isCut.Load() || r.step.FaultRate > 0 || r.isDisturbed.Load()
 }
 
+// meetsFaults reports whether some of the run's requests fail, so that it may lose its leases.
+func (r *run) meetsFaults() bool {
+	return r.step.FaultRate > 0 || r.world.outageEnds.Load().After(r.began)
+}
+
 // isCalm reports whether the run had the fleet to itself, from its plan to its end.
 func (r *run) isCalm() bool { return !r.isHindered() && !r.isStirred.Load() && !r.isStale }
 
