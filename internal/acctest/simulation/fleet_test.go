@@ -79,6 +79,8 @@ type machine struct {
 	diedByItself bool
 	// changedAt is when it last began or ceased to be able to serve, or booted.
 	changedAt, cordonedAt, bootedAt time.Time
+	// crashedAt is when its process first ended since it was last healthy.
+	crashedAt time.Time
 }
 
 func isCommand(env map[string]string) bool {
@@ -270,6 +272,12 @@ func (c *change) followVersion() {
 	m.wasHealthy = m.wasHealthy || m.Healthy
 	m.wasUnlaunched = m.wasUnlaunched || c.starts() && c.was.State == "created" && c.by != nil
 	m.hasCrashed = m.State == "stopped" && (m.hasCrashed || c.was.State == "started" && m.purpose == toRun)
+	switch {
+	case m.Healthy:
+		m.crashedAt = time.Time{}
+	case m.hasCrashed && m.crashedAt.IsZero():
+		m.crashedAt = m.Time
+	}
 	m.diedByItself = !m.Healthy && (m.diedByItself || m.hasCrashed && m.downBy == nil)
 }
 

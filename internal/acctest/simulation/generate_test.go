@@ -45,8 +45,7 @@ func generate(seed uint64) sequence {
 	for range 4 + g.IntN(4) {
 		s.Steps = append(s.Steps, g.stepAfter(s.Steps[len(s.Steps)-1]))
 	}
-	g.addHabits(s)
-	return s
+	return g.withHabits(s)
 }
 
 func (g *generator) newShape() shape {

@@ -44,6 +44,8 @@ var rules = []rule{
 	{"drain", ofFleet, checkDrain},
 	{"leases", anyRun, checkLeases},
 	{"leases", ofFleet, checkRunsTakeTurns},
+	{"leases", ofFleet, checkLockIsHeld},
+	{"strategy", ofFleet, checkOldOnesWait},
 	{"strategy", ofFleet, checkStrategy},
 	{"strategy", func(r *run) bool { return ofFleet(r) && isUndisturbed(r) }, checkNewSetWaits},
 	{"strategy", func(r *run) bool { return !ofFleet(r) }, checkRolloutHalts},

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
@@ -36,6 +37,54 @@ func checkRunsTakeTurns(r *run) error {
 		working = c.by
 		return nil
 	})
+}
+
+// checkLockIsHeld checks that a run holds some lease whenever it is between two changes, so that no other can get in.
+func checkLockIsHeld(r *run) error {
+	if r.isHindered() || r.action() != driver.Update || r.troubles.hasBadHost {
+		return nil
+	}
+	var hasBegun bool
+	var gap time.Time
+	return r.replay(func(c change, f fleet) error {
+		isWork := c.by == r && c.was.isMember() && (c.updates() || c.stops() || c.destroys())
+		if isWork && !gap.IsZero() {
+			return fmt.Errorf("it held no lease at %s, and went on to change %s", r.world.stamp(gap), c.now)
+		}
+		hasBegun = hasBegun || isWork
+		if hasBegun && !f.any(func(m machine) bool { return m.exists() && m.Leased }) {
+			gap = c.now.Time
+		}
+		return nil
+	})
+}
+
+// checkOldOnesWait checks that no member which serves is removed in favour of a new machine that was down before the removals began.
+func checkOldOnesWait(r *run) error {
+	var removalsBegan time.Time
+	return r.replay(func(c change, f fleet) error {
+		isRemoval := c.by == r && c.takesOutOfService() && r.removes(c) && c.was.isMember() && c.was.createdBy != r && c.was.Data == ""
+		if !isRemoval || r.action() != driver.Update || r.err != nil || !removalsBegan.IsZero() {
+			return nil
+		}
+		removalsBegan = c.now.Time
+		for _, m := range f.members(c.now.group) {
+			if m.createdBy == r && !m.Healthy && m.crashedAt.After(r.began) && m.crashedAt.Before(r.lastWriteTo(m, removalsBegan)) && !r.after.fleet.get(m.MachineID).Healthy {
+				return fmt.Errorf("it removed %s, although the new machine %s had crashed", c.now, m)
+			}
+		}
+		return nil
+	})
+}
+
+// lastWriteTo returns when the run last changed a machine before a given time.
+func (r *run) lastWriteTo(m machine, before time.Time) (last time.Time) {
+	for _, c := range r.changes {
+		if c.by == r && c.now.MachineID == m.MachineID && c.isMoreThanALease() && c.now.Time.Before(before) {
+			last = c.now.Time
+		}
+	}
+	return last
 }
 
 // checkRolloutHalts checks that a bad image reaches no more machines of a rollout than take their turns together.

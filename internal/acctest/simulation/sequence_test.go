@@ -58,9 +58,18 @@ const (
 type moment struct {
 	Write int
 	Delay time.Duration
+	// Phase, if set, puts it just before the run sends a request of its nth kind, such as its first uncordon.
+	Phase int
 }
 
-func (m moment) String() string { return fmt.Sprintf("%s after write %d", m.Delay, m.Write) }
+func (m moment) String() string {
+	if m.Phase > 0 {
+		return fmt.Sprintf("before phase %d", m.Phase)
+	}
+	return fmt.Sprintf("%s after write %d", m.Delay, m.Write)
+}
+
+func (m moment) isAfterPlan() bool { return m == moment{} }
 
 // edit is a change to the configuration. Its kind decides what Choice picks.
 type edit struct {
@@ -72,7 +81,7 @@ type edit struct {
 type event struct {
 	Kind   *eventKind
 	Choice int
-	// At is set for an event during the run. Write 0 with no delay is between the plan and the apply.
+	// At is set for an event during the run. The zero moment is between the plan and the apply.
 	At *moment
 }
 

@@ -197,15 +197,20 @@ func (w *world) happen(e event) {
 	e.Kind.happen(w, e.Choice)
 }
 
-func (w *world) repair() {
-	w.fly.RepairHosts(app)
-	w.fly.FillHostsOfNextVolumes(0)
+func (w *world) mendImages() {
 	w.troubles.change(func(t *troubles) {
 		for _, image := range t.brokenImages {
 			w.fly.BreakImage(image, "")
 		}
-		*t = troubles{}
+		t.brokenImages = nil
 	})
+}
+
+func (w *world) repair() {
+	w.fly.RepairHosts(app)
+	w.fly.FillHostsOfNextVolumes(0)
+	w.mendImages()
+	w.troubles.change(func(t *troubles) { *t = troubles{} })
 	w.fly.Settle()
 	if w.Shape.Subject != rollout {
 		return
