@@ -74,7 +74,10 @@ func checkFailureHasReason(r *run) error {
 	return nil
 }
 
-func (c change) comesUpByItself() bool { return c.by == nil && !c.was.CanServe && c.now.CanServe }
+// comesUpByItself includes a boot, since Fly may show the former version's passing checks.
+func (c change) comesUpByItself() bool {
+	return c.by == nil && (!c.was.CanServe && c.now.CanServe || c.was.State != "started" && c.now.State == "started")
+}
 
 func (r *run) shrinksVolumes() bool {
 	applied, size := r.world.model.applied, r.store().Mount.SizeGB
