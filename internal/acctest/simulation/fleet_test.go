@@ -275,7 +275,7 @@ func (c *change) followVersion() {
 	switch {
 	case m.Healthy:
 		m.crashedAt = time.Time{}
-	case m.hasCrashed && m.crashedAt.IsZero():
+	case c.was.State == "started" && (m.State == "starting" || m.hasCrashed) && c.by == nil && m.crashedAt.IsZero():
 		m.crashedAt = m.Time
 	}
 	m.diedByItself = !m.Healthy && (m.diedByItself || m.hasCrashed && m.downBy == nil)

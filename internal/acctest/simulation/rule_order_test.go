@@ -59,7 +59,7 @@ func checkLockIsHeld(r *run) error {
 	})
 }
 
-// checkOldOnesWait checks that no member which serves is removed in favour of a new machine that was down before the removals began.
+// checkOldOnesWait checks that no member which serves is removed in favour of a new machine that had crashed, or had only just joined.
 func checkOldOnesWait(r *run) error {
 	var removalsBegan time.Time
 	return r.replay(func(c change, f fleet) error {
@@ -71,6 +71,10 @@ func checkOldOnesWait(r *run) error {
 		for _, m := range f.members(c.now.group) {
 			if m.createdBy == r && !m.Healthy && m.crashedAt.After(r.began) && m.crashedAt.Before(r.lastWriteTo(m, removalsBegan)) && !r.after.fleet.get(m.MachineID).Healthy {
 				return fmt.Errorf("it removed %s, although the new machine %s had crashed", c.now, m)
+			}
+			isJustIn := m.createdBy == r && m.Healthy && m.takesTraffic() && c.now.Time.Sub(m.changedAt) < drainTime
+			if isJustIn && r.isCalm() && !r.world.Shape.OtherAnswers && c.was.takesTraffic() && c.now.Cordoned {
+				return fmt.Errorf("it drained %s before the proxy had had time to find %s", c.now, m)
 			}
 		}
 		return nil
