@@ -55,6 +55,15 @@ linters:
           allow:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
             - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
+        build:
+          files: ["**/internal/build/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/retry
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/registry
         lifecycle:
           files: ["**/internal/lifecycle/**", "!$test"]
           list-mode: lax
@@ -116,6 +125,7 @@ linters:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/service
             - github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig
             - github.com/terraformproviderfly/terraform-provider-fly/internal/registry
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/build
         # The emulator has its own wire types, so that a misspelt field cannot agree with itself.
         emulator:
           files: ["**/internal/emulator/**"]
@@ -125,7 +135,7 @@ linters:
           allow:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/emulator
         plain-go:
-          files: ["**/internal/fly/**", "**/internal/retry/**", "**/internal/lifecycle/**", "**/internal/deploy/**", "**/internal/appconfig/**", "**/internal/tunnel/**", "**/internal/registry/**", "**/internal/emulator/**", "!$test"]
+          files: ["**/internal/fly/**", "**/internal/retry/**", "**/internal/lifecycle/**", "**/internal/deploy/**", "**/internal/appconfig/**", "**/internal/tunnel/**", "**/internal/registry/**", "**/internal/build/**", "**/internal/emulator/**", "!$test"]
           deny:
             - { pkg: github.com/hashicorp/terraform-plugin-framework, desc: only framework and the packages above it know Terraform }
             - { pkg: github.com/hashicorp/terraform-plugin-go, desc: only framework and the packages above it know Terraform }

@@ -47,11 +47,12 @@ soak:
 	go test -count=1 -timeout 30m -v ./internal/acctest/simulation/stack -sequences 2000
 	$(EMULATED) FLY_ACC_SOAK=1000 go test $(TESTFLAGS) -count=1 -timeout 60m -run '^TestSoak$$' -v ./internal/acctest/faults
 
+# The builds are measured on a real BuildKit daemon, which needs Linux and root.
 bench:
-	go run ./internal/cmd/bench
+	.ci/with-buildkit go run ./internal/cmd/bench
 
 # The next three use the real Fly.io, with FLY_API_TOKEN and FLY_ORG, and Fly bills what they create.
-# BILLED=1 adds the probes of Postgres, Redis, buckets and dedicated addresses. ACCEPT_TERMS=1 agrees to the terms of Upstash and Tigris.
+# BILLED=1 adds the probes of Postgres, Redis, buckets, Fly's builder and dedicated addresses. ACCEPT_TERMS=1 agrees to the terms of Upstash and Tigris.
 # The program is built first, because go run would return at Ctrl-C without waiting for the cleanup.
 probe-live:
 	go build -o .tools/probe-live ./internal/cmd/probe-live

@@ -22,6 +22,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: hashicorp/setup-terraform@v3
         with:
           terraform_wrapper: false
@@ -34,10 +36,10 @@ jobs:
     concurrency: production
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: hashicorp/setup-terraform@v3
         with:
           terraform_wrapper: false
       - run: terraform init
-      - uses: docker/setup-buildx-action@v3
-      - run: docker buildx build --platform linux/amd64 --output type=oci,dest=image.tar .
       - run: exec terraform apply -auto-approve

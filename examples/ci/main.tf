@@ -16,15 +16,15 @@ resource "fly_app" "shop" {
   force_destroy = local.is_preview
 }
 
-resource "fly_registry_image" "shop" {
-  app     = fly_app.shop.name
-  archive = "image.tar"
+resource "fly_image_build" "shop" {
+  app    = fly_app.shop.name
+  config = file("fly.toml")
 }
 
 resource "fly_deployment" "shop" {
   app    = fly_app.shop.name
   config = file("fly.toml")
-  image  = fly_registry_image.shop.ref
+  image  = fly_image_build.shop.ref
   ha     = !local.is_preview
 }
 

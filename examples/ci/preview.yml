@@ -25,13 +25,13 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: hashicorp/setup-terraform@v3
         with:
           terraform_wrapper: false
       - run: terraform init
       - run: terraform workspace select -or-create "$PREVIEW"
-      - uses: docker/setup-buildx-action@v3
-      - run: docker buildx build --platform linux/amd64 --output type=oci,dest=image.tar .
       - run: exec terraform apply -auto-approve
       - run: terraform output -raw url >> "$GITHUB_STEP_SUMMARY"
 
@@ -43,6 +43,8 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
       - uses: hashicorp/setup-terraform@v3
         with:
           terraform_wrapper: false

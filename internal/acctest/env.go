@@ -45,7 +45,7 @@ func FastTiming() fly.Timing {
 	return fly.Timing{
 		RetryMin: time.Millisecond, RetryMax: 20 * time.Millisecond, RateLimitGap: 10 * time.Millisecond,
 		Poll: 10 * time.Millisecond, RefusalBackoffMax: 40 * time.Millisecond, LongPoll: time.Second,
-		LeaseTTL: 2 * time.Second, Drain: 10 * time.Millisecond,
+		LeaseTTL: 2 * time.Second, Drain: 10 * time.Millisecond, BuildHealth: 500 * time.Millisecond,
 		CertificateCheckMin: 40 * time.Millisecond, CertificateCheckMax: 6 * time.Second,
 		OptionalLookup: 500 * time.Millisecond, ListCacheTTL: 6 * time.Second,
 		Lag: Faster(fly.DefaultTiming().Lag, 30), Windows: Faster(fly.DefaultTiming().Windows, 10),

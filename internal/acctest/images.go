@@ -1,7 +1,6 @@
 package acctest
 
 import (
-	"net/url"
 	"strings"
 	"testing"
 
@@ -57,9 +56,24 @@ func WriteArchive(t testing.TB, path string, image v1.Image) {
 // SeedImage pushes an image to an app's repository in the emulator.
 func (e *Env) SeedImage(app, tag string, image v1.Image) {
 	e.t.Helper()
-	address, err := url.Parse(e.Fly.URL())
-	e.Must(err)
-	target, err := name.NewTag(address.Host + "/" + app + ":" + tag)
-	e.Must(err)
-	e.Must(remote.Write(target, image, remote.WithAuth(&authn.Basic{Username: "x", Password: "seed"})))
+	e.Must(remote.Write(e.Repository(app).Tag(tag), image, AsSeeder()))
 }
+
+// PulledImage returns an image of an app's repository in the emulator.
+func (e *Env) PulledImage(app, digest string) v1.Image {
+	e.t.Helper()
+	image, err := remote.Image(e.Repository(app).Digest(digest), AsSeeder())
+	e.Must(err)
+	return image
+}
+
+// Repository returns the name by which a registry's client finds an app's repository in the emulator.
+func (e *Env) Repository(app string) name.Repository {
+	e.t.Helper()
+	repository, err := name.NewRepository(strings.TrimPrefix(e.Fly.URL(), "http://") + "/" + app)
+	e.Must(err)
+	return repository
+}
+
+// AsSeeder is a login that the emulator's registry takes.
+func AsSeeder() remote.Option { return remote.WithAuth(&authn.Basic{Username: "x", Password: "seed"}) }

@@ -1,6 +1,6 @@
 // Package emulator is a stateful stand-in for Fly.io on loopback: the Machines
 // API and Managed Postgres under /v1, releases and logs under /api/v1, an image registry
-// under /v2, the GraphQL API with Redis and Tigris at /graphql, and a WireGuard gateway.
+// under /v2, the GraphQL API with Redis and Tigris at /graphql, Fly's builder, and a WireGuard gateway.
 //
 // It reproduces the behaviour that makes Fly hard for a client. State changes take time, a new
 // app is briefly invisible, a machine's config comes back changed, a destroyed machine still
@@ -32,6 +32,13 @@
 // In any other machine with the restart policy "no", and in an exec call, a command that ends
 // in "false" exits 1 and one that ends in "true" exits 0. An exec of curl on the app's own
 // Flycast address is a request to the proxy, which may wake a machine.
+//
+// # Builds
+//
+// The builder reads the context, runs nothing, and pushes a small image. Its digest depends on what
+// was read, and its labels are the Dockerfile's, so [BehaviourLabel] can make it misbehave. A build
+// fails for a Dockerfile that cannot be parsed, a file that COPY names and the context lacks, a
+// required secret that is missing, and "RUN false". With [Options.BuildKit] a real daemon builds.
 //
 // # Testing with it
 //

@@ -238,6 +238,11 @@ func (s *Server) Leftovers() []string {
 	for _, addOn := range s.addOns.Live() {
 		add("%s %s (%s)", addOn.Type, addOn.ID, addOn.Name)
 	}
+	for _, build := range s.builder.Builds() {
+		if build.IsBilled() {
+			add("builder %s (for %s)", build.ID, build.App)
+		}
+	}
 	for _, p := range s.peers {
 		add("peer %s/%s", p.Org, p.Name)
 	}

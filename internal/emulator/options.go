@@ -3,6 +3,8 @@ package emulator
 import (
 	"fmt"
 	"time"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/builder"
 )
 
 // DefaultBootTime is the boot time when [Options] gives none.
@@ -14,7 +16,7 @@ type Options struct {
 	// Listen is the TCP address to serve on; by default a free loopback port.
 	Listen string
 	// InMemory opens no socket and ignores Listen. Requests reach the server only through
-	// [Server.Transport] or [Server.Handler], and there is no WireGuard gateway.
+	// [Server.Transport] or [Server.Handler], and there is no WireGuard gateway and no BuildKit.
 	InMemory bool
 	// Latency is added to the round trip of every request.
 	Latency time.Duration
@@ -39,6 +41,9 @@ type Options struct {
 	Quirks Quirks
 	// Gateway applies to the WireGuard gateway, which starts with the first peer.
 	Gateway GatewayOptions
+	// BuildKit is the address of a daemon, unix://PATH or tcp://HOST:PORT, that builds in place of the
+	// stand-in. It pushes to [Server.URL], so it must share the emulator's network.
+	BuildKit string
 
 	// Organizations are the slugs listed beside the personal organization.
 	Organizations []string
@@ -68,7 +73,7 @@ func (o Options) validate() error {
 		return fmt.Errorf("latency (%s), boot time (%s), pull time (%s), autostop time (%s) and page size (%d) must not be negative",
 			o.Latency, o.BootTime, o.PullTime, o.AutostopAfter, o.PageSize)
 	}
-	return nil
+	return builder.CheckDaemon(o.BuildKit)
 }
 
 // delay returns a multiple of the boot time. It is never so short that two

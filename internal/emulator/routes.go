@@ -102,6 +102,7 @@ func (s *Server) routeTable() []route {
 		{"GET /v1/tokens/current", s.describeToken},
 
 		{"GET /api/v1/apps/{app}/logs", s.onApp(s.listLogs)},
+		{"POST /api/v1/builds/depot_builder", s.startBuild},
 		{"POST /api/v1/releases", s.onReleases(s.createRelease)},
 		{"PATCH /api/v1/releases/{id}", s.onReleases(s.updateRelease)},
 		{"GET /api/v1/apps/{app}/releases", s.onReleases(s.onApp(s.listReleases))},
@@ -117,8 +118,12 @@ func (s *Server) newCall(r *Request, target *url.URL) *call {
 		s.routeGraphQL(c)
 		return c
 	}
-	if c.IsWebAPI() && c.ViaTunnel {
+	if (c.IsWebAPI() || c.IsDepot()) && c.ViaTunnel {
 		return c // The tunnel serves only the Machines API.
+	}
+	if c.IsDepot() {
+		s.routeDepot(c)
+		return c
 	}
 	if c.IsRegistry() {
 		s.routeRegistry(c)

@@ -99,7 +99,7 @@ func (s *Server) dispatch(c *call) (reply, error) {
 	if !c.direct {
 		s.cause, s.authorization = CauseAPI, c.Header.Get("Authorization")
 	}
-	if c.direct || c.IsGraphQL() || c.IsRegistry() {
+	if c.direct || c.IsGraphQL() || c.IsRegistry() || c.IsDepot() {
 		return c.handle(c)
 	}
 	if !s.authenticate(c) {

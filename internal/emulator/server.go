@@ -15,6 +15,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/addons"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/builder"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/gateway"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/postgres"
 )
@@ -26,6 +27,7 @@ type Server struct {
 	url     string
 	http    *http.Server
 	router  *router
+	builder *builder.Service
 	schema  func() *ast.Schema
 	done    chan struct{}
 	running sync.WaitGroup
@@ -101,7 +103,7 @@ func Start(opts Options) (*Server, error) {
 
 		gatewayOptions: opts.Gateway,
 	}
-	s.postgres, s.addOns = s.newPostgres(), s.newAddOns()
+	s.postgres, s.addOns, s.builder = s.newPostgres(), s.newAddOns(), s.newBuilder()
 	s.router = newRouter(append(s.routeTable(), s.postgresRoutes()...))
 	s.ensureOrganization(PersonalRawSlug).listed = true
 	for _, slug := range opts.Organizations {
@@ -160,6 +162,7 @@ func (s *Server) Close() {
 		if s.gateway != nil {
 			s.gateway.Close()
 		}
+		s.builder.Close()
 		s.running.Wait()
 	})
 }

@@ -31,6 +31,18 @@ func (s *Server) Transport() http.RoundTripper { return transport{s} }
 
 type transport struct{ server *Server }
 
+// PlainTransport is [Server.Transport], but refuses HTTPS as the socket does. A registry's client then falls back on HTTP.
+func (s *Server) PlainTransport() http.RoundTripper { return plainTransport{s} }
+
+type plainTransport transport
+
+func (t plainTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Scheme == "https" {
+		return nil, http.ErrSchemeMismatch
+	}
+	return transport(t).RoundTrip(r)
+}
+
 func (t transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	s, ctx := t.server, r.Context()
 	body, err := readRequestBody(r)

@@ -14,6 +14,7 @@ const (
 	PublicEndpoint        = "https://api.machines.dev"
 	InternalEndpoint      = "http://_api.internal:4280"
 	PublicGraphQLEndpoint = "https://api.fly.io/graphql"
+	PublicDepotEndpoint   = "https://api.depot.dev"
 	RegistryHost          = "registry.fly.io"
 )
 
@@ -44,6 +45,9 @@ func ParseRegistryEndpoint(text string) (*url.URL, error) {
 	}
 	return endpoint, err
 }
+
+// ParseDepotEndpoint resolves the address of the API of Fly's builder.
+func ParseDepotEndpoint(text string) (*url.URL, error) { return parseAddress(text) }
 
 func parseAddress(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)

@@ -23,6 +23,8 @@ type Timing struct {
 	Drain time.Duration
 	// CertificateCheckMin and CertificateCheckMax bound the time between two DNS checks of a certificate.
 	CertificateCheckMin, CertificateCheckMax time.Duration
+	// BuildHealth is the time between two reports to Fly's builder that a build goes on.
+	BuildHealth time.Duration
 	// OptionalLookup is the timeout of a lookup that the caller can do without.
 	OptionalLookup time.Duration
 	// ListCacheTTL is how long the result of a list call is used to refresh the objects in it.
@@ -60,6 +62,8 @@ type Windows struct {
 	NewImage time.Duration
 	// NewRepository is for a new app, which Fly's registry may not know for some minutes.
 	NewRepository time.Duration
+	// Builder is for Fly to start a builder.
+	Builder time.Duration
 	// FullHost is for a host that has no room.
 	FullHost time.Duration
 	// MountedVolume is for a volume whose machine may be destroyed by the same apply.
@@ -95,6 +99,7 @@ func DefaultTiming() Timing {
 		Drain:               10 * time.Second,
 		CertificateCheckMin: 2 * time.Second,
 		CertificateCheckMax: time.Minute,
+		BuildHealth:         5 * time.Second,
 		OptionalLookup:      5 * time.Second,
 		ListCacheTTL:        time.Minute,
 		Lag: Lag{
@@ -111,6 +116,7 @@ func DefaultTiming() Timing {
 			Busy:            30 * time.Second,
 			NewImage:        time.Minute,
 			NewRepository:   10 * time.Minute,
+			Builder:         5 * time.Minute,
 			FullHost:        15 * time.Second,
 			MountedVolume:   30 * time.Second,
 			DetachingVolume: 2 * time.Minute,

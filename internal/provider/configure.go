@@ -66,7 +66,9 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 	}
 	dependencies := service.NewDependencies(client, crashWatch, quoting)
 	dependencies.Org, dependencies.ConfigUnknown = org, config.connectionIsUnknown()
-	if dependencies.Registry = p.newRegistry(ctx, config, options, client, diags); diags.HasError() {
+	dependencies.Registry = p.newRegistry(ctx, config, options, client, diags)
+	dependencies.Builder = p.newBuilder(config, options, client, dependencies.Registry, quoting, diags)
+	if diags.HasError() {
 		return
 	}
 	p.dependencies.Store(dependencies)
@@ -95,6 +97,11 @@ func (p *Provider) setting(argument types.String, variables ...string) (value, v
 	return "", ""
 }
 
+// variableOf returns the environment variable that stands in for an argument.
+func variableOf(argument string) string {
+	return "FLY_" + strings.ToUpper(strings.TrimPrefix(argument, "fly_"))
+}
+
 func (p *Provider) token(config model, diags *diag.Diagnostics) fly.Token {
 	const argument = "fly_api_token"
 	text, variable := p.setting(config.Token, "FLY_API_TOKEN", "FLY_ACCESS_TOKEN")
@@ -110,7 +117,7 @@ func (p *Provider) token(config model, diags *diag.Diagnostics) fly.Token {
 }
 
 func (p *Provider) endpoint(value types.String, argument, fallback string, parse func(string) (*url.URL, error), diags *diag.Diagnostics) *url.URL {
-	text, variable := p.setting(value, strings.ToUpper(argument))
+	text, variable := p.setting(value, variableOf(argument))
 	endpoint, err := parse(cmp.Or(text, fallback))
 	if err != nil {
 		diags.AddAttributeError(path.Root(argument), "Invalid endpoint in "+cmp.Or(variable, argument), framework.Explain(err))

@@ -84,6 +84,7 @@ func TestAccExamplesApply(t *testing.T) {
 				cli.Env = append(cli.Env, "TF_VAR_"+input[1]+"=example")
 			}
 			env.Must(cli.Write("fly.toml", example(t, "resources", "fly_deployment", "fly.toml")))
+			env.Must(cli.Write("Dockerfile", acctest.Dockerfile))
 			acctest.WriteArchive(t, filepath.Join(cli.Dir, "image.tar"), acctest.Image(t, "example"))
 			// Without its empty provider block, the example gets one with a short crash_watch.
 			output := cli.Configure(strings.Replace(text, `provider "fly" {}`, "", 1)).Apply()
@@ -104,19 +105,17 @@ func TestAccExamplesApply(t *testing.T) {
 
 func TestAccCIExampleDestroysOnlyAPreviewWithItsVolume(t *testing.T) {
 	env, cli := acctest.StartCLI(t)
-	archive := filepath.Join(cli.Dir, "image.tar")
-	env.Must(cli.Write("fly.toml", "primary_region = 'ams'\n[mounts]\nsource = 'data'\ndestination = '/data'\n"))
+	const flyToml = "primary_region = 'ams'\n[deploy]\nrelease_command = 'migrate'\n[mounts]\nsource = 'data'\ndestination = '/data'\n"
+	acctest.WriteFiles(t, cli.Dir, acctest.Files{"fly.toml": flyToml, "Dockerfile": acctest.Dockerfile})
 	cli.Configure(example(t, "ci", "main.tf")).Must("workspace", "new", "pr-1")
-	acctest.WriteArchive(t, archive, acctest.Image(t, "example"))
 	cli.Apply()
-	// The job that destroys a preview builds nothing.
-	env.Must(os.Remove(archive))
 	cli.Must("destroy", "-auto-approve")
 	env.WantNothingLeft()
 
 	cli.Must("workspace", "select", "default")
-	acctest.WriteArchive(t, archive, acctest.Image(t, "example"))
 	cli.Apply()
+	env.Must(cli.Write("index.html", "from a pull request"))
+	acctest.WantText(t, cli.Must("plan", "-lock=false"), "source_hash", "Runs the release command in ams; restarts 1 machine")
 	acctest.WantText(t, cli.MustFail("destroy", "-auto-approve"), "still holds the volumes")
 }
 

@@ -105,6 +105,35 @@ func TestAccMainLifeOfAnImageAndAPeer(t *testing.T) {
 	)
 }
 
+func TestAccMainLifeOfABuild(t *testing.T) {
+	t.Parallel()
+	env := acctest.Anywhere(t, emulator.Options{})
+	const dockerfile = "FROM nginx:1.27\nCOPY index.html /usr/share/nginx/html/\n"
+	const flyToml = `primary_region = "iad"
+http_service = { internal_port = 80, checks = [{ path = "/", interval = "2s", timeout = "1s" }] }
+vm = [{ size = "shared-cpu-1x", memory = "256mb" }]`
+	dir := t.TempDir()
+	config := acctest.AppWithArguments("assign_shared_ip_address = true") + acctest.InApp("fly_image_build", "b", fmt.Sprintf("context = %q", dir)) +
+		acctest.InApp("fly_deployment", "d", fmt.Sprintf("config = %q\nimage = fly_image_build.b.ref\nha = false", flyToml))
+	write := func(dockerfile, page string) func() {
+		return func() { acctest.WriteFiles(t, dir, acctest.Files{"Dockerfile": dockerfile, "index.html": page}) }
+	}
+	digests := map[string]bool{}
+	runsANewImage := resource.TestCheckResourceAttrWith("fly_image_build.b", "digest", func(digest string) error {
+		machine := acctest.Only(t, acctest.Get[[]seenMachine](env, "/apps/$APP/machines"))
+		if digests[digest] || machine.State != "started" || !strings.HasSuffix(machine.Config.Image, digest) {
+			return fmt.Errorf("the machine is %s with %s, after the build of %s", machine.State, machine.Config.Image, digest)
+		}
+		digests[digest] = true
+		return nil
+	})
+	env.Steps(
+		resource.TestStep{PreConfig: write(dockerfile, "first"), Config: config, Check: runsANewImage},
+		resource.TestStep{PreConfig: write(dockerfile+"RUN false\n", "second"), Config: config, ExpectError: regexp.MustCompile(`line\s+3`)},
+		resource.TestStep{PreConfig: write(dockerfile, "second"), Config: config, Check: runsANewImage},
+	)
+}
+
 func randomKey() string {
 	key := make([]byte, 32)
 	rand.Read(key)

@@ -106,7 +106,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		peer.NewResource,
 		group.NewResource,
 		deployment.NewResource,
-		image.NewResource,
+		image.NewResource, image.NewBuild,
 		volume.NewResource,
 		secrets.NewResource,
 		cert.NewResource, cert.NewValidation,

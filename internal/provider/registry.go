@@ -21,7 +21,7 @@ type login struct {
 
 func registryAuthAttribute() schema.Attribute {
 	return schema.ListNestedAttribute{
-		MarkdownDescription: "Logins for the registries that `fly_registry_image` and `fly_image` read. Each goes only to its own address, and for Docker Hub and GitLab.com to their login hosts. " +
+		MarkdownDescription: "Logins for the registries that `fly_registry_image` and `fly_image` read, and for the base images of `fly_image_build`. Each goes only to its own address, and for Docker Hub and GitLab.com to their login hosts. " +
 			"If another registry takes its login at a second host, as a self-managed GitLab does, add the same login for that host. The provider reads no Docker configuration and runs no credential helper.",
 		Optional: true, Sensitive: true,
 		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{

@@ -140,7 +140,7 @@ func (i *archivedImage) loadOCI() error {
 	}
 	if i.rawManifest, err = read(chosen); err != nil && chosen.Platform != nil {
 		// docker save lists every platform of an image, and holds only those that it has pulled.
-		return unusable("it lists an image for %s, and does not hold it; build or pull it with `--platform %[1]s`", platform)
+		return unusable("it lists an image for %s, and does not hold it; build or pull it with `--platform %[1]s`", Platform)
 	} else if err != nil {
 		return err
 	}

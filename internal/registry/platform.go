@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	platform    = "linux/amd64"
-	buildAdvice = "Fly's machines need " + platform + "; build it with `--platform " + platform + "`"
+	// Platform is that of Fly's machines.
+	Platform    = "linux/amd64"
+	buildAdvice = "Fly's machines need " + Platform + "; build it with `--platform " + Platform + "`"
 	// maxIndexes bounds the walk through indexes that list other indexes.
 	maxIndexes = 16
 )
@@ -67,7 +68,7 @@ func isAttestation(listed v1.Descriptor) bool {
 }
 
 func isRunnable(p v1.Platform) bool {
-	return cmp.Or(p.OS, "linux")+"/"+cmp.Or(p.Architecture, "amd64") == platform
+	return cmp.Or(p.OS, "linux")+"/"+cmp.Or(p.Architecture, "amd64") == Platform
 }
 
 func requirePlatform(image v1.Image) error {

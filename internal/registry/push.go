@@ -12,6 +12,9 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
+// TagPrefix begins the tags that the provider chooses.
+const TagPrefix = "terraform-"
+
 var errOldTag = errors.New("after the push, the tag names another image")
 
 // Ref returns the reference by which a machine runs an image of an app's repository.
@@ -97,13 +100,13 @@ func (c *Client) Push(ctx context.Context, archive *Archive, target Target) erro
 func (c *Client) push(ctx context.Context, target Target, digest string, inOrder []v1.Layer, open func() (v1.Image, error)) error {
 	if target.Tag == "" {
 		_, sum, _ := strings.Cut(digest, ":")
-		target.Tag = "terraform-" + sum[:12]
+		target.Tag = TagPrefix + sum[:12]
 	}
 	to, err := c.locate(ctx, fly.RegistryHost+"/"+target.App+":"+target.Tag)
 	if err != nil {
 		return err
 	}
-	return c.retrying(ctx, func(failure *Error) time.Duration { return c.patienceFor(target, failure) }, func() error {
+	return c.retrying(ctx, c.patienceFor(target.App), func() error {
 		image, err := open()
 		if err != nil {
 			return err
@@ -127,19 +130,21 @@ func (c *Client) push(ctx context.Context, target Target, digest string, inOrder
 }
 
 // patienceFor returns for how long a push is repeated after a refusal that may only mean that Fly is behind.
-func (c *Client) patienceFor(target Target, failure *Error) time.Duration {
+func (c *Client) patienceFor(app string) func(*Error) time.Duration {
 	policy := c.options.Policy
-	isAppDoubted := failure.AppErr != nil && !fly.IsTransient(failure.AppErr)
-	switch {
-	case failure.UnknownApp == target.App && !isAppDoubted:
-		return policy.Windows.NewRepository
-	case failure.UnknownApp != "":
-		// The Machines API too may refuse a read of an app that is new, but only for a moment.
-		return policy.Lag.AppRoutes
-	case failure.IsFlys && failure.IsMissing, errors.Is(failure, errOldTag):
-		return policy.Windows.HiddenObject
+	return func(failure *Error) time.Duration {
+		isAppDoubted := failure.AppErr != nil && !fly.IsTransient(failure.AppErr)
+		switch {
+		case failure.UnknownApp == app && !isAppDoubted:
+			return policy.Windows.NewRepository
+		case failure.UnknownApp != "":
+			// The Machines API too may refuse a read of an app that is new, but only for a moment.
+			return policy.Lag.AppRoutes
+		case failure.IsFlys && failure.IsMissing, errors.Is(failure, errOldTag):
+			return policy.Windows.HiddenObject
+		}
+		return 0
 	}
-	return 0
 }
 
 // WithDigest returns a reference with a digest in place of its tag or its own digest.

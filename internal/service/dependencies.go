@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/build"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
@@ -65,6 +66,7 @@ type Dependencies struct {
 	Secrets      *secrets.Manager
 	Volumes      *volume.Manager
 	Registry     *registry.Client
+	Builder      *build.Builder
 	Deployer     *deploy.Deployer
 	Plans        *Plans
 	names        *lifecycle.Names

@@ -47,8 +47,8 @@ func loadFrom(dir string) (*Checker, error) {
 
 // Check returns an error if a request does not conform to Fly's descriptions.
 func (c *Checker) Check(request emulator.Request) error {
-	if request.IsRegistry() {
-		return nil // The registry follows the OCI specification, which the library on both sides implements.
+	if request.IsRegistry() || request.IsDepot() {
+		return nil // Both sides use the library that implements the OCI specification, and the code that Depot generates from its own.
 	}
 	check := c.rest.check
 	switch {

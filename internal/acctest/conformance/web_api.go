@@ -13,6 +13,11 @@ import (
 
 // webAPI describes the routes under /api/v1 as flyctl calls them. Fly publishes no description of them.
 var webAPI = &restSpec{endpoints: []endpoint{
+	webEndpoint(http.MethodPost, "/builds/depot_builder", closedObject(map[string]*openapi3.Schema{
+		"app_name":      openapi3.NewStringSchema().WithMinLength(1),
+		"builder_scope": openapi3.NewStringSchema().WithEnum("organization", "app"),
+		"region":        openapi3.NewStringSchema().WithPattern(`^(fly-\w+)?$`),
+	})),
 	webEndpoint(http.MethodPost, "/releases", closedObject(map[string]*openapi3.Schema{
 		"app_name":   openapi3.NewStringSchema().WithMinLength(1),
 		"image":      openapi3.NewStringSchema(),

@@ -18,6 +18,11 @@ func servicesOnFly(env *acctest.Env) (objects []string) {
 	for _, addOn := range env.Fly.AddOns() {
 		objects = append(objects, "add-on "+addOn.ID)
 	}
+	for _, build := range env.Fly.Builder().Builds() {
+		if build.IsBilled() {
+			objects = append(objects, "builder "+build.ID)
+		}
+	}
 	return objects
 }
 

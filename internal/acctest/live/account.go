@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,7 +30,7 @@ type Account struct {
 	Org       string
 	Token     fly.Token
 	// Machines ends in /v1.
-	Machines, GraphQL, Registry *url.URL
+	Machines, GraphQL, Registry, Depot *url.URL
 	// Transport, if set, takes the place of the network.
 	Transport http.RoundTripper
 }
@@ -51,13 +52,16 @@ func NewAccount(getenv func(string) string) (*Account, error) {
 	a.Machines = endpoint("FLY_HTTP_ENDPOINT", fly.PublicEndpoint, fly.ParseEndpoint)
 	a.GraphQL = endpoint("FLY_GRAPHQL_ENDPOINT", fly.PublicGraphQLEndpoint, fly.ParseGraphQLEndpoint)
 	a.Registry = endpoint("FLY_REGISTRY_ENDPOINT", fly.RegistryHost, fly.ParseRegistryEndpoint)
+	a.Depot = endpoint("FLY_DEPOT_ENDPOINT", fly.PublicDepotEndpoint, fly.ParseDepotEndpoint)
 	var err error
 	a.Token, err = fly.ParseToken(a.Variables["FLY_API_TOKEN"])
 	if err = errors.Join(append(errs, err)...); err != nil {
 		return nil, err
 	}
-	if a.IsEmulated() && (!fly.IsPrivateHost(a.GraphQL.Hostname()) || !fly.IsPrivateHost(a.Registry.Hostname())) {
-		return nil, errors.New("FLY_HTTP_ENDPOINT names an emulator, so FLY_GRAPHQL_ENDPOINT and FLY_REGISTRY_ENDPOINT must too; `fly-emulator -- COMMAND` sets all three")
+	isPublic := func(address *url.URL) bool { return !fly.IsPrivateHost(address.Hostname()) }
+	if a.IsEmulated() && slices.ContainsFunc([]*url.URL{a.GraphQL, a.Registry, a.Depot}, isPublic) {
+		return nil, errors.New("FLY_HTTP_ENDPOINT names an emulator, so FLY_GRAPHQL_ENDPOINT, FLY_REGISTRY_ENDPOINT and FLY_DEPOT_ENDPOINT must too; " +
+			"`fly-emulator -- COMMAND` sets them all")
 	}
 	return a, nil
 }

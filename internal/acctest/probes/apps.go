@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 )
 
 func appProbes() []Probe {
@@ -97,12 +96,8 @@ func volumeProbes() []Probe {
 }
 
 func platformProbes() []Probe {
-	web := func(l *lab, method, path, body string, header http.Header) reply {
-		l.app()
-		return l.sendTo(method, l.account.GraphQL.Scheme+"://"+l.account.GraphQL.Host+"/api/v1"+path, body, header)
-	}
 	createRelease := func(l *lab) reply {
-		return web(l, http.MethodPost, "/releases", `{"app_name": "$APP", "image": "nginx:1.27", "strategy": "ROLLING", "definition": {}, "build_id": 0}`, nil)
+		return l.web(http.MethodPost, "/releases", `{"app_name": "$APP", "image": "nginx:1.27", "strategy": "ROLLING", "definition": {}, "build_id": 0}`, nil)
 	}
 	return []Probe{
 		whether("LowercaseRegionKeys", "Are the keys of the list of regions in lower case?", func(l *lab) bool { return l.get("/platform/regions").must().has("regions") }),
@@ -117,7 +112,7 @@ func platformProbes() []Probe {
 			scheme, _, _ := strings.Cut(challenge.Header.Get("WWW-Authenticate"), " ")
 			return scheme
 		}),
-		whether("ReleasesNeedGraphQL", "Is a list of releases through REST refused?", func(l *lab) bool { return !web(l, http.MethodGet, "/apps/$APP/releases", "", nil).isOK() }),
+		whether("ReleasesNeedGraphQL", "Is a list of releases through REST refused?", func(l *lab) bool { return !l.web(http.MethodGet, "/apps/$APP/releases", "", nil).isOK() }),
 		ask("ReleaseCreateAnswers201", "What does the create of a release through REST give?", "200", "201", func(l *lab) string {
 			created := createRelease(l)
 			if created.Status == http.StatusForbidden {
@@ -133,11 +128,7 @@ func platformProbes() []Probe {
 			return l.graphQL(`{ app(name: "$APP") { currentRelease { id } } }`, nil).must().text("data.app.currentRelease.id") == id
 		}),
 		whether("LogsRefuseDeployTokens", "Is an app's deploy token refused its logs?", func(l *lab) bool {
-			minted := l.post(l.app()+"/deploy_token", fmt.Sprintf(`{"expiry": "%.0fs"}`, (5*time.Minute).Seconds()))
-			if minted.Status == http.StatusForbidden {
-				skip("it needs a token that may make deploy tokens")
-			}
-			return !web(l, http.MethodGet, "/apps/$APP/logs", "", http.Header{"Authorization": {minted.must().text("token")}}).isOK()
+			return !l.web(http.MethodGet, "/apps/$APP/logs", "", http.Header{"Authorization": {l.deployToken()}}).isOK()
 		}),
 	}
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // pushBrokenImage pushes an image that resolves and cannot be unpacked, since its layer is no archive. The emulator unpacks nothing, and goes by its label.
-func (l *lab) pushBrokenImage() string {
+func (l *lab) pushBrokenImage(token string) string {
 	l.app()
 	config := &v1.ConfigFile{OS: "linux", Architecture: "amd64", Config: v1.Config{Labels: map[string]string{emulator.BehaviourLabel: "emulator/unpullable"}}}
 	config.RootFS.Type = "layers"
@@ -34,7 +34,7 @@ func (l *lab) pushBrokenImage() string {
 		ctx, cancel := context.WithTimeout(l.ctx, waitLimit)
 		defer cancel()
 		err = remote.Write(target, image, remote.WithContext(ctx), remote.WithTransport(cmp.Or(l.account.Transport, remote.DefaultTransport)),
-			remote.WithAuth(&authn.Basic{Username: "x", Password: l.account.Token.RegistryPassword()}))
+			remote.WithAuth(&authn.Basic{Username: "x", Password: token}))
 	}
 	if l.ctx.Err() != nil {
 		skip(interrupted)

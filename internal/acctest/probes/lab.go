@@ -99,6 +99,21 @@ func (l *lab) get(path string) reply        { return l.send(http.MethodGet, path
 func (l *lab) post(path, body string) reply { return l.send(http.MethodPost, path, body) }
 func (l *lab) remove(path string) reply     { return l.send(http.MethodDelete, path, "") }
 
+// web makes a request to the routes that flyctl uses under /api/v1, once the lab's app exists.
+func (l *lab) web(method, path, body string, header http.Header) reply {
+	l.app()
+	return l.sendTo(method, l.account.GraphQL.Scheme+"://"+l.account.GraphQL.Host+"/api/v1"+path, body, header)
+}
+
+// deployToken makes a short-lived token for the lab's app.
+func (l *lab) deployToken() string {
+	minted := l.post(l.app()+"/deploy_token", `{"expiry": "300s"}`)
+	if minted.Status == http.StatusForbidden {
+		skip("it needs a token that may make deploy tokens")
+	}
+	return minted.must().text("token")
+}
+
 func (l *lab) graphQL(query string, header http.Header) reply {
 	return l.sendTo(http.MethodPost, l.account.GraphQL.String(), fmt.Sprintf(`{"query": %q}`, query), header)
 }

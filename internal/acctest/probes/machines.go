@@ -65,7 +65,7 @@ func lifeProbes() []Probe {
 			return l.post(machine, l.spec("", fmt.Sprintf(`"current_version": %q,`, stale))).status()
 		}),
 		ask("UnpullableUpdateFails", "What does an update whose image cannot be pulled leave?", "200, and the former version started", "200, and the new version failed", func(l *lab) string {
-			return l.afterUpdateTo(l.pushBrokenImage())
+			return l.afterUpdateTo(l.pushBrokenImage(l.account.Token.RegistryPassword()))
 		}),
 		whether("NameFreedAtDelete", "Is a machine's name free while it is being destroyed?", func(l *lab) bool {
 			machine := l.machine("")

@@ -11,7 +11,7 @@ type Probe struct {
 	Question string
 	// Default is the emulator's answer, and Other is its answer with the switch on.
 	Default, Other string
-	// Billed is set if it creates Postgres, Redis, a bucket or a dedicated address.
+	// Billed is set if it creates Postgres, Redis, a bucket, a builder or a dedicated address.
 	Billed bool
 
 	run func(*lab) string
@@ -29,7 +29,7 @@ func allSeries() []series {
 		{"lease", leaseProbes()}, {"proxy", proxyProbes()},
 		{"secrets", secretProbes()}, {"network", networkProbes()}, {"volume", volumeProbes()}, {"create", createProbes()},
 		{"platform", platformProbes()},
-		{"postgres", billed(postgresProbes())}, {"addons", billed(addOnProbes())},
+		{"builder", billed(builderProbes())}, {"postgres", billed(postgresProbes())}, {"addons", billed(addOnProbes())},
 	}
 }
 

@@ -2,7 +2,6 @@ package probes_test
 
 import (
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -35,16 +34,6 @@ func TestEverySwitchHasAProbeOrAReason(t *testing.T) {
 	acctest.WantEqual(t, "the switches with a probe or an entry in Unprovoked", covered, switches)
 }
 
-// withoutTLS refuses HTTPS as the emulator's socket does, so that the registry's client falls back on HTTP.
-type withoutTLS struct{ http.RoundTripper }
-
-func (t withoutTLS) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme == "https" {
-		return nil, http.ErrSchemeMismatch
-	}
-	return t.RoundTripper.RoundTrip(request)
-}
-
 // probe runs every probe on a virtual clock, against an emulator with Fly's timing and rate limits.
 func probe(t *testing.T, quirks emulator.Quirks, prepare func(*emulator.Server), check func([]probes.Result)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -60,7 +49,7 @@ func probe(t *testing.T, quirks emulator.Quirks, prepare func(*emulator.Server),
 		if err != nil {
 			t.Fatal(err)
 		}
-		account.Transport = withoutTLS{fly.Transport()}
+		account.Transport = fly.PlainTransport()
 		results, err := probes.Run(t.Context(), account, probes.Options{
 			Prefix: live.Prefix, Region: "iad", Billed: true, AcceptTerms: true, Settle: 30 * time.Second,
 		})
@@ -137,7 +126,7 @@ func TestTheRepliesHoldNoSecret(t *testing.T) {
 		all += string(content)
 	}
 	acctest.WantText(t, all, `"AWS_SECRET_ACCESS_KEY": "[removed]"`, `"password": "[removed]"`, `"token": "[removed]"`, `"state": "started"`)
-	acctest.WantNoText(t, all, "emulator-token", "fm2_", "tsec_", "tid_", "PRIVATE KEY", `/@"`, "user@example.com", `"first"`)
+	acctest.WantNoText(t, all, "emulator-token", "fm2_", "depot_build_", "tsec_", "tid_", "PRIVATE KEY", `/@"`, "user@example.com", `"first"`)
 }
 
 func TestTheReportSaysWhatToChange(t *testing.T) {

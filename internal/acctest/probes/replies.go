@@ -21,7 +21,7 @@ type exchange struct {
 const removed = "[removed]"
 
 var (
-	secretKey = regexp.MustCompile(`(?i)token|password|secret_?(access_?)?key|access_?key|private_?key|nonce|^values?$|^environment$|url$|^owner$|email`)
+	secretKey = regexp.MustCompile(`(?i)token|password|secret_?(access_?)?key|access_?key|private_?key|^key$|nonce|^values?$|^environment$|url$|^owner$|email`)
 	// secretText matches what is secret or personal wherever it stands: a token, a key, a URL's login or an email address.
 	secretText = regexp.MustCompile(`\b(?:fm2|fm1[ra]|fo1|tsec|tid)_[\w+/=,-]+|[\w.%+:-]+@[\w-]+\.[\w.-]+`)
 )

@@ -23,7 +23,7 @@ const cleanupLimit = 5 * time.Minute
 type Options struct {
 	// Prefix begins the name of everything that the run creates.
 	Prefix, Region string
-	// Billed includes the probes that create Postgres, Redis, a bucket or a dedicated address.
+	// Billed includes the probes that create Postgres, Redis, a bucket, a builder or a dedicated address.
 	Billed bool
 	// AcceptTerms agrees to the terms of Upstash and Tigris for the organization.
 	AcceptTerms bool
@@ -81,7 +81,7 @@ func Run(ctx context.Context, account *live.Account, options Options) ([]Result,
 
 func (l *lab) run(probe Probe) Result {
 	if probe.Billed && !l.options.Billed {
-		return Result{Probe: probe, Skipped: "it creates Postgres, Redis, a bucket or a dedicated address; add BILLED=1"}
+		return Result{Probe: probe, Skipped: "it creates Postgres, Redis, a bucket, a builder or a dedicated address; add BILLED=1"}
 	} else if l.ctx.Err() != nil {
 		return Result{Probe: probe, Skipped: interrupted}
 	}

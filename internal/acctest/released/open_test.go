@@ -16,10 +16,16 @@ import (
 // archiveName is the one archive that a fixture may push. The snapshot leaves it out, because it is always the same.
 const archiveName = "image.tar"
 
+// fixtureSource is the one context that a fixture may build. State holds its hash, so it must never change.
+var fixtureSource = acctest.Files{
+	"app/Dockerfile": "FROM scratch AS site\nARG V\nCOPY . /app\n", "app/.dockerignore": "tmp\n", "app/site/index.html": "released", "app/tmp/log": "ignored",
+}
+
 func fixtureImage(t *testing.T) v1.Image { return acctest.Image(t, "released") }
 
 func (f fixture) configure(t *testing.T, cli *acctest.CLI) *acctest.CLI {
 	acctest.WriteArchive(t, filepath.Join(cli.Dir, archiveName), fixtureImage(t))
+	acctest.WriteFiles(t, cli.Dir, fixtureSource)
 	return cli.Configure(string(f.read(t, configName)))
 }
 

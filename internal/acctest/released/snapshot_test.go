@@ -27,6 +27,7 @@ type snapshot struct {
 	Leases       []emulator.Lease   `json:",omitempty"`
 	Clusters     []emulator.Cluster `json:",omitempty"`
 	AddOns       []emulator.AddOn   `json:",omitempty"`
+	Images       []pushedImage      `json:",omitempty"`
 	// Secrets and Digests are keyed by the secret's name.
 	Secrets, Digests map[string]string
 }
@@ -36,7 +37,7 @@ func takeSnapshot(env *acctest.Env) snapshot {
 	return snapshot{
 		App: app, IPs: fly.IPs(app.Name), Certificates: fly.Certificates(app.Name), Volumes: fly.Volumes(app.Name),
 		Machines: fly.Machines(app.Name), Peers: fly.Peers(), Leases: fly.Leases(), Clusters: fly.Clusters(), AddOns: fly.AddOns(),
-		Secrets: fly.Secrets(app.Name), Digests: secretDigests(env, app.Name),
+		Secrets: fly.Secrets(app.Name), Digests: secretDigests(env, app.Name), Images: pushedImages(env, app.Name),
 	}
 }
 
@@ -62,6 +63,9 @@ func (s snapshot) restore(t *testing.T, env *acctest.Env) {
 	seedAll(env, s.App.Name, env.Fly.SeedCertificate, s.Certificates)
 	seedAll(env, s.App.Name, env.Fly.SeedVolume, s.Volumes)
 	seedAll(env, s.App.Name, env.Fly.SeedMachine, s.Machines)
+	for _, image := range s.Images {
+		image.restore(env, s.App.Name)
+	}
 	for _, lease := range s.Leases {
 		env.Must(env.Fly.HoldLease(lease.App, lease.MachineID, lease.Owner, restoredLeaseTTL))
 	}

@@ -1,11 +1,15 @@
 package scenario
 
 import (
+	"fmt"
 	"net/http"
 	"path/filepath"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -102,5 +106,29 @@ func imageLives(t *testing.T) []Life {
 	copied := InApp("fly_registry_image", "copied", "source = fly_registry_image.built.ref\ntag = \"copy\"")
 	return []Life{
 		{Name: "registry", Phases: []Phase{{"create", first}, {"rebuild", second}, {"copy", second + copied}}},
+	}
+}
+
+func buildScenario() Scenario {
+	// A scenario has no test to make a folder for it. Without a root, the plan names the folder that it lacks.
+	root, _ := workbench.Root()
+	return Scenario{
+		// It is judged as an image that is pushed.
+		Name: "build", Type: "fly_image_build", Identity: []Argument{app}, Editable: Argument{"args", `{ V = "one" }`, `{ V = "two" }`},
+		Body:    fmt.Sprintf("context = %q", filepath.Join(root, "internal", "acctest", "scenario", "testdata")),
+		Objects: func(a Attributes) []Object { return []Object{{Key: Key("app", a.App), OnlyRefersTo: true}} },
+		Outside: func(env *acctest.Env, a Attributes) { env.SeedImage(a.App, "other", empty.Image) },
+		Lives:   buildLives,
+	}
+}
+
+func buildLives(t *testing.T) []Life {
+	built := func(dir, rest string) string { return InApp("fly_image_build", "it", "context = %q\n%s", dir, rest) }
+	first := acctest.Folder(t, acctest.Files{"Dockerfile": acctest.Dockerfile, "page": "first"})
+	second := acctest.Folder(t, acctest.Files{"Dockerfile": acctest.Dockerfile, "page": "second"})
+	return []Life{
+		{Name: "build", Phases: []Phase{
+			{"create", built(first, "")}, {"refresh", built(first, "")}, {"rebuild", built(second, "")}, {"tag", built(second, `tag = "stable"`)},
+		}},
 	}
 }

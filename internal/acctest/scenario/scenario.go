@@ -63,7 +63,7 @@ var (
 // All returns every scenario. Each resource has at least one.
 func All() []Scenario {
 	return []Scenario{
-		appScenario(), secretsScenario(), imageScenario(), dedicatedIPScenario(),
+		appScenario(), secretsScenario(), imageScenario(), buildScenario(), dedicatedIPScenario(),
 		sharedIPScenario(), egressScenario(), certScenario(), certValidationScenario(),
 		peerScenario(), namedMachineScenario(), unnamedMachineScenario(), volumeScenario(),
 		groupScenario(), deploymentScenario(), clusterScenario(), databaseScenario(),

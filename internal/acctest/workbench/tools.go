@@ -22,6 +22,8 @@ const (
 	mirrorVersion   = "0.1.0"
 	// Source is the provider's source address, as a configuration writes it.
 	Source = "terraformproviderfly/fly"
+	// BuildKitVariable holds the address of a real BuildKit daemon on this machine, for the tests and benchmarks that need one.
+	BuildKitVariable = "FLY_ACC_BUILDKIT"
 )
 
 // Root returns the checkout that holds the working directory.

@@ -32,7 +32,13 @@ type Workspace struct {
 
 // EmulatorEnv returns the environment variables that point the provider at an emulator.
 func EmulatorEnv(fly *emulator.Server) map[string]string {
-	return map[string]string{"FLY_API_TOKEN": "emulator-token", "FLY_HTTP_ENDPOINT": fly.URL(), "FLY_GRAPHQL_ENDPOINT": fly.GraphQLURL(), "FLY_REGISTRY_ENDPOINT": fly.URL()} //nolint:gosec // G101: the token is a placeholder for the emulator.
+	return map[string]string{ //nolint:gosec // G101: the token is a placeholder for the emulator.
+		"FLY_API_TOKEN":         "emulator-token",
+		"FLY_HTTP_ENDPOINT":     fly.URL(),
+		"FLY_GRAPHQL_ENDPOINT":  fly.GraphQLURL(),
+		"FLY_REGISTRY_ENDPOINT": fly.URL(),
+		"FLY_DEPOT_ENDPOINT":    fly.URL(),
+	}
 }
 
 // IsUserSetting reports whether an environment entry would affect the CLI or the provider.
@@ -52,7 +58,7 @@ func (b *Bench) Workspace(dir string, variables map[string]string) *Workspace {
 
 // Write puts a file into the workspace.
 func (w *Workspace) Write(name, content string) error {
-	return os.WriteFile(filepath.Join(w.Dir, name), []byte(content), 0o644)
+	return WriteFiles(w.Dir, map[string]string{name: content})
 }
 
 // Command prepares a run of the CLI.

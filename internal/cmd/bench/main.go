@@ -34,6 +34,8 @@ var parts = []part{
 	{"deployment", (*bench).planAndDeployApp},
 	{"volumes", (*bench).planVolumes},
 	{"push", (*bench).pushLargeLayer},
+	{"build", (*bench).buildImages},
+	{"context", (*bench).planLargeContext},
 	{"input", (*bench).planLargeInputs},
 	{"memory", (*bench).updateManyGroups},
 	{"growth", (*bench).growDeployments},

@@ -1,15 +1,15 @@
-// Command demo deploys a fly.toml with a real CLI, against the emulator. It ships a good image, and then
-// a bad one that is rolled back. After each step it asks the emulator what runs, and fails if that is wrong.
+// Command demo takes a Dockerfile and a fly.toml to a serving app with a real CLI, against the emulator. It ships a good
+// edit, and then a bad one that is rolled back. After each step it asks the emulator what runs, and fails if that is wrong.
 package main
 
 import (
 	"context"
 	_ "embed"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
@@ -20,6 +20,8 @@ var (
 	mainTF string
 	//go:embed fly.toml
 	flyToml string
+	//go:embed Dockerfile
+	dockerfile string
 )
 
 func main() {
@@ -48,11 +50,13 @@ func run(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	workspace := built.Workspace(dir, workbench.EmulatorEnv(fly))
+	workspace := built.Workspace(filepath.Join(dir, "shop"), workbench.EmulatorEnv(fly))
 	workspace.Echo = out
-	err = errors.Join(workspace.Write("main.tf", workbench.Requirement+mainTF), workspace.Write("fly.toml", flyToml))
+	err = workbench.WriteFiles(workspace.Dir, map[string]string{
+		"main.tf": workbench.Requirement + mainTF, "fly.toml": flyToml, "Dockerfile": dockerfile, "index.html": "Open for business\n",
+	})
 	if err != nil {
 		return err
 	}
-	return story{witness: witness{fly: fly, out: out}, workspace: workspace}.tell(ctx)
+	return story{witness: witness{fly: fly, out: out, digests: map[string]string{}}, workspace: workspace}.tell(ctx)
 }

@@ -1,7 +1,3 @@
-variable "image" {
-  type = string
-}
-
 resource "fly_app" "shop" {
   name = "demo-shop"
 }
@@ -11,10 +7,15 @@ resource "fly_ip" "public" {
   type = "shared_v4"
 }
 
+resource "fly_image_build" "shop" {
+  app    = fly_app.shop.name
+  config = file("${path.module}/fly.toml")
+}
+
 resource "fly_deployment" "shop" {
   app    = fly_app.shop.name
   config = file("${path.module}/fly.toml")
-  image  = var.image
+  image  = fly_image_build.shop.ref
   ha     = false
 
   scale = {

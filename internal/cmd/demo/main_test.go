@@ -29,11 +29,11 @@ func TestWitnessRefusesAnUntrueStory(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The app has a worker, and no web machine.
-	_, err = fly.SeedMachine(app, emulator.Machine{Image: goodImage, Metadata: map[string]string{groupKey: "worker"}})
+	_, err = fly.SeedMachine(app, emulator.Machine{Image: "shop", Metadata: map[string]string{groupKey: "worker"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := witness{fly: fly, out: io.Discard}
+	w := witness{fly: fly, out: io.Discard, digests: map[string]string{goodImage: fly.ImageDigest("shop")}}
 	for want, err := range map[string]error{
 		"do not serve " + firstImage:    w.confirmAllRun(firstImage),
 		"the groups have map[worker:1]": w.confirmAllRun(goodImage),

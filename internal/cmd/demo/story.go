@@ -8,13 +8,18 @@ import (
 	"strings"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
+// These name the three builds in what the demo prints.
 const (
-	firstImage = "ghcr.io/example/shop:1"
-	goodImage  = "ghcr.io/example/shop:2"
-	badImage   = "ghcr.io/example/shop:3"
+	firstImage = "the first image"
+	goodImage  = "the second image"
+	badImage   = "the bad image"
 )
+
+// badLine makes the emulator's machines fail their checks.
+const badLine = "LABEL " + emulator.BehaviourLabel + "=emulator/unhealthy\n"
 
 // story is the demo's steps.
 type story struct {
@@ -27,8 +32,8 @@ func (s story) tell(ctx context.Context) error {
 		title string
 		run   func(context.Context) error
 	}{
-		{"Deploy fly.toml", s.deploy},
-		{"Ship a new image", s.shipGoodImage},
+		{"Build the Dockerfile, and deploy fly.toml", s.deploy},
+		{"Edit a file, and ship it", s.shipGoodImage},
 		{"Ship an image that fails its checks. This apply must fail, and roll back", s.shipBadImage},
 		{"Destroy the app", s.destroy},
 	} {
@@ -46,12 +51,22 @@ func (s story) cli(ctx context.Context, args ...string) error {
 	return err
 }
 
+// apply also notes the image that the builder has pushed, under a name.
 func (s story) apply(ctx context.Context, image string) error {
-	return s.cli(ctx, "apply", "-auto-approve", "-var=image="+image)
+	err := s.cli(ctx, "apply", "-auto-approve")
+	if solves := s.fly.Builder().Solves(); len(solves) > len(s.digests) {
+		s.digests[image] = solves[len(solves)-1].Digest
+	}
+	return err
+}
+
+func (s story) edit(name, content string) error {
+	fmt.Fprintf(s.out, "\n$ cat > %s\n%s", name, content)
+	return s.workspace.Write(name, content)
 }
 
 func (s story) deploy(ctx context.Context) error {
-	fmt.Fprintf(s.out, "\n$ cat fly.toml\n%s\n$ cat main.tf\n%s", flyToml, mainTF)
+	fmt.Fprintf(s.out, "\n$ cat Dockerfile\n%s\n$ cat fly.toml\n%s\n$ cat main.tf\n%s", dockerfile, flyToml, mainTF)
 	if err := s.cli(ctx, "init"); err != nil {
 		return err
 	}
@@ -63,6 +78,9 @@ func (s story) deploy(ctx context.Context) error {
 
 func (s story) shipGoodImage(ctx context.Context) error {
 	since := len(s.fly.History(app))
+	if err := s.edit("index.html", "Now with free shipping\n"); err != nil {
+		return err
+	}
 	if err := s.apply(ctx, goodImage); err != nil {
 		return err
 	}
@@ -70,7 +88,9 @@ func (s story) shipGoodImage(ctx context.Context) error {
 }
 
 func (s story) shipBadImage(ctx context.Context) error {
-	s.fly.BreakImage(badImage, "emulator/unhealthy")
+	if err := s.edit("Dockerfile", dockerfile+badLine); err != nil {
+		return err
+	}
 	since := len(s.fly.History(app))
 	if err := s.apply(ctx, badImage); err == nil {
 		return errors.New("the apply of the bad image succeeded")
@@ -78,12 +98,19 @@ func (s story) shipBadImage(ctx context.Context) error {
 	if err := errors.Join(s.confirmAllRun(goodImage), s.confirmWasTried(badImage), s.confirmWebServed(since)); err != nil {
 		return err
 	}
-	fmt.Fprintln(s.out, "\nWith the good image back in the configuration, there is nothing to do:")
-	return s.cli(ctx, "plan", "-detailed-exitcode", "-var=image="+goodImage)
+	fmt.Fprintln(s.out, "\nWith the good Dockerfile back, the apply builds the former image again, and restarts nothing:")
+	if err := s.edit("Dockerfile", dockerfile); err != nil {
+		return err
+	}
+	since = len(s.fly.History(app))
+	if err := s.cli(ctx, "apply", "-auto-approve"); err != nil {
+		return err
+	}
+	return s.confirmNothingBooted(since)
 }
 
 func (s story) destroy(ctx context.Context) error {
-	if err := s.cli(ctx, "destroy", "-auto-approve", "-var=image="+goodImage); err != nil {
+	if err := s.cli(ctx, "destroy", "-auto-approve"); err != nil {
 		return err
 	}
 	if left := s.fly.Leftovers(); len(left) > 0 {

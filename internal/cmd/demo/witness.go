@@ -23,6 +23,8 @@ var scale = map[string]int{"web": 3, "worker": 1}
 type witness struct {
 	fly *emulator.Server
 	out io.Writer
+	// digests holds that of each image, by its name in the story.
+	digests map[string]string
 }
 
 func (w witness) confirmAllRun(image string) error {
@@ -37,7 +39,7 @@ func (w witness) confirmAllRun(image string) error {
 			health = "not healthy"
 		}
 		fmt.Fprintf(w.out, "  %s  %-6s  %s  %s  %s, %s\n", machine.ID, group, machine.Region, w.imageOf(machine), machine.State, health)
-		if machine.CanServe && machine.ImageDigest == w.fly.ImageDigest(image) {
+		if machine.CanServe && machine.ImageDigest == w.digests[image] {
 			serving[group]++
 		} else {
 			wrong = append(wrong, machine.ID)
@@ -54,8 +56,8 @@ func (w witness) confirmAllRun(image string) error {
 
 // imageOf goes by the digest that a machine runs, whatever its config says.
 func (w witness) imageOf(machine emulator.Machine) string {
-	for _, image := range []string{firstImage, goodImage, badImage} {
-		if w.fly.ImageDigest(image) == machine.ImageDigest {
+	for image, digest := range w.digests {
+		if digest == machine.ImageDigest {
 			return image
 		}
 	}
@@ -64,7 +66,7 @@ func (w witness) imageOf(machine emulator.Machine) string {
 
 func (w witness) confirmReleaseCommand(image string) error {
 	runs := slices.DeleteFunc(w.fly.Commands(app), func(command emulator.Command) bool {
-		return !command.IsRelease || command.ImageDigest != w.fly.ImageDigest(image)
+		return !command.IsRelease || command.ImageDigest != w.digests[image]
 	})
 	if len(runs) != 1 {
 		return fmt.Errorf("the release command ran %d times in %s", len(runs), image)
@@ -81,7 +83,7 @@ func (w witness) confirmWasTried(image string) error {
 	booted := map[string]bool{}
 	for _, event := range w.fly.History(app) {
 		isMember := scale[event.Metadata[groupKey]] > 0
-		if isMember && event.State == "started" && event.ImageDigest == w.fly.ImageDigest(image) {
+		if isMember && event.State == "started" && event.ImageDigest == w.digests[image] {
 			booted[event.MachineID] = true
 		}
 	}
@@ -89,6 +91,13 @@ func (w witness) confirmWasTried(image string) error {
 		return fmt.Errorf("no machine booted %s, so nothing was rolled back", image)
 	}
 	fmt.Fprintf(w.out, "These had booted %s: %s.\n", image, strings.Join(slices.Sorted(maps.Keys(booted)), ", "))
+	return nil
+}
+
+func (w witness) confirmNothingBooted(since int) error {
+	if slices.ContainsFunc(w.fly.History(app)[since:], func(event emulator.MachineEvent) bool { return event.State != "started" }) {
+		return errors.New("a machine was restarted or created")
+	}
 	return nil
 }
 

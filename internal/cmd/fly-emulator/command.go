@@ -29,6 +29,7 @@ func environment(inherited []string, server *emulator.Server) []string {
 		"FLY_HTTP_ENDPOINT="+server.URL(),
 		"FLY_GRAPHQL_ENDPOINT="+server.GraphQLURL(),
 		"FLY_REGISTRY_ENDPOINT="+server.URL(),
+		"FLY_DEPOT_ENDPOINT="+server.URL(),
 		"FLY_API_TOKEN=fo1_emulator",
 	)
 }

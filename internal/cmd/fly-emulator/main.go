@@ -48,6 +48,7 @@ func run(args []string, signals <-chan os.Signal, stdout, stderr io.Writer) int 
 	flags.DurationVar(&opts.PullTime, "pull-time", 0, "time added to each create and update of a machine for pulling its image")
 	flags.DurationVar(&opts.AutostopAfter, "autostop-after", 0, "time from its start until a machine with autostop is stopped or suspended; 0 is never")
 	flags.BoolVar(&opts.RateLimits, "rate-limits", false, "enforce Fly's documented rate limits")
+	flags.StringVar(&opts.BuildKit, "buildkit", "", "`address` of a BuildKit daemon, unix://PATH or tcp://HOST:PORT, that builds in place of the stand-in")
 	otherAnswers := flags.Bool("other-answers", false, "wherever Fly's real behaviour is uncertain, use the alternative to the default behaviour")
 	if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
 		return 0

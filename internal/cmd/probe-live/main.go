@@ -47,7 +47,7 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 	}}
 	flags := flag.NewFlagSet("probe-live", flag.ContinueOnError)
 	flags.SetOutput(out)
-	flags.BoolVar(&options.Billed, "billed", false, "also create Postgres clusters, a Redis database, a bucket and egress addresses")
+	flags.BoolVar(&options.Billed, "billed", false, "also create Postgres clusters, a Redis database, a bucket, a builder and egress addresses")
 	flags.BoolVar(&options.AcceptTerms, "accept-terms", false, "agree to the terms of Upstash and Tigris for the organization")
 	flags.StringVar(&options.Region, "region", "iad", "`code` of the region to create things in")
 	parent := flags.String("out", "probe-replies", "`folder` for the replies")
@@ -98,10 +98,10 @@ func run(ctx context.Context, args []string, getenv func(string) string, out io.
 
 func announce(out io.Writer, account *live.Account, options probes.Options, pause time.Duration) {
 	fmt.Fprintf(out, "This run creates, at %s in the organization %s and the region %s, and then deletes:\n", account.Machines.Host, account.Org, options.Region)
-	fmt.Fprintf(out, "  - 12 apps named %s*, with a tiny image, free addresses, 2 certificates that are never issued, and a deploy token that lasts 5 minutes\n", options.Prefix)
+	fmt.Fprintf(out, "  - 13 apps named %s*, with a tiny image, free addresses, 2 certificates that are never issued, and a deploy token that lasts 5 minutes\n", options.Prefix)
 	fmt.Fprintln(out, "  - about 15 machines of the smallest size and two volumes of 1 GB, which Fly bills for a few minutes each")
 	if options.Billed {
-		fmt.Fprintln(out, "  - up to 2 Postgres clusters on the basic plan, a pay-as-you-go Redis database, a bucket and a pair of egress addresses, which Fly bills")
+		fmt.Fprintln(out, "  - up to 2 Postgres clusters on the basic plan, a pay-as-you-go Redis database, a bucket, a pair of egress addresses and a moment of a builder, which Fly bills")
 		if options.AcceptTerms {
 			fmt.Fprintln(out, "It agrees to the terms of Upstash and Tigris for the organization.")
 		}

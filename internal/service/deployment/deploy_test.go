@@ -220,7 +220,7 @@ func TestContainersGetEachImageAndGoWithTheirConfig(t *testing.T) {
 func TestPlanRefusesWhatCannotDeploy(t *testing.T) {
 	s := start(t)
 	for config, want := range map[string]string{
-		deployment(shop, ""):                                                         "builds no Dockerfile",
+		deployment(shop, ""):                                                         `resource "fly_image_build" "app" {`,
 		deployment(shop, "not an image"):                                             "must be a reference",
 		deployment("a = 1\nb = \n", v1):                                              "line 2",
 		deployment("fly.toml", v1):                                                   `Write config = file("fly.toml")`,

@@ -7,24 +7,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 const (
 	maxReferredBytes = 4 << 20
 	// notKnownYet stands for a value that the plan does not know, and so differs from every real one.
 	notKnownYet = "(known after apply)"
-
-	invalidConfig = "Invalid app configuration"
 )
 
 var envLimit = field.Limit{Megabytes: 2, Entries: 5000, Advice: "put large values in files or in the image"}
@@ -58,27 +53,9 @@ func (m model) load(prior model, diags *diag.Diagnostics) appconfig.App {
 		App: m.App.ValueString(), PrimaryRegion: textOf(m.PrimaryRegion), Env: env, IsDeployed: m.text() == prior.text(),
 	})
 	if err != nil {
-		diags.AddAttributeError(path.Root("config"), invalidConfig, framework.Explain(err, m.loadNotes(err)...))
+		service.RefuseConfig(diags, err, m.Config, m.ConfigFormat)
 	}
 	return app
-}
-
-// loadNotes names the likely cause of a file that cannot be parsed. It does not quote the text, which may be sensitive.
-func (m model) loadNotes(err error) []string {
-	switch {
-	case !errors.Is(err, appconfig.ErrSyntax):
-		return nil
-	case looksLikePath(m.Config.ValueString()):
-		return []string{`config takes the file's text, not its path. Write config = file("fly.toml"), with your own path.`}
-	case m.ConfigFormat.IsNull():
-		return []string{`If the text is JSON or YAML, set config_format = "json" or "yaml".`}
-	}
-	return nil
-}
-
-func looksLikePath(text string) bool {
-	isOneLine := !strings.Contains(text, "\n")
-	return isOneLine && slices.Contains([]string{".toml", ".json", ".yaml", ".yml"}, filepath.Ext(text))
 }
 
 // referredFiles reads each file once, within one limit for all. Its errors do not quote a path, which is a value of the configuration.

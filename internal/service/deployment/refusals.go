@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
 // Terraform makes an ordinary plan before a destroy. So only what an edit has caused fails the plan. Whatever
@@ -57,11 +58,19 @@ func announceRefusals(refusals []plan.Refusal, diags *diag.Diagnostics) {
 
 const refusedAtApply = "The apply will refuse this, before it changes any machine."
 
+const noImageAdvice = `image is required, because the file has no image in its [build] table. To build it from the Dockerfile, add:
+
+  resource "fly_image_build" "app" {
+    app    = fly_app.NAME.name
+    config = file("fly.toml")
+  }
+
+Then write image = fly_image_build.app.ref in this resource. For an image that is built elsewhere, use a fly_registry_image.`
+
 func (c change) refuseImage(diags *diag.Diagnostics) {
 	image := c.Spec.Image.Value
 	if image == "" && c.planned.Image.IsNull() {
-		field.Refuse(diags, path.Root("image"), "is required, because the file has no image in its [build] table. "+
-			"The provider builds no Dockerfile: build the image first, and give it the ref of a fly_registry_image")
+		diags.AddAttributeError(path.Root("image"), "The deployment has no image", noImageAdvice)
 	} else if _, err := fly.ParseImage(image); err != nil && image != "" && c.Plan.ChangesImage {
 		field.Refuse(diags, path.Root("image"), fmt.Sprintf(`must be a reference such as "nginx:1.27" or "registry.fly.io/my-app:v3", not %q`, image))
 	}
@@ -192,6 +201,6 @@ func (c change) refuseProblems(diags *diag.Diagnostics) {
 	}
 	slices.Sort(problems)
 	for _, problem := range slices.Compact(problems) {
-		diags.AddAttributeError(path.Root("config"), invalidConfig, "Fly would refuse this deploy: "+problem+".")
+		diags.AddAttributeError(path.Root("config"), service.InvalidConfig, "Fly would refuse this deploy: "+problem+".")
 	}
 }

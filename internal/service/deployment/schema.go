@@ -15,7 +15,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
@@ -42,16 +41,13 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 					"While the machines differ from it, a refresh adds a note at its end. With `ignore_changes = [config]`, what `fly deploy` has shipped then stays.",
 				Required: true,
 			},
-			"config_format": schema.StringAttribute{
-				MarkdownDescription: "`toml`, `json` or `yaml`. Default `toml`. With `json`, `config` can be written in HCL, through `jsonencode`.",
-				Optional:            true, Validators: []validator.String{stringvalidator.OneOf(string(appconfig.TOML), string(appconfig.JSON), string(appconfig.YAML))},
-			},
+			"config_format": service.ConfigFormatAttribute(),
 			"base_dir": schema.StringAttribute{
 				MarkdownDescription: "Where the relative paths in `config` start, such as `path.module`. Default: the working directory, as for flyctl.",
 				Optional:            true,
 			},
 			"image": schema.StringAttribute{
-				MarkdownDescription: "The image to run. Default: the `image` of the file's `[build]` table. While it is unchanged, updates and new machines keep the digest that is running. " +
+				MarkdownDescription: "The image to run, such as the `ref` of a `fly_image_build`. Default: the `image` of the file's `[build]` table. While it is unchanged, updates and new machines keep the digest that is running. " +
 					"With `ignore_changes = [image]`, `fly deploy` may ship other images. While the machines run several, a refresh lists them here, with commas between.",
 				Optional: true, Computed: true, Validators: framework.NotEmpty(),
 			},

@@ -47,7 +47,7 @@ func (r *imageResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 	if private.IsPruned {
 		// This makes the plan an update, and leaves ref known, so that nothing restarts.
 		plan.ID = types.StringUnknown()
-		diags.AddWarning("Fly no longer has the image", "The registry lacks "+prior.Ref.ValueString()+", as it may after a time without a deploy of it. The apply pushes the image again.")
+		warnOfPruning(prior.Ref, "The apply pushes the image again.", diags)
 	}
 	diags.Append(resp.Plan.Set(ctx, plan)...)
 }

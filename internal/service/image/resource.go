@@ -9,13 +9,12 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
-type imageResource struct{ service.Resource }
+type imageResource struct{ pushedResource }
 
 var (
 	_ resource.ResourceWithConfigure  = (*imageResource)(nil)
@@ -24,7 +23,7 @@ var (
 
 // NewResource is fly_registry_image.
 func NewResource() resource.Resource {
-	return &imageResource{service.Resource{TypeName: "fly_registry_image", Advisor: advice}}
+	return &imageResource{pushedResource{service.Resource{TypeName: "fly_registry_image", Advisor: advice}}}
 }
 
 func (r *imageResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
@@ -37,32 +36,6 @@ func (r *imageResource) Create(ctx context.Context, req resource.CreateRequest, 
 	defer cancel()
 	if !r.Failed(diags, "push "+plan.describe(), r.push(ctx, &plan, model{})) {
 		diags.Append(resp.State.Set(ctx, plan)...)
-	}
-}
-
-func (r *imageResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	diags := &resp.Diagnostics
-	state := framework.Decode[model](ctx, req.State, diags)
-	if diags.HasError() {
-		return
-	}
-	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
-	defer cancel()
-	found, err := r.Registry.Has(ctx, state.App.ValueString(), state.Digest.ValueString())
-	failure, isRefused := errors.AsType[*registry.Error](err)
-	isAppUnknown := isRefused && failure.UnknownApp != ""
-	if isAppUnknown && failure.AppErr == nil {
-		diags.AddWarning("The image was not refreshed", r.Explain(err, "The plan uses the last known state."))
-		return
-	}
-	if !found && (err == nil || isAppUnknown || isRefused && failure.IsDenied()) {
-		// An app's images go with it.
-		if _, appErr := r.Apps.Get(ctx, state.App.ValueString(), false); errors.Is(appErr, fly.ErrGone) {
-			err = appErr
-		}
-	}
-	if !r.ReadFailed(ctx, resp, state.describe(), err) {
-		framework.SetPrivate(ctx, resp.Private, privateState{IsPruned: !found}, diags)
 	}
 }
 
@@ -82,9 +55,6 @@ func (r *imageResource) Update(ctx context.Context, req resource.UpdateRequest, 
 		framework.SetPrivate(ctx, resp.Private, privateState{}, diags)
 	}
 }
-
-// Delete only removes the image from state. Fly documents no way to delete one, and machines may still run it.
-func (*imageResource) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {}
 
 // push puts the plan's image into the registry, and sets its digest. prior has a ref if the registry holds that image.
 func (r *imageResource) push(ctx context.Context, plan *model, prior model) error {

@@ -1,9 +1,8 @@
-// Package image is fly_registry_image and the data source fly_image.
+// Package image is fly_image_build, fly_registry_image and the data source fly_image.
 package image
 
 import (
 	"context"
-	"regexp"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -11,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
@@ -32,13 +30,7 @@ type model struct {
 	Timeouts             timeouts.Value `tfsdk:"timeouts"`
 }
 
-// privateState is the resource's private state.
-type privateState struct {
-	// IsPruned is set if the last refresh found that the registry no longer has the image.
-	IsPruned bool `json:"pruned,omitempty"`
-}
-
-func (m model) describe() string { return "the image of the app " + m.App.ValueString() }
+func (m model) describe() string { return describeImage(m.App) }
 
 // setDigest sets the digest, and the attributes that follow from it.
 func (m *model) setDigest(digest types.String) {
@@ -76,15 +68,10 @@ func (*imageResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 					"Any other change is then deployed on that image, even if the archive is only absent by mistake. Default `false`.",
 				Optional: true,
 			},
-			"tag": schema.StringAttribute{
-				MarkdownDescription: "The tag to give the image. Default: `terraform-` and the start of its digest. A tag that somebody moves later is left alone.",
-				Optional:            true,
-				Validators: []validator.String{stringvalidator.RegexMatches(regexp.MustCompile(`^\w[\w.-]{0,127}$`),
-					"must be up to 128 letters, digits, underscores, dots and dashes, and must not begin with a dot or a dash")},
-			},
+			"tag":    tagAttribute("Default: `terraform-` and the start of its digest."),
 			"id":     schema.StringAttribute{MarkdownDescription: "The same as `ref`.", Computed: true},
 			"digest": schema.StringAttribute{MarkdownDescription: "The image's digest. For an archive that exists, it is known in the plan.", Computed: true},
-			"ref":    schema.StringAttribute{MarkdownDescription: "`registry.fly.io/APP@DIGEST`, for the `image` of a deployment or a machine.", Computed: true},
+			"ref":    refAttribute(),
 		},
 	}
 }

@@ -1,0 +1,3 @@
+FROM ruby:3.4-slim
+WORKDIR /app
+COPY . .
