@@ -71,6 +71,8 @@ type Request struct {
 	Settings
 	// Secrets holds what RUN --mount=type=secret can mount, by ID.
 	Secrets map[string]string
+	// SkipsCache runs every step again.
+	SkipsCache bool
 	// Image is where the image goes. Its tag must not be empty.
 	Image registry.Target
 }

@@ -82,7 +82,7 @@ func (e exception) reachesInto(folder []string) bool {
 func (r ignoreRules) bringsBackByName(file string) bool {
 	return slices.ContainsFunc(r.exceptions, func(e exception) bool {
 		last := e.segments[len(e.segments)-1]
-		isMeant := !strings.ContainsAny(last, "*?[") || hasTerraformsName(last)
+		isMeant := !strings.ContainsAny(last, "*?[") || hasTerraformsName(last, false)
 		return isMeant && matchesName(last, filepath.Base(file)) && matches(e.own, file)
 	})
 }

@@ -28,6 +28,8 @@ type step struct {
 	hasBegun, isDone bool
 	failure          string
 	output           []byte
+	// isInLongLine is set until a line ends whose start has been dropped.
+	isInLongLine bool
 }
 
 func newProgress(j job) *progress { return &progress{job: j, byDigest: map[string]*step{}} }
@@ -79,10 +81,17 @@ func endingOf(vertex *client.Vertex) string {
 
 // write keeps the end of the output. It drops only whole lines, since half a secret could not be masked.
 func (s *step) write(chunk []byte) {
+	if s.isInLongLine {
+		_, rest, hasEnded := bytes.Cut(chunk, []byte("\n"))
+		chunk, s.isInLongLine = rest, !hasEnded
+	}
 	s.output = append(s.output, chunk...)
 	if len(s.output) > 2*maxOutputBytes {
-		_, rest, _ := bytes.Cut(s.output[len(s.output)-maxOutputBytes:], []byte("\n"))
-		s.output = bytes.Clone(rest)
+		_, rest, hasEnded := bytes.Cut(s.output[len(s.output)-maxOutputBytes:], []byte("\n"))
+		s.output, s.isInLongLine = bytes.Clone(rest), !hasEnded
+		if len(rest) == 0 {
+			s.output = []byte("(a line that is too long to quote)\n")
+		}
 	}
 }
 
@@ -100,7 +109,7 @@ func (p *progress) running() string {
 // failed returns the step that ended the build, or nil. The builder cancels the steps beside that one.
 func (p *progress) failed() *step {
 	for _, s := range p.steps {
-		if s.failure != "" && !strings.Contains(s.failure, context.Canceled.Error()) {
+		if s.failure != "" && !strings.HasSuffix(s.failure, context.Canceled.Error()) {
 			return s
 		}
 	}

@@ -21,7 +21,7 @@ import (
 const (
 	readBufferBytes = 256 << 10
 	// headBytes is enough of a file to tell whether it is one of Terraform's.
-	headBytes = 256
+	headBytes = 512
 )
 
 // Snapshot is the files of a build as they were at one time. A build sends those, and fails if one has changed.
@@ -58,6 +58,10 @@ func Scan(ctx context.Context, source Source) (Snapshot, error) { return scan(ct
 
 func scan(ctx context.Context, source Source, withGit bool) (Snapshot, error) {
 	if err := source.requireFolder(); err != nil {
+		return Snapshot{}, err
+	}
+	source, err := source.withDefaults(ctx)
+	if err != nil {
 		return Snapshot{}, err
 	}
 	dockerfile, err := source.readDockerfile()

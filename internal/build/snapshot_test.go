@@ -127,15 +127,19 @@ func TestWhatTheHashFollows(t *testing.T) {
 func TestTerraformsFilesAreNotSent(t *testing.T) {
 	t.Parallel()
 	const state = "{\n  \"version\": 4,\n  \"terraform_version\": \"1.9.0\",\n  \"serial\": 1}"
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(state, ""), "\x00") + "\x00"
 	dir := folder(t, files{
 		"main.tf": "", "infra/db.tf.json": "", "terraform.tfstate": "", "terraform.tfstate.1700000000.backup": "", "errored.tfstate": "",
 		"terraform.tfstate.d/pr-1/terraform.tfstate": "", ".terraform.tfstate.lock.info": "", ".terraform.lock.hcl": "", ".terraformrc": "",
 		".terraform/environment": "", "Prod.TFVARS": "", "a.auto.tfvars.json": "", "main.tftest.hcl": "",
 		"release.zip": zipWith(t, "tfplan"), "pulled": state, "plan.json": `{"format_version":"1.2","terraform_version":"1.9.0"}`,
+		"main.tf~": "", "main.tf.orig": "", ".main.tf.swp": "", "terragrunt.hcl": "", "with-bom": "\ufeff" + state, "from-powershell": utf16,
+		"sorted": `{"check_results": null, "lineage": "a-1", "outputs": {}}`,
 
-		"assets.zip": zipWith(t, "logo.png"), "package.json": `{"version": "1.0.0"}`, "model.tflite": "", "terraform.go": "", ".git/refs/heads/fix.tf": "",
+		"example.tf/index.html": "",
+		"assets.zip":            zipWith(t, "logo.png"), "package.json": `{"version": "1.0.0"}`, "model.tflite": "", "terraform.go": "", ".git/refs/heads/fix.tf": "",
 	})
-	wantSent(t, Source{Context: dir}, ".git/refs/heads/fix.tf", "Dockerfile", "assets.zip", "model.tflite", "package.json", "terraform.go")
+	wantSent(t, Source{Context: dir}, ".git/refs/heads/fix.tf", "Dockerfile", "assets.zip", "example.tf/index.html", "model.tflite", "package.json", "terraform.go")
 }
 
 func TestOnlyARuleThatMeansTerraformsFileBringsItBack(t *testing.T) {
@@ -164,6 +168,32 @@ func TestWhichIgnoreFileCounts(t *testing.T) {
 	wantSent(t, Source{Context: dir}, "b", "c")
 	wantSent(t, Source{Context: dir, Dockerfile: "docker/prod"}, "a", "c")
 	wantSent(t, Source{Context: dir, Dockerfile: "docker/prod", Ignorefile: "flyignore"}, "a", "b")
+}
+
+func TestTheConfigurationsPathsStartInItsFolder(t *testing.T) {
+	t.Parallel()
+	const rest = "\nDockerfile\n**/Dockerfile\n**/ignore\n**/*.toml"
+	dir := folder(t, files{
+		"a": "", "b": "", "ignore": "a" + rest, "fly.toml": "root", "web/fly.toml": "web", "web/Dockerfile": "FROM scratch", "web/ignore": "b" + rest,
+		"one/fly.toml": "twin", "two/fly.toml": "twin",
+	})
+	named := func(text string) Source {
+		return Source{Context: dir, Config: ConfigPaths{Dockerfile: "Dockerfile", Ignorefile: "ignore", Text: text}}
+	}
+	wantSent(t, named("root"), "b")
+	wantSent(t, named("web"), "a")
+	wantSent(t, named("from a template"), "b")
+	if _, err := Hash(t.Context(), named("twin")); err == nil || !strings.Contains(err.Error(), "one and two have the same") {
+		t.Errorf("two files with the text give the error %v", err)
+	}
+}
+
+func TestAnIgnoreFileWhoseLinesEndInCRIsRefused(t *testing.T) {
+	t.Parallel()
+	_, err := Hash(t.Context(), Source{Context: folder(t, files{".dockerignore": "tmp\r.env\r"})})
+	if err == nil || !strings.Contains(err.Error(), "ends its lines with CR") {
+		t.Errorf("the error is %v", err)
+	}
 }
 
 func TestAnIgnoreFileAsEditorsSaveIt(t *testing.T) {

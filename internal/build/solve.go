@@ -90,6 +90,9 @@ func (j job) solveOptions(fail func(error)) client.SolveOpt {
 	if j.Target != "" {
 		attributes["target"] = j.Target
 	}
+	if j.SkipsCache {
+		attributes["no-cache"] = ""
+	}
 	for name, value := range j.Args {
 		attributes["build-arg:"+name] = value
 	}

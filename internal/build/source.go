@@ -15,12 +15,14 @@ import (
 // maxTextBytes bounds a Dockerfile and an ignore file.
 const maxTextBytes = 1 << 20
 
-// Source says where the files of a build are. The relative paths of Dockerfile and Ignorefile start in Context.
+// Source says where the files of a build are.
 type Source struct {
 	// Context is a folder. Empty means the working directory.
 	Context string
-	// Dockerfile and Ignorefile are empty for the files that Docker would take.
+	// Dockerfile and Ignorefile are empty for the files that Docker would take. A relative path starts in Context.
 	Dockerfile, Ignorefile string
+	// Config gives the defaults for those two.
+	Config ConfigPaths
 }
 
 // ErrNoDockerfile marks a source whose Dockerfile does not exist.
@@ -107,6 +109,10 @@ func readText(path string) (textFile, error) {
 	// An ignore file in UTF-16 would otherwise ignore nothing, and put the files that it names into the image.
 	if bytes.IndexByte(content, 0) >= 0 {
 		return textFile{}, fmt.Errorf("%s is not UTF-8 text; save it with the encoding UTF-8", path)
+	}
+	// So would one whose lines end in CR alone.
+	if text := bytes.TrimSpace(content); bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) {
+		return textFile{}, fmt.Errorf("%s ends its lines with CR; save it with LF or CRLF", path)
 	}
 	return textFile{path: path, content: content}, err
 }

@@ -55,7 +55,7 @@ func (w *walker) walk(ctx context.Context, folder string, parent patternmatcher.
 		path, isGits := filepath.Join(folder, child.Name()), isInGit || child.Name() == gitName
 		isSpecial := child.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
 		// Git's data is no configuration, and a branch may have any name.
-		isTerraforms := !isGits && hasTerraformsName(child.Name()) && !w.rules.bringsBackByName(path)
+		isTerraforms := !isGits && hasTerraformsName(child.Name(), child.IsDir()) && !w.rules.bringsBackByName(path)
 		if isSpecial || isTerraforms || isGits && !w.withGit {
 			continue
 		}

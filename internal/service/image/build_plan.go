@@ -29,7 +29,7 @@ type recipe struct {
 // recipe takes an argument that is not known yet for one that is not set.
 func (m buildModel) recipe(diags *diag.Diagnostics) recipe {
 	file, err := appconfig.LoadBuild(m.Config.ValueString(), appconfig.Format(m.ConfigFormat.ValueString()))
-	if err != nil {
+	if err != nil && !m.ConfigFormat.IsUnknown() {
 		service.RefuseConfig(diags, err, m.Config, m.ConfigFormat)
 	}
 	args := map[string]string{}
@@ -37,7 +37,8 @@ func (m buildModel) recipe(diags *diag.Diagnostics) recipe {
 	maps.Copy(args, framework.ToStringMap(m.Args))
 	return recipe{
 		source: build.Source{
-			Context: m.Context.ValueString(), Dockerfile: cmp.Or(m.Dockerfile.ValueString(), file.Dockerfile), Ignorefile: file.Ignorefile,
+			Context: m.Context.ValueString(), Dockerfile: m.Dockerfile.ValueString(),
+			Config: build.ConfigPaths{Dockerfile: file.Dockerfile, Ignorefile: file.Ignorefile, Text: m.Config.ValueString()},
 		},
 		settings: build.Settings{
 			Target: cmp.Or(m.Target.ValueString(), file.Target), Args: args, Compression: file.Compression, CompressionLevel: file.CompressionLevel,
@@ -46,15 +47,21 @@ func (m buildModel) recipe(diags *diag.Diagnostics) recipe {
 	}
 }
 
-// knowsSource reports whether the plan can tell which files the build takes.
+// knowsSource reports whether the plan can tell which files the build takes. Triggers that are not known may stand for a file yet to be written.
 func (m buildModel) knowsSource() bool {
-	return !m.Config.IsUnknown() && !m.ConfigFormat.IsUnknown() && !m.Context.IsUnknown() && !m.Dockerfile.IsUnknown()
+	return !m.ConfigFormat.IsUnknown() && !m.Context.IsUnknown() && !m.Dockerfile.IsUnknown() && !m.Config.IsUnknown() &&
+		framework.IsWhollyKnown(m.Triggers)
+}
+
+// paths returns what names the build's files.
+func (r recipe) paths() [4]string {
+	return [...]string{r.source.Context, r.source.Dockerfile, r.file.Dockerfile, r.file.Ignorefile}
 }
 
 // inputs returns a hash of all that decides the image, or "" if some of it is not known yet.
 func (m buildModel) inputs(r recipe) string {
 	isKnown := m.knowsSource() && framework.IsSet(m.App) && framework.IsSet(m.SourceHash) && !m.Target.IsUnknown()
-	if !isKnown || !framework.IsWhollyKnown(m.Args) || !framework.IsWhollyKnown(m.Triggers) {
+	if !isKnown || !framework.IsWhollyKnown(m.Args) {
 		return ""
 	}
 	return fly.Hash([]string{m.App.ValueString(), m.SourceHash.ValueString(), fly.Hash(r.settings), fly.Hash(framework.ToStringMap(m.Triggers))})
@@ -72,18 +79,27 @@ func (r *buildResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanR
 		prior, private = framework.Decode[buildModel](ctx, req.State, diags), framework.GetPrivate[privateState](ctx, req.Private, diags)
 	}
 	planned.SourceHash, planned.Digest, planned.Ref = types.StringUnknown(), types.StringUnknown(), types.StringUnknown()
-	var wanted recipe
-	if planned.knowsSource() {
-		wanted = planned.recipe(diags)
+	isNew, former := req.State.Raw.IsNull(), prior.recipe(&diag.Diagnostics{})
+	foreseen := planned
+	if planned.Config.IsUnknown() && !isNew {
+		// A template seldom changes its paths. If it does, the apply finds another hash, and stops.
+		foreseen.Config = prior.Config
+	}
+	wanted := foreseen.recipe(diags)
+	if !planned.Config.IsUnknown() && !planned.Dockerfile.IsUnknown() {
 		wanted.refuseOtherMethods(planned, diags)
-		isEdited := req.State.Raw.IsNull() || wanted.source != prior.recipe(&diag.Diagnostics{}).source
-		planned.SourceHash = wanted.hashSource(ctx, planned, isEdited, diags)
+	}
+	if foreseen.knowsSource() {
+		planned.SourceHash = wanted.hashSource(ctx, planned, isNew || wanted.paths() != former.paths(), diags)
+	} else {
+		diags.AddWarning("The files of the build are read at apply", "One of config, context, dockerfile and triggers is not known yet. "+
+			"The apply builds the files as they are then, even if they have changed since this plan.")
 	}
 	if diags.HasError() {
 		return
 	}
 
-	isBuilt := planned.inputs(wanted) != "" && planned.inputs(wanted) == prior.inputs(prior.recipe(&diag.Diagnostics{}))
+	isBuilt := planned.inputs(wanted) != "" && planned.inputs(wanted) == prior.inputs(former)
 	switch {
 	case private.IsPruned:
 		warnOfPruning(prior.Ref, "The apply builds it again.", diags)
@@ -106,7 +122,7 @@ func (r recipe) refuseOtherMethods(m buildModel, diags *diag.Diagnostics) {
 		at = path.Root("dockerfile")
 	}
 	switch {
-	case strings.Contains(r.source.Dockerfile, "://"):
+	case strings.Contains(cmp.Or(r.source.Dockerfile, r.file.Dockerfile), "://"):
 		diags.AddAttributeError(at, summary, "The Dockerfile is named by a URL, so a plan could not tell when it changes. "+
 			"Download it into the project, and name it by its path.")
 	case r.file.OtherMethod != "" && m.Dockerfile.IsNull():
@@ -129,7 +145,7 @@ func (r recipe) hashSource(ctx context.Context, m buildModel, isEdited bool, dia
 	case err == nil:
 		return types.StringValue(hash)
 	case isEdited || ctx.Err() != nil:
-		framework.Failed(diags, "read the files of the build", err, r.sourceNotes(err)...)
+		framework.Failed(diags, "read the files of the build", err, append(r.sourceNotes(err), "To destroy without these files, add -refresh=false.")...)
 	default:
 		notes := append(r.sourceNotes(err), "Unless that is mended first, the apply fails before anything that uses the image changes.")
 		diags.AddWarning("The files of the build cannot be read", framework.Explain(err, notes...))
@@ -145,5 +161,6 @@ func (r recipe) sourceNotes(err error) []string {
 		return []string{"The file names an image in its [build] table, so a fly_deployment needs neither this resource nor the argument image."}
 	}
 	return []string{"Set context to the folder that has the app's source, or dockerfile to the file's path inside that folder. " +
+		"If another resource writes the file, put that resource's ID into triggers. " +
 		"In a remote run on HCP Terraform, only the files that were uploaded with the configuration are there."}
 }

@@ -148,6 +148,9 @@ func TestRealBuildKitsFailures(t *testing.T) {
 		acctest.WantText(t, failure("", `target = "web"`), `target stage "web" could not be found`)
 		acctest.WantText(t, failure("RUN --mount=type=secret,id=npm,required true\n"), "line 4 of", "secret npm")
 
+		acctest.WantText(t, failure("RUN echo context canceled $((6 * 7)); false\n"), "canceled 42")
+		acctest.WantText(t, failure("RUN head -c 200000 /dev/zero | tr '\\0' x; echo; echo $((6 * 7)); false\n"), "to quote) 42")
+
 		leaky := failure("RUN --mount=type=secret,id=npm rev /run/secrets/npm; false\n", `secrets_wo = { npm = "abcdefghijkl" }`)
 		acctest.WantText(t, leaky, "because it mounts a secret")
 		acctest.WantNoText(t, leaky, "lkjihgfedcba")
@@ -156,6 +159,19 @@ func TestRealBuildKitsFailures(t *testing.T) {
 		env.Must(err)
 		env.SeedImage("bases", "1", acctest.Image(t, "base"))
 		acctest.WantText(t, failure("FROM "+env.Repository("bases").Tag("1").String()+"\n"), "line 4 of", "add a login for its registry")
+	})
+}
+
+func TestRealBuildKitUsesANewSecretWhenTriggersChange(t *testing.T) {
+	onRealBuildKit(t, func(t *testing.T, env *acctest.Env, dir string) {
+		// The two tests share the daemon's cache, so each has a step of its own.
+		step := "RUN --mount=type=secret,id=key wc -c < /run/secrets/key > /length # " + rand.Text() + "\nCOPY page /\n"
+		tf := env.InProcess()
+		for _, each := range []struct{ secret, page string }{{"short", "a"}, {"much longer", "a"}, {"much longer", "b"}} {
+			acctest.WriteFiles(t, dir, acctest.Files{"Dockerfile": withShell + step, "page": each.page})
+			tf.Must(buildOf(dir, fmt.Sprintf("secrets_wo = { key = %q }\ntriggers = { key = %d }", each.secret, len(each.secret))))
+			acctest.WantEqual(t, "the length", layersOf(env, tf.Attr(buildAddress, "digest"))["length"], fmt.Sprintln(len(each.secret)))
+		}
 	})
 }
 

@@ -31,7 +31,7 @@ func NewBuild() resource.Resource {
 func (r *buildResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
 	planned := framework.Decode[buildModel](ctx, req.Plan, diags)
-	if r.build(ctx, &planned, req.Config, framework.Create.Timeout(planned.Timeouts, buildTimeout), diags) {
+	if r.build(ctx, &planned, nil, req.Config, framework.Create.Timeout(planned.Timeouts, buildTimeout), diags) {
 		diags.Append(resp.State.Set(ctx, planned)...)
 	}
 }
@@ -44,7 +44,7 @@ func (r *buildResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	switch {
 	case diags.HasError():
 	case planned.Digest.IsUnknown():
-		r.build(ctx, &planned, req.Config, timeout, diags)
+		r.build(ctx, &planned, &prior, req.Config, timeout, diags)
 	case !planned.Tag.IsNull() && !planned.Tag.Equal(prior.Tag):
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
@@ -57,8 +57,8 @@ func (r *buildResource) Update(ctx context.Context, req resource.UpdateRequest, 
 	}
 }
 
-// build builds the planned image, fills in the computed attributes, and reports whether that worked.
-func (r *buildResource) build(ctx context.Context, planned *buildModel, config tfsdk.Config, timeout time.Duration, diags *diag.Diagnostics) bool {
+// build builds the planned image, fills in the computed attributes, and reports whether that worked. prior is nil for a create.
+func (r *buildResource) build(ctx context.Context, planned, prior *buildModel, config tfsdk.Config, timeout time.Duration, diags *diag.Diagnostics) bool {
 	wanted, secrets := planned.recipe(diags), framework.ToStringMap(framework.Decode[buildModel](ctx, config, diags).Secrets)
 	if diags.HasError() {
 		return false
@@ -77,7 +77,10 @@ func (r *buildResource) build(ctx context.Context, planned *buildModel, config t
 
 	app := planned.App.ValueString()
 	target := registry.Target{App: app, Tag: cmp.Or(planned.Tag.ValueString(), registry.TagPrefix+planned.inputs(wanted))}
-	result, err := r.Builder.Build(ctx, build.Request{Snapshot: snapshot, Settings: wanted.settings, Secrets: secrets, Image: target})
+	// Triggers stand for what the builder's cache cannot see, such as a secret's value.
+	isTriggered := len(planned.Triggers.Elements()) > 0 && (prior == nil || !planned.Triggers.Equal(prior.Triggers))
+	request := build.Request{Snapshot: snapshot, Settings: wanted.settings, Secrets: secrets, SkipsCache: isTriggered, Image: target}
+	result, err := r.Builder.Build(ctx, request)
 	if result.NotGivenBack != nil {
 		diags.AddWarning("Fly's builder was not given back", framework.Explain(result.NotGivenBack,
 			"It may be billed until it notices that this run has gone. The organization's page of builders at fly.io shows it."))

@@ -49,7 +49,8 @@ func (*buildResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 			"app": framework.AppAttribute("resource"),
 			"config": schema.StringAttribute{
 				MarkdownDescription: "The text of the app's configuration, such as `file(\"fly.toml\")`. Its `[build]` table gives the defaults: " +
-					"`dockerfile`, `ignorefile`, `build-target`, `args`, `compression` and `compression_level`. Its paths start in `context`.",
+					"`dockerfile`, `ignorefile`, `build-target`, `args`, `compression` and `compression_level`. " +
+					"Its paths start in the folder of the file that has this text, and in `context` if there is none, as for a template.",
 				Optional: true,
 			},
 			"config_format": service.ConfigFormatAttribute(),
@@ -78,8 +79,9 @@ func (*buildResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp
 				Validators: []validator.Map{mapvalidator.KeysAre(framework.NotEmpty()...), mapvalidator.ValueStringsAre(secretSize{})},
 			},
 			"triggers": schema.MapAttribute{
-				MarkdownDescription: "Any values whose change builds again, as for a newer base image. The builder still uses its cache.",
-				Optional:            true, ElementType: types.StringType,
+				MarkdownDescription: "Any values whose change builds again, without the builder's cache, as for a newer base image or a new secret. " +
+					"While one is not known, the files are read at apply, so it can stand for a resource that writes into the context.",
+				Optional: true, ElementType: types.StringType,
 			},
 			"tag": tagAttribute("Default: `terraform-` and a hash of what it is built from. Changing it does not build again."),
 			"source_hash": schema.StringAttribute{

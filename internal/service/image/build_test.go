@@ -98,6 +98,28 @@ func TestAccASourceThatChangedAfterThePlanIsNotShipped(t *testing.T) {
 	acctest.WantEqual(t, "builds and boots", []int{len(env.Fly.Builder().Builds()), env.OnlyMachine().Boots}, []int{1, 1})
 }
 
+func TestAccASourceIsPinnedWhileTheConfigurationIsUnknown(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Needs("1.4.0", "1.6.0")
+	acctest.WriteFiles(t, cli.Dir, acctest.Files{"Dockerfile": acctest.Dockerfile, "page": "first"})
+	cli.Configure(buildOf(".", `config = "env = { A = '${terraform_data.a.id}' }"`) + `resource "terraform_data" "a" {}`).Apply()
+	cli.Must("plan", "-replace=terraform_data.a", "-out=saved")
+	env.Must(cli.Write("page", "not reviewed"))
+	acctest.WantText(t, cli.MustFail("apply", "saved"), "source_hash")
+	acctest.WantEqual(t, "builds", len(env.Fly.Builder().Builds()), 1)
+}
+
+func TestAccAFileThatTheApplyWritesIsBuilt(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Needs("1.4.0", "1.6.0")
+	cli.Configure(buildOf(".", "triggers = { written = terraform_data.writer.id }") + `resource "terraform_data" "writer" {
+provisioner "local-exec" { command = "echo FROM scratch > Dockerfile" }
+}`)
+	acctest.WantText(t, cli.Must("apply", "-auto-approve"), "read at apply")
+	acctest.WantText(t, lastSolve(t, env).Dockerfile, "FROM scratch")
+	cli.WantEmptyPlan()
+}
+
 func TestAFileThatChangesDuringTheBuildIsNotShipped(t *testing.T) {
 	env, tf := acctest.StartInProcess(t)
 	dir := withDockerfile(t, acctest.Dockerfile)
