@@ -44,7 +44,7 @@ func writeSources(context string, count, bytesEach int) error {
 }
 
 func buildOf(context string, revision int) string {
-	return fmt.Sprintf("resource \"fly_image_build\" \"b\" {\n  app = %q\n  context = %q\n  triggers = { r = %d }\n}\n", app, context, revision)
+	return fmt.Sprintf("resource \"fly_image_build\" \"b\" {\n  app = %q\n  context = %q\n  args = { UNUSED = %d }\n}\n", app, context, revision)
 }
 
 // command runs a program that must succeed, and measures its time.
