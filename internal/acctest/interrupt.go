@@ -26,6 +26,12 @@ type Interruption struct {
 	At func(emulator.Request) bool
 }
 
+// NthRequest picks a run's nth request, counted from 1.
+func NthRequest(n int) func(emulator.Request) bool {
+	var seen atomic.Int64
+	return func(emulator.Request) bool { return seen.Add(1) == int64(n) }
+}
+
 // ApplyUntil applies a configuration, and reports whether the apply got as far as the interruption.
 // It replaces the emulator's faults.
 func (w *InProcess) ApplyUntil(config string, interruption Interruption) bool {

@@ -66,7 +66,7 @@ func (l *loader) completeContainers(containers []fly.Object) {
 	if l.Container != "" && named(l.Container) < 0 {
 		l.refuse("container must be the name of one of machine_config.containers")
 	}
-	containers[max(0, named(cmp.Or(l.Container, ImplicitGroup)))].Set(DeployedImage, "image")
+	containers[max(0, named(cmp.Or(l.Container, fly.ImplicitGroup)))].Set(DeployedImage, "image")
 	for i, container := range containers {
 		place := entryOf("machine_config.containers", i)
 		if container.String("image") == "" {

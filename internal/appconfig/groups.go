@@ -3,26 +3,25 @@ package appconfig
 import (
 	"maps"
 	"slices"
-)
 
-// ImplicitGroup is the only group of a file without processes.
-const ImplicitGroup = "app"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+)
 
 func (f *file) groups() []string {
 	if len(f.Processes) == 0 {
-		return []string{ImplicitGroup}
+		return []string{fly.ImplicitGroup}
 	}
 	return sortedKeys(f.Processes)
 }
 
 func (f *file) hasGroup(name string) bool {
 	_, isListed := f.Processes[name]
-	return isListed || len(f.Processes) == 0 && name == ImplicitGroup
+	return isListed || len(f.Processes) == 0 && name == fly.ImplicitGroup
 }
 
 func (f *file) defaultGroup() string {
-	if f.hasGroup(ImplicitGroup) {
-		return ImplicitGroup
+	if f.hasGroup(fly.ImplicitGroup) {
+		return fly.ImplicitGroup
 	}
 	return f.groups()[0]
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,17 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
+
+// Size returns the size that a preset such as "shared-cpu-2x" stands for.
+func Size(preset string) (fly.Guest, bool) {
+	found, isKnown := presets()[preset]
+	return fly.Guest{CPUKind: found.CPUKind, CPUs: found.CPUs, MemoryMB: found.MemoryMB}, isKnown
+}
+
+// SizeNames returns the names of the presets without a GPU.
+func SizeNames() []string {
+	return slices.DeleteFunc(sortedKeys(presets()), func(name string) bool { return presets()[name].GPUKind != "" })
+}
 
 // presets returns the sizes that a vm can name.
 func presets() map[string]guest {

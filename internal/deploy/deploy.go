@@ -239,6 +239,7 @@ func (r *run) failed(outcome Outcome, aftermath string) Result {
 
 // Destroy destroys every machine of a fleet, once no other run is deploying it. It deletes no volume. The request's Spec has no groups.
 func (d *Deployer) Destroy(ctx context.Context, request Request) (Result, error) {
+	request.Fleet.takesTasks = true
 	result, err := d.withLock(ctx, request, func(r *run, deadline time.Time) (Result, error) {
 		bounded, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()

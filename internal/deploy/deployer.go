@@ -1,10 +1,12 @@
 // Package deploy updates fleets of machines. Deploy locks a fleet, asks the package plan for the steps,
 // takes them, and rolls them back if one fails. MachineRun updates one machine, alone or in a rollout.
+// RunTask runs one command beside a deployment, and Restart restarts one.
 package deploy
 
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -32,5 +34,21 @@ func New(machines *machine.Manager, volumes *volume.Manager, secrets *secrets.Ma
 }
 
 func (d *Deployer) logf(ctx context.Context, format string, args ...any) {
-	d.log(ctx, fmt.Sprintf(format, args...))
+	message := fmt.Sprintf(format, args...)
+	d.log(ctx, message)
+	if report, isSet := ctx.Value(progressKey{}).(func(string)); isSet {
+		report(message)
+	}
+}
+
+type progressKey struct{}
+
+// WithProgress returns a context under which each step is also passed to report, one at a time.
+func WithProgress(ctx context.Context, report func(message string)) context.Context {
+	var mu sync.Mutex
+	return context.WithValue(ctx, progressKey{}, func(message string) {
+		mu.Lock()
+		defer mu.Unlock()
+		report(message)
+	})
 }

@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"time"
+
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
@@ -14,6 +16,8 @@ type Fleet struct {
 	owner machine.Owner
 	// isOthers reports whether a machine that has the fleet's metadata must be left alone. It may be nil.
 	isOthers func(fly.Machine) bool
+	// takesTasks is set for a destroy, which leaves no task behind.
+	takesTasks bool
 }
 
 // Deployment returns the machines of an app that fly deploy would update.
@@ -51,6 +55,9 @@ func (f Fleet) groupOf(live fly.Machine) string {
 
 // excludes reports whether a machine that matches the selector belongs to somebody else.
 func (f Fleet) excludes(live fly.Machine) bool {
+	if f.isDeployment() && machine.OwnerOf(live) == machine.Task {
+		return !f.takesTasks && !isAbandoned(live, time.Now())
+	}
 	// An unreachable host may hide all metadata, and its machine is here only if it is known.
 	isAnothers := live.HasMetadata(f.selector()) && machine.OwnerOf(live) != f.owner
 	return isAnothers || f.isOthers != nil && f.isOthers(live)

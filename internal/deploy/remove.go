@@ -74,7 +74,7 @@ func (r *run) remove(ctx context.Context, machines []plan.Machine, drains bool) 
 	err := forAll(machines, func(m plan.Machine) error {
 		r.leases.doom(m.ID)
 		return ignoreLost(r.withLeaseIfReachable(ctx, m.ID, func(leased *machine.Leased) error {
-			drained, err := r.retire(ctx, leased, drains)
+			drained, err := r.retire(ctx, leased, m, drains)
 			if drained {
 				isDraining.Store(true)
 			}
@@ -93,8 +93,11 @@ func (r *run) remove(ctx context.Context, machines []plan.Machine, drains bool) 
 }
 
 // retire marks a machine as leaving and, if it is to be drained, takes it out of the proxy's rotation.
-func (r *run) retire(ctx context.Context, leased *machine.Leased, drains bool) (isDraining bool, err error) {
-	if err := leased.Refresh(ctx); err != nil {
+func (r *run) retire(ctx context.Context, leased *machine.Leased, m plan.Machine, drains bool) (isDraining bool, err error) {
+	if err = leased.Refresh(ctx); err == nil && drains {
+		err = r.awaitEndOfRun(ctx, leased, m)
+	}
+	if err != nil {
 		return false, err
 	}
 	live := leased.Machine()

@@ -25,8 +25,8 @@ type restart struct {
 	app string
 	// given is the secrets that each machine gets at least.
 	given fly.Secrets
-	// isDue picks the machines that must still restart.
-	isDue func(fly.Machine) bool
+	// concerns picks the machines that count, and isDue those of them that must still restart.
+	concerns, isDue func(fly.Machine) bool
 }
 
 // DeliverSecrets gives a version of the app's secrets to each of its machines. One that is stopped stays so.
@@ -36,9 +36,39 @@ func (d *Deployer) DeliverSecrets(ctx context.Context, app string, version int64
 	if err != nil {
 		return nil, err
 	}
-	r := restart{Deployer: d, app: app, given: secrets, isDue: func(live fly.Machine) bool {
-		return !machine.HasSecretsVersion(live, version)
-	}}
+	r := restart{Deployer: d, app: app, given: secrets}
+	r.concerns = func(live fly.Machine) bool { return !machine.IsOneOff(live) }
+	r.isDue = func(live fly.Machine) bool { return !machine.HasSecretsVersion(live, version) }
+	return r.all(ctx)
+}
+
+// Restart restarts the members of a deployment that are running, or should be. group is empty for every process group.
+// It leaves standbys, scheduled machines and those at rest as they are. It returns notes as DeliverSecrets does.
+func (d *Deployer) Restart(ctx context.Context, app, group string) (notes []string, err error) {
+	members, err := d.membersNow(ctx, app)
+	if err == nil && group != "" {
+		err = members.require(app, group)
+	}
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := d.secrets.List(ctx, app, members.secretsVersion())
+	if err != nil {
+		return nil, err
+	}
+	versions := map[string]string{}
+	for name, own := range members {
+		for _, live := range own {
+			if (group == "" || group == name) && !live.Config.IsStandby() && !live.Config.IsScheduled() {
+				versions[live.ID] = live.InstanceID
+			}
+		}
+	}
+	r := restart{Deployer: d, app: app, given: secrets}
+	r.concerns = func(live fly.Machine) bool { _, isMember := versions[live.ID]; return isMember }
+	r.isDue = func(live fly.Machine) bool {
+		return live.InstanceID == versions[live.ID] && machine.ShouldRun(live, time.Now())
+	}
 	return r.all(ctx)
 }
 
@@ -61,7 +91,7 @@ func (r restart) groupOf(live fly.Machine) restartGroup {
 
 func (r restart) list(ctx context.Context) ([]fly.Machine, error) {
 	machines, err := r.machines.List(ctx, r.app, fly.MachineFilter{})
-	return slices.DeleteFunc(machines, machine.IsOneOff), err
+	return slices.DeleteFunc(machines, func(live fly.Machine) bool { return !r.concerns(live) }), err
 }
 
 func (r restart) all(ctx context.Context) (notes []string, err error) {

@@ -155,7 +155,7 @@ func mustRunAgain(updated updatedMachine) bool {
 }
 
 func (r *run) restore(ctx context.Context, leased *machine.Leased, updated updatedMachine, admitted admission) error {
-	if err := r.readSettled(ctx, leased); err != nil {
+	if err := r.readBetweenRuns(ctx, leased, updated.Update); err != nil {
 		return err
 	}
 	live := leased.Machine()

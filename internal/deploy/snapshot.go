@@ -29,6 +29,9 @@ func (f Fleet) Snapshot(observed Observed, previous plan.Snapshot, describer Des
 	secrets := newSecretsTracker(&snapshot, previous, observed.Secrets)
 	for _, live := range observed.Machines {
 		m := describeMachine(live, f.groupOf(live), observed.Time)
+		if f.isDeployment() && live.Config.IsScheduled() && machine.IsJob(live.Config, true) {
+			m = asScheduled(m)
+		}
 		was, wasSeen := former[live.ID]
 		switch {
 		case live.IsReachable():
@@ -131,7 +134,7 @@ func whileUnreachable(m, was plan.Machine, showsMetadata bool) plan.Machine {
 		was.Status, was.Shape = plan.Unreachable, ""
 		return was
 	}
-	m.IsStandby, m.Watches, m.Wakes = was.IsStandby, was.Watches, was.Wakes
+	m.IsStandby, m.Watches, m.Wakes, m.IsScheduled = was.IsStandby, was.Watches, was.Wakes, was.IsScheduled
 	if m.Undo != nil && was.Undo != nil && m.Undo.Since == was.Undo.Since {
 		m.Undo.Omitted = was.Undo.Omitted
 	}
@@ -145,12 +148,24 @@ func whileUnreachable(m, was plan.Machine, showsMetadata bool) plan.Machine {
 // that a stopped one is a standby if the other machines of its group could have one.
 func (f Fleet) mayBeStandby(live fly.Machine, machines []fly.Machine) bool {
 	return f.isDeployment() && live.State != fly.StateStarted && slices.ContainsFunc(machines, func(other fly.Machine) bool {
-		couldHaveOne := !other.Config.HasServices() && !other.Config.HasMount() && !other.Config.IsStandby()
+		couldHaveOne := !other.Config.HasServices() && !other.Config.HasMount() && !other.Config.IsStandby() && !other.Config.IsScheduled()
 		return other.IsReachable() && f.groupOf(other) == f.groupOf(live) && couldHaveOne
 	})
 }
 
+// asScheduled returns a scheduled member as it is between two runs. Whether one is under way changes by the minute, and does not decide a plan.
+func asScheduled(m plan.Machine) plan.Machine {
+	m.IsScheduled = true
+	if !m.AwaitsHealth && (m.Status == plan.Running || m.Status == plan.Down) {
+		m.Status, m.IsStarted = plan.Stopped, false
+	}
+	return m
+}
+
 func kindOf(live fly.Machine) plan.Kind {
+	if machine.OwnerOf(live) == machine.Task {
+		return plan.Temporary
+	}
 	switch machine.RoleOf(live) {
 	case machine.RoleNone, machine.RoleAwaitingHealth:
 		return plan.Member

@@ -99,7 +99,7 @@ func (r *run) recordUpdate(updated updatedMachine) {
 
 // updateLeased sends one update and verifies it.
 func (r *run) updateLeased(ctx context.Context, leased *machine.Leased, group string, update plan.Update, admitted admission) error {
-	if err := r.readSettled(ctx, leased); err != nil {
+	if err := r.readBetweenRuns(ctx, leased, update); err != nil {
 		return err
 	}
 	readAt, config := time.Now(), r.updatedConfig(group, leased.Machine(), update)
@@ -110,7 +110,7 @@ func (r *run) updateLeased(ctx context.Context, leased *machine.Leased, group st
 	defer resolved(fly.Machine{})
 	if time.Since(readAt) >= r.policy.Poll {
 		// Another machine took long to resolve the image.
-		if err := r.readSettled(ctx, leased); err != nil {
+		if err := r.readBetweenRuns(ctx, leased, update); err != nil {
 			return err
 		}
 	}
@@ -200,6 +200,24 @@ func (r *run) prepare(ctx context.Context, leased *machine.Leased, update plan.U
 	needsRestart, err := r.extend(ctx, live.MountedVolumeID(), update.ExtendToGB)
 	change.Reboot = change.Reboot || needsRestart
 	return err
+}
+
+// readBetweenRuns is readSettled, and waits for the end of a scheduled run that an update would interrupt.
+func (r *run) readBetweenRuns(ctx context.Context, leased *machine.Leased, update plan.Update) error {
+	if err := r.readSettled(ctx, leased); err != nil || !update.Restarts && update.ExtendToGB == 0 {
+		return err
+	}
+	return r.awaitEndOfRun(ctx, leased, update.Machine)
+}
+
+// awaitEndOfRun does not wait for the first run, which a deploy has begun and has not seen to work.
+func (r *run) awaitEndOfRun(ctx context.Context, leased *machine.Leased, m plan.Machine) error {
+	if live := leased.Machine(); !m.IsScheduled || isAwaitingHealth(live) {
+		return nil
+	} else if isRunningJob(live) {
+		r.logf(ctx, "%s: waiting for the scheduled run of %s to end", r.Fleet.Name, nameOf(live))
+	}
+	return leased.AwaitEndOfRun(ctx)
 }
 
 func (r *run) readSettled(ctx context.Context, leased *machine.Leased) error {

@@ -36,7 +36,7 @@ func (s *Server) behaviourWith(m *machine, secrets secretSet) behaviour {
 		b = secretBehaviour(secrets)
 	}
 	switch {
-	case m.config.isDeployCommand() && (b.staysUp() || b == exitsZero):
+	case m.config.isCommand() && (b.staysUp() || b == exitsZero):
 		return deployCommandBehaviour(m.config.Init.command)
 	case b == runsNormally && m.config.Restart.Policy == "no":
 		return commandBehaviour(m.config.Init.line())
@@ -81,7 +81,7 @@ func commandBehaviour(words []string) behaviour {
 	}
 }
 
-// deployCommandBehaviour lets a release command or a machine check succeed unless it plainly
+// deployCommandBehaviour lets a [Command] succeed unless it plainly
 // would not, so that a module can be tested with its real commands.
 func deployCommandBehaviour(c command) behaviour {
 	switch {

@@ -1,20 +1,21 @@
 package emulator
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 )
 
-// Command is one boot of a release command or of a machine check.
+// Command is one boot of a machine that is meant to end: a release command, a machine check, a task or a deployment's scheduled machine.
 type Command struct {
 	MachineID string
 	// Words is the command line, entrypoint included.
 	Words       []string
 	ImageDigest string
 	Env         map[string]string
-	// IsRelease is set for a release command, and IsCheck for a machine check.
-	IsRelease, IsCheck bool
+	// One of these tells its kind.
+	IsRelease, IsCheck, IsTask, IsScheduled bool
 	// Ended is zero while the command runs.
 	Started, Ended time.Time
 	// Succeeded is set if the command ended by itself, with a clean exit.
@@ -31,12 +32,20 @@ func (c *machineConfig) isMachineCheck() bool {
 	return isSet
 }
 
-// isDeployCommand reports whether the config is that of a release command or a machine check.
-func (c *machineConfig) isDeployCommand() bool { return c.isReleaseCommand() || c.isMachineCheck() }
+func (c *machineConfig) isTask() bool { return c.Metadata["terraform_task"] != "" }
+
+func (c *machineConfig) isScheduledMember() bool {
+	return c.Schedule != "" && c.Metadata["fly_process_group"] != "" && len(c.Services) == 0
+}
+
+// isCommand reports whether each boot with the config is a [Command].
+func (c *machineConfig) isCommand() bool {
+	return c.isReleaseCommand() || c.isMachineCheck() || c.isTask() || c.isScheduledMember()
+}
 
 // beginCommand records a boot, if it is that of a command.
 func (s *Server) beginCommand(m *machine) {
-	if s.opts.DisableLog || !m.config.isDeployCommand() {
+	if s.opts.DisableLog || !m.config.isCommand() {
 		return
 	}
 	m.command = &Command{
@@ -46,6 +55,8 @@ func (s *Server) beginCommand(m *machine) {
 		Env:         m.config.Env,
 		IsRelease:   m.config.isReleaseCommand(),
 		IsCheck:     m.config.isMachineCheck(),
+		IsTask:      m.config.isTask(),
+		IsScheduled: m.config.isScheduledMember(),
 		Started:     s.now,
 	}
 	m.app.commands = append(m.app.commands, m.command)
@@ -65,8 +76,22 @@ func (c *Command) export() Command {
 	return copied
 }
 
-// Commands returns one entry for each boot of a release command or a machine check in an app,
-// oldest first. It is empty with [Options.DisableLog].
+// Commands returns one entry for each [Command] of an app, oldest first.
+// It is empty with [Options.DisableLog].
 func (s *Server) Commands(appName string) []Command {
 	return inspect(s, appName, func(a *app) []Command { return convert(a.commands, (*Command).export) })
+}
+
+// RunSchedule starts a machine as its schedule would now. The emulator never does so by itself.
+// Fly counts a schedule from the machine's first start, so one that has never booted does not run.
+func (s *Server) RunSchedule(app, id string) error {
+	return s.withMachine(app, id, func(m *machine) error {
+		switch {
+		case m.config.Schedule == "" || m.boots == 0:
+			return fmt.Errorf("machine %s has no schedule, or has never been started", id)
+		case !m.in(stateStopped, stateCreated) || m.host.unreachable:
+			return fmt.Errorf("machine %s is not at rest", id)
+		}
+		return s.wake(m, "flyd")
+	})
 }

@@ -29,11 +29,11 @@ func (m *machine) inGroup(group string) bool {
 
 // CanServe reports whether a request to a process group would be served now: see [Machine.CanServe].
 // The group is that of the metadata fly_process_group or terraform_group, and "" stands for any.
-// A group without services counts while one of its machines is healthy. Release commands and machine checks never count.
+// A group without services counts while one of its machines is healthy. A [Command] never counts.
 func (s *Server) CanServe(appName, group string) bool {
 	return inspect(s, appName, func(a *app) bool {
 		return slices.ContainsFunc(a.machines, func(m *machine) bool {
-			return m.inGroup(group) && !m.config.isDeployCommand() && s.canServe(m)
+			return m.inGroup(group) && !m.config.isCommand() && s.canServe(m)
 		})
 	})
 }

@@ -268,6 +268,9 @@ func (c Config) LongestCheckCycle() (longest time.Duration) {
 // IsScheduled reports whether Fly starts the machine at intervals.
 func (c Config) IsScheduled() bool { return c.JSON().String("schedule") != "" }
 
+// SetSchedule makes Fly start the machine at intervals, such as "daily".
+func (c Config) SetSchedule(interval string) { c[string(ScheduleField)] = interval }
+
 // AlwaysRestarts reports whether Fly starts the process again even after it exits with 0.
 func (c Config) AlwaysRestarts() bool { return c.JSON().String("restart", "policy") == "always" }
 

@@ -17,6 +17,7 @@ const (
 	EnvironmentField Field = "env"
 	GuestField       Field = "guest"
 	ServicesField    Field = "services"
+	ScheduleField    Field = "schedule"
 )
 
 const envPrefix = "env."

@@ -16,6 +16,9 @@ const (
 	CanaryKey = "fly_canary"
 )
 
+// ImplicitGroup is the only process group of a file without processes.
+const ImplicitGroup = "app"
+
 // The process groups of machines that run one command, and are no part of the app.
 const (
 	ReleaseCommandGroup = "fly_app_release_command"

@@ -134,6 +134,28 @@ vm = [{ size = "shared-cpu-1x", memory = "256mb" }]`
 	)
 }
 
+func TestAccMainLifeOfATaskAndASchedule(t *testing.T) {
+	t.Parallel()
+	env := acctest.Anywhere(t, emulator.Options{})
+	const flyToml = `primary_region = "iad"
+processes = { report = "true" }`
+	config := func(image, command string) string {
+		return acctest.AppOnly + acctest.InApp("fly_deployment", "d", fmt.Sprintf("config = %q\nimage = %q\nschedules = { report = \"monthly\" }", flyToml, image)) +
+			fmt.Sprintf("resource \"fly_task\" \"t\" {\napp = fly_deployment.d.app\nname = \"once\"\ncommand = [%q]\n}\n", command)
+	}
+	onlyTheJobIsLeft := acctest.Then(func() {
+		env.Await("the task's machine to go", func() bool { return len(acctest.Get[[]seenMachine](env, "/apps/$APP/machines")) == 1 })
+	})
+	env.Steps(
+		resource.TestStep{Config: config("nginx:1.27", "true"), Check: onlyTheJobIsLeft},
+		resource.TestStep{Config: config("nginx:1.27", "false"), ExpectError: regexp.MustCompile(`exit\s+code\s+1`)},
+		resource.TestStep{
+			Config: config("nginx:1.28", "true"), Check: onlyTheJobIsLeft,
+			ConfigPlanChecks: acctest.Plans(map[string]plancheck.ResourceActionType{"fly_task.t": plancheck.ResourceActionNoop}),
+		},
+	)
+}
+
 func randomKey() string {
 	key := make([]byte, 32)
 	rand.Read(key)

@@ -31,6 +31,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/platform"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/secrets"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/task"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/volume"
 )
 
@@ -106,6 +107,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		peer.NewResource,
 		group.NewResource,
 		deployment.NewResource,
+		task.NewResource,
 		image.NewResource, image.NewBuild,
 		volume.NewResource,
 		secrets.NewResource,
@@ -133,6 +135,7 @@ func (*Provider) ListResources(context.Context) []func() list.ListResource {
 func (*Provider) Actions(context.Context) []func() action.Action {
 	return []func() action.Action{
 		machine.NewStartAction, machine.NewStopAction, machine.NewRestartAction, machine.NewExecAction,
+		task.NewRunAction, task.NewRestartAction,
 		volume.NewSnapshotAction,
 	}
 }

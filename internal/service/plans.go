@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
 )
@@ -24,11 +25,15 @@ type Plans struct {
 	volumeList lifecycle.PerKey[lifecycle.Memo[[]fly.Volume]]
 	machines   lifecycle.PerKey[lifecycle.Memo[[]fly.Machine]]
 	snapshots  lifecycle.PerKey[lifecycle.Memo[[]fly.Snapshot]]
+	groups     lifecycle.PerKey[atomic.Pointer[plan.Later[[]string]]]
 	orgApps    lifecycle.PerKey[lifecycle.Memo[[]fly.App]]
 }
 
 // Note counts one more plan of the kind that the parts of the key name, and returns the new count.
 func (p *Plans) Note(key ...string) int64 { return p.counts.Get(key...).Add(1) }
+
+// IsSecond reports whether another plan has asked the same. It is false during an apply, which plans each change again.
+func (p *Plans) IsSecond(key ...string) bool { return !p.isApplying.Load() && p.Note(key...) > 1 }
 
 // Count returns how often Note has been called with a key.
 func (p *Plans) Count(key ...string) int64 { return p.counts.Get(key...).Load() }

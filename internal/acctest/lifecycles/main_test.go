@@ -25,7 +25,7 @@ var mainCases = []string{
 var sampleCases = []string{
 	"dedicated_ip/target", "shared_ip/create_before_destroy", "named_machine/rename", "group/late_plan", "volume/unknown_name_same",
 	"cert/moved", "cert_validation/ignore_changes", "peer/unknown_name_changed", "secrets/no_refresh", "deployment/replace",
-	"image/replace", "cluster/unknown_name_changed", "attachment/replace", "bucket/taint",
+	"image/replace", "cluster/unknown_name_changed", "attachment/replace", "bucket/taint", "task/deposed",
 }
 
 func TestAccMainReplacements(t *testing.T) {

@@ -85,6 +85,28 @@ func deploymentLives(*testing.T) []Life {
 	}
 }
 
+func taskScenario() Scenario {
+	const deployed = "config = \"primary_region = 'ams'\\nprocesses = { web = 'bin/web' }\"\nimage = \"nginx\"\nha = false"
+	around := InApp("fly_deployment", "d", "%s", deployed)
+	withTask := func(command string) string {
+		return around + Block("fly_task", "it", "app = fly_deployment.d.app", `name = "one"`, fmt.Sprintf("command = [%q]", command))
+	}
+	return Scenario{
+		Name: "task", Type: "fly_task", Identity: []Argument{name}, Editable: Argument{"command", `["one"]`, `["two"]`},
+		Body: "app = fly_deployment.d.app", Around: around,
+		// A task that has run leaves nothing at Fly.
+		Objects: func(Attributes) []Object { return nil },
+		Outside: func(env *acctest.Env, a Attributes) {
+			env.Change(http.MethodPost, "/apps/$APP/machines/"+env.Fly.Machines(a.App)[0].ID+"/stop", "")
+		},
+		Lives: func(*testing.T) []Life {
+			return underBothAnswers([]Life{{Name: "task", Start: around, Phases: []Phase{
+				{"run", withTask("one")}, {"again", withTask("two")}, {"forget", around},
+			}}})
+		},
+	}
+}
+
 // The app of the deployment's scenario.
 const (
 	// DeployedVolume is the name of the volumes that a deployment mounts, and DeployedVolumeCount is how many an app needs.

@@ -66,7 +66,7 @@ func All() []Scenario {
 		appScenario(), secretsScenario(), imageScenario(), buildScenario(), dedicatedIPScenario(),
 		sharedIPScenario(), egressScenario(), certScenario(), certValidationScenario(),
 		peerScenario(), namedMachineScenario(), unnamedMachineScenario(), volumeScenario(),
-		groupScenario(), deploymentScenario(), clusterScenario(), databaseScenario(),
+		groupScenario(), deploymentScenario(), taskScenario(), clusterScenario(), databaseScenario(),
 		userScenario(), extensionScenario(), attachmentScenario(), redisScenario(),
 		bucketScenario(),
 	}

@@ -11,8 +11,8 @@ import (
 // habit is a way of working that ties several steps together, which steps that are drawn one by one would seldom do.
 type habit struct {
 	// oneIn is how rare it is among the sequences that it suits.
-	oneIn  int
-	suits  func(shape) bool
+	oneIn int
+	suits func(shape) bool
 	// change rewrites some of the steps after the first, and append returns more.
 	change func(g *generator, steps []step)
 	append func(g *generator) []step

@@ -108,9 +108,13 @@ func (r buildRace) withBuildctl(s testbed, revision int) measurement {
 		"--local", "context="+r.context, "--local", "dockerfile="+r.context, "--opt", "platform=linux/amd64", "--output", output, "--progress", "plain")
 }
 
-// withProvider takes the time for which the CLI shows the resource as being applied.
 func (r buildRace) withProvider(s testbed, revision int) measurement {
 	s.configure(fmt.Sprintf("provider \"fly\" { buildkit_address = %q }\n", r.daemon) + buildOf(r.context, revision))
+	return s.applyOneResource()
+}
+
+// applyOneResource applies a plan with one change, and takes the time for which the CLI shows that as being applied.
+func (s testbed) applyOneResource() measurement {
 	s.run("plan", "-out=saved")
 	m := s.run("apply", "-json", "saved")
 	times := map[string]time.Time{}
@@ -123,7 +127,7 @@ func (r buildRace) withProvider(s testbed, revision int) measurement {
 		times[event.Type] = event.Time
 	}
 	if times["apply_start"].IsZero() || times["apply_complete"].IsZero() {
-		s.ok(errors.New("the apply built nothing"))
+		s.ok(errors.New("the apply changed nothing"))
 	}
 	m.wall = times["apply_complete"].Sub(times["apply_start"])
 	return m

@@ -32,6 +32,7 @@ var parts = []part{
 	{"group", (*bench).planGroup},
 	{"rolling", (*bench).rollGroup},
 	{"deployment", (*bench).planAndDeployApp},
+	{"task", (*bench).runTask},
 	{"volumes", (*bench).planVolumes},
 	{"push", (*bench).pushLargeLayer},
 	{"build", (*bench).buildImages},

@@ -163,7 +163,7 @@ func (g *groupPlanner) fillPlaces() {
 // succeed plans a machine that takes a member's place, and keeps what the configuration omits.
 func (g *groupPlanner) succeed(predecessor member, region string) *Create {
 	create := g.copyOf(predecessor, region)
-	create.Predecessor, create.Boot = &predecessor.Machine, bootAfterRestart(predecessor.Machine, g.wakes(predecessor))
+	create.Predecessor, create.Boot = &predecessor.Machine, g.bootOfSuccessor(predecessor)
 	create.IsTested = g.spec.Strategy != Immediate
 	return g.append(create)
 }

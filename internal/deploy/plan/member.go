@@ -67,6 +67,7 @@ func (g *groupPlanner) assess(machine Machine) member {
 	cannotBeWritten := (m.Status == Unreachable || g.progress.Stuck[m.ID]) && m.isOutdated() || g.progress.Stuck[m.ID] && m.isDown()
 	// Whether a member sleeps changes by the minute, so it does not decide what the plan does to it.
 	getsSecondSet := g.spec.Strategy == BlueGreen && m.restarts && m.Volume == "" && !m.IsStandby && (m.shouldRun() || m.Status == Asleep)
+	getsSecondSet = getsSecondSet && !m.IsScheduled && !g.getsSchedule(m)
 	// Fly can change neither a machine's dedicated hosts nor its volume.
 	m.needsSuccessor = m.changesHosts || !g.hasWantedMount(machine) || cannotBeWritten || getsSecondSet
 	return m

@@ -89,6 +89,8 @@ type Machine struct {
 	IsCordoned bool   `json:"cordoned,omitempty"`
 	// Wakes is set if its config lets Fly's proxy start it.
 	Wakes bool `json:"wakes,omitempty"`
+	// IsScheduled is set for a deployment's member that Fly starts at intervals. It counts as stopped, also during a run.
+	IsScheduled bool `json:"scheduled,omitempty"`
 	// IsFlyctlsCanary is set for a canary that fly deploy has left behind, which is no model for a new member.
 	IsFlyctlsCanary bool `json:"canary,omitempty"`
 

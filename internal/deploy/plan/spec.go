@@ -82,6 +82,8 @@ type Group struct {
 	FirstCount int
 	// WantsStandby gives a new group a standby, and a group that loses its standby another.
 	WantsStandby bool
+	// IsScheduled is set if Fields has a schedule. The members then get a new config without a run.
+	IsScheduled bool
 	// MaxUnavailable is how many members may be down at once. Below 1, it is a share of those that can serve.
 	MaxUnavailable float64
 	// Services and HostDedicationID are nil if the configuration leaves them alone.

@@ -61,7 +61,7 @@ func (g *groupPlanner) planStandbys() {
 		// Fly allows no standby with services.
 		getsServices := g.group.Services != nil && g.group.Services.Exist
 		switch {
-		case len(members) == 0, getsServices, superseded[standby.ID], standby.needsSuccessor, cannotBeWritten && update.Restarts, g.isLeftBehind(standby):
+		case len(members) == 0, getsServices, g.group.IsScheduled, superseded[standby.ID], standby.needsSuccessor, cannotBeWritten && update.Restarts, g.isLeftBehind(standby):
 			removed = append(removed, standby)
 			g.plan.Remove = append(g.plan.Remove, standby.Machine)
 		case update.Restarts || standby.isOutdated():

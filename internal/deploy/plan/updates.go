@@ -12,7 +12,7 @@ func (g *groupPlanner) planUpdates() {
 			g.plan.Keep = append(g.plan.Keep, m.Machine)
 			continue
 		case update.Restarts:
-			update.Boot = bootAfterRestart(m.Machine, g.wakes(m))
+			update.Boot = g.bootOf(m)
 		case m.AwaitsHealth, m.Kind == Leaving, m.isDown() && revives, m.Status == Running:
 			update.Boot = Runs
 		}
@@ -32,7 +32,7 @@ func (g *groupPlanner) updateOf(m member) Update {
 	// A metadata write may reset the results of checks, and with them the routing.
 	// One that must boot counts against the budget until it is healthy.
 	mustBoot := m.isDown() || m.Kind == Leaving && m.Status == Asleep
-	update.Disrupts = update.Restarts || update.ExtendToGB > 0 || m.shape.HasChecks || mustBoot
+	update.Disrupts = !g.staysScheduled(m) && (update.Restarts || update.ExtendToGB > 0 || m.shape.HasChecks || mustBoot)
 	return update
 }
 
@@ -65,7 +65,7 @@ func canProve(m Machine, wakes bool) bool { return wakes && !m.IsCordoned }
 
 // planProof makes sure that a new config boots somewhere before sleeping members get it.
 func (g *groupPlanner) planProof() {
-	if !g.plan.Restarts() {
+	if !g.plan.Restarts() || g.isScheduled() {
 		return
 	}
 	if g.spec.Strategy == Canary && !g.progress.HasTestedCanaries {

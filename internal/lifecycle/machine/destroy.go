@@ -41,13 +41,25 @@ func (l *Leased) Destroy(ctx context.Context) error {
 // Delete destroys a machine that serves nobody, without stopping it first.
 func (l *Leased) Delete(ctx context.Context) error { return l.delete(ctx) }
 
+// Discard is Delete without the wait. The machine keeps its name until Fly has finished.
+func (l *Leased) Discard(ctx context.Context) error {
+	err := l.sendDelete(ctx)
+	if err == nil {
+		l.machine.State = fly.StateDestroyed
+	}
+	return err
+}
+
 func (t *tracker) delete(ctx context.Context) error {
-	if err := t.changeState(ctx, t.api.DeleteMachine, func() bool { return t.machine.IsGone() }); err != nil {
-		if err = fly.IgnoreGone(t.api.ConfirmGone(ctx, t.app, err)); err != nil {
-			return err
-		}
+	if err := t.sendDelete(ctx); err != nil {
+		return err
 	}
 	return t.awaitDestroyed(ctx)
+}
+
+func (t *tracker) sendDelete(ctx context.Context) error {
+	err := t.changeState(ctx, t.api.DeleteMachine, func() bool { return t.machine.IsGone() })
+	return fly.IgnoreGone(t.api.ConfirmGone(ctx, t.app, err))
 }
 
 // stopBeforeDestroy gives the process the time to stop that its config asks for.

@@ -40,6 +40,13 @@ const (
 	AddedFieldsKey = "terraform_added_fields"
 	// RestartOwedKey is set on a machine whose volume is being extended, until it has restarted or Fly says that it need not.
 	RestartOwedKey = "terraform_restart_owed"
+	// TaskKey holds the name of the task that a machine runs, and TaskInputsKey a hash of its arguments.
+	TaskKey       = "terraform_task"
+	TaskInputsKey = "terraform_task_inputs"
+	// TaskOutdatesKey holds the IDs of the task's earlier machines whose success no longer counts.
+	TaskOutdatesKey = "terraform_task_outdates"
+	// TaskDeadlineKey holds the Unix time at which the last run that waited for the task would have stopped it.
+	TaskDeadlineKey = "terraform_task_deadline"
 )
 
 // IsOwnMetadata reports whether the provider writes a metadata key for itself.

@@ -17,11 +17,15 @@ const (
 	Resource
 	// Flyctl is that of one of flyctl's machines for a console or a single command.
 	Flyctl
+	// Task is a fly_task, or the action that runs a command.
+	Task
 )
 
 // OwnerOf reads a machine's owner from its metadata.
 func OwnerOf(machine fly.Machine) Owner {
 	switch {
+	case machine.Metadata(TaskKey) != "":
+		return Task
 	case machine.Metadata(GroupKey) != "":
 		return Group
 	case machine.Metadata(DeploymentKey) == "" && machine.Metadata(CreateIDKey) != "":

@@ -76,6 +76,6 @@ func (m *Manager) witnesses(ctx context.Context, app string) ([]fly.Machine, err
 
 // IsOneOff reports whether a machine runs one command, and is never booted again.
 func IsOneOff(machine fly.Machine) bool {
-	role := RoleOf(machine)
-	return OwnerOf(machine) == Flyctl || machine.Config.AutoDestroy() || role == RoleRelease || role == RoleCheck || role == RoleCanary
+	role, owner := RoleOf(machine), OwnerOf(machine)
+	return owner == Flyctl || owner == Task || machine.Config.AutoDestroy() || role == RoleRelease || role == RoleCheck || role == RoleCanary
 }

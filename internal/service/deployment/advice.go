@@ -22,6 +22,8 @@ func advice(err error) string {
 		return "The host has no room for this machine, and a volume ties a machine to its host. Try again later, or choose a smaller vm."
 	case errors.Is(err, deploy.ErrOverBudget):
 		return "Apply again once those machines are healthy, or raise max_unavailable in the file's [deploy] table."
+	case errors.Is(err, machine.ErrRunGoesOn):
+		return "Apply again once it has ended, or raise this resource's timeouts. If it is stuck, stop it with `fly machine stop`."
 	case machine.TimedOut(err):
 		return "If it only needs longer, raise wait_timeout in the file's [deploy] table, or release_command_timeout for the release command. " +
 			"The whole deploy is bounded by this resource's timeouts."

@@ -13,18 +13,27 @@ import (
 type configs struct {
 	app    appconfig.App
 	groups map[string]appconfig.Group
-	// env is the argument.
-	env map[string]string
+	// env and schedules are the arguments.
+	env, schedules map[string]string
 	// applied is set unless the file is being enforced. A config that differs from it is then kept whole, as no file could rebuild it.
 	applied *plan.Applied
 }
 
 func newConfigs(app appconfig.App, planned model) configs {
 	c := configs{app: app, groups: map[string]appconfig.Group{}, env: framework.ToStringMap(planned.Env)}
+	c.schedules = framework.ToStringMap(planned.Schedules)
 	for _, group := range app.Groups {
+		group.Config = group.Config.Clone()
+		c.setSchedule(group.Name, group.Config)
 		c.groups[group.Name] = group
 	}
 	return c
+}
+
+func (c configs) setSchedule(group string, config fly.Config) {
+	if schedule := c.schedules[group]; schedule != "" {
+		config.SetSchedule(schedule)
+	}
 }
 
 func (configs) Fingerprint(live fly.Config) fly.Fingerprint { return appconfig.FingerprintOf(live) }
@@ -49,6 +58,7 @@ func (c configs) New(group string, omitted fly.Config, image string) fly.Config 
 	config := omitted.Clone()
 	c.Write(group, config, nil, image)
 	c.setEnv(config)
+	c.setSchedule(group, config)
 	return config
 }
 
@@ -63,6 +73,7 @@ func (c configs) Write(name string, config fly.Config, fields []fly.Field, image
 	if !isInFile {
 		group.Config = fly.Config{}
 		c.setEnv(group.Config)
+		c.setSchedule(name, group.Config)
 	}
 	group.Apply(config, fields, image)
 }

@@ -19,6 +19,7 @@ type model struct {
 	PrimaryRegion      types.String   `tfsdk:"primary_region"`
 	Scale              types.Map      `tfsdk:"scale"`
 	Volumes            types.Map      `tfsdk:"volumes"`
+	Schedules          types.Map      `tfsdk:"schedules"`
 	HA                 types.Bool     `tfsdk:"ha"`
 	MinSecretsVersion  types.Int64    `tfsdk:"min_secrets_version"`
 	Rollback           types.Bool     `tfsdk:"rollback"`

@@ -43,6 +43,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		prior, private = model{}, privateState{Fleet: new(fleet.NewState())}
 	}
 	if !planned.canLoad() {
+		r.Plans.NoteGroups(planned.App.ValueString(), plan.Unknown[[]string]())
 		if req.State.Raw.IsNull() {
 			r.checkPredecessor(ctx, req, resp, planned, nil)
 		}
@@ -66,6 +67,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 
+	r.Plans.NoteGroups(planned.App.ValueString(), c.groupsWithMachines())
 	planned = c.withComputed()
 	if !c.IsDue() && !c.HasUnknowns && c.changesNoArgument(ctx, req, planned, diags) {
 		resp.Plan.Raw = req.State.Raw
@@ -74,6 +76,11 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	planned.ChangeSummary = c.Summary(prior.ChangeSummary)
 	diags.Append(resp.Plan.Set(ctx, planned)...)
 	r.warn(ctx, req, resp, c, planned.ChangeSummary)
+}
+
+func (c change) groupsWithMachines() plan.Later[[]string] {
+	isEmpty := func(name string) bool { return !c.IsPartial() && len(c.Plan.Group(name).Counts) == 0 }
+	return plan.Known(slices.DeleteFunc(c.groupNames(), isEmpty))
 }
 
 // changesNoArgument reports whether a plan equals the state. The note in config does not count, since the machines need no change.

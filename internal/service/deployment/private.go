@@ -6,7 +6,6 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
@@ -46,5 +45,5 @@ func (m model) scaleHash() string { return fly.Hash(m.Scale.String()) }
 
 // defaultGroupOf returns the group of the machines that name none.
 func defaultGroupOf(state fleet.State) string {
-	return cmp.Or(state.Record.Applied.DefaultGroup, appconfig.ImplicitGroup)
+	return cmp.Or(state.Record.Applied.DefaultGroup, fly.ImplicitGroup)
 }

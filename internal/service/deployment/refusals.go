@@ -27,6 +27,7 @@ func (c change) refuse(private privateState, diags *diag.Diagnostics) {
 	c.refuseUnknownReleaseCommand(diags)
 	c.refuseUnknownGroups(diags)
 	c.refuseVolumeSettings(diags)
+	c.refuseSchedules(diags)
 	c.refuseProblems(diags)
 	switch {
 	case diags.HasError():

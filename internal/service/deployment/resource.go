@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
@@ -158,7 +158,7 @@ func (r *deploymentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	}
 	private.App = state.App.ValueString()
 	timeout := framework.Delete.Timeout(state.Timeouts, deployTimeout)
-	defaultGroup := appconfig.ImplicitGroup
+	defaultGroup := fly.ImplicitGroup
 	if private.Fleet != nil {
 		defaultGroup = defaultGroupOf(*private.Fleet)
 	}

@@ -82,6 +82,13 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 					},
 				}},
 			},
+			"schedules": schema.MapAttribute{
+				MarkdownDescription: "Makes jobs of process groups, such as `{ report = \"daily\" }`. Fly starts their machines about `hourly`, `daily`, `weekly` or `monthly`, " +
+					"counted from a first run when the machine is created or gets a schedule. Such a group has one machine by default, no standby, no services and no checks. " +
+					"A deploy gives it the release without running it, and waits for a run that is under way. A schedule that was set by hand is left alone.",
+				Optional: true, ElementType: types.StringType,
+				Validators: []validator.Map{mapvalidator.NoNullValues(), mapvalidator.ValueStringsAre(stringvalidator.OneOf("hourly", "daily", "weekly", "monthly"))},
+			},
 			"ha": schema.BoolAttribute{
 				MarkdownDescription: "As `fly deploy --ha`: a new group with a service gets two first machines, and a new group with neither a service nor a mount gets a standby. " +
 					"Default `true`. It does not affect a group that exists.",

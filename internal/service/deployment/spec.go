@@ -116,7 +116,7 @@ func (c change) configuredGroups(image string) (groups []plan.Group) {
 		if (envIsUnknown || c.planned.Image.IsUnknown()) && configured.Config.HasContainers() {
 			group.Fields[appconfig.ContainersField] = fly.UnknownHash
 		}
-		if group.Name == c.configs.app.DefaultGroup {
+		if group = c.withSchedule(group); group.Name == c.configs.app.DefaultGroup {
 			groups = slices.Insert(groups, 0, group)
 		} else {
 			groups = append(groups, group)
@@ -146,7 +146,7 @@ func withClearedFields(groups []plan.Group, applied plan.Applied) []plan.Group {
 	return groups
 }
 
-// runningGroups returns the groups as they run, for a plan that ignores config. Only the variables in env are enforced.
+// runningGroups returns the groups as they run, for a plan that ignores config. Only env and schedules are enforced.
 func (c change) runningGroups(state fleet.State) (groups []plan.Group) {
 	members := state.Snapshot.ByGroup(defaultGroupOf(state))
 	fields, cleared := c.variableFields()
@@ -154,7 +154,7 @@ func (c change) runningGroups(state fleet.State) (groups []plan.Group) {
 		group := c.groupSettings(name, c.runningVolume(name, members[name], state.Record.Groups[name].Last))
 		group.Fields, group.Cleared, group.ManagesMounts = fields, cleared, group.Mount != nil
 		group.WantsStandby = slices.ContainsFunc(members[name], func(m plan.Machine) bool { return m.IsStandby })
-		groups = append(groups, group)
+		groups = append(groups, c.withSchedule(group))
 	}
 	return groups
 }

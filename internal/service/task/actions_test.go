@@ -1,0 +1,64 @@
+package task_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
+)
+
+func action(typeName, arguments string) string {
+	return fmt.Sprintf("action %q \"it\" {\nconfig {\napp = fly_deployment.d.app\n%s\n}\n}\n", typeName, arguments)
+}
+
+func TestAccTheRunActionRunsEachTime(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	const invoke = "-invoke=action.fly_deployment_run.it"
+	configure := func(arguments string) { cli.Configure(deployment("shop:1") + action("fly_deployment_run", arguments)) }
+	cli.Needs("1.14.0", "")
+	configure(backfill)
+	cli.Apply()
+	acctest.WantText(t, cli.Apply(invoke), "creating task-run-", "Exit code 0")
+	cli.Apply(invoke)
+	configure(`command = ["false"]`)
+	acctest.WantText(t, cli.MustFail("apply", "-auto-approve", invoke), "exit code 1")
+	configure(backfill + "\nprocess_group = \"mailer\"")
+	acctest.WantText(t, cli.MustFail("plan", invoke), "web, worker")
+	wantRuns(t, env, true, true, false)
+}
+
+func TestAccTheRestartActionKeepsTheAppServing(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	const invoke = "-invoke=action.fly_deployment_restart.it"
+	scaled := strings.Replace(deployment("shop:1"), "image =", "scale = { web = { iad = 3 } }\nimage =", 1)
+	cli.Needs("1.14.0", "").Configure(scaled + action("fly_deployment_restart", "")).Apply()
+	before := env.Fly.Machines(env.App)
+	var sleeper emulator.Machine
+	for _, m := range before {
+		if m.Metadata["fly_process_group"] == "web" {
+			sleeper = m
+		}
+	}
+	env.Must(env.Fly.Autostop(env.App, sleeper.ID))
+
+	fewest := env.FewestAbleToServe("web", func() { acctest.WantText(t, cli.Apply(invoke), "restarting web-iad-", "is healthy") })
+	acctest.WantEqual(t, "the fewest that could serve", fewest, 2)
+	for i, m := range env.Fly.Machines(env.App) {
+		ran := before[i].State == "started" && m.ID != sleeper.ID
+		acctest.WantEqual(t, m.Name+" has restarted, and is healthy", []bool{m.InstanceID != before[i].InstanceID, m.Healthy}, []bool{ran, ran})
+	}
+	cli.WantEmptyPlan()
+
+	env.Fly.BreakImage("shop@"+sleeper.ImageDigest, "emulator/crash")
+	cli.Configure(scaled + action("fly_deployment_restart", `process_group = "web"`))
+	acctest.WantText(t, cli.MustFail("apply", "-auto-approve", invoke), "exit code 1")
+	healthy := 0
+	for _, m := range env.Fly.Machines(env.App) {
+		if m.Healthy {
+			healthy++
+		}
+	}
+	acctest.WantEqual(t, "the healthy machines, of the web and the worker", healthy, 2)
+}
