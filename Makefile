@@ -45,6 +45,7 @@ lifecycles:
 soak:
 	go test -count=1 -timeout 90m -v ./internal/acctest/simulation -sequences 13000
 	go test -count=1 -timeout 30m -v ./internal/acctest/simulation/stack -sequences 2000
+	go test -count=1 -timeout 30m ./internal/acctest/simulation/daytwo -sequences 1000
 	$(EMULATED) FLY_ACC_SOAK=1000 go test $(TESTFLAGS) -count=1 -timeout 60m -run '^TestSoak$$' -v ./internal/acctest/faults
 
 # The builds are measured on a real BuildKit daemon, which needs Linux and root.

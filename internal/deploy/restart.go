@@ -27,6 +27,9 @@ type restart struct {
 	given fly.Secrets
 	// concerns picks the machines that count, and isDue those of them that must still restart.
 	concerns, isDue func(fly.Machine) bool
+	// lock is the lease that keeps other runs from the app's deployment, or nil. It is that of the machine lockID.
+	lock   *machine.Leased
+	lockID string
 }
 
 // DeliverSecrets gives a version of the app's secrets to each of its machines. One that is stopped stays so.
@@ -112,6 +115,15 @@ func (r restart) all(ctx context.Context) (notes []string, err error) {
 		}
 		defer unlock()
 	}
+	if fleets[r.app] {
+		if r.lock, err = r.lockDeployment(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if r.lock != nil {
+		r.lockID = r.lock.Machine().ID
+		defer r.lock.Release(ctx)
+	}
 	err = forAll(slices.Collect(maps.Keys(groups)), func(group restartGroup) (err error) {
 		*groups[group], err = r.oneGroup(ctx, group)
 		return err
@@ -186,6 +198,9 @@ func reasonToLeaveOut(live fly.Machine) string {
 	switch {
 	case !live.IsReachable():
 		return "is on a host that is unreachable"
+	case kindOf(live) != plan.Member:
+		// A restart would take the role by which the next deploy knows it.
+		return "is part of a deploy that has not finished, and the next apply of that deploy sees to it"
 	case isRunningJob(live) && !live.Config.IsScheduled():
 		return "is in the middle of a job, which a restart would begin again"
 	}
@@ -202,7 +217,9 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 	if err != nil {
 		return "", err
 	}
-	defer leased.Release(ctx)
+	if leased != r.lock {
+		defer leased.Release(ctx)
+	}
 	health := machine.Health{WaitFor: machine.WaitHealthy, Timeout: restartHealthTimeout}
 	if err := leased.AwaitSettled(ctx, health); err != nil {
 		return "", err
@@ -211,7 +228,7 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 	switch {
 	case !r.isDue(live) && !isUnwell(live):
 		return "", nil
-	case admitted.mustAskAgain(live):
+	case admitted.mustAskAgain(live), reasonToLeaveOut(live) != "":
 		return "", errMustAskAgain
 	}
 
@@ -252,6 +269,9 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 
 // leaseBetweenRuns leases a machine, and first waits for the end of a scheduled run that is under way.
 func (r restart) leaseBetweenRuns(ctx context.Context, id string) (*machine.Leased, error) {
+	if id == r.lockID {
+		return r.lock, r.lock.Refresh(ctx)
+	}
 	err := r.policy.Until(ctx, "a scheduled run to end", func() (bool, string, error) {
 		live, err := r.machines.Get(ctx, r.app, id)
 		return !live.Config.IsScheduled() || !isRunningJob(live), nameOf(live) + " is running", err

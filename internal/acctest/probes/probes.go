@@ -26,7 +26,7 @@ type series struct {
 func allSeries() []series {
 	return []series{
 		{"app", appProbes()}, {"config", configProbes()}, {"life", lifeProbes()}, {"power", powerProbes()}, {"health", healthProbes()}, {"exit", exitProbes()},
-		{"lease", leaseProbes()}, {"proxy", proxyProbes()},
+		{"lease", leaseProbes()}, {"proxy", proxyProbes()}, {"jobs", jobProbes()},
 		{"secrets", secretProbes()}, {"network", networkProbes()}, {"volume", volumeProbes()}, {"create", createProbes()},
 		{"platform", platformProbes()},
 		{"builder", billed(builderProbes())}, {"postgres", billed(postgresProbes())}, {"addons", billed(addOnProbes())},

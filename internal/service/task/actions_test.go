@@ -62,3 +62,19 @@ func TestAccTheRestartActionKeepsTheAppServing(t *testing.T) {
 	}
 	acctest.WantEqual(t, "the healthy machines, of the web and the worker", healthy, 2)
 }
+
+func TestARestartLeavesTheMachinesOfAnUnfinishedDeployAlone(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	blueGreen := func(image string) string {
+		return acctest.AppOnly + acctest.InApp("fly_deployment", "d", fmt.Sprintf("image = %q\nconfig = %q", image,
+			"primary_region = 'iad'\nstrategy = 'bluegreen'\nhttp_service = { internal_port = 80, checks = [{ path = '/' }] }"))
+	}
+	tf.Must(blueGreen("shop:1"))
+	tf.ApplyUntil(blueGreen("shop:2"), acctest.Interruption{At: func(request emulator.Request) bool { return strings.HasSuffix(request.Path, "/cordon") }})
+	env.ExpireLeases()
+	env.Must(tf.Invoke(t.Context(), "fly_deployment_restart", map[string]string{"app": env.App}))
+	tf.Must(blueGreen("shop:1"))
+	for _, m := range env.Fly.Machines(env.App) {
+		acctest.WantEqual(t, m.Name+" can serve", m.CanServe, true)
+	}
+}
