@@ -83,7 +83,10 @@ func transitions(t *testing.T) []*transition {
 func record(t *testing.T, transitions []*transition) []*transition {
 	runAll(t, transitions, func(t *testing.T, s *transition) {
 		env, w := s.setUp(t)
-		s.saved = saveStart(env, w)
+		// A saved start lacks the destroyed machines, which are a task's record.
+		if !strings.Contains(s.from+s.to, "fly_task") {
+			s.saved = saveStart(env, w)
+		}
 		s.recordRun(t, env, w)
 		if s.saved == nil {
 			return
