@@ -41,6 +41,7 @@ type app struct {
 	volumes      []*volume
 	ips          []*IP
 	certificates []*certificate
+	policies     []NetworkPolicy
 	// secrets is the latest version. propagatedSecrets is the version that every host has.
 	secrets, propagatedSecrets secretSet
 	timeline                   servingLog
@@ -254,6 +255,7 @@ func (s *Server) deleteApp(c *call) (reply, error) {
 	a.machines, a.volumes = nil, nil
 	s.registry.loseImagesOf(a.name)
 	s.postgres.ForgetApp(a.name)
+	s.forgetTokensOf(a)
 	if c.direct {
 		delete(s.apps, a.name)
 	} else {

@@ -85,6 +85,9 @@ func (r resolvers) root() gql.Object {
 		"deleteAddOn":                 gql.With(r.deleteAddOn),
 		"createExtensionTosAgreement": gql.With(r.acceptAddOnTerms),
 
+		"createLimitedAccessToken": gql.With(r.createToken),
+		"deleteLimitedAccessToken": gql.With(r.revokeToken),
+
 		"createRelease": gql.With(r.createRelease),
 		"updateRelease": gql.With(r.updateRelease),
 	}

@@ -23,6 +23,8 @@ func (r resolvers) organization(org *organization) gql.Object {
 		"addOns":            r.listAddOns(org),
 		"wireGuardPeer":     r.findPeer(org),
 		"wireGuardPeers":    r.listPeers(org),
+
+		"limitedAccessTokens": r.listTokens(org, ""),
 	}
 }
 
@@ -95,7 +97,20 @@ func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
 		"ipAddress": gql.With(func(args struct{ Address string }) (gql.Value, error) {
 			return r.firstIP([]*app{a}, func(ip *IP) bool { return ip.Address == args.Address })
 		}),
+
+		"currentReleaseUnprocessed": gql.Holds(current),
+		"limitedAccessTokens":       r.listTokens(a.org, a.name),
+		"image":                     gql.With(r.findImage),
 	}, nil
+}
+
+// findImage gives null for an image that a machine could not get now.
+func (r resolvers) findImage(args struct{ Ref string }) (gql.Value, error) {
+	var image gql.Value
+	if ref, err := parseImage(args.Ref); err == nil && r.s.registry.has(ref) {
+		image = gql.Object{"digest": gql.Is(r.s.registry.digest(ref))}
+	}
+	return image, nil
 }
 
 // graphQLNetwork spells the default network as GraphQL does.

@@ -75,10 +75,14 @@ func (r registry) digest(ref imageRef) string {
 	return cmp.Or(ref.Digest, r.tags[ref], "sha256:"+hashOf(ref.String(), strconv.Itoa(r.pushes[ref])))
 }
 
-func (r registry) resolve(ref imageRef) (imageRef, error) {
+func (r registry) has(ref imageRef) bool {
 	isStored, wasPushed := r.stored[imageRef{Registry: ref.Registry, Repository: ref.Repository, Digest: r.digest(ref)}]
-	if tries := r.hidden[ref]; tries != 0 || wasPushed && !isStored {
-		if tries > 0 {
+	return r.hidden[ref] == 0 && (isStored || !wasPushed)
+}
+
+func (r registry) resolve(ref imageRef) (imageRef, error) {
+	if !r.has(ref) {
+		if r.hidden[ref] > 0 {
 			r.hidden[ref]--
 		}
 		return imageRef{}, newAPIError(http.StatusBadRequest,

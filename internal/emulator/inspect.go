@@ -228,6 +228,9 @@ func (s *Server) Leftovers() []string {
 		for _, cert := range a.certificates {
 			add("certificate %s/%s", a.name, cert.hostname)
 		}
+		for _, policy := range a.policies {
+			add("network policy %s/%s (%s)", a.name, policy.ID, policy.Name)
+		}
 		for _, each := range a.secrets.allToJSON(false) {
 			add("secret %s/%s", a.name, each.Name)
 		}
@@ -242,6 +245,9 @@ func (s *Server) Leftovers() []string {
 		if build.IsBilled() {
 			add("builder %s (for %s)", build.ID, build.App)
 		}
+	}
+	for _, token := range s.liveTokens() {
+		add("token %s (%s)", token.ID, token.Name)
 	}
 	for _, p := range s.peers {
 		add("peer %s/%s", p.Org, p.Name)

@@ -13,7 +13,7 @@ const affinityCookie = "fly_flaps_affinity"
 var routeLags = []struct {
 	group     string
 	bootTimes float64
-}{{"machines", 2}, {"volumes", 2.5}, {"ip_assignments", 3}, {"secrets", 3.5}, {"certificates", 4}}
+}{{"machines", 2}, {"volumes", 2.5}, {"ip_assignments", 3}, {"secrets", 3.5}, {"certificates", 4}, {"network_policies", 4}}
 
 // propagation tracks how far the news of a new app has spread. In the zero value it has
 // arrived everywhere.

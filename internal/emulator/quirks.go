@@ -166,6 +166,19 @@ type Quirks struct {
 	// TigrisOmitsOptions does not echo a bucket's options.
 	TigrisOmitsOptions bool
 
+	// ScopedTokenListsNoTokens lists no named tokens to a token of an organization or an app.
+	ScopedTokenListsNoTokens bool
+	// PolicyWritesAnswerNothing answers the writes of network policies with 204, so that a create returns no ID.
+	PolicyWritesAnswerNothing bool
+	// PolicyListSaysSelector lists a policy's selector under "selector", not "netpolSelector".
+	PolicyListSaysSelector bool
+	// PolicyNameOverwrites lets a new policy take the place of one of the same name. Otherwise the app has both.
+	PolicyNameOverwrites bool
+	// UnknownPolicyIDCreates creates a policy for an update whose ID is unknown. Otherwise that is a 404.
+	UnknownPolicyIDCreates bool
+	// EmptyPolicyListsRefused answers 400 to a policy without rules, ports or selected machines.
+	EmptyPolicyListsRefused bool
+
 	// SmallGraphQLPages caps a GraphQL connection's page at 2 nodes.
 	SmallGraphQLPages bool
 	// GraphQLBadTokenIs401 answers a bad token with 401, not 200 and an error.

@@ -95,6 +95,10 @@ func (s *Server) routeTable() []route {
 		{"DELETE " + cert + "/acme", s.onCertificate(s.deleteACMECertificate)},
 		{"DELETE " + cert + "/custom", s.onCertificate(s.deleteCustomCertificate)},
 
+		{"GET " + app + "/network_policies", s.inApp(s.listPolicies)},
+		{"POST " + app + "/network_policies", s.inApp(s.writePolicy)},
+		{"DELETE " + app + "/network_policies/{id}", s.inApp(s.deletePolicy)},
+
 		{"GET /v1/orgs/{org}/machines", s.listOrgMachines},
 		{"GET /v1/orgs/{org}/volumes", s.listOrgVolumes},
 		{"GET /v1/platform/regions", s.listRegions},

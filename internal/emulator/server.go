@@ -72,6 +72,8 @@ type Server struct {
 	postgres *postgres.Service
 	addOns   *addons.Service
 
+	namedTokens []*namedToken
+
 	peers []*peer
 	// gateway is nil until the first peer is added.
 	gateway        *gateway.Gateway

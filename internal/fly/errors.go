@@ -175,6 +175,9 @@ func IsImageUnknown(err error) bool {
 // IsAppNotFound reports a 404 that is about the app, and not about the object inside it that the call named.
 func IsAppNotFound(err error) bool { return IsNotFound(err) && MessageContains(err, "app not found") }
 
+// IsAppUnknownToGraphQL reports GraphQL's answer for an app that is missing, hidden or very new. It may have no code.
+func IsAppUnknownToGraphQL(err error) bool { return MessageContains(err, "could not find app") }
+
 // isMachineIDRejected reports a refusal that Fly has been seen to give, in passing, for a machine that exists.
 func isMachineIDRejected(err error) bool {
 	return HasStatus(err, http.StatusBadRequest) && MessageContains(err, "invalid machine id")

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly/graphql"
 )
@@ -34,10 +35,11 @@ func (s ReleaseStatus) metadata() json.RawMessage {
 
 // Release is Fly's record of one deploy.
 type Release struct {
-	ID      string        `json:"id"`
-	Version int64         `json:"version"`
-	Status  ReleaseStatus `json:"status"`
-	Image   string        `json:"image_ref"`
+	ID        string        `json:"id"`
+	Version   int64         `json:"version"`
+	Status    ReleaseStatus `json:"status"`
+	Image     string        `json:"image_ref"`
+	CreatedAt string        `json:"created_at"`
 }
 
 func (r *Release) valid() bool { return r.ID != "" }
@@ -176,8 +178,58 @@ func (c *Client) ListReleasesByGraphQL(ctx context.Context, app string, limit in
 	var releases []Release
 	for _, node := range answer.App.ReleasesUnprocessed.Nodes {
 		if node.Id != "" {
-			releases = append(releases, Release{ID: node.Id, Version: int64(node.Version), Status: ReleaseStatus(node.Status), Image: node.ImageRef})
+			releases = append(releases, Release{
+				ID: node.Id, Version: int64(node.Version), Status: ReleaseStatus(node.Status), Image: node.ImageRef,
+				CreatedAt: formatTime(node.CreatedAt),
+			})
 		}
 	}
 	return releases, nil
+}
+
+func formatTime(moment time.Time) string {
+	if moment.IsZero() {
+		return ""
+	}
+	return moment.UTC().Format(time.RFC3339)
+}
+
+// definitionsSearched is how many of the newest releases DeployedDefinition looks through.
+const definitionsSearched = 50
+
+// DeployedDefinition returns the configuration of the app's newest complete release as JSON, or "" if there is none.
+func (c *Client) DeployedDefinition(ctx context.Context, app string) (string, error) {
+	current, err := graphql.GetCurrentDefinition(ctx, c.repeatable(), app)
+	if err != nil {
+		return "", err
+	}
+	newest := current.App.CurrentReleaseUnprocessed
+	// The current release may be one that has failed, or that is still running.
+	if ReleaseStatus(newest.Status) != ReleaseComplete {
+		listed, err := graphql.ListDefinitions(ctx, c.repeatable(), app, definitionsSearched)
+		if err != nil {
+			return "", err
+		}
+		newest = graphql.Definition{}
+		for _, each := range listed.App.ReleasesUnprocessed.Nodes {
+			if ReleaseStatus(each.Status) == ReleaseComplete && each.Version > newest.Version {
+				newest = each
+			}
+		}
+	}
+	if definition := string(newest.ConfigDefinition); definition != "null" {
+		return definition, nil
+	}
+	return "", nil
+}
+
+// ResolveImage returns the digest that Fly finds for a reference now, or "" if it finds none.
+func (c *Client) ResolveImage(ctx context.Context, app, reference string) (string, error) {
+	ctx, cancel := c.optionalLookup(ctx)
+	defer cancel()
+	answer, err := graphql.ResolveImage(ctx, c.repeatable(), app, reference)
+	if err != nil {
+		return "", err
+	}
+	return answer.App.Image.Digest, nil
 }

@@ -56,6 +56,9 @@ func isMacaroon(part string) bool {
 
 func (t Token) parts() []string { return slices.Concat(t.macaroons, t.userTokens) }
 
+// HasUserToken reports whether it holds a user's own token. One from `fly tokens create` does not.
+func (t Token) HasUserToken() bool { return len(t.userTokens) > 0 }
+
 // restHeader returns the Authorization header for the Machines API, which
 // expects no user tokens when there are macaroons.
 func (t Token) restHeader() string {

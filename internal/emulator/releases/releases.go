@@ -60,7 +60,10 @@ func (r Record) REST() JSON {
 
 // GraphQL returns the release as GraphQL shows it.
 func (r Record) GraphQL() gql.Object {
-	return gql.Object{"id": gql.Is(r.ID), "version": gql.Is(r.Version), "status": gql.Is(r.Status), "imageRef": gql.Optional(r.Image)}
+	return gql.Object{
+		"id": gql.Is(r.ID), "version": gql.Is(r.Version), "status": gql.Is(r.Status), "imageRef": gql.Optional(r.Image),
+		"createdAt": gql.Is(r.REST().CreatedAt), "configDefinition": gql.Is(r.Definition),
+	}
 }
 
 // Log is the releases of one app. The zero Log is empty. It is not safe for concurrent use.

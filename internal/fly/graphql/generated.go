@@ -5,6 +5,7 @@ package graphql
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/Khan/genqlient/graphql"
 )
@@ -410,6 +411,29 @@ func (v *CreateAddOnResponse) GetCreateAddOn() CreateAddOnCreateAddOnCreateAddOn
 	return v.CreateAddOn
 }
 
+type CreateLimitedAccessTokenInput struct {
+	OrganizationId string          `json:"organizationId"`
+	Name           string          `json:"name"`
+	Profile        string          `json:"profile"`
+	ProfileParams  json.RawMessage `json:"profileParams"`
+	Expiry         string          `json:"expiry"`
+}
+
+// GetOrganizationId returns CreateLimitedAccessTokenInput.OrganizationId, and is useful for accessing the field via an interface.
+func (v *CreateLimitedAccessTokenInput) GetOrganizationId() string { return v.OrganizationId }
+
+// GetName returns CreateLimitedAccessTokenInput.Name, and is useful for accessing the field via an interface.
+func (v *CreateLimitedAccessTokenInput) GetName() string { return v.Name }
+
+// GetProfile returns CreateLimitedAccessTokenInput.Profile, and is useful for accessing the field via an interface.
+func (v *CreateLimitedAccessTokenInput) GetProfile() string { return v.Profile }
+
+// GetProfileParams returns CreateLimitedAccessTokenInput.ProfileParams, and is useful for accessing the field via an interface.
+func (v *CreateLimitedAccessTokenInput) GetProfileParams() json.RawMessage { return v.ProfileParams }
+
+// GetExpiry returns CreateLimitedAccessTokenInput.Expiry, and is useful for accessing the field via an interface.
+func (v *CreateLimitedAccessTokenInput) GetExpiry() string { return v.Expiry }
+
 // CreateReleaseCreateReleaseCreateReleasePayload includes the requested fields of the GraphQL type CreateReleasePayload.
 type CreateReleaseCreateReleaseCreateReleasePayload struct {
 	Release CreateReleaseCreateReleaseCreateReleasePayloadRelease `json:"release"`
@@ -464,6 +488,129 @@ type CreateReleaseResponse struct {
 func (v *CreateReleaseResponse) GetCreateRelease() CreateReleaseCreateReleaseCreateReleasePayload {
 	return v.CreateRelease
 }
+
+// CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayload includes the requested fields of the GraphQL type CreateLimitedAccessTokenPayload.
+type CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayload struct {
+	LimitedAccessToken CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken `json:"limitedAccessToken"`
+}
+
+// GetLimitedAccessToken returns CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayload.LimitedAccessToken, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayload) GetLimitedAccessToken() CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken {
+	return v.LimitedAccessToken
+}
+
+// CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken includes the requested fields of the GraphQL type LimitedAccessToken.
+type CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken struct {
+	TokenFields `json:"-"`
+	TokenHeader string `json:"tokenHeader"`
+}
+
+// GetTokenHeader returns CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken.TokenHeader, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) GetTokenHeader() string {
+	return v.TokenHeader
+}
+
+// GetId returns CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken.Id, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) GetId() string {
+	return v.TokenFields.Id
+}
+
+// GetName returns CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken.Name, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) GetName() string {
+	return v.TokenFields.Name
+}
+
+// GetExpiresAt returns CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken.ExpiresAt, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) GetExpiresAt() time.Time {
+	return v.TokenFields.ExpiresAt
+}
+
+// GetRevokedAt returns CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken.RevokedAt, and is useful for accessing the field via an interface.
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) GetRevokedAt() time.Time {
+	return v.TokenFields.RevokedAt
+}
+
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) UnmarshalJSON(b []byte) error {
+
+	if string(b) == "null" {
+		return nil
+	}
+
+	var firstPass struct {
+		*CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken
+		graphql.NoUnmarshalJSON
+	}
+	firstPass.CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken = v
+
+	err := json.Unmarshal(b, &firstPass)
+	if err != nil {
+		return err
+	}
+
+	err = json.Unmarshal(
+		b, &v.TokenFields)
+	if err != nil {
+		return err
+	}
+	return nil
+}
+
+type __premarshalCreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken struct {
+	TokenHeader string `json:"tokenHeader"`
+
+	Id string `json:"id"`
+
+	Name string `json:"name"`
+
+	ExpiresAt time.Time `json:"expiresAt"`
+
+	RevokedAt time.Time `json:"revokedAt"`
+}
+
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) MarshalJSON() ([]byte, error) {
+	premarshaled, err := v.__premarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(premarshaled)
+}
+
+func (v *CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken) __premarshalJSON() (*__premarshalCreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken, error) {
+	var retval __premarshalCreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayloadLimitedAccessToken
+
+	retval.TokenHeader = v.TokenHeader
+	retval.Id = v.TokenFields.Id
+	retval.Name = v.TokenFields.Name
+	retval.ExpiresAt = v.TokenFields.ExpiresAt
+	retval.RevokedAt = v.TokenFields.RevokedAt
+	return &retval, nil
+}
+
+// CreateTokenResponse is returned by CreateToken on success.
+type CreateTokenResponse struct {
+	CreateLimitedAccessToken CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayload `json:"createLimitedAccessToken"`
+}
+
+// GetCreateLimitedAccessToken returns CreateTokenResponse.CreateLimitedAccessToken, and is useful for accessing the field via an interface.
+func (v *CreateTokenResponse) GetCreateLimitedAccessToken() CreateTokenCreateLimitedAccessTokenCreateLimitedAccessTokenPayload {
+	return v.CreateLimitedAccessToken
+}
+
+// Definition includes the GraphQL fields of ReleaseUnprocessed requested by the fragment Definition.
+type Definition struct {
+	Version          int             `json:"version"`
+	Status           string          `json:"status"`
+	ConfigDefinition json.RawMessage `json:"configDefinition"`
+}
+
+// GetVersion returns Definition.Version, and is useful for accessing the field via an interface.
+func (v *Definition) GetVersion() int { return v.Version }
+
+// GetStatus returns Definition.Status, and is useful for accessing the field via an interface.
+func (v *Definition) GetStatus() string { return v.Status }
+
+// GetConfigDefinition returns Definition.ConfigDefinition, and is useful for accessing the field via an interface.
+func (v *Definition) GetConfigDefinition() json.RawMessage { return v.ConfigDefinition }
 
 // DeleteAddOnDeleteAddOnDeleteAddOnPayload includes the requested fields of the GraphQL type DeleteAddOnPayload.
 type DeleteAddOnDeleteAddOnDeleteAddOnPayload struct {
@@ -617,6 +764,24 @@ type GetAddOnResponse struct {
 // GetAddOn returns GetAddOnResponse.AddOn, and is useful for accessing the field via an interface.
 func (v *GetAddOnResponse) GetAddOn() GetAddOnAddOn { return v.AddOn }
 
+// GetCurrentDefinitionApp includes the requested fields of the GraphQL type App.
+type GetCurrentDefinitionApp struct {
+	CurrentReleaseUnprocessed Definition `json:"currentReleaseUnprocessed"`
+}
+
+// GetCurrentReleaseUnprocessed returns GetCurrentDefinitionApp.CurrentReleaseUnprocessed, and is useful for accessing the field via an interface.
+func (v *GetCurrentDefinitionApp) GetCurrentReleaseUnprocessed() Definition {
+	return v.CurrentReleaseUnprocessed
+}
+
+// GetCurrentDefinitionResponse is returned by GetCurrentDefinition on success.
+type GetCurrentDefinitionResponse struct {
+	App GetCurrentDefinitionApp `json:"app"`
+}
+
+// GetApp returns GetCurrentDefinitionResponse.App, and is useful for accessing the field via an interface.
+func (v *GetCurrentDefinitionResponse) GetApp() GetCurrentDefinitionApp { return v.App }
+
 // GetCurrentReleaseApp includes the requested fields of the GraphQL type App.
 type GetCurrentReleaseApp struct {
 	CurrentRelease GetCurrentReleaseAppCurrentRelease `json:"currentRelease"`
@@ -676,6 +841,32 @@ type GetNearestGatewayResponse struct {
 func (v *GetNearestGatewayResponse) GetNearestRegion() GetNearestGatewayNearestRegion {
 	return v.NearestRegion
 }
+
+// GetOrganizationOfAppApp includes the requested fields of the GraphQL type App.
+type GetOrganizationOfAppApp struct {
+	Organization GetOrganizationOfAppAppOrganization `json:"organization"`
+}
+
+// GetOrganization returns GetOrganizationOfAppApp.Organization, and is useful for accessing the field via an interface.
+func (v *GetOrganizationOfAppApp) GetOrganization() GetOrganizationOfAppAppOrganization {
+	return v.Organization
+}
+
+// GetOrganizationOfAppAppOrganization includes the requested fields of the GraphQL type Organization.
+type GetOrganizationOfAppAppOrganization struct {
+	Id string `json:"id"`
+}
+
+// GetId returns GetOrganizationOfAppAppOrganization.Id, and is useful for accessing the field via an interface.
+func (v *GetOrganizationOfAppAppOrganization) GetId() string { return v.Id }
+
+// GetOrganizationOfAppResponse is returned by GetOrganizationOfApp on success.
+type GetOrganizationOfAppResponse struct {
+	App GetOrganizationOfAppApp `json:"app"`
+}
+
+// GetApp returns GetOrganizationOfAppResponse.App, and is useful for accessing the field via an interface.
+func (v *GetOrganizationOfAppResponse) GetApp() GetOrganizationOfAppApp { return v.App }
 
 // GetOrganizationResponse is returned by GetOrganization on success.
 type GetOrganizationResponse struct {
@@ -823,6 +1014,70 @@ type ListAddOnsResponse struct {
 // GetOrganization returns ListAddOnsResponse.Organization, and is useful for accessing the field via an interface.
 func (v *ListAddOnsResponse) GetOrganization() ListAddOnsOrganization { return v.Organization }
 
+// ListAppTokensApp includes the requested fields of the GraphQL type App.
+type ListAppTokensApp struct {
+	LimitedAccessTokens TokenPage `json:"limitedAccessTokens"`
+}
+
+// GetLimitedAccessTokens returns ListAppTokensApp.LimitedAccessTokens, and is useful for accessing the field via an interface.
+func (v *ListAppTokensApp) GetLimitedAccessTokens() TokenPage { return v.LimitedAccessTokens }
+
+// ListAppTokensResponse is returned by ListAppTokens on success.
+type ListAppTokensResponse struct {
+	App *ListAppTokensApp `json:"app"`
+}
+
+// GetApp returns ListAppTokensResponse.App, and is useful for accessing the field via an interface.
+func (v *ListAppTokensResponse) GetApp() *ListAppTokensApp { return v.App }
+
+// ListDefinitionsApp includes the requested fields of the GraphQL type App.
+type ListDefinitionsApp struct {
+	ReleasesUnprocessed ListDefinitionsAppReleasesUnprocessedReleaseUnprocessedConnection `json:"releasesUnprocessed"`
+}
+
+// GetReleasesUnprocessed returns ListDefinitionsApp.ReleasesUnprocessed, and is useful for accessing the field via an interface.
+func (v *ListDefinitionsApp) GetReleasesUnprocessed() ListDefinitionsAppReleasesUnprocessedReleaseUnprocessedConnection {
+	return v.ReleasesUnprocessed
+}
+
+// ListDefinitionsAppReleasesUnprocessedReleaseUnprocessedConnection includes the requested fields of the GraphQL type ReleaseUnprocessedConnection.
+type ListDefinitionsAppReleasesUnprocessedReleaseUnprocessedConnection struct {
+	Nodes []Definition `json:"nodes"`
+}
+
+// GetNodes returns ListDefinitionsAppReleasesUnprocessedReleaseUnprocessedConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListDefinitionsAppReleasesUnprocessedReleaseUnprocessedConnection) GetNodes() []Definition {
+	return v.Nodes
+}
+
+// ListDefinitionsResponse is returned by ListDefinitions on success.
+type ListDefinitionsResponse struct {
+	App ListDefinitionsApp `json:"app"`
+}
+
+// GetApp returns ListDefinitionsResponse.App, and is useful for accessing the field via an interface.
+func (v *ListDefinitionsResponse) GetApp() ListDefinitionsApp { return v.App }
+
+// ListOrganizationTokensOrganization includes the requested fields of the GraphQL type Organization.
+type ListOrganizationTokensOrganization struct {
+	LimitedAccessTokens TokenPage `json:"limitedAccessTokens"`
+}
+
+// GetLimitedAccessTokens returns ListOrganizationTokensOrganization.LimitedAccessTokens, and is useful for accessing the field via an interface.
+func (v *ListOrganizationTokensOrganization) GetLimitedAccessTokens() TokenPage {
+	return v.LimitedAccessTokens
+}
+
+// ListOrganizationTokensResponse is returned by ListOrganizationTokens on success.
+type ListOrganizationTokensResponse struct {
+	Organization *ListOrganizationTokensOrganization `json:"organization"`
+}
+
+// GetOrganization returns ListOrganizationTokensResponse.Organization, and is useful for accessing the field via an interface.
+func (v *ListOrganizationTokensResponse) GetOrganization() *ListOrganizationTokensOrganization {
+	return v.Organization
+}
+
 // ListOrganizationsOrganizationsOrganizationConnection includes the requested fields of the GraphQL type OrganizationConnection.
 type ListOrganizationsOrganizationsOrganizationConnection struct {
 	Nodes    []Org    `json:"nodes"`
@@ -911,10 +1166,11 @@ func (v *ListReleasesResponse) GetApp() ListReleasesApp { return v.App }
 
 // ListedRelease includes the requested fields of the GraphQL type ReleaseUnprocessed.
 type ListedRelease struct {
-	Id       string `json:"id"`
-	Version  int    `json:"version"`
-	Status   string `json:"status"`
-	ImageRef string `json:"imageRef"`
+	Id        string    `json:"id"`
+	Version   int       `json:"version"`
+	Status    string    `json:"status"`
+	ImageRef  string    `json:"imageRef"`
+	CreatedAt time.Time `json:"createdAt"`
 }
 
 // GetId returns ListedRelease.Id, and is useful for accessing the field via an interface.
@@ -928,6 +1184,9 @@ func (v *ListedRelease) GetStatus() string { return v.Status }
 
 // GetImageRef returns ListedRelease.ImageRef, and is useful for accessing the field via an interface.
 func (v *ListedRelease) GetImageRef() string { return v.ImageRef }
+
+// GetCreatedAt returns ListedRelease.CreatedAt, and is useful for accessing the field via an interface.
+func (v *ListedRelease) GetCreatedAt() time.Time { return v.CreatedAt }
 
 // Org includes the GraphQL fields of Organization requested by the fragment Org.
 type Org struct {
@@ -1057,6 +1316,82 @@ func (v *RemoveWireGuardPeerInput) GetOrganizationId() string { return v.Organiz
 
 // GetName returns RemoveWireGuardPeerInput.Name, and is useful for accessing the field via an interface.
 func (v *RemoveWireGuardPeerInput) GetName() string { return v.Name }
+
+// ResolveImageApp includes the requested fields of the GraphQL type App.
+type ResolveImageApp struct {
+	Image ResolveImageAppImage `json:"image"`
+}
+
+// GetImage returns ResolveImageApp.Image, and is useful for accessing the field via an interface.
+func (v *ResolveImageApp) GetImage() ResolveImageAppImage { return v.Image }
+
+// ResolveImageAppImage includes the requested fields of the GraphQL type Image.
+type ResolveImageAppImage struct {
+	Digest string `json:"digest"`
+}
+
+// GetDigest returns ResolveImageAppImage.Digest, and is useful for accessing the field via an interface.
+func (v *ResolveImageAppImage) GetDigest() string { return v.Digest }
+
+// ResolveImageResponse is returned by ResolveImage on success.
+type ResolveImageResponse struct {
+	App ResolveImageApp `json:"app"`
+}
+
+// GetApp returns ResolveImageResponse.App, and is useful for accessing the field via an interface.
+func (v *ResolveImageResponse) GetApp() ResolveImageApp { return v.App }
+
+// RevokeTokenDeleteLimitedAccessTokenDeleteLimitedAccessTokenPayload includes the requested fields of the GraphQL type DeleteLimitedAccessTokenPayload.
+type RevokeTokenDeleteLimitedAccessTokenDeleteLimitedAccessTokenPayload struct {
+	ClientMutationId string `json:"clientMutationId"`
+}
+
+// GetClientMutationId returns RevokeTokenDeleteLimitedAccessTokenDeleteLimitedAccessTokenPayload.ClientMutationId, and is useful for accessing the field via an interface.
+func (v *RevokeTokenDeleteLimitedAccessTokenDeleteLimitedAccessTokenPayload) GetClientMutationId() string {
+	return v.ClientMutationId
+}
+
+// RevokeTokenResponse is returned by RevokeToken on success.
+type RevokeTokenResponse struct {
+	DeleteLimitedAccessToken *RevokeTokenDeleteLimitedAccessTokenDeleteLimitedAccessTokenPayload `json:"deleteLimitedAccessToken"`
+}
+
+// GetDeleteLimitedAccessToken returns RevokeTokenResponse.DeleteLimitedAccessToken, and is useful for accessing the field via an interface.
+func (v *RevokeTokenResponse) GetDeleteLimitedAccessToken() *RevokeTokenDeleteLimitedAccessTokenDeleteLimitedAccessTokenPayload {
+	return v.DeleteLimitedAccessToken
+}
+
+// TokenFields includes the GraphQL fields of LimitedAccessToken requested by the fragment TokenFields.
+type TokenFields struct {
+	Id        string    `json:"id"`
+	Name      string    `json:"name"`
+	ExpiresAt time.Time `json:"expiresAt"`
+	RevokedAt time.Time `json:"revokedAt"`
+}
+
+// GetId returns TokenFields.Id, and is useful for accessing the field via an interface.
+func (v *TokenFields) GetId() string { return v.Id }
+
+// GetName returns TokenFields.Name, and is useful for accessing the field via an interface.
+func (v *TokenFields) GetName() string { return v.Name }
+
+// GetExpiresAt returns TokenFields.ExpiresAt, and is useful for accessing the field via an interface.
+func (v *TokenFields) GetExpiresAt() time.Time { return v.ExpiresAt }
+
+// GetRevokedAt returns TokenFields.RevokedAt, and is useful for accessing the field via an interface.
+func (v *TokenFields) GetRevokedAt() time.Time { return v.RevokedAt }
+
+// TokenPage includes the GraphQL fields of LimitedAccessTokenConnection requested by the fragment TokenPage.
+type TokenPage struct {
+	Nodes    []TokenFields `json:"nodes"`
+	PageInfo PageInfo      `json:"pageInfo"`
+}
+
+// GetNodes returns TokenPage.Nodes, and is useful for accessing the field via an interface.
+func (v *TokenPage) GetNodes() []TokenFields { return v.Nodes }
+
+// GetPageInfo returns TokenPage.PageInfo, and is useful for accessing the field via an interface.
+func (v *TokenPage) GetPageInfo() PageInfo { return v.PageInfo }
 
 type UpdateAddOnInput struct {
 	AddOnId     string          `json:"addOnId"`
@@ -1219,6 +1554,14 @@ type __CreateReleaseInput struct {
 // GetInput returns __CreateReleaseInput.Input, and is useful for accessing the field via an interface.
 func (v *__CreateReleaseInput) GetInput() CreateReleaseInput { return v.Input }
 
+// __CreateTokenInput is used internally by genqlient
+type __CreateTokenInput struct {
+	Input CreateLimitedAccessTokenInput `json:"input"`
+}
+
+// GetInput returns __CreateTokenInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateTokenInput) GetInput() CreateLimitedAccessTokenInput { return v.Input }
+
 // __DeleteAddOnInput is used internally by genqlient
 type __DeleteAddOnInput struct {
 	Id string `json:"id"`
@@ -1234,6 +1577,14 @@ type __GetAddOnInput struct {
 
 // GetId returns __GetAddOnInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetAddOnInput) GetId() string { return v.Id }
+
+// __GetCurrentDefinitionInput is used internally by genqlient
+type __GetCurrentDefinitionInput struct {
+	App string `json:"app"`
+}
+
+// GetApp returns __GetCurrentDefinitionInput.App, and is useful for accessing the field via an interface.
+func (v *__GetCurrentDefinitionInput) GetApp() string { return v.App }
 
 // __GetCurrentReleaseInput is used internally by genqlient
 type __GetCurrentReleaseInput struct {
@@ -1259,6 +1610,14 @@ type __GetOrganizationInput struct {
 // GetSlug returns __GetOrganizationInput.Slug, and is useful for accessing the field via an interface.
 func (v *__GetOrganizationInput) GetSlug() string { return v.Slug }
 
+// __GetOrganizationOfAppInput is used internally by genqlient
+type __GetOrganizationOfAppInput struct {
+	App string `json:"app"`
+}
+
+// GetApp returns __GetOrganizationOfAppInput.App, and is useful for accessing the field via an interface.
+func (v *__GetOrganizationOfAppInput) GetApp() string { return v.App }
+
 // __ListAddOnPlansInput is used internally by genqlient
 type __ListAddOnPlansInput struct {
 	Kind AddOnType `json:"kind"`
@@ -1282,6 +1641,42 @@ func (v *__ListAddOnsInput) GetKind() AddOnType { return v.Kind }
 
 // GetAfter returns __ListAddOnsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListAddOnsInput) GetAfter() string { return v.After }
+
+// __ListAppTokensInput is used internally by genqlient
+type __ListAppTokensInput struct {
+	App   string `json:"app"`
+	After string `json:"after,omitempty"`
+}
+
+// GetApp returns __ListAppTokensInput.App, and is useful for accessing the field via an interface.
+func (v *__ListAppTokensInput) GetApp() string { return v.App }
+
+// GetAfter returns __ListAppTokensInput.After, and is useful for accessing the field via an interface.
+func (v *__ListAppTokensInput) GetAfter() string { return v.After }
+
+// __ListDefinitionsInput is used internally by genqlient
+type __ListDefinitionsInput struct {
+	App   string `json:"app"`
+	Limit int    `json:"limit"`
+}
+
+// GetApp returns __ListDefinitionsInput.App, and is useful for accessing the field via an interface.
+func (v *__ListDefinitionsInput) GetApp() string { return v.App }
+
+// GetLimit returns __ListDefinitionsInput.Limit, and is useful for accessing the field via an interface.
+func (v *__ListDefinitionsInput) GetLimit() int { return v.Limit }
+
+// __ListOrganizationTokensInput is used internally by genqlient
+type __ListOrganizationTokensInput struct {
+	Slug  string `json:"slug"`
+	After string `json:"after,omitempty"`
+}
+
+// GetSlug returns __ListOrganizationTokensInput.Slug, and is useful for accessing the field via an interface.
+func (v *__ListOrganizationTokensInput) GetSlug() string { return v.Slug }
+
+// GetAfter returns __ListOrganizationTokensInput.After, and is useful for accessing the field via an interface.
+func (v *__ListOrganizationTokensInput) GetAfter() string { return v.After }
 
 // __ListOrganizationsInput is used internally by genqlient
 type __ListOrganizationsInput struct {
@@ -1322,6 +1717,26 @@ type __RemovePeerInput struct {
 
 // GetInput returns __RemovePeerInput.Input, and is useful for accessing the field via an interface.
 func (v *__RemovePeerInput) GetInput() RemoveWireGuardPeerInput { return v.Input }
+
+// __ResolveImageInput is used internally by genqlient
+type __ResolveImageInput struct {
+	App       string `json:"app"`
+	Reference string `json:"reference"`
+}
+
+// GetApp returns __ResolveImageInput.App, and is useful for accessing the field via an interface.
+func (v *__ResolveImageInput) GetApp() string { return v.App }
+
+// GetReference returns __ResolveImageInput.Reference, and is useful for accessing the field via an interface.
+func (v *__ResolveImageInput) GetReference() string { return v.Reference }
+
+// __RevokeTokenInput is used internally by genqlient
+type __RevokeTokenInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __RevokeTokenInput.Id, and is useful for accessing the field via an interface.
+func (v *__RevokeTokenInput) GetId() string { return v.Id }
 
 // __UpdateAddOnInput is used internally by genqlient
 type __UpdateAddOnInput struct {
@@ -1548,6 +1963,49 @@ func CreateRelease(
 	return data_, err_
 }
 
+// The mutation executed by CreateToken.
+const CreateToken_Operation = `
+mutation CreateToken ($input: CreateLimitedAccessTokenInput!) {
+	createLimitedAccessToken(input: $input) {
+		limitedAccessToken {
+			... TokenFields
+			tokenHeader
+		}
+	}
+}
+fragment TokenFields on LimitedAccessToken {
+	id
+	name
+	expiresAt
+	revokedAt
+}
+`
+
+func CreateToken(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input CreateLimitedAccessTokenInput,
+) (data_ *CreateTokenResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateToken",
+		Query:  CreateToken_Operation,
+		Variables: &__CreateTokenInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateTokenResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by DeleteAddOn.
 const DeleteAddOn_Operation = `
 mutation DeleteAddOn ($id: ID!) {
@@ -1628,6 +2086,47 @@ func GetAddOn(
 	}
 
 	data_ = &GetAddOnResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetCurrentDefinition.
+const GetCurrentDefinition_Operation = `
+query GetCurrentDefinition ($app: String!) {
+	app(name: $app) {
+		currentReleaseUnprocessed {
+			... Definition
+		}
+	}
+}
+fragment Definition on ReleaseUnprocessed {
+	version
+	status
+	configDefinition
+}
+`
+
+func GetCurrentDefinition(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	app string,
+) (data_ *GetCurrentDefinitionResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetCurrentDefinition",
+		Query:  GetCurrentDefinition_Operation,
+		Variables: &__GetCurrentDefinitionInput{
+			App: app,
+		},
+	}
+
+	data_ = &GetCurrentDefinitionResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -1780,6 +2279,42 @@ func GetOrganization(
 	return data_, err_
 }
 
+// The query executed by GetOrganizationOfApp.
+const GetOrganizationOfApp_Operation = `
+query GetOrganizationOfApp ($app: String!) {
+	app(name: $app) {
+		organization {
+			id
+		}
+	}
+}
+`
+
+func GetOrganizationOfApp(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	app string,
+) (data_ *GetOrganizationOfAppResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetOrganizationOfApp",
+		Query:  GetOrganizationOfApp_Operation,
+		Variables: &__GetOrganizationOfAppInput{
+			App: app,
+		},
+	}
+
+	data_ = &GetOrganizationOfAppResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListAddOnPlans.
 const ListAddOnPlans_Operation = `
 query ListAddOnPlans ($kind: AddOnType!) {
@@ -1858,6 +2393,157 @@ func ListAddOns(
 	}
 
 	data_ = &ListAddOnsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListAppTokens.
+const ListAppTokens_Operation = `
+query ListAppTokens ($app: String!, $after: String) {
+	app(name: $app) {
+		limitedAccessTokens(first: 100, after: $after) {
+			... TokenPage
+		}
+	}
+}
+fragment TokenPage on LimitedAccessTokenConnection {
+	nodes {
+		... TokenFields
+	}
+	pageInfo {
+		hasNextPage
+		endCursor
+	}
+}
+fragment TokenFields on LimitedAccessToken {
+	id
+	name
+	expiresAt
+	revokedAt
+}
+`
+
+func ListAppTokens(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	app string,
+	after string,
+) (data_ *ListAppTokensResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListAppTokens",
+		Query:  ListAppTokens_Operation,
+		Variables: &__ListAppTokensInput{
+			App:   app,
+			After: after,
+		},
+	}
+
+	data_ = &ListAppTokensResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListDefinitions.
+const ListDefinitions_Operation = `
+query ListDefinitions ($app: String!, $limit: Int!) {
+	app(name: $app) {
+		releasesUnprocessed(first: $limit) {
+			nodes {
+				... Definition
+			}
+		}
+	}
+}
+fragment Definition on ReleaseUnprocessed {
+	version
+	status
+	configDefinition
+}
+`
+
+func ListDefinitions(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	app string,
+	limit int,
+) (data_ *ListDefinitionsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListDefinitions",
+		Query:  ListDefinitions_Operation,
+		Variables: &__ListDefinitionsInput{
+			App:   app,
+			Limit: limit,
+		},
+	}
+
+	data_ = &ListDefinitionsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListOrganizationTokens.
+const ListOrganizationTokens_Operation = `
+query ListOrganizationTokens ($slug: String!, $after: String) {
+	organization(slug: $slug) {
+		limitedAccessTokens(first: 100, after: $after) {
+			... TokenPage
+		}
+	}
+}
+fragment TokenPage on LimitedAccessTokenConnection {
+	nodes {
+		... TokenFields
+	}
+	pageInfo {
+		hasNextPage
+		endCursor
+	}
+}
+fragment TokenFields on LimitedAccessToken {
+	id
+	name
+	expiresAt
+	revokedAt
+}
+`
+
+func ListOrganizationTokens(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	slug string,
+	after string,
+) (data_ *ListOrganizationTokensResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListOrganizationTokens",
+		Query:  ListOrganizationTokens_Operation,
+		Variables: &__ListOrganizationTokensInput{
+			Slug:  slug,
+			After: after,
+		},
+	}
+
+	data_ = &ListOrganizationTokensResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -1974,6 +2660,7 @@ query ListReleases ($app: String!, $limit: Int!) {
 				version
 				status
 				imageRef
+				createdAt
 			}
 		}
 	}
@@ -2032,6 +2719,78 @@ func RemovePeer(
 	}
 
 	data_ = &RemovePeerResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ResolveImage.
+const ResolveImage_Operation = `
+query ResolveImage ($app: String!, $reference: String!) {
+	app(name: $app) {
+		image(ref: $reference) {
+			digest
+		}
+	}
+}
+`
+
+func ResolveImage(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	app string,
+	reference string,
+) (data_ *ResolveImageResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ResolveImage",
+		Query:  ResolveImage_Operation,
+		Variables: &__ResolveImageInput{
+			App:       app,
+			Reference: reference,
+		},
+	}
+
+	data_ = &ResolveImageResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RevokeToken.
+const RevokeToken_Operation = `
+mutation RevokeToken ($id: ID!) {
+	deleteLimitedAccessToken(input: {id:$id}) {
+		clientMutationId
+	}
+}
+`
+
+func RevokeToken(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *RevokeTokenResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RevokeToken",
+		Query:  RevokeToken_Operation,
+		Variables: &__RevokeTokenInput{
+			Id: id,
+		},
+	}
+
+	data_ = &RevokeTokenResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

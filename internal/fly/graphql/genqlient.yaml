@@ -5,3 +5,5 @@ package: graphql
 bindings:
   JSON:
     type: encoding/json.RawMessage
+  ISO8601DateTime:
+    type: time.Time

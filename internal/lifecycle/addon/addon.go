@@ -104,6 +104,29 @@ func (m *Manager) requireFreeName(ctx context.Context, org fly.Organization, req
 	return nil
 }
 
+// Find reads the add-on that has a name.
+func (m *Manager) Find(ctx context.Context, org string, kind fly.AddOnType, name string) (fly.AddOn, error) {
+	listed, err := m.api.ListAddOns(ctx, org, kind)
+	if err != nil {
+		return fly.AddOn{}, err
+	}
+	var others []string
+	for _, each := range listed {
+		if each.Name != name {
+			others = append(others, each.Name)
+			continue
+		}
+		// One that was deleted a moment ago may still be listed.
+		if addOn, err := m.Get(ctx, Ref{ID: each.ID, Type: kind, Org: org}); !errors.Is(err, fly.ErrGone) {
+			return addOn, err
+		}
+	}
+	if len(others) == 0 {
+		return fly.AddOn{}, fmt.Errorf("%w in the organization %s, which has none", fly.ErrGone, org)
+	}
+	return fly.AddOn{}, fmt.Errorf("%w in the organization %s, which has %s", fly.ErrGone, org, strings.Join(others, ", "))
+}
+
 // FindPlan returns the plan that a text names.
 func (m *Manager) FindPlan(ctx context.Context, kind fly.AddOnType, text string) (fly.AddOnPlan, error) {
 	plans, err := m.api.ListAddOnPlans(ctx, kind)

@@ -1,7 +1,8 @@
-// Package release writes the record of a deploy, which flyctl's commands read.
+// Package release writes and reads the record of a deploy, which flyctl's commands read.
 package release
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -79,6 +80,18 @@ func (m *Manager) Finish(ctx context.Context, record Record, status fly.ReleaseS
 	return nil
 }
 
+// List returns an app's newest releases, newest first.
+func (m *Manager) List(ctx context.Context, app string, limit int) ([]fly.Release, error) {
+	releases, err := m.api.ListReleases(ctx, app, limit)
+	if isRefusal(err) {
+		refusal := err
+		releases, err = m.api.ListReleasesByGraphQL(ctx, app, limit)
+		err = afterRefusal(refusal, err)
+	}
+	slices.SortFunc(releases, func(a, b fly.Release) int { return cmp.Compare(b.Version, a.Version) })
+	return releases, err
+}
+
 type (
 	listFunc   func(ctx context.Context, app string, limit int) ([]fly.Release, error)
 	createFunc func(ctx context.Context, request fly.ReleaseRequest) (fly.Release, error)
@@ -142,7 +155,7 @@ func (m *Manager) setStatus(ctx context.Context, record Record, status fly.Relea
 
 // whileAppIsNew is the retry window for an app that an API has not heard of yet. GraphQL may say so without a code.
 func (m *Manager) whileAppIsNew(err error) time.Duration {
-	if isRefusal(err) && (fly.IsNotFound(err) || fly.MessageContains(err, "could not find app")) {
+	if isRefusal(err) && (fly.IsNotFound(err) || fly.IsAppUnknownToGraphQL(err)) {
 		return m.policy.Lag.AppRoutes
 	}
 	return 0
