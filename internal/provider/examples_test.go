@@ -91,6 +91,8 @@ func TestAccExamplesApply(t *testing.T) {
 			if made := len(env.Fly.Leftovers()); made == 0 && strings.Contains(text, "resource \"") {
 				t.Fatal("the example made nothing")
 			}
+			// The plan of a new network policy always says what it closes.
+			output = strings.ReplaceAll(output, "Warning: A network policy closes ports", "")
 			if output += cli.WantEmptyPlan(); strings.Contains(output, "Warning:") {
 				t.Errorf("the example gets a warning:\n%s", output)
 			}
@@ -139,6 +141,8 @@ func besideMyApp(t *testing.T, pattern string) (*acctest.Env, *acctest.CLI, laun
 		_, err = env.Fly.SeedIP("my-app", emulator.IP{Type: kind, Address: address, Region: "iad"})
 		env.Must(err)
 	}
+	_, err = env.Fly.SeedNetworkPolicy("my-app", emulator.NetworkPolicy{ID: "01JD3X7Q2M5ABK3X7Q2M5ABK3X", Name: "workers"})
+	env.Must(err)
 	seeded := strings.NewReplacer("vol_4m2k7v1zmp8l524y", made.volume.ID, "2001:db8::1", made.ips[0].Address, "3d8d9016b25e89", made.machine.ID)
 	for _, path := range glob(t, pattern) {
 		env.Must(cli.Write(filepath.Base(filepath.Dir(path))+".tf", seeded.Replace(readFile(t, path))))
@@ -155,7 +159,7 @@ func TestAccImportByIdentityExamples(t *testing.T) {
   config = "primary_region = 'ams'"
   image  = "nginx"
 }`))
-	acctest.WantText(t, cli.Needs("1.12.0", "").Must("plan", "-generate-config-out=generated.tf"), "15 to import, 0 to add, 2 to change, 0 to destroy")
+	acctest.WantText(t, cli.Needs("1.12.0", "").Must("plan", "-generate-config-out=generated.tf"), "16 to import, 0 to add, 2 to change, 0 to destroy")
 }
 
 func TestAccDataSourceAndListExamples(t *testing.T) {

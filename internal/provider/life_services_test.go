@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -276,7 +277,86 @@ func TestAccMainLifeOfAddOnsAndEgress(t *testing.T) {
 	env.Steps(
 		resource.TestStep{Config: config(false), Check: flyHas(false)},
 		resource.TestStep{Config: config(true), Check: flyHas(true)},
+		resource.TestStep{
+			Config: config(true) + `data "fly_redis" "r" { name = "$APP" }` + "\n" + `data "fly_tigris_bucket" "b" { name = "$APP" }`,
+			Check: resource.ComposeTestCheckFunc(
+				resource.TestCheckResourceAttrPair("data.fly_redis.r", "url", "fly_redis.r", "url"),
+				resource.TestCheckResourceAttr("data.fly_redis.r", "eviction", "true"),
+				resource.TestCheckResourceAttrPair("data.fly_tigris_bucket.b", "id", "fly_tigris_bucket.b", "id"),
+			),
+		},
 		importBy("fly_redis.r", []string{"id"}, "org", "plan", "accept_terms", "deletion_protection"),
 		importBy("fly_egress_ip.e", []string{"app", "v4", "v6"}),
 	)
+}
+
+func TestAccMainLifeOfAToken(t *testing.T) {
+	t.Parallel()
+	env := acctest.Anywhere(t, emulator.Options{})
+	if !env.Account().Token.HasUserToken() {
+		t.Skip("only a user's own token can make tokens")
+	}
+	tokens := acctest.AppOnly + acctest.InApp("fly_token", "app", "name = \"$APP\"\nexpiry = \"1h\"") +
+		fmt.Sprintf(`resource "fly_token" "org" {`+"\nname = fly_app.a.name\norg = %q\nexpiry = \"1h\"\n}\n", env.Account().Org)
+	var secrets []string
+	keep := func(address string) resource.TestCheckFunc {
+		return resource.TestCheckResourceAttrWith(address, "token", func(secret string) error {
+			secrets = append(secrets, secret)
+			return nil
+		})
+	}
+	theyWork := func(want bool) resource.TestCheckFunc {
+		return acctest.Then(func() {
+			for _, secret := range secrets {
+				env.Await(fmt.Sprint("whether a token works to be ", want), func() bool {
+					address := env.Account().Machines.String() + "/apps/" + env.App
+					reply, err := env.Account().Send(t.Context(), http.MethodGet, address, "", http.Header{"Authorization": {secret}})
+					return err == nil && (reply.Status == http.StatusOK) == want
+				})
+			}
+		})
+	}
+	env.Steps(
+		resource.TestStep{Config: tokens, Check: resource.ComposeTestCheckFunc(keep("fly_token.app"), keep("fly_token.org"), theyWork(true))},
+		resource.TestStep{Config: acctest.AppOnly, Check: theyWork(false)},
+	)
+}
+
+func TestAccMainLifeOfANetworkPolicy(t *testing.T) {
+	t.Parallel()
+	env := acctest.Anywhere(t, emulator.Options{})
+	config := func(port int) string {
+		return acctest.AppOnly + acctest.InApp("fly_network_policy", "p", fmt.Sprintf(`name = "out"
+selector = { all = true }
+rules = [{ direction = "egress", ports = [{ protocol = "tcp", port = %d }] }]`, port))
+	}
+	type policy struct {
+		Rules []struct{ Ports []struct{ Port int } }
+	}
+	policies := func() []policy { return acctest.Get[[]policy](env, "/apps/$APP/network_policies") }
+	flyAllows := func(port int) resource.TestCheckFunc {
+		return acctest.Then(func() { acctest.WantEqual(t, "port", acctest.Only(t, policies()).Rules[0].Ports[0].Port, port) })
+	}
+	env.Steps(
+		resource.TestStep{Config: config(443), Check: flyAllows(443)},
+		resource.TestStep{Config: config(8443), Check: flyAllows(8443)},
+		importBy("fly_network_policy.p", []string{"app", "id"}),
+		resource.TestStep{Config: acctest.AppOnly, Check: acctest.Then(func() { acctest.WantEqual(t, "policies", len(policies()), 0) })},
+	)
+}
+
+func TestAccMainLifeOfReleases(t *testing.T) {
+	t.Parallel()
+	env := acctest.Anywhere(t, emulator.Options{})
+	config := acctest.AppOnly + acctest.InApp("fly_deployment", "d", "config = \"primary_region = 'iad'\"\nimage = \"nginx:1.27\"\nha = false") + `
+data "fly_deployment" "d" { app = fly_deployment.d.id }
+data "fly_releases" "r" { app = fly_deployment.d.id }
+`
+	env.Steps(resource.TestStep{Config: config, Check: resource.ComposeTestCheckFunc(
+		resource.TestCheckResourceAttrPair("data.fly_deployment.d", "image_digest", "fly_deployment.d", "image_digest"),
+		resource.TestCheckResourceAttrPair("data.fly_deployment.d", "image", "data.fly_releases.r", "releases.0.image"),
+		resource.TestCheckResourceAttr("data.fly_deployment.d", "process_groups.app.regions.iad", "1"),
+		resource.TestMatchResourceAttr("data.fly_deployment.d", "config", regexp.MustCompile(`"primary_region":\s*"iad"`)),
+		resource.TestCheckResourceAttr("data.fly_releases.r", "releases.0.status", "complete"),
+	)})
 }

@@ -27,11 +27,13 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/image"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/ip"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/netpolicy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/peer"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/platform"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/secrets"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/task"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/token"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/volume"
 )
 
@@ -104,7 +106,7 @@ func (*Provider) Resources(context.Context) []func() resource.Resource {
 		postgres.NewCluster, postgres.NewDatabase, postgres.NewUser, postgres.NewExtension, postgres.NewAttachment,
 		addon.NewRedis, addon.NewBucket,
 		machine.NewResource,
-		peer.NewResource,
+		peer.NewResource, netpolicy.NewResource, token.NewResource,
 		group.NewResource,
 		deployment.NewResource,
 		task.NewResource,
@@ -119,6 +121,8 @@ func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
 		app.NewDataSource, app.NewAppsDataSource,
 		image.NewDataSource,
+		deployment.NewDataSource, deployment.NewReleasesDataSource,
+		addon.NewRedisDataSource, addon.NewBucketDataSource,
 		ip.NewDataSource,
 		machine.NewDataSource, machine.NewMachinesDataSource,
 		volume.NewDataSource, volume.NewVolumesDataSource, volume.NewSnapshotsDataSource,

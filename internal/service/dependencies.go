@@ -16,10 +16,12 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/ip"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/logs"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/netpolicy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/peer"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/release"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/secrets"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/token"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/volume"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/registry"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/retry"
@@ -42,6 +44,8 @@ type Lookups interface {
 	ListRegions(ctx context.Context) (fly.Regions, error)
 	NearestGateway(ctx context.Context) (string, error)
 	CurrentRelease(ctx context.Context, app string) (string, error)
+	DeployedDefinition(ctx context.Context, app string) (string, error)
+	ResolveImage(ctx context.Context, app, reference string) (string, error)
 	ResolveIPID(ctx context.Context, id string) (string, error)
 	GetOrganization(ctx context.Context, slug string) (fly.Organization, error)
 	TryOrganization(ctx context.Context, slug string) (fly.Organization, error)
@@ -62,6 +66,8 @@ type Dependencies struct {
 	Logs         *logs.Quoter
 	Machines     *machine.Manager
 	Peers        *peer.Manager
+	Policies     *netpolicy.Manager
+	Tokens       *token.Manager
 	Releases     *release.Manager
 	Secrets      *secrets.Manager
 	Volumes      *volume.Manager
@@ -88,6 +94,7 @@ func NewDependencies(client *fly.Client, crashWatch time.Duration, quoting logs.
 		Apps: app.New(client, policy, volumes), Certificates: cert.New(client, policy), IPs: ip.New(client, policy),
 		Logs: logs.New(client, policy, quoting), Machines: machines, Peers: peer.New(client, policy),
 		Releases: release.New(client, policy), Secrets: appSecrets, Volumes: volumes,
+		Policies: netpolicy.New(client, policy), Tokens: token.New(client, policy),
 		Plans: &Plans{client: client, timing: policy.Timing}, names: &lifecycle.Names{},
 		Deployer: deploy.New(machines, volumes, appSecrets, policy, func(ctx context.Context, message string) { tflog.Info(ctx, message) }),
 	}

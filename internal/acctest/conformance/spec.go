@@ -39,6 +39,7 @@ func loadREST(path string) (*restSpec, error) {
 		}
 	}
 	spec.endpoints = append(spec.endpoints, postgresEndpoints()...)
+	spec.endpoints = append(spec.endpoints, networkPolicyEndpoints()...)
 	// OpenAPI allows unknown fields by default, which would let every misspelling through.
 	for _, schema := range document.Components.Schemas {
 		if len(schema.Value.Properties) > 0 && schema.Value.AdditionalProperties.Schema == nil {

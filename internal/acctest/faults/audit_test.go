@@ -44,7 +44,7 @@ func tracked(addresses []string, attr func(address, path string) string) []strin
 			add("ip", "v6")
 		case "fly_redis", "fly_tigris_bucket":
 			add("add-on", "id")
-		case "fly_machine", "fly_volume", "fly_ip", "fly_cert", "fly_postgres_cluster":
+		case "fly_machine", "fly_volume", "fly_ip", "fly_cert", "fly_postgres_cluster", "fly_token", "fly_network_policy":
 			add(strings.TrimPrefix(typeName, "fly_"), "id")
 		}
 	}
@@ -80,6 +80,9 @@ func wantAllTracked(t *testing.T, env *acctest.Env, inState []string) {
 			if volume.Name != scenario.DeployedVolume {
 				onFly = append(onFly, "volume "+volume.ID)
 			}
+		}
+		for _, policy := range env.Fly.NetworkPolicies(app.Name) {
+			onFly = append(onFly, "network_policy "+policy.ID)
 		}
 		for _, ip := range env.Fly.IPs(app.Name) {
 			onFly = append(onFly, "ip "+ip.Address)
@@ -131,6 +134,9 @@ func takeSnapshot(env *acctest.Env) (p snapshot) {
 		}
 		for _, ip := range env.Fly.IPs(app.Name) {
 			add("ip %s in %s", ip.Type, ip.Region)
+		}
+		for _, policy := range env.Fly.NetworkPolicies(app.Name) {
+			add("network policy %s for %s with %s", policy.Name, policy.Selector, policy.Rules)
 		}
 		for _, c := range env.Fly.Certificates(app.Name) {
 			add("certificate %s, from Fly %t, own %q", c.Hostname, c.ACME, c.Fullchain)

@@ -10,13 +10,16 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 )
 
-// servicesOnFly lists the billed services as tracked does.
+// servicesOnFly lists the billed services and the tokens as tracked does.
 func servicesOnFly(env *acctest.Env) (objects []string) {
 	for _, cluster := range env.Fly.Clusters() {
 		objects = append(objects, "postgres_cluster "+cluster.ID)
 	}
 	for _, addOn := range env.Fly.AddOns() {
 		objects = append(objects, "add-on "+addOn.ID)
+	}
+	for _, token := range env.Fly.NamedTokens() {
+		objects = append(objects, "token "+token.ID)
 	}
 	for _, build := range env.Fly.Builder().Builds() {
 		if build.IsBilled() {
@@ -39,6 +42,10 @@ func describeServices(env *acctest.Env) (objects []string, generalise *strings.R
 	}
 	for _, a := range env.Fly.AddOns() {
 		objects = append(objects, fmt.Sprintf("%s %s on the plan %q with %s", a.Type, a.Name, a.PlanID, a.Options))
+	}
+	for _, token := range env.Fly.NamedTokens() {
+		name, _, _ := strings.Cut(token.Name, " (") // The rest is random.
+		objects = append(objects, fmt.Sprintf("token %s in %s for the app %q", name, token.Org, token.App))
 	}
 	return objects, strings.NewReplacer(pairs...)
 }

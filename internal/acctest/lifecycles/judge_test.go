@@ -56,11 +56,17 @@ func (r *run) inventory() inventory {
 		for _, certificate := range fly.Certificates(app.Name) {
 			all[scenario.Key("certificate", app.Name, certificate.Hostname)] = ""
 		}
+		for _, policy := range fly.NetworkPolicies(app.Name) {
+			all[scenario.Key("network policy", app.Name, policy.ID)] = ""
+		}
 		for name, value := range fly.Secrets(app.Name) {
 			all[scenario.Key("secret", app.Name, name)] = value
 		}
 	}
 	all.addServices(fly)
+	for _, token := range fly.NamedTokens() {
+		all[scenario.Key("token", token.ID)] = ""
+	}
 	for _, peer := range fly.Peers() {
 		all[scenario.Key("peer", peer.Org, peer.Name)] = peer.PublicKey
 	}

@@ -28,7 +28,7 @@ func allSeries() []series {
 		{"app", appProbes()}, {"config", configProbes()}, {"life", lifeProbes()}, {"power", powerProbes()}, {"health", healthProbes()}, {"exit", exitProbes()},
 		{"lease", leaseProbes()}, {"proxy", proxyProbes()}, {"jobs", jobProbes()},
 		{"secrets", secretProbes()}, {"network", networkProbes()}, {"volume", volumeProbes()}, {"create", createProbes()},
-		{"platform", platformProbes()},
+		{"platform", platformProbes()}, {"policy", policyProbes()}, {"token", tokenProbes()}, {"release", releaseProbes()},
 		{"builder", billed(builderProbes())}, {"postgres", billed(postgresProbes())}, {"addons", billed(addOnProbes())},
 	}
 }

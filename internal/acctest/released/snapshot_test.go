@@ -24,10 +24,12 @@ type snapshot struct {
 	Volumes      []emulator.Volume
 	Machines     []emulator.Machine
 	Peers        []emulator.Peer
-	Leases       []emulator.Lease   `json:",omitempty"`
-	Clusters     []emulator.Cluster `json:",omitempty"`
-	AddOns       []emulator.AddOn   `json:",omitempty"`
-	Images       []pushedImage      `json:",omitempty"`
+	Leases       []emulator.Lease         `json:",omitempty"`
+	Clusters     []emulator.Cluster       `json:",omitempty"`
+	AddOns       []emulator.AddOn         `json:",omitempty"`
+	Images       []pushedImage            `json:",omitempty"`
+	Tokens       []emulator.NamedToken    `json:",omitempty"`
+	Policies     []emulator.NetworkPolicy `json:",omitempty"`
 	// Secrets and Digests are keyed by the secret's name.
 	Secrets, Digests map[string]string
 }
@@ -38,6 +40,7 @@ func takeSnapshot(env *acctest.Env) snapshot {
 		App: app, IPs: fly.IPs(app.Name), Certificates: fly.Certificates(app.Name), Volumes: fly.Volumes(app.Name),
 		Machines: fly.Machines(app.Name), Peers: fly.Peers(), Leases: fly.Leases(), Clusters: fly.Clusters(), AddOns: fly.AddOns(),
 		Secrets: fly.Secrets(app.Name), Digests: secretDigests(env, app.Name), Images: pushedImages(env, app.Name),
+		Tokens: fly.NamedTokens(), Policies: fly.NetworkPolicies(app.Name),
 	}
 }
 
@@ -63,6 +66,10 @@ func (s snapshot) restore(t *testing.T, env *acctest.Env) {
 	seedAll(env, s.App.Name, env.Fly.SeedCertificate, s.Certificates)
 	seedAll(env, s.App.Name, env.Fly.SeedVolume, s.Volumes)
 	seedAll(env, s.App.Name, env.Fly.SeedMachine, s.Machines)
+	seedAll(env, s.App.Name, env.Fly.SeedNetworkPolicy, s.Policies)
+	for _, token := range s.Tokens {
+		env.Fly.SeedNamedToken(token)
+	}
 	for _, image := range s.Images {
 		image.restore(env, s.App.Name)
 	}

@@ -68,7 +68,7 @@ func All() []Scenario {
 		peerScenario(), namedMachineScenario(), unnamedMachineScenario(), volumeScenario(),
 		groupScenario(), deploymentScenario(), taskScenario(), clusterScenario(), databaseScenario(),
 		userScenario(), extensionScenario(), attachmentScenario(), redisScenario(),
-		bucketScenario(),
+		bucketScenario(), tokenScenario(), networkPolicyScenario(),
 	}
 }
 

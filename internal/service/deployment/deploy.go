@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -23,6 +24,8 @@ type outcome struct {
 	deploy.Result
 	// record is zero if there is none.
 	record release.Record
+	// isPinned is set if the machines were given a digest, so that the record needs no check.
+	isPinned bool
 }
 
 // deploy takes the app's machines through a change. A release record that Fly refuses only gives a warning.
@@ -32,13 +35,15 @@ func (r *deploymentResource) deploy(ctx context.Context, c change, timeout time.
 	request.MustBeEmpty, request.RollBack = c.prior.App.IsNull(), planned.Rollback.IsNull() || planned.Rollback.ValueBool()
 	request.HealthTimeout, request.ReleaseTimeout = app.WaitTimeout, app.ReleaseTimeout
 	var recordErr error
+	recorded := fly.ReleaseRequest{App: request.Fleet.App, Strategy: app.Strategy, Definition: app.Definition}
 	if c.recordsRelease() {
 		request.BeginRelease = func(ctx context.Context, image string) deploy.Release {
 			ctx, cancel := context.WithTimeout(ctx, timeout/recordShare)
 			defer cancel()
-			result.record, recordErr = r.Releases.Begin(ctx, fly.ReleaseRequest{
-				App: request.Fleet.App, Image: cmp.Or(image, c.Spec.Image.Value), Strategy: app.Strategy, Definition: app.Definition,
-			})
+			image = cmp.Or(image, c.Spec.Image.Value)
+			result.isPinned = strings.Contains(image, "@")
+			recorded.Image = r.withDigest(ctx, c, image)
+			result.record, recordErr = r.Releases.Begin(ctx, recorded)
 			return deploy.Release{ID: result.record.ID, Version: result.record.Version}
 		}
 	}
@@ -49,7 +54,7 @@ func (r *deploymentResource) deploy(ctx context.Context, c change, timeout time.
 	}
 	consequence := "`fly releases` does not list this deploy, and `fly scale count` and `fly secrets set` go by an earlier release's configuration, or fail without one."
 	if recordErr == nil {
-		recordErr = r.Releases.Finish(ctx, result.record, statusOf(ctx, err))
+		recordErr = r.finishRelease(ctx, result, recorded, statusOf(ctx, err))
 		consequence = "`fly releases` may show this deploy as running."
 	}
 	if recordErr != nil && ctx.Err() == nil {
