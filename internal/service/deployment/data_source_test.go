@@ -28,7 +28,7 @@ func TestAReleaseNamesTheDigestThatRan(t *testing.T) {
 		s.Must(flyctl.ScaleCount(s.Fly, s.App, "app", "iad", 3))
 		acctest.WantEqual(s.t, "statuses", s.releaseStatuses(), []string{"complete", "complete", "complete"})
 		for _, release := range s.Fly.Releases(s.App) {
-			acctest.WantEqual(s.t, "image", release.Image, ran)
+			acctest.WantText(s.t, release.Image, ran) // Fly may spell out the registry.
 		}
 	})
 }
