@@ -106,7 +106,8 @@ func (s *Server) writePolicy(c *call) (reply, error) {
 	}
 	policy := &c.app.policies[i]
 	policy.Name, policy.Selector, policy.Rules = request.Name, string(encode(request.Selector)), string(encode(request.Rules))
-	return either(s.quirks.PolicyWritesAnswerNothing, jsonReply(http.StatusOK, s.policyToJSON(*policy)), reply{status: http.StatusNoContent}), nil
+	echo := jsonReply(http.StatusOK, s.policyToJSON(*policy))
+	return either(s.quirks.PolicyWritesAnswerNothing, echo, reply{status: http.StatusNoContent}), nil
 }
 
 func (s *Server) deletePolicy(c *call) (reply, error) {

@@ -20,7 +20,8 @@ func TestReleasesByREST(t *testing.T) {
 		equal(t, "header", server.Requests()[0].Header.Get("Authorization"), "Bearer "+testToken)
 		succeed(t, client.SetReleaseStatus(t.Context(), created.ID, ReleaseRunning))
 		succeed(t, client.SetReleaseStatus(t.Context(), created.ID, ReleaseFailed))
-		equalLists(t, "list", must(client.ListReleases(t.Context(), "app", 1))(t), []Release{{created.ID, 2, ReleaseFailed, "nginx"}})
+		want := Release{created.ID, 2, ReleaseFailed, "nginx", server.Releases("app")[1].REST().CreatedAt}
+		equalLists(t, "list", must(client.ListReleases(t.Context(), "app", 1))(t), []Release{want})
 		equal(t, "current in REST", must(client.GetCurrentRelease(t.Context(), "app"))(t).ID == created.ID, other)
 		equal(t, "current in GraphQL", must(client.CurrentRelease(t.Context(), "app"))(t) == created.ID, other)
 
@@ -36,7 +37,8 @@ func TestReleasesByGraphQL(t *testing.T) {
 	created := must(client.CreateReleaseByGraphQL(t.Context(), releaseRequest))(t)
 	succeed(t, client.SetReleaseStatusByGraphQL(t.Context(), created.ID, ReleaseRunning))
 	succeed(t, client.SetReleaseStatusByGraphQL(t.Context(), created.ID, ReleaseComplete))
-	equalLists(t, "list", must(client.ListReleasesByGraphQL(t.Context(), "app", 1))(t), []Release{{created.ID, 2, ReleaseComplete, "nginx"}})
+	want := Release{created.ID, 2, ReleaseComplete, "nginx", server.Releases("app")[1].REST().CreatedAt}
+	equalLists(t, "list", must(client.ListReleasesByGraphQL(t.Context(), "app", 1))(t), []Release{want})
 	equal(t, "definition", string(server.Releases("app")[1].Definition), `{"env":{"KEY":"hunter2-hunter2"}}`)
 	server.SetReleasesRefused(true)
 	equal(t, "GraphQL denied", IsDenied(errorOf(client.CreateReleaseByGraphQL(t.Context(), releaseRequest))), true)

@@ -348,7 +348,8 @@ rules = [{ direction = "egress", ports = [{ protocol = "tcp", port = %d }] }]`, 
 func TestAccMainLifeOfReleases(t *testing.T) {
 	t.Parallel()
 	env := acctest.Anywhere(t, emulator.Options{})
-	config := acctest.AppOnly + acctest.InApp("fly_deployment", "d", "config = \"primary_region = 'iad'\"\nimage = \"nginx:1.27\"\nha = false") + `
+	const arguments = "config = \"primary_region = 'iad'\"\nimage = \"nginx:1.27\"\nha = false"
+	config := acctest.AppOnly + acctest.InApp("fly_deployment", "d", arguments) + `
 data "fly_deployment" "d" { app = fly_deployment.d.id }
 data "fly_releases" "r" { app = fly_deployment.d.id }
 `

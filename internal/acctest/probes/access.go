@@ -23,7 +23,9 @@ func policyProbes() []Probe {
 			return !write(l, `"name": "probe", `+rules).must().has("id")
 		}),
 		fact("Has a listed network policy an ID?", "yes", func(l *lab) string { return yesOrNo(first(l).has("id")) }),
-		whether("PolicyListSaysSelector", "Is a listed policy's selector under the key selector?", func(l *lab) bool { return first(l).has("selector") }),
+		whether("PolicyListSaysSelector", "Is a listed policy's selector under the key selector?", func(l *lab) bool {
+			return first(l).has("selector")
+		}),
 		fact("Does a write with a policy's ID change that policy?", "yes", func(l *lab) string {
 			write(l, fmt.Sprintf(`"id": %q, "name": "probe", %s`, first(l).text("id"), strings.Replace(rules, "443", "80", 1))).must()
 			return yesOrNo(len(list(l)) == 1 && first(l).text("rules.0.ports.0.port") == "80")
@@ -81,7 +83,9 @@ profileParams: {app_id: "$APP"}, expiry: "10m0s"}) { limitedAccessToken { id tok
 			return yesOrNo(listed(l, nil).text("name") == l.name+" (probe)")
 		}),
 		fact("Can an app's token make another?", "no", func(l *lab) string { return yesOrNo(mint(l, asToken(l)).isOK()) }),
-		whether("ScopedTokenListsNoTokens", "Are an app's tokens hidden from one of them?", func(l *lab) bool { return !listed(l, asToken(l)).has("id") }),
+		whether("ScopedTokenListsNoTokens", "Are an app's tokens hidden from one of them?", func(l *lab) bool {
+			return !listed(l, asToken(l)).has("id")
+		}),
 		fact("Can a token be revoked twice, and is it then listed as revoked?", "yes", func(l *lab) string {
 			revoke := fmt.Sprintf(`mutation { deleteLimitedAccessToken(input: {id: %q}) { clientMutationId } }`, token(l))
 			l.graphQL(revoke, nil).must()

@@ -81,7 +81,8 @@ func (m *Manager) Create(ctx context.Context, app string, wanted fly.NetworkPoli
 	case id != "":
 		created.Object = id
 		if len(matching) > 1 {
-			created.Warning = fmt.Sprintf("The create was sent more than once, and the app now has %d such policies. State has %s.", len(matching), id)
+			created.Warning = fmt.Sprintf("The create was sent more than once, and the app now has %d such policies. State has %s.",
+				len(matching), id)
 		}
 	case err != nil:
 		return created, err

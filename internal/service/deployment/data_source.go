@@ -55,7 +55,7 @@ func (*deploymentData) Schema(_ context.Context, _ datasource.SchemaRequest, res
 			"image": data.String("The image with its digest, for the `image` of another deployment in the organization. " +
 				"While the machines differ, it is that of the oldest release among them. " +
 				"Without machines, it is that of the newest complete release."),
-			"image_digest":    data.String("The digest in `image`. It is null if Fly cannot tell it, as for a tag that only machines with containers run."),
+			"image_digest":    data.String("The digest in `image`. It is null for a tag that only machines with containers run."),
 			"release_version": data.Int64("The version of the newest release that a machine has. It is null if there is none."),
 			"config": data.String("The configuration of the newest complete release as JSON, with the values of its `env`. " +
 				"It is null if there is none."),

@@ -29,7 +29,9 @@ func (r *deploymentResource) withDigest(ctx context.Context, c change, image str
 
 // finishRelease gives a release its final status. If a deploy has worked with a digest that its release does
 // not name, as when the tag moved in between, a second release takes the place of the first.
-func (r *deploymentResource) finishRelease(ctx context.Context, result outcome, request fly.ReleaseRequest, status fly.ReleaseStatus) error {
+func (r *deploymentResource) finishRelease(
+	ctx context.Context, result outcome, request fly.ReleaseRequest, status fly.ReleaseStatus,
+) error {
 	tag, _, _ := strings.Cut(request.Image, "@")
 	ran := imageThatRan(result.record.ID, tag, result.Observed.Members())
 	if status != fly.ReleaseComplete || ran.Digest == "" || strings.HasSuffix(request.Image, "@"+ran.Digest) || result.isPinned {

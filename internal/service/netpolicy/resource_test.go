@@ -20,7 +20,8 @@ const (
 )
 
 func config(selector, rules string) string {
-	return fmt.Sprintf("resource \"fly_network_policy\" \"p\" {\napp = \"$APP\"\nname = \"out\"\nselector = %s\nrules = %s\n}\n", selector, rules)
+	const block = "resource \"fly_network_policy\" \"p\" {\napp = \"$APP\"\nname = \"out\"\nselector = %s\nrules = %s\n}\n"
+	return fmt.Sprintf(block, selector, rules)
 }
 
 func bothAnswers(t *testing.T, test func(*testing.T, *acctest.Env, *acctest.InProcess)) {

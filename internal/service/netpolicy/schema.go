@@ -111,6 +111,7 @@ func (*policyResource) ValidateConfig(ctx context.Context, req resource.Validate
 		resp.Diagnostics.AddAttributeError(path.Root("selector"), "Invalid selector",
 			"It has all = true, and also names some machines. Remove either all, or machines and metadata.")
 	case !all.IsUnknown() && !all.ValueBool() && machines.IsNull() && metadata.IsNull():
-		resp.Diagnostics.AddAttributeError(path.Root("selector"), "Invalid selector", "It selects no machine. Set all = true, machines or metadata.")
+		resp.Diagnostics.AddAttributeError(path.Root("selector"), "Invalid selector",
+			"It selects no machine. Set all = true, machines or metadata.")
 	}
 }

@@ -137,7 +137,7 @@ func TestAccMainTheTokenIsInNoLog(t *testing.T) {
 	output := cli.Configure(acctest.AppOnly + config("app = fly_app.a.name")).Apply()
 	acctest.WantText(t, cli.Read("terraform.tfstate"), "FlyV1 fm2_")
 	output += cli.Must("destroy", "-auto-approve")
-	acctest.WantText(t, output, "CreateToken", "RevokeToken")
+	acctest.WantText(t, output, "Fly API call", "tf_resource_type=fly_token")
 	acctest.WantNoText(t, output, "fm2_")
 	env.WantNothingLeft()
 }
