@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -89,7 +88,7 @@ func (d *deploymentData) Read(ctx context.Context, req datasource.ReadRequest, r
 }
 
 func (m *deploymentDetails) fromMachines(machines deploy.Fleet, observed deploy.Observed) {
-	state := fleet.Found(machines.Snapshot(observed, plan.Snapshot{}, configs{applied: &plan.Applied{}}), appconfig.ImplicitGroup)
+	state := fleet.Found(machines.Snapshot(observed, plan.Snapshot{}, configs{applied: &plan.Applied{}}), fly.ImplicitGroup)
 	image := fly.RunningImage{Reference: state.Record.Image.Reference}
 	for _, machine := range observed.Members() {
 		// Members can have one tag and different digests, and the record has that of the oldest release.
@@ -99,7 +98,7 @@ func (m *deploymentDetails) fromMachines(machines deploy.Fleet, observed deploy.
 		}
 	}
 	m.Image = framework.StringOrNull(image.Pinned())
-	for name, members := range state.Snapshot.ByGroup(appconfig.ImplicitGroup) {
+	for name, members := range state.Snapshot.ByGroup(fly.ImplicitGroup) {
 		m.ProcessGroups[name] = groupDetails{Regions: state.Record.Counts(name, members)}
 	}
 	for _, member := range state.Snapshot.Members() {
