@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
@@ -27,6 +28,8 @@ type restart struct {
 	given fly.Secrets
 	// concerns picks the machines that count, and isDue those of them that must still restart.
 	concerns, isDue func(fly.Machine) bool
+	// goesPastDown lets the others restart although a machine stays down, which may exceed the budget. They may have a dead password.
+	goesPastDown bool
 	// lock is the lease that keeps other runs from the app's deployment, or nil. It is that of the machine lockID.
 	lock   *machine.Leased
 	lockID string
@@ -39,25 +42,25 @@ func (d *Deployer) DeliverSecrets(ctx context.Context, app string, version int64
 	if err != nil {
 		return nil, err
 	}
-	r := restart{Deployer: d, app: app, given: secrets}
+	r := restart{Deployer: d, app: app, given: secrets, goesPastDown: true}
 	r.concerns = func(live fly.Machine) bool { return !machine.IsOneOff(live) }
 	r.isDue = func(live fly.Machine) bool { return !machine.HasSecretsVersion(live, version) }
 	return r.all(ctx)
 }
 
 // Restart restarts the members of a deployment that are running, or should be. group is empty for every process group.
-// It leaves standbys, scheduled machines and those at rest as they are. It returns notes as DeliverSecrets does.
-func (d *Deployer) Restart(ctx context.Context, app, group string) (notes []string, err error) {
+// It leaves standbys, scheduled machines and those at rest as they are.
+func (d *Deployer) Restart(ctx context.Context, app, group string) error {
 	members, err := d.membersNow(ctx, app)
 	if err == nil && group != "" {
 		err = members.require(app, group)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	secrets, err := d.secrets.List(ctx, app, members.secretsVersion())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	versions := map[string]string{}
 	for name, own := range members {
@@ -72,7 +75,8 @@ func (d *Deployer) Restart(ctx context.Context, app, group string) (notes []stri
 	r.isDue = func(live fly.Machine) bool {
 		return live.InstanceID == versions[live.ID] && machine.ShouldRun(live, time.Now())
 	}
-	return r.all(ctx)
+	_, err = r.all(ctx)
+	return err
 }
 
 // restartGroup names the machines that share a budget.
@@ -158,6 +162,9 @@ func (r restart) oneGroup(ctx context.Context, group restartGroup) (notes []stri
 			default:
 				request.candidates = append(request.candidates, candidate{id: live.ID, staysIdle: true})
 			}
+		}
+		if len(notes) > 0 && !r.goesPastDown {
+			return nil, fmt.Errorf("%w, because %s", ErrOverBudget, strings.TrimSuffix(notes[0], "."))
 		}
 		if len(request.candidates) == 0 {
 			return notes, nil

@@ -209,6 +209,13 @@ func (d *Deployer) awaitTask(ctx context.Context, task Task, leased *machine.Lea
 	return err
 }
 
+// MachineLeftBy returns the ID of the task's machine, or "" if it has none.
+func (d *Deployer) MachineLeftBy(ctx context.Context, task Task) (string, error) {
+	all, err := d.machinesOfTask(ctx, task.App, task.Name)
+	live, _ := all.live()
+	return live.ID, err
+}
+
 // ForgetTask makes sure that no earlier success of a task counts any more, and destroys any machine that a run has left.
 func (d *Deployer) ForgetTask(ctx context.Context, task Task) error {
 	return fly.IgnoreGone(d.lookingAgain(ctx, func() error { return d.tryToForget(ctx, task) }))

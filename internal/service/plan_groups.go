@@ -21,12 +21,15 @@ func (p *Plans) CheckGroup(ctx context.Context, app, group types.String, diags *
 		return
 	}
 	groups := p.groups.Get(app.ValueString()).Load()
-	if groups == nil {
+	isPlanned := groups != nil
+	if !isPlanned {
 		machines, err := p.Machines(ctx, app.ValueString())
 		groups = &plan.Later[[]string]{Value: deploy.MembersAmong(machines).Groups(), IsUnknown: err != nil}
 	}
 	switch {
 	case groups.IsUnknown:
+	case len(groups.Value) == 0 && isPlanned:
+		diags.AddAttributeError(path.Root("app"), "The app has no deployed machine", "This needs one, and the deployment's plan leaves none. Give a group a machine in scale.")
 	case len(groups.Value) == 0:
 		diags.AddAttributeWarning(path.Root("app"), "The app has no deployed machine", "This needs one. "+NotDeployedAdvice)
 	case framework.IsSet(group):

@@ -92,7 +92,8 @@ func taskScenario() Scenario {
 		return around + Block("fly_task", "it", "app = fly_deployment.d.app", `name = "one"`, fmt.Sprintf("command = [%q]", command))
 	}
 	return Scenario{
-		Name: "task", Type: "fly_task", Identity: []Argument{name}, Editable: Argument{"command", `["one"]`, `["two"]`},
+		Name: "task", Type: "fly_task", Unique: []string{"name"},
+		Identity: []Argument{name}, Editable: Argument{"command", `["one"]`, `["two"]`},
 		Body: "app = fly_deployment.d.app", Around: around,
 		// A task that has run leaves nothing at Fly.
 		Objects: func(Attributes) []Object { return nil },

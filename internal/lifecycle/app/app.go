@@ -27,6 +27,7 @@ type API interface {
 	ListCertificateHostnames(ctx context.Context, app string) ([]string, error)
 	ListIPs(ctx context.Context, app string) ([]fly.IP, error)
 	ListEgressIPs(ctx context.Context, app string) ([]fly.IP, error)
+	ListNetworkPolicies(ctx context.Context, app string) ([]fly.NetworkPolicy, error)
 	CreateDeployToken(ctx context.Context, app, expiry string) (string, error)
 	TryOrganization(ctx context.Context, slug string) (fly.Organization, error)
 	ConfirmGone(ctx context.Context, app string, err error) error

@@ -16,6 +16,7 @@ import (
 // Contents is what Fly deletes along with an app.
 type Contents struct {
 	Machines, Volumes, Secrets, Certificates int
+	Policies                                 []string
 	Addresses, EgressAddresses               []string
 }
 
@@ -31,6 +32,9 @@ func (c Contents) String() string {
 	add(c.Volumes, "volume")
 	add(c.Secrets, "secret")
 	add(c.Certificates, "certificate")
+	for _, name := range c.Policies {
+		parts = append(parts, "the network policy "+name)
+	}
 	for _, address := range c.Addresses {
 		parts = append(parts, "the address "+address)
 	}
@@ -76,6 +80,17 @@ func (m *Manager) Contents(ctx context.Context, name, ownAddress string) (conten
 		addresses, err := m.api.ListEgressIPs(ctx, name)
 		for _, ip := range addresses {
 			contents.EgressAddresses = append(contents.EgressAddresses, ip.Address)
+		}
+		return err
+	})
+	lists.Go(func() error {
+		policies, err := m.api.ListNetworkPolicies(ctx, name)
+		for _, policy := range policies {
+			contents.Policies = append(contents.Policies, policy.Name)
+		}
+		// No description of Fly's has this route, so an app must not depend on it.
+		if fly.IsNotFound(err) || fly.IsDenied(err) {
+			return nil
 		}
 		return err
 	})

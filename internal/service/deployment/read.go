@@ -14,7 +14,9 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
 
@@ -57,6 +59,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	state.noteDrift(known)
 	known.Warn("the app "+state.App.ValueString(), diags)
 	state.warnOfEmptyGroups(known, diags)
+	state.warnOfRunningTasks(observed, diags)
 	diags.Append(resp.State.Set(ctx, state)...)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
@@ -80,6 +83,16 @@ func (m model) warnOfEmptyGroups(state fleet.State, diags *diag.Diagnostics) {
 		if m.scaleOf(name).Value == nil && len(state.Record.CountsLeftAlone(name, members[name])) == 0 {
 			diags.AddWarning("The process group "+name+" has no machines", fmt.Sprintf("Since scale does not name the group, its counts are left alone. "+
 				"To bring it back, give it counts in scale. To keep it empty without this warning, write %s = {} there.", name))
+		}
+	}
+}
+
+// warnOfRunningTasks speaks for a task whose create was interrupted, and which no resource may know of any more.
+func (m model) warnOfRunningTasks(observed deploy.Observed, diags *diag.Diagnostics) {
+	for _, live := range observed.Others {
+		if machine.OwnerOf(live) == machine.Task && live.State == fly.StateStarted {
+			diags.AddWarning("A task is still running", fmt.Sprintf("The machine %s runs the task %s. An apply that has that task takes its result. "+
+				"If nobody wants it, run `fly machine destroy --force -a %s %[1]s`.", live.ID, live.Metadata(machine.TaskKey), m.App.ValueString()))
 		}
 	}
 }

@@ -153,7 +153,7 @@ func (c change) refuseVolumeSettings(diags *diag.Diagnostics) {
 			named[id] = name
 		}
 		was := c.prior.volumesOf(name).size.ValueInt64()
-		if size := settings.size; framework.IsSet(size) && size.ValueInt64() < min(was, c.largestVolumeOf(c.Plan.Groups[i])) {
+		if size := settings.size; framework.IsSet(size) && !settings.ids.IsUnknown && size.ValueInt64() < min(was, c.largestVolumeOf(c.Plan.Groups[i])) {
 			field.Refuse(diags, at.AtName(sizeAttribute), fmt.Sprintf("cannot go from %d to %d, because Fly cannot shrink a volume. "+
 				"Write %[1]d, or copy the data to smaller volumes and name those in ids", was, size.ValueInt64()))
 		}

@@ -1,6 +1,7 @@
 package deployment
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -45,6 +46,21 @@ func (c change) whyNotScheduled(group string) string {
 		return `has the restart policy "always". Give it "on-failure" or "never"`
 	}
 	return ""
+}
+
+// warnOfRepeatedJobs is for a group that gets a schedule, and keeps the several machines that it had as a server.
+func (c change) warnOfRepeatedJobs(diags *diag.Diagnostics) {
+	for i, group := range c.Spec.Groups {
+		_, hadOne := c.prior.Schedules.Elements()[group.Name]
+		count := 0
+		for _, inRegion := range c.Plan.Groups[i].Counts {
+			count += inRegion
+		}
+		if group.IsScheduled && !hadOne && group.Counts.Value == nil && count > 1 {
+			diags.AddAttributeWarning(path.Root("schedules").AtMapKey(group.Name), "The job will run on several machines",
+				fmt.Sprintf("The group %s keeps its %d machines, and each runs the command. For one run at a time, give it one machine in scale.", group.Name, count))
+		}
+	}
 }
 
 func (c change) refuseSchedules(diags *diag.Diagnostics) {

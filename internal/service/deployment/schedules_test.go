@@ -108,4 +108,6 @@ func TestASchedulesMistakesAreRefused(t *testing.T) {
 	s.tf.MustRefuse(deployment(shop, v1, `schedules = { web = "daily" }`), "has a service")
 	s.tf.MustRefuse(deployment(shop+"[[restart]]\nprocesses = ['worker']\npolicy = 'always'\n", v1, daily), `"always"`)
 	s.tf.MustRefuse(deployment(shop, v1, `schedules = { worker = "0 3 * * *" }`), "hourly")
+	s.tf.Must(deployment(shop, v1, "scale = { worker = { iad = 2 } }"))
+	s.tf.WantWarning(deployment(shop, v1, daily), "keeps its 2 machines")
 }

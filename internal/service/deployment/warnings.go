@@ -39,6 +39,7 @@ func (r *deploymentResource) warn(ctx context.Context, req resource.ModifyPlanRe
 		r.warnOfFlyctlsMachines(ctx, c.planned, diags)
 	}
 	c.warnOfDifferences(diags)
+	c.warnOfRepeatedJobs(diags)
 	c.Warn(terms, summary, diags)
 
 	opensPorts, opensUDPPorts := false, false

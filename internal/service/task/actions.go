@@ -3,7 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
-	"strings"
+	"errors"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
@@ -14,6 +14,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
@@ -42,10 +43,6 @@ func timeoutAttribute() schema.StringAttribute {
 		MarkdownDescription: "How long it may take, such as `30m`. Default `1h`.", Optional: true,
 		Validators: []validator.String{framework.Duration{AtLeast: time.Second}},
 	}
-}
-
-func withProgress(ctx context.Context, resp *action.InvokeResponse) context.Context {
-	return deploy.WithProgress(ctx, func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) })
 }
 
 type runModel struct {
@@ -85,7 +82,8 @@ func (a *runAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *
 	task := config.task(nil)
 	// No fly_task can have a colon in its name.
 	task.Name, task.Repeats = "run:"+task.Inputs, true
-	result, notes, err := run(withProgress(ctx, resp), a.Dependencies, task, cmp.Or(field.DurationOf(config.Timeout), defaultTimeout), diags)
+	ctx = deploy.WithProgress(ctx, func(message string) { resp.SendProgress(action.InvokeProgressEvent{Message: message}) })
+	result, notes, err := run(ctx, a.Dependencies, task, cmp.Or(field.DurationOf(config.Timeout), defaultTimeout), diags)
 	// The arguments are not shown, since they may hold a secret.
 	if !a.Failed(diags, "run "+task.Command[0]+" in the app "+task.App, err, notes...) {
 		resp.SendProgress(action.InvokeProgressEvent{Message: "Exit code 0. `fly logs -a " + task.App + " -i " + result.MachineID + "` shows the output."})
@@ -124,14 +122,18 @@ func (a *restartAction) Invoke(ctx context.Context, req action.InvokeRequest, re
 		return
 	}
 	app := config.App.ValueString()
-	bounded, cancel := context.WithTimeout(withProgress(ctx, resp), cmp.Or(field.DurationOf(config.Timeout), defaultTimeout))
+	bounded, cancel := context.WithTimeout(ctx, cmp.Or(field.DurationOf(config.Timeout), defaultTimeout))
 	defer cancel()
-	notes, err := a.Deployer.Restart(bounded, app, config.ProcessGroup.ValueString())
-	switch {
-	case a.Failed(diags, "restart the app "+app, err, append(notes, a.Logs.Quote(ctx, err)...)...):
-	case len(notes) > 0:
-		diags.AddError("Not every machine is healthy", "The other machines of the app "+app+" have restarted.\n\n"+strings.Join(notes, "\n"))
-	default:
-		resp.SendProgress(action.InvokeProgressEvent{Message: "Each machine that was running has restarted, and is healthy."})
+	outcome := "No machine was running, so none has restarted."
+	err := a.Deployer.Restart(deploy.WithProgress(bounded, func(message string) {
+		outcome = "Each machine that was running has restarted, and is healthy."
+		resp.SendProgress(action.InvokeProgressEvent{Message: message})
+	}), app, config.ProcessGroup.ValueString())
+	notes := a.Logs.Quote(ctx, err)
+	if errors.As(err, new(*machine.Failure)) || errors.Is(err, deploy.ErrOverBudget) {
+		notes = append(notes, "The rest of its group was not restarted. A restart loads the app's latest secrets, so if a new value is the cause, put the old one back.")
+	}
+	if !a.Failed(diags, "restart the app "+app, err, notes...) {
+		resp.SendProgress(action.InvokeProgressEvent{Message: outcome})
 	}
 }

@@ -2,6 +2,8 @@ package task_test
 
 import (
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,5 +78,19 @@ func TestARestartLeavesTheMachinesOfAnUnfinishedDeployAlone(t *testing.T) {
 	tf.Must(blueGreen("shop:1"))
 	for _, m := range env.Fly.Machines(env.App) {
 		acctest.WantEqual(t, m.Name+" can serve", m.CanServe, true)
+	}
+}
+
+func TestARestartThatIsTriedAgainSparesTheLastMachine(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(strings.Replace(deployment("shop:1"), "image =", "scale = { web = { iad = 2 } }\nimage =", 1))
+	env.Change(http.MethodPost, "/apps/$APP/secrets", `{"values": {"KEY": "emulator/crash"}}`)
+	for range 2 {
+		err := tf.Invoke(t.Context(), "fly_deployment_restart", map[string]string{"app": env.App, "process_group": "web"})
+		acctest.WantText(t, fmt.Sprint(err), "put the old one back")
+		env.Fly.Settle()
+		acctest.WantEqual(t, "a machine of the web is healthy", slices.ContainsFunc(env.Fly.Machines(env.App), func(m emulator.Machine) bool {
+			return m.Healthy && m.Metadata["fly_process_group"] == "web"
+		}), true)
 	}
 }

@@ -41,7 +41,7 @@ type arguments struct {
 const (
 	appDoc     = "The app's name. Write `fly_deployment.NAME.app`, so that a deploy in the same apply comes first."
 	commandDoc = "The program and its arguments. They are not passed through a shell. As for a release command, the image's entrypoint stays."
-	groupDoc   = "The process group whose image, variables, files and size the machine gets. It must have a machine. Default: `app`, or else the first by name."
+	groupDoc   = "The process group whose image, variables, files and size the machine gets. It must have a machine. Default: `app`, or else the first by name that has one."
 	imageDoc   = "Another image to run. Default: the digest that the group runs."
 	envDoc     = "Variables that add to the group's and override them."
 	regionDoc  = "Where it runs. Default: the deployment's primary region."

@@ -15,6 +15,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
@@ -30,6 +31,19 @@ type model struct {
 
 func (m model) describe() string {
 	return "the task " + m.Name.ValueString() + " of the app " + m.App.ValueString()
+}
+
+func (m model) uniqueName() string {
+	if !framework.IsSet(m.App) || !framework.IsSet(m.Name) {
+		return ""
+	}
+	return m.describe()
+}
+
+// privateState is the resource's private state.
+type privateState struct {
+	// Left is the ID of a machine that the last refresh found. An interrupted apply has left it.
+	Left string `json:"left,omitempty"`
 }
 
 func (m model) named() deploy.Task {
@@ -83,10 +97,11 @@ func (*taskResource) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 }
 
 func (r *taskResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	diags := &resp.Diagnostics
+	service.RefuseRenameOf(ctx, &r.Resource, req, diags, model.uniqueName)
 	if req.Plan.Raw.IsNull() {
 		return
 	}
-	diags := &resp.Diagnostics
 	planned := framework.Decode[model](ctx, req.Plan, diags)
 	var prior model
 	if !req.State.Raw.IsNull() {
@@ -100,6 +115,11 @@ func (r *taskResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	if !req.Config.Raw.IsFullyKnown() || !planned.isSameAs(prior) {
 		planned.MachineID, planned.ImageDigest = types.StringUnknown(), types.StringUnknown()
 		planned.check(ctx, r.Plans, diags)
+	} else if left := framework.GetPrivate[privateState](ctx, req.Private, diags).Left; left != "" {
+		// Only a value that may change makes Terraform call Update.
+		planned.MachineID = types.StringUnknown()
+		diags.AddWarning("An interrupted run of the task will be ended", "The machine "+left+" is left from an edit of "+planned.describe()+
+			" that has been reverted. The apply stops and destroys it, and does not run the task.")
 	}
 	diags.Append(resp.Plan.Set(ctx, planned)...)
 }
@@ -111,7 +131,7 @@ func (r *taskResource) refuseTwin(ctx context.Context, req resource.ModifyPlanRe
 	if !prior.App.IsNull() {
 		framework.NotePredecessor(ctx, resp, planned.describe())
 	}
-	if framework.IsSet(planned.App) && framework.IsSet(planned.Name) && counted != planned.describe() && r.Plans.IsSecond("task", planned.describe()) {
+	if planned.uniqueName() != "" && counted != planned.describe() && r.Plans.IsSecond("task", planned.describe()) {
 		resp.Diagnostics.AddAttributeError(path.Root("name"), "Two tasks have one name", "Another fly_task is "+planned.describe()+" too. Give each a name of its own.")
 	}
 }
@@ -124,8 +144,20 @@ func (r *taskResource) Create(ctx context.Context, req resource.CreateRequest, r
 	}
 }
 
-// Read has nothing to do, since a task that has run leaves nothing at Fly.
-func (*taskResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
+// Read looks for a machine that an interrupted apply has left. A task that has run leaves nothing, and stays in state whatever Fly says.
+func (r *taskResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags := &resp.Diagnostics
+	state := framework.Decode[model](ctx, req.State, diags)
+	if diags.HasError() {
+		return
+	}
+	ctx, cancel := framework.Read.WithTimeout(ctx, state.Timeouts)
+	defer cancel()
+	left, err := r.Deployer.MachineLeftBy(ctx, state.named())
+	if !r.ReadFailed(ctx, resp, state.describe(), fly.IgnoreGone(err)) {
+		framework.SetPrivate(ctx, resp.Private, privateState{Left: left}, diags)
+	}
+}
 
 // Update keeps the prior state after a failure, so that the next plan runs the task again.
 func (r *taskResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
@@ -135,8 +167,18 @@ func (r *taskResource) Update(ctx context.Context, req resource.UpdateRequest, r
 		return
 	}
 	planned.MachineID, planned.ImageDigest = prior.MachineID, prior.ImageDigest
-	if planned.isSameAs(prior) || r.run(ctx, &planned, framework.Update.Timeout(planned.Timeouts, defaultTimeout), diags) {
+	timeout := framework.Update.Timeout(planned.Timeouts, defaultTimeout)
+	if !planned.isSameAs(prior) {
+		r.run(ctx, &planned, timeout, diags)
+	} else if left := framework.GetPrivate[privateState](ctx, req.Private, diags).Left; left != "" {
+		bounded, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		_, err := r.Machines.Destroy(bounded, planned.App.ValueString(), left)
+		r.Failed(diags, "end the interrupted run of "+planned.describe(), err)
+	}
+	if !diags.HasError() {
 		diags.Append(resp.State.Set(ctx, planned)...)
+		framework.SetPrivate(ctx, resp.Private, privateState{}, diags)
 	}
 }
 

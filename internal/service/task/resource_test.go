@@ -160,9 +160,27 @@ func TestOtherArgumentsStopARunThatWasLeft(t *testing.T) {
 	wantRuns(t, env, false, true)
 }
 
+func TestARevertEndsAnInterruptedRun(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(withTask(backfill))
+	succeededIn := tf.Attr(address, "machine_id")
+	tf.ApplyUntil(withTask(endless), acctest.Interruption{At: whileItRuns(env)})
+	env.ExpireLeases()
+	tf.MustDo(withTask(backfill), acctest.Actions{address: driver.Update})
+	wantRuns(t, env, true, false)
+	acctest.WantEqual(t, "machine_id", tf.Attr(address, "machine_id"), succeededIn)
+	tf.WantPlan(withTask(backfill), nil)
+}
+
+func TestAnotherAddressDoesNotRunATaskAgain(t *testing.T) {
+	_, tf := acctest.StartInProcess(t)
+	tf.Must(withTask(backfill))
+	tf.MustRefuse(strings.Replace(withTask(backfill), `"t"`, `"renamed"`, 1), "moved block")
+}
+
 func TestATaskThatNobodyReturnsForIsRemoved(t *testing.T) {
 	env, tf, running := interrupted(t)
-	tf.WantPlan(deployment("shop:1"), nil)
+	acctest.WantText(t, strings.Join(tf.WantPlan(deployment("shop:1"), nil).Warnings, "\n"), "A task is still running", running.ID)
 	env.Change(http.MethodPost, "/apps/$APP/machines/"+running.ID+"/metadata/terraform_task_deadline", `{"value": "1000"}`)
 	result := tf.Must(deployment("shop:1"))
 	acctest.WantText(t, result.PlannedAttr("fly_deployment.d", "change_summary"), "1 leftover machine")
