@@ -17,7 +17,9 @@ import (
 // mayTakeTraffic reports whether the proxy may be sending requests to a machine, or may still have some under way.
 func mayTakeTraffic(live fly.Machine) bool {
 	neverJoined := live.Cordoned && kindOf(live) != plan.Member && kindOf(live) != plan.Leaving
-	return live.IsReachable() && live.State == fly.StateStarted && live.Config.HasServices() && !neverJoined
+	// One that is starting may have been woken for a request.
+	isUp := live.State == fly.StateStarted || live.State == fly.StateStarting
+	return live.IsReachable() && isUp && live.Config.HasServices() && !neverJoined
 }
 
 // awaitSuccessors makes sure that the new machines are still up before the old ones go.
@@ -42,8 +44,10 @@ func (r *run) awaitSuccessors(ctx context.Context) error {
 			live, exists := machines[addition.id]
 			condition := machine.ConditionOf(live, time.Now())
 			hasStopped := condition == machine.Idle && !live.Config.WakesOnRequest() && !machine.IsJob(live.Config, true)
+			// Without checks, a machine looks healthy between two crashes.
+			isFailing := condition == machine.Down || hasStopped || machine.HasJustExited(live, time.Now())
 			switch {
-			case addition.Boot == plan.StaysStopped, condition != machine.Down && !hasStopped, !exists && was.Config.AutoDestroy():
+			case addition.Boot == plan.StaysStopped, !isFailing, !exists && was.Config.AutoDestroy():
 				continue
 			case !exists:
 				return false, "", fmt.Errorf("the new machine %s is gone", nameOf(was))

@@ -168,10 +168,11 @@ func checkOutageIsAnnounced(r *run) error {
 	avoidedBadHost := r.troubles.hasBadHost && r.did(change.creates)
 	// A drained member may be back in service a moment before the others restart, or a moment after.
 	isRace := r.config.Strategy == immediate && r.before.fleet.any(func(m machine) bool { return m.isMember() && m.Cordoned })
-	// The plan does not count on a member that no run has seen healthy.
+	// The plan does not count on a member that no run has seen healthy, or whose update is still under way.
 	isDoubtful := func(m machine) bool {
 		isUnprovedSurplus := slices.Contains(r.world.model.unfinished, m.deployedBy) && !r.after.fleet.get(m.MachineID).exists()
-		return m.CanServe && (r.seemsDown(m) || isUnprovedSurplus)
+		isInUpdate := m.isMember() && (m.State == "replacing" || m.State == "created")
+		return isInUpdate || m.CanServe && (r.seemsDown(m) || isUnprovedSurplus)
 	}
 	wasLucky := avoidedBadHost || isRace || r.before.fleet.any(isDoubtful)
 	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || wasLucky || r.hasNewSecrets() {

@@ -41,7 +41,7 @@ func checkRunsTakeTurns(r *run) error {
 
 // checkLockIsHeld checks that a run holds some lease whenever it is between two changes, so that no other can get in.
 func checkLockIsHeld(r *run) error {
-	if r.isHindered() || r.action() != driver.Update || r.troubles.hasBadHost {
+	if r.isHindered() || r.action() != driver.Update || r.troubles.hasBadHost || r.hasDeposed() {
 		return nil
 	}
 	var hasBegun bool

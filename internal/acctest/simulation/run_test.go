@@ -280,8 +280,9 @@ func (w *world) runAndJudge(s step) (*run, *violation) {
 	w.model.noteRun(r)
 
 	time.Sleep(max(time.Until(*w.outageEnds.Load()), latency))
-	if r.isKilled() && r.step.Command == destroy && !r.after.fleet.any(machine.exists) {
-		// It may have removed the secrets, which no refresh can see while Fly's list lags.
+	wroteSecrets := r.result.Actions[secretsAddress] == driver.Update && w.Shape.OtherAnswers
+	if r.isKilled() && (wroteSecrets || r.step.Command == destroy && !r.after.fleet.any(machine.exists)) {
+		// It may have changed or removed the secrets, which no refresh can see while Fly's list lags.
 		time.Sleep(secretsLag)
 	}
 	if r.step.Cut != nil && (r.step.Cut.Write+r.step.Cut.Phase)%2 == 0 || r.isStirred.Load() {

@@ -37,7 +37,6 @@ func ConditionOf(machine fly.Machine, now time.Time) Condition {
 	}
 	switch machine.State {
 	case fly.StateStarted:
-		exit, exited := lastExit(machine)
 		start, _ := latestStart(machine.Events)
 		switch {
 		case machine.Cordoned:
@@ -46,7 +45,7 @@ func ConditionOf(machine fly.Machine, now time.Time) Condition {
 			return Down
 		case awaitingHealth, hasStaleChecks(machine) && now.Sub(start.Time()) < staleChecksAfterBoot:
 			return Unverified
-		case exited && exit.IsOwnExit() && machine.Config.CheckCount() == 0 && now.Sub(exit.Time()) < recentExit:
+		case HasJustExited(machine, now):
 			return Unverified
 		}
 		return Serving
@@ -58,6 +57,12 @@ func ConditionOf(machine fly.Machine, now time.Time) Condition {
 	default:
 		return Down
 	}
+}
+
+// HasJustExited reports whether a started machine without checks has been up for only a moment since its process ended.
+func HasJustExited(machine fly.Machine, now time.Time) bool {
+	exit, exited := lastExit(machine)
+	return machine.State == fly.StateStarted && machine.Config.CheckCount() == 0 && exited && exit.IsOwnExit() && now.Sub(exit.Time()) < recentExit
 }
 
 // ShouldRun reports whether a machine is running, or would be if nothing had gone wrong.

@@ -36,7 +36,7 @@ const (
 	secretWritePrefix = "terraform_secret_write_"
 	// UndoKey holds, as JSON, what a revert needs to know of the apply that wrote the machine.
 	UndoKey = "terraform_undo"
-	// AddedFieldsKey holds, as a JSON list, the fields that a fly_machine's last update set for the first time.
+	// AddedFieldsKey holds, as a JSON list, the fields that a fly_machine's updates have set for the first time.
 	AddedFieldsKey = "terraform_added_fields"
 	// RestartOwedKey is set on a machine whose volume is being extended, until it has restarted or Fly says that it need not.
 	RestartOwedKey = "terraform_restart_owed"

@@ -15,12 +15,14 @@ import (
 // What state lacks is left alone. So if Terraform is killed after an update has set a new attribute, a revert would
 // not clear it. The update therefore names such fields on the machine, and a refresh takes them into state.
 
-// NoteAddedFields records in a config which fields planned sets and prior does not.
+// NoteAddedFields records in a config which fields planned sets and prior does not. Those that the config names
+// already stay, because prior may have them only from that note.
 func (s *Set) NoteAddedFields(config fly.Config, prior, planned Values) {
 	was := s.parts(prior)
-	var added []fly.Field
+	var noted, added []fly.Field
+	_ = json.Unmarshal([]byte(config.MetadataValue(lifecycle.AddedFieldsKey)), &noted) // There may be no note.
 	for field, part := range s.parts(planned) {
-		if _, wasSet := was[field]; !wasSet && part.hash != "" && field != fly.GuestField {
+		if _, wasSet := was[field]; (!wasSet || slices.Contains(noted, field)) && part.hash != "" && field != fly.GuestField {
 			added = append(added, field)
 		}
 	}

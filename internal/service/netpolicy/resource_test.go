@@ -107,3 +107,11 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 		tf.MustRefuse(config(all, rules), want)
 	}
 }
+
+func TestAnAppIsNotReplacedOverItsPolicy(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	text := acctest.AppOnly + strings.Replace(config(all, web), `"$APP"`, "fly_app.a.name", 1)
+	tf.Must(text)
+	_, err := tf.ApplyReplacing(t.Context(), env.Config(text), "fly_app.a")
+	acctest.WantText(t, fmt.Sprint(err), "the network policy out")
+}

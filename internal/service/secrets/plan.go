@@ -33,7 +33,7 @@ func (r *secretsResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	plan, prior := framework.Decode[model](ctx, req.Plan, diags), framework.Decode[model](ctx, req.State, diags)
 	private := framework.GetPrivate[privateState](ctx, req.Private, diags)
 	written := private.Written
-	for _, name := range slices.Concat(private.Shared, private.Undelivered) {
+	for _, name := range slices.Concat(private.Shared, private.Undelivered, private.Unsure) {
 		written[name] = "" // It must be set again.
 	}
 

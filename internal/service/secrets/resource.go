@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -115,6 +116,11 @@ func (r *secretsResource) Update(ctx context.Context, req resource.UpdateRequest
 	}
 	written, err := r.Secrets.Write(ctx, plan.App.ValueString(), change)
 	if r.Failed(diags, "set "+plan.describe(), err) {
+		if errors.Is(err, lifecycle.ErrMayHaveWritten) {
+			touched := slices.Concat(former.Unsure, slices.Collect(maps.Keys(change.Remove)), slices.Collect(maps.Keys(change.Set)))
+			former.Unsure = slices.DeleteFunc(names(former.Written), func(name string) bool { return !slices.Contains(touched, name) })
+			framework.SetPrivate(ctx, resp.Private, former, diags)
+		}
 		return
 	}
 	warnOfKept(plan, written.Kept, diags)

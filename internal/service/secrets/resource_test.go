@@ -192,3 +192,14 @@ func TestAReplacementRemovesOnlyTheKeysThatGo(t *testing.T) {
 	w.MustFail(acctest.AppOnly + acctest.InApp("fly_secrets", "s", `values = { A = "new" }`))
 	acctest.WantEqual(t, "secrets", env.Fly.Secrets(env.App), map[string]string{"A": "1"})
 }
+
+func TestARevertJustAfterCtrlCSetsTheSecretAgain(t *testing.T) {
+	acctest.BothAnswersInProcess(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+		w.Must(withSecrets(`values = { A = "1" }`))
+		w.ApplyUntil(withSecrets(`values = { A = "2" }`), acctest.Interruption{At: emulator.Request.IsWrite})
+		env.Await("the write to take effect", func() bool { return env.Fly.Secrets(env.App)["A"] == "2" })
+		w.Must(withSecrets(`values = { A = "1" }`))
+		acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["A"], "1")
+		w.WantPlan(withSecrets(`values = { A = "1" }`), nil)
+	})
+}

@@ -38,6 +38,8 @@ type privateState struct {
 	Dates map[string]string `json:"dates,omitempty"`
 	// Undelivered holds the names of the credentials that have been set, and that the machines may still lack.
 	Undelivered []string `json:"undelivered,omitempty"`
+	// Unsure holds the names that a failed write may have changed. A list can lag, so no refresh settles that.
+	Unsure []string `json:"unsure,omitempty"`
 	// Shared holds the names that the last refresh found in the state of another resource too.
 	Shared []string `json:"shared,omitempty"`
 }
