@@ -135,7 +135,8 @@ func (r *run) tearsDown() bool { return r.action() == driver.Delete || r.action(
 // destroysDeposed reports whether a machine goes with a resource that an earlier run has replaced, under create_before_destroy.
 func (r *run) destroysDeposed(m machine) bool {
 	_, isWanted := r.config.groupNamed(m.group)
-	return !isWanted && r.hasDeposed()
+	isOwnCommand := m.isCommand && isDeployment(r.world.Shape)
+	return !isWanted && !isOwnCommand && r.hasDeposed()
 }
 
 func (r *run) hasDeposed() bool {

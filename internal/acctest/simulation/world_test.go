@@ -283,6 +283,7 @@ func (w *world) importFleet(groupName string) {
 		return
 	}
 	w.observe()
+	w.model.catchUp(w)
 	w.model.noteImport(w.fleet)
 }
 
