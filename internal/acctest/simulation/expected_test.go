@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
@@ -167,7 +168,8 @@ func (r *run) leftNoTraceOf(g group) bool {
 	removedIt := func(former *run) bool {
 		return former.isKilled() && former.did(func(c change) bool { return c.destroys() && c.now.group == g.Name })
 	}
-	return r.world.Shape.OtherAnswers && len(r.before.fleet.members(g.Name)) == 0 && slices.ContainsFunc(r.world.model.unfinished, removedIt) && r.warns("has no machines")
+	isTold := strings.Contains(strings.Join(r.result.Warnings, " "), "has no machines")
+	return r.world.Shape.OtherAnswers && len(r.before.fleet.members(g.Name)) == 0 && slices.ContainsFunc(r.world.model.unfinished, removedIt) && isTold
 }
 
 // hasNewSecrets reports whether the secrets have been written since the last success.

@@ -95,6 +95,10 @@ func (m machine) exists() bool {
 
 func (m machine) isMember() bool { return m.exists() && !m.isCommand && !m.isOnTrial && !m.Standby }
 
+func (m machine) isInUpdate() bool {
+	return m.isMember() && (m.State == "replacing" || m.State == "created")
+}
+
 func (m machine) isStandby() bool { return m.exists() && m.Standby }
 
 func (m machine) takesTraffic() bool { return len(m.config.Services) > 0 }

@@ -171,8 +171,7 @@ func checkOutageIsAnnounced(r *run) error {
 	// The plan does not count on a member that no run has seen healthy, or whose update is still under way.
 	isDoubtful := func(m machine) bool {
 		isUnprovedSurplus := slices.Contains(r.world.model.unfinished, m.deployedBy) && !r.after.fleet.get(m.MachineID).exists()
-		isInUpdate := m.isMember() && (m.State == "replacing" || m.State == "created")
-		return isInUpdate || m.CanServe && (r.seemsDown(m) || isUnprovedSurplus)
+		return m.isInUpdate() || m.CanServe && (r.seemsDown(m) || isUnprovedSurplus)
 	}
 	wasLucky := avoidedBadHost || isRace || r.before.fleet.any(isDoubtful)
 	if err != nil || !deployedCalmly(r) || wasDown || isDownAlready || wasLucky || r.hasNewSecrets() {

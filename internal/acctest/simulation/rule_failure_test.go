@@ -61,8 +61,9 @@ func checkFailureHasReason(r *run) error {
 	if r.lacksFile() {
 		doubt = "the file is ignored"
 	}
-	if r.ending() == refused && strings.Contains(r.err.Error(), "Plan again") && slices.ContainsFunc(r.changes, change.comesUpByItself) {
-		doubt = "a member has come up since the plan"
+	hasMoved := slices.ContainsFunc(r.changes, change.comesUpByItself) || r.before.fleet.any(machine.isInUpdate)
+	if r.ending() == refused && strings.Contains(r.err.Error(), "Plan again") && hasMoved {
+		doubt = "a member has come up, or come to rest, since the plan"
 	}
 	if doubt == "" {
 		return fmt.Errorf("nothing is wrong: %w", r.err)

@@ -54,7 +54,12 @@ func (r *run) releaseNeed() need {
 	result := mustDo
 	if m.applied != nil && !r.startsAfresh() {
 		former := *m.applied
-		isShipped := former.Image != r.config.Image && slices.Contains(m.shippedImages, r.config.Image)
+		// Somebody may also have given the image to every member by hand, so that Terraform sees no change of it.
+		lacksImage := func(each machine) bool {
+			return each.writtenBy != nil || r.world.imageNames[each.ImageDigest] != r.config.Image
+		}
+		isByHand := r.planned.any(machine.isMember) && !r.planned.where(machine.isMember).any(lacksImage)
+		isShipped := former.Image != r.config.Image && (isByHand || slices.Contains(m.shippedImages, r.config.Image))
 		if isShipped {
 			former.Image = r.config.Image
 		}

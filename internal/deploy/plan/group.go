@@ -176,6 +176,7 @@ func (g *groupPlanner) add(region, volume string) *Create {
 	} else if len(g.last) > 0 {
 		i := max(0, slices.IndexFunc(g.last, func(last LastMember) bool { return last.Region == region && last.Volume == volume }))
 		create.Omitted = g.last[i].Omitted
+		create.NewlyEnforced = slices.DeleteFunc(g.group.Fields.Fields(), func(field fly.Field) bool { return !g.isNewlyEnforced(field) })
 		if len(g.last) > 1 {
 			g.last = slices.Delete(g.last, i, i+1)
 		}

@@ -80,16 +80,12 @@ func (g *groupPlanner) changeOf(m member, undo Undo) Change {
 			change.Undone = append(change.Undone, field)
 		}
 	}
-	applied, wasApplied := g.record.Applied.Groups[g.group.Name]
 	for _, field := range g.differingFields(g.group, m.Machine) {
 		if slices.Contains(change.Undone, field) || !g.mayWrite(field) {
 			continue
 		}
 		change.Fields = append(change.Fields, field)
-		_, wasEnforced := applied[field]
-		_, isEnforced := g.group.Fields[field]
-		isNoted := slices.Contains(undo.Fields, field) || slices.Contains(g.group.NeedsNoNote, field)
-		if (wasApplied || g.record.IsImported()) && isEnforced && !wasEnforced && !isNoted {
+		if g.isNewlyEnforced(field) && !slices.Contains(undo.Fields, field) {
 			change.NewlyEnforced = append(change.NewlyEnforced, field)
 		}
 	}
@@ -104,6 +100,14 @@ func (g *groupPlanner) changeOf(m member, undo Undo) Change {
 		change.Image = g.image.pinned
 	}
 	return change
+}
+
+// isNewlyEnforced reports whether the last apply left a field alone, so that a revert needs a note of its former value.
+func (g *groupPlanner) isNewlyEnforced(field fly.Field) bool {
+	applied, wasApplied := g.record.Applied.Groups[g.group.Name]
+	_, wasEnforced := applied[field]
+	_, isEnforced := g.group.Fields[field]
+	return (wasApplied || g.record.IsImported()) && isEnforced && !wasEnforced && !slices.Contains(g.group.NeedsNoNote, field)
 }
 
 func (g *groupPlanner) hasWantedMount(m Machine) bool {

@@ -145,8 +145,8 @@ func (g *groupPlanner) chooseSlots(slots []Slot, holders map[string]member, isRe
 	}
 	if !isReordered {
 		slices.SortStableFunc(order, byFlaws(func(slot *Slot) []bool {
-			holder, isMounted := holders[slot.Volume]
-			return []bool{slot.IsIdle, !isMounted || holder.Kind == Leaving}
+			_, isMounted := holders[slot.Volume]
+			return []bool{slot.IsIdle, !isMounted}
 		}))
 	}
 	chosen, free := map[string]bool{}, maps.Clone(g.plan.Counts)

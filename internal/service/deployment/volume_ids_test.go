@@ -259,3 +259,12 @@ func TestRenamedGroupGoesToItsVolumesRegion(t *testing.T) {
 	s.tf.Must(deployment(storeFile+"[processes]\ndb = \"bin/db\"\n", v1))
 	acctest.WantEqual(t, "volume", s.OnlyMachine().VolumeID, first.VolumeID)
 }
+
+func TestAScaleDownAfterAnInterruptedDestroyFreesTheNewestVolume(t *testing.T) {
+	s := start(t)
+	machines := s.growTo(2)
+	// The destroy has marked only the oldest.
+	s.Change(http.MethodPost, "/apps/$APP/machines/"+machines[0].ID+"/metadata/terraform_group_role", `{"value": "leaving"}`)
+	s.tf.Must(deployment(storeFile, v1, inAms(1)))
+	s.wantDataOf(machines[0])
+}
