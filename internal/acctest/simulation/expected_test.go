@@ -153,7 +153,9 @@ func (r *run) wantedCounts(g group) (counts, bool) {
 		for _, standby := range r.before.fleet.workingMembers(g.Name).where(machine.isStandby) {
 			kept[standby.Region]++
 		}
-		return kept, kept.total() > 0 && !slices.ContainsFunc(m.unfinished, func(former *run) bool { return former.action() != driver.Update })
+		// The model does not follow what people do to the machines of a second run.
+		isBeyondModel := func(former *run) bool { return former.action() != driver.Update || former.isSecond && former.err == nil }
+		return kept, kept.total() > 0 && !slices.ContainsFunc(m.unfinished, isBeyondModel)
 	case m.isUnfinished() || m.isImported || g.Mount.Source != "" && len(m.slots.list) > 0 || len(r.before.fleet.members(g.Name)) > 0 && !r.startsAfresh():
 		return nil, false
 	case g.Role == web && g.Mount.Source == "" && !r.world.Shape.NoHA:

@@ -88,6 +88,15 @@ func (s *slots) dropLost(r *run) {
 		_, exists := r.before.volumeWith(each.data)
 		return !exists && !slices.Contains(inService, each.data)
 	})
+	s.noteSources(r.before)
+}
+
+func (s *slots) noteSources(now view) {
+	for i := range s.list {
+		if volume, exists := now.volumeWith(s.list[i].data); exists {
+			s.list[i].source = volume.Name
+		}
+	}
 }
 
 func (s *slots) noteRun(r *run) {
@@ -95,11 +104,7 @@ func (s *slots) noteRun(r *run) {
 	if !hasStore(w.Shape) {
 		return
 	}
-	for i := range s.list {
-		if volume, exists := r.after.volumeWith(s.list[i].data); exists {
-			s.list[i].source = volume.Name
-		}
-	}
+	s.noteSources(r.after)
 	if r.tearsDown() && r.ending() != refused {
 		s.loseRecord(nil)
 	}
