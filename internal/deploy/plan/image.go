@@ -84,8 +84,10 @@ func (p *planner) resolveImage() wantedImage {
 	image := wantedImage{Later: p.spec.Image, isEnforced: p.spec.Image.IsUnknown || p.spec.Image.Value != ""}
 	image.leavesDigest = fly.LeavesDigest(p.record.Image.Reference, image.Value)
 	image.isNew = image.isEnforced && !image.isIn(p.record.Image)
-	if p.shown != nil && !p.shown.setsImage() {
-		image.isEnforced, image.isNew = false, false // Whatever has been shipped since the plan stays.
+	// Whatever has been shipped since the plan stays, and the release command and new members get it too.
+	followsMembers := p.shown != nil && !p.shown.setsImage()
+	if followsMembers {
+		image.isEnforced, image.isNew = false, false
 	}
 	if image.IsUnknown {
 		return image
@@ -98,7 +100,7 @@ func (p *planner) resolveImage() wantedImage {
 		if m.Status == Unreachable || m.Kind == Temporary || m.Kind == ReleaseCommand && m.Command == CommandFailed {
 			continue
 		}
-		if shape.Image.Is(preferred) && !image.isRuledOut(shape.Image) {
+		if shape.Image.Is(preferred) && !image.isRuledOut(shape.Image) && (m.isMember() || !followsMembers) {
 			image.pinned = shape.pinnedImage()
 			return image
 		}
@@ -107,6 +109,8 @@ func (p *planner) resolveImage() wantedImage {
 		}
 	}
 	switch {
+	case followsMembers && anyImage != "":
+		image.pinned = anyImage
 	case image.Value != "" && image.isIn(p.record.Image):
 		image.pinned = fly.PinImage(image.Value, p.record.Image.Digest)
 	case !image.isEnforced:

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/flyctl"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -38,4 +39,15 @@ func TestARevertTakesASizeFromAMemberThatHadNoOtherToCopy(t *testing.T) {
 	s.ExpireLeases()
 	s.tf.Must(deployment(file, v1, inAms(1)))
 	acctest.WantEqual(t, "its memory", configOf(t, s.OnlyMachine()).Guest().MemoryMB, 256)
+}
+
+func TestAccTheReleaseCommandOfASavedPlanRunsInAnImageThatWasShippedSince(t *testing.T) {
+	s, cli := startCLI(t)
+	cli.Configure(deployment(shop, v1)).Apply()
+	cli.Configure(deployment(strings.Replace(shop, "first-value", "second-value", 1), v1)).Must("plan", "-out=saved")
+	s.Must(s.flyDeploy(shop, flyctl.Options{Image: v2}))
+	cli.Must("apply", "saved")
+	commands := s.Fly.Commands(s.App)
+	last := commands[len(commands)-1]
+	acctest.WantEqual(t, "the last release command", []string{last.Env["MODE"], last.ImageDigest}, []string{"second-value", s.Fly.ImageDigest(v2)})
 }
