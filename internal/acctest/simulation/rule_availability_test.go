@@ -108,6 +108,8 @@ func checkBudget(r *run) error {
 			switch {
 			case m.CanServe:
 				available++
+			case m.isMember() && m.isAtRest() && !m.Leased && !m.hasBooted && r.isDisturbed.Load() && r.isBroken(m):
+				available++ // Its image broke after the run had proved it, which no sleeper shows.
 			case !m.isMember() || isOurDoing:
 			case m.purpose != toRun || m.changedAt.After(known):
 				available++
