@@ -27,6 +27,11 @@ func (r *run) removes(c change) bool {
 // seemsDown reports whether nothing shows that a stopped machine would serve if the proxy woke it.
 func (r *run) seemsDown(m machine) bool { return m.hasCrashed || r.mayBeUnproved(m) }
 
+// brokeAsleep reports whether a sleeper has an image that broke during the run, after that had proved it. No sleeper shows that.
+func (r *run) brokeAsleep(m machine) bool {
+	return m.isMember() && m.isAtRest() && !m.Leased && !m.hasBooted && r.isDisturbed.Load() && slices.Contains(r.troubles.brokenImages, "app@"+m.ImageDigest)
+}
+
 // restartsDrained reports whether a change is the restart of a member that was cordoned until the moment before.
 func (r *run) restartsDrained(c change) bool {
 	return c.updates() && r.before.fleet.get(c.now.MachineID).Cordoned && c.was.writtenBy != r && c.now.Time.Sub(c.was.changedAt) < time.Second
@@ -63,7 +68,7 @@ func (r *run) endsTurn(c change) bool {
 func (r *run) handsLockOver(c change) bool {
 	return !c.disrupts() && c.now.Leased && slices.ContainsFunc(r.changes, func(other change) bool {
 		wait := other.now.Time.Sub(c.now.Time)
-		isFreed := other.was.Leased && !other.now.Leased && !other.was.CanServe && other.now.CanServe
+		isFreed := other.was.Leased && !other.now.Leased && !other.was.CanServe && (other.now.CanServe || r.brokeAsleep(other.now))
 		return isFreed && other.now.group == c.now.group && other.now.MachineID != c.now.MachineID && wait >= 0 && wait <= 2*latency
 	})
 }
@@ -106,10 +111,8 @@ func checkBudget(r *run) error {
 		for _, m := range f.of(g.Name) {
 			isOurDoing := (m.lostTo == r || m.downBy == r) && !r.seemsDown(r.before.fleet.get(m.MachineID))
 			switch {
-			case m.CanServe:
+			case m.CanServe, r.brokeAsleep(m):
 				available++
-			case m.isMember() && m.isAtRest() && !m.Leased && !m.hasBooted && r.isDisturbed.Load() && r.isBroken(m):
-				available++ // Its image broke after the run had proved it, which no sleeper shows.
 			case !m.isMember() || isOurDoing:
 			case m.purpose != toRun || m.changedAt.After(known):
 				available++
