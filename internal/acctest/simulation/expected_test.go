@@ -154,7 +154,9 @@ func (r *run) wantedCounts(g group) (counts, bool) {
 			kept[standby.Region]++
 		}
 		// The model does not follow what people do to the machines of a second run.
-		isBeyondModel := func(former *run) bool { return former.action() != driver.Update || former.isSecond && former.err == nil }
+		isBeyondModel := func(former *run) bool {
+			return former.action() != driver.Update || former.isSecond && former.err == nil
+		}
 		return kept, kept.total() > 0 && !slices.ContainsFunc(m.unfinished, isBeyondModel)
 	case m.isUnfinished() || m.isImported || g.Mount.Source != "" && len(m.slots.list) > 0 || len(r.before.fleet.members(g.Name)) > 0 && !r.startsAfresh():
 		return nil, false

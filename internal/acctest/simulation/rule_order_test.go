@@ -64,7 +64,7 @@ func checkOldOnesWait(r *run) error {
 	var removalsBegan time.Time
 	return r.replay(func(c change, f fleet) error {
 		isRemoval := c.by == r && c.takesOutOfService() && r.removes(c) && c.was.isMember() && c.was.createdBy != r && c.was.Data == ""
-		if !isRemoval || r.action() != driver.Update || r.err != nil || !removalsBegan.IsZero() {
+		if !isRemoval || r.action() != driver.Update || hasFailed(r) || !removalsBegan.IsZero() {
 			return nil
 		}
 		removalsBegan = c.now.Time

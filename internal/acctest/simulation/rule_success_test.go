@@ -265,7 +265,11 @@ func (r *run) checkSleepersOf(g group) error {
 	if !ofFleet(r) {
 		// The machines of a rollout that take their turns together each prove the config.
 		// One that somebody has changed by hand has a change of its own to prove.
+		// So has one with another digest of the same tag.
 		proofs = r.config.budget(len(before)) + before.count(func(m machine) bool { return m.writtenBy == nil })
+		if r.foundTwoDigestsOfOneName() {
+			proofs++
+		}
 	}
 	switch {
 	case after.count(machine.isAtRest) > mayRest:

@@ -42,7 +42,7 @@ func listen(host string, isActive func(build string) bool, dial func(context.Con
 	if f.config, err = serverConfig(authority); err != nil {
 		return nil, err
 	}
-	if f.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", net.JoinHostPort(host, "0")); err != nil {
+	if f.listener, err = net.Listen("tcp", net.JoinHostPort(host, "0")); err != nil { //nolint:noctx // It outlasts the request that opens it.
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())

@@ -54,7 +54,7 @@ func (s *standIn) listen() (err error) {
 	if s.sessions, err = session.NewManager(); err != nil {
 		return err
 	}
-	if s.listener, err = new(net.ListenConfig).Listen(context.Background(), "tcp", "127.0.0.1:0"); err != nil {
+	if s.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil { //nolint:noctx // It outlasts the request that opens it.
 		return err
 	}
 	s.server = grpc.NewServer(grpc.UnaryInterceptor(grpcerrors.UnaryServerInterceptor), grpc.WaitForHandlers(true))

@@ -173,3 +173,7 @@ func TestForcedDeleteDoesNotLookForVolumes(t *testing.T) {
 		return nil, newManager(api).Delete(ctx, "shop", true)
 	})
 }
+
+func (fakeAPI) ListNetworkPolicies(context.Context, string) ([]fly.NetworkPolicy, error) {
+	return nil, nil
+}

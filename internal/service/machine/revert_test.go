@@ -23,7 +23,9 @@ func TestRevertAfterAKillTakesBackWhatTheUpdateAdded(t *testing.T) {
 				hasIt := func(emulator.Request) bool { return strings.Contains(string(env.OnlyMachine().Config), "added-value") }
 				w.ApplyUntil(withImage("nginx", argument), acctest.Interruption{Killed: true, At: hasIt})
 				env.ExpireLeases()
-				hasAnother := func(emulator.Request) bool { return strings.Contains(string(env.OnlyMachine().Config), "added-value-2") }
+				hasAnother := func(emulator.Request) bool {
+					return strings.Contains(string(env.OnlyMachine().Config), "added-value-2")
+				}
 				w.ApplyUntil(withImage("nginx", strings.Replace(argument, "added-value", "added-value-2", 1)), acctest.Interruption{Killed: true, At: hasAnother})
 				env.ExpireLeases()
 

@@ -116,9 +116,11 @@ func (w *world) checkFailureHasReason(o outcome) error {
 	metBadImage := o.Image == crashing || slices.ContainsFunc(w.fly.History(app), func(e emulator.MachineEvent) bool {
 		return w.isCrashing(e.ImageDigest) && e.Time.After(o.began.Add(-lead))
 	})
+	// A task that an earlier apply began in that image reports its failure now.
+	tookFailure := metBadImage && strings.Contains(fmt.Sprint(o.err), "Cannot run the task")
 	switch {
 	case o.FaultRate > 0:
-	case o.err != nil && o.CutAfter == 0 && o.Image != crashing && !(metBadImage && strings.Contains(o.err.Error(), "Cannot run the task")):
+	case o.err != nil && o.CutAfter == 0 && o.Image != crashing && !tookFailure:
 		return fmt.Errorf("nothing is wrong, and the apply failed: %w", o.err)
 	case o.besideErr != nil && !metBadImage && o.CutAfter == 0:
 		return fmt.Errorf("nothing is wrong, and what ran beside the apply failed: %w", o.besideErr)
@@ -127,7 +129,7 @@ func (w *world) checkFailureHasReason(o outcome) error {
 }
 
 func (w *world) checkSuccess(o outcome) error {
-	if o.err != nil || o.besideErr != nil {
+	if hasFailed := o.err != nil || o.besideErr != nil; hasFailed {
 		return nil
 	}
 	w.fly.Settle()
