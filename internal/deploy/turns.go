@@ -94,10 +94,8 @@ func (r *run) takeTurns(ctx context.Context, t turns) error {
 			begin(next, admission{reserved: true, budget: &budget})
 		}
 	}
-	if !isImmediate {
-		// A member that is still being proved takes no turn, but is in the way of those that do.
-		_ = running.Wait() // The errors are in failed.
-	}
+	// A member that is still being proved, or restarts under the strategy immediate, takes no turn, but is in the way of those that do.
+	_ = running.Wait() // The errors are in failed.
 	for goesAlone := t.firstGoesAlone && t.limit > 1; len(pending) > 0 && t.halted.Err() == nil; goesAlone = false {
 		admitted, err := admit(pending...)
 		if err != nil {

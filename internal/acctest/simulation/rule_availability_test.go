@@ -75,7 +75,10 @@ func (r *run) handsLockOver(c change) bool {
 
 // takesLock reports whether a change is a short lease on a sleeper, while no other member or standby has one.
 func (r *run) takesLock(c change, f fleet) bool {
-	holdsLock := func(m machine) bool { return (m.isMember() || m.isStandby()) && m.Leased && !m.Unreachable }
+	holdsLock := func(m machine) bool {
+		isDeadRuns := m.lostTo != nil && m.lostTo != r && m.lostTo.isKilled()
+		return (m.isMember() || m.isStandby()) && m.Leased && !m.Unreachable && !isDeadRuns
+	}
 	if c.disrupts() || c.was.Healthy || f.count(holdsLock) != 1 {
 		return false
 	}

@@ -104,7 +104,7 @@ func (p *planner) resolveImage() wantedImage {
 			image.pinned = shape.pinnedImage()
 			return image
 		}
-		if m.isMember() {
+		if goes := followsMembers && p.shown.removes(m); m.isMember() && !goes {
 			anyImage = cmp.Or(anyImage, shape.pinnedImage())
 		}
 	}

@@ -19,6 +19,12 @@ func (p Plan) setsImage() bool {
 	})
 }
 
+func (p Plan) removes(m Machine) bool {
+	return slices.ContainsFunc(p.Groups, func(group GroupPlan) bool {
+		return slices.ContainsFunc(group.Remove, func(other Machine) bool { return other.ID == m.ID })
+	})
+}
+
 // refuseMoreThanShown refuses what cannot be taken back, or what a user would have wanted to be told, unless Terraform's plan had it too.
 func (p *planner) refuseMoreThanShown() {
 	if p.plan.Release != nil && p.shown.Release == nil {

@@ -153,7 +153,7 @@ func (g *groupPlanner) takesAllDown(isTakenDown func(Update) bool, takesNoTurns 
 			running++
 		case update.Boot != StaysStopped && !takesNoTurns && g.plan.MaxUnavailable == 1:
 			isCovered = true // It is brought back before any other goes down.
-		case update.Boot == Runs && update.Machine.isDown():
+		case update.Boot == Runs && (update.Machine.isDown() || update.Machine.Kind == Leaving):
 			down++ // It uses up a part of the budget until it serves.
 		}
 	}
