@@ -109,7 +109,9 @@ func (r *run) restoreGroups(ctx context.Context, updated []updatedMachine) (fail
 func (r *run) restoreMembers(ctx context.Context, group plan.GroupPlan, updated []updatedMachine) error {
 	halted, halt := context.WithCancel(context.WithoutCancel(ctx))
 	defer halt()
-	restores := turns{members: stayingIn(group), limit: group.RollbackLimit(), halted: halted, halt: halt}
+	// A member that an earlier run left unproved, and that looks healthy, would use up the budget for good: a rollback proves only its own.
+	members := slices.DeleteFunc(stayingIn(group), func(id string) bool { return isAwaitingHealth(r.seen(id)) && !wasDown(r.seen(id)) })
+	restores := turns{members: members, limit: group.RollbackLimit(), halted: halted, halt: halt}
 	var last []turn
 	isListed := map[string]bool{}
 	for _, each := range updated {

@@ -293,9 +293,9 @@ func (c *change) followPurpose(w *world) {
 		// It was booted only so that the proxy can wake it.
 		m.purpose, m.downBy = toRest, nil
 	case c.by != nil && c.updates() && c.was.isWakeable() && !m.isWakeable() && m.purpose != toRun && m.createdBy != c.by:
-		// Nothing else would ever start it. A rollback may also return it to where somebody had stopped it.
+		// Nothing else would ever start it. A rollback may also return it to where somebody had stopped it, and one that was never launched was not asleep.
 		m.purpose, m.downBy, m.wasRoused = toRun, c.by, true
-		if c.was.deployedBy == c.by || m.Cordoned {
+		if c.was.deployedBy == c.by || m.Cordoned || c.was.State == "created" {
 			m.purpose, m.downBy = either, nil
 		}
 	case c.updates() && m.wasRoused && m.isWakeable():

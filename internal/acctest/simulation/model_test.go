@@ -236,6 +236,7 @@ func (m *model) noteSuccess(r *run) {
 	if m.isImported || m.applied == nil || m.applied.Image != r.config.Image || r.startsAfresh() || ranAnother {
 		m.isDigestCurrent = false
 	}
+	m.noteEditsAtZero(r)
 	m.hadMemory = r.action() == "" && m.applied != nil && (m.hadMemory || m.applied.Web.MemoryMB > 0)
 	m.applied, m.isImported = new(r.config.clone()), false
 	if !r.isStale {
@@ -258,6 +259,16 @@ func (m *model) noteSuccess(r *run) {
 	}
 	m.takeStock(r.after.fleet)
 	w.settlePurposes()
+}
+
+// noteEditsAtZero gives what an apply has cleared to the former members of a group that has none, whose successors take after them.
+func (m *model) noteEditsAtZero(r *run) {
+	for _, kept := range m.kept {
+		g, isWanted := r.config.groupNamed(kept.group)
+		if command, isSet := wantedCommand(r, g); isWanted && isSet && len(r.after.fleet.members(g.Name)) == 0 {
+			kept.values["command"] = command
+		}
+	}
 }
 
 // seconds returns the runs that were started beside this one.

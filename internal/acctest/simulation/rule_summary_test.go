@@ -163,6 +163,9 @@ func checkSummaryIsExact(r *run) error {
 	if r.action() == "" || r.troubles.hasBadHost {
 		return nil
 	}
+	if r.before.fleet.any(func(m machine) bool { return m.isMember() && m.State == "replacing" }) {
+		return nil // The plan cannot tell whether an update that is under way will boot its machine. The summary is a limit then.
+	}
 	if r.hasNewSecrets() && r.warns("lack secrets") && r.before.fleet.any(r.keepsRevertedSecret) {
 		return nil // Only Fly's answer tells that a secret is back at the value which some members still have. The summary is a limit then.
 	}
