@@ -223,7 +223,9 @@ func (r *run) cannotHelp(members fleet) bool {
 		return r.warns("unreachable")
 	}
 	isRechecked := members.any(func(m machine) bool { return m.isRechecked && m.lostTo != r })
-	if isUntouched && (members.any(r.crashesAgain) || isRechecked) {
+	// Fly finishes by itself the update of a sleeper that an earlier run has sent.
+	comesToRest := members.any(func(m machine) bool { return m.isInUpdate() && m.isWakeable() && r.ended.Sub(m.writtenAt) < bootTime })
+	if isUntouched && (members.any(r.crashesAgain) || isRechecked || comesToRest) {
 		return true
 	}
 	return isAsleep && (isHidden && isUntouched || r.troubles.hasBadHost || r.isStirred.Load()) || !ofFleet(r) && isUntouched
@@ -251,7 +253,7 @@ func (r *run) checkSleepersOf(g group) error {
 	before, after := r.before.fleet.members(g.Name), r.after.fleet.members(g.Name)
 	written := after.where(func(m machine) bool { return m.writtenBy == r })
 	wakes := r.world.Shape.wakes(r.config, g)
-	mustWakeUp := func(m machine) bool { return m.isWakeable() && !wakes }
+	mustWakeUp := func(m machine) bool { return m.isWakeable() && !wakes && m.State != "created" }
 	rested := before.where(func(m machine) bool { return m.purpose == toRest && !r.mayBeUnproved(m) && !mustWakeUp(m) })
 	woken := rested.where(func(m machine) bool {
 		isTouched := r.did(func(c change) bool { return c.now.MachineID == m.MachineID && c.disrupts() })

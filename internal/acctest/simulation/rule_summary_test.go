@@ -242,6 +242,8 @@ func checkSummaryIsALimit(r *run) error {
 		return err
 	}
 	saw := r.observedDeeds()
+	// A member whose update turns out to leave it stopped is updated in place, and not replaced.
+	said[restarts] += min(said[replaces], r.before.fleet.count(machine.isInUpdate))
 	switch {
 	case saw[runsRelease] > said[runsRelease]+said[finishesRelease]:
 		return fmt.Errorf("the plan was %q, and it ran the release command", text)
