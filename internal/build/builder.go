@@ -130,12 +130,20 @@ func (b *Builder) Build(ctx context.Context, request Request) (result Result, er
 
 // prepareForPush returns a token for the one app that ends with the build, or the provider's own if Fly refuses to make one.
 func (j job) prepareForPush(ctx context.Context) (fly.Token, error) {
-	if err := j.Registry.AwaitRepository(ctx, j.Image.App); err != nil {
+	createToken := func() (string, error) {
+		deadline, _ := ctx.Deadline()
+		return j.API.CreateDeployToken(ctx, j.Image.App, (time.Until(deadline).Truncate(time.Second) + tokenMargin).String())
+	}
+	var waiting errgroup.Group
+	waiting.Go(func() error { return j.Registry.AwaitRepository(ctx, j.Image.App) })
+	text, err := createToken()
+	if err := waiting.Wait(); err != nil {
 		return fly.Token{}, err
 	}
-	deadline, _ := ctx.Deadline()
-	expiry := time.Until(deadline).Truncate(time.Second) + tokenMargin
-	text, err := j.API.CreateDeployToken(ctx, j.Image.App, expiry.String())
+	// An app that is new may be refused until Fly knows it everywhere, as it does by now.
+	if fly.IsDenied(err) || fly.IsNotFound(err) {
+		text, err = createToken()
+	}
 	switch {
 	case fly.IsDenied(err):
 		j.Log(ctx, j.Image.App+": Fly makes no token for the app, so the builder pushes with the provider's own")
