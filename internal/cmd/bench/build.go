@@ -116,6 +116,7 @@ func (r buildRace) withProvider(s testbed, revision int) measurement {
 // applyOneResource applies a plan with one change, and takes the time for which the CLI shows that as being applied.
 func (s testbed) applyOneResource() measurement {
 	s.run("plan", "-out=saved")
+	forgetOwnPeak()
 	m := s.run("apply", "-json", "saved")
 	times := map[string]time.Time{}
 	for line := range strings.Lines(m.output) {
