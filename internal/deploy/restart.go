@@ -156,6 +156,12 @@ func (r restart) oneGroup(ctx context.Context, group restartGroup) (notes []stri
 		request := budgetRequest{limit: 1, patience: restartHealthTimeout, read: read}
 		for _, live := range members {
 			switch reason := reasonToLeaveOut(live); {
+			case reason == "" && isSetAside(live):
+				// It takes no traffic, so it neither waits for the budget nor uses it up.
+				leftOut[live.ID] = true
+				if _, err := r.one(ctx, live.ID, admission{reserved: true}, recoveryTimeout); fly.IgnoreGone(err) != nil {
+					return notes, err
+				}
 			case done[live.ID] || !r.isDue(live) && !isUnwell(live):
 			case reason != "":
 				leftOut[live.ID], notes = true, append(notes, nameOf(live)+" "+reason+".")
@@ -201,13 +207,15 @@ func patienceWithDown(ctx context.Context, failures int) time.Duration {
 // isUnwell reports whether a machine would use up the budget until somebody sees to it, as one does whose restart was cut off.
 func isUnwell(live fly.Machine) bool { return wasDown(live) || isAwaitingHealth(live) }
 
+// isSetAside reports whether a deploy that has not finished keeps a machine out of service.
+func isSetAside(live fly.Machine) bool {
+	return kindOf(live) != plan.Member && (live.Cordoned || live.State != fly.StateStarted)
+}
+
 func reasonToLeaveOut(live fly.Machine) string {
 	switch {
 	case !live.IsReachable():
 		return "is on a host that is unreachable"
-	case kindOf(live) != plan.Member:
-		// A restart would take the role by which the next deploy knows it.
-		return "is part of a deploy that has not finished, and the next apply of that deploy sees to it"
 	case isRunningJob(live) && !live.Config.IsScheduled():
 		return "is in the middle of a job, which a restart would begin again"
 	}
@@ -235,7 +243,7 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 	switch {
 	case !r.isDue(live) && !isUnwell(live):
 		return "", nil
-	case admitted.mustAskAgain(live), reasonToLeaveOut(live) != "":
+	case admitted.mustAskAgain(live):
 		return "", errMustAskAgain
 	}
 
@@ -252,6 +260,8 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 		health.Timeout = patience
 	}
 	change := machine.Change{Config: live.PinnedConfig(), Reboot: r.isDue(live), MinSecretsVersion: secrets.Version, Run: boot == plan.Runs, Health: health}
+	// The next deploy knows a machine of an unfinished one only by its role.
+	change.KeepsRole = kindOf(live) != plan.Member
 	if change.NeedsNewVersion(live, time.Now()) {
 		machine.RecordSecrets(change.Config, secrets)
 		// A resource whose min_secrets_version follows then has nothing left to do.
@@ -263,7 +273,7 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 	}
 	if staysDown(ctx, live, err) {
 		note = nameOf(live) + " was not healthy, and still is not."
-		if isAwaitingHealth(live) {
+		if isAwaitingHealth(live) || change.KeepsRole {
 			return note, nil
 		}
 		return note, leased.Unmark(ctx)

@@ -101,9 +101,10 @@ func taskScenario() Scenario {
 			env.Change(http.MethodPost, "/apps/$APP/machines/"+env.Fly.Machines(a.App)[0].ID+"/stop", "")
 		},
 		Lives: func(*testing.T) []Life {
-			return underBothAnswers([]Life{{Name: "task", Start: around, Phases: []Phase{
-				{"run", withTask("one")}, {"again", withTask("two")}, {"forget", around},
-			}}})
+			lives := underBothAnswers([]Life{{Name: "task", Start: around, Phases: []Phase{{"run", withTask("one")}, {"again", withTask("two")}}}})
+			// Under the other answers Fly has no record of the task, so its destroy writes nothing.
+			lives[0].Phases = append(slices.Clip(lives[0].Phases), Phase{"forget", around})
+			return lives
 		},
 	}
 }

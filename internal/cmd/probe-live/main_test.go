@@ -31,7 +31,8 @@ func TestARunLeavesNothing(t *testing.T) {
 				if request.Route == test.interruptAt {
 					interrupt()
 				}
-				if test.token == "" || test.args == nil && (request.Route == "POST /v1/postgres" || request.Route == "createAddOn" || strings.Contains(string(request.Body), "egress")) {
+				isEgressAddress := strings.Contains(string(request.Body), "egress") && !strings.HasSuffix(request.Route, "/network_policies")
+				if test.token == "" || test.args == nil && (request.Route == "POST /v1/postgres" || request.Route == "createAddOn" || isEgressAddress) {
 					t.Errorf("it sent %s %s", request.Route, request.Body)
 				}
 			}})

@@ -15,6 +15,8 @@ import (
 type Change struct {
 	// Config is the whole config that the machine should have. Its role is ignored.
 	Config fly.Config
+	// KeepsRole leaves the machine the role that it has.
+	KeepsRole bool
 	// Reboot makes a new version even if the config stays the same, as new secrets need.
 	Reboot            bool
 	MinSecretsVersion int64
@@ -64,6 +66,9 @@ func (l *Leased) Send(ctx context.Context, change Change) error {
 	newVersion := change.NeedsNewVersion(l.machine, time.Now())
 	if change.Run && change.Health.WaitFor == WaitHealthy && (newVersion || l.machine.State != fly.StateStarted || RoleOf(l.machine) == RoleAwaitingHealth) {
 		SetRole(config, RoleAwaitingHealth)
+	}
+	if change.KeepsRole {
+		SetRole(config, RoleOf(l.machine))
 	}
 	if newVersion {
 		l.changed = changedVersion

@@ -37,6 +37,7 @@ func TestARevertTakesASizeFromAMemberThatHadNoOtherToCopy(t *testing.T) {
 	exists := func(emulator.Request) bool { return len(s.Fly.Machines(s.App)) > 0 }
 	s.tf.ApplyUntil(deployment(file+"[[vm]]\nmemory = '1gb'\n", v1, inAms(1)), acctest.Interruption{Killed: true, At: exists})
 	s.ExpireLeases()
+	s.Fly.Settle()
 	s.tf.Must(deployment(file, v1, inAms(1)))
 	acctest.WantEqual(t, "its memory", configOf(t, s.OnlyMachine()).Guest().MemoryMB, 256)
 }

@@ -65,7 +65,7 @@ func TestAccTheRestartActionKeepsTheAppServing(t *testing.T) {
 	acctest.WantEqual(t, "the healthy machines, of the web and the worker", healthy, 2)
 }
 
-func TestARestartLeavesTheMachinesOfAnUnfinishedDeployAlone(t *testing.T) {
+func TestADeployThatWasCutOffCanBeRevertedAfterARestart(t *testing.T) {
 	env, tf := acctest.StartInProcess(t)
 	blueGreen := func(image string) string {
 		return acctest.AppOnly + acctest.InApp("fly_deployment", "d", fmt.Sprintf("image = %q\nconfig = %q", image,

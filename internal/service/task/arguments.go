@@ -104,13 +104,14 @@ func run(ctx context.Context, with *service.Dependencies, task deploy.Task, time
 	if result.Stopped != "" {
 		diags.AddWarning("An earlier run of the task was stopped", result.Stopped+" was still running it with other arguments, and may have done a part of its work.")
 	}
-	return result, with.Logs.Quote(ctx, err), err
+	if errors.Is(err, deploy.ErrTaskGoesOn) {
+		notes = []string{"The command may still be running. Run the same again, and it takes that result and does not start a second. To end it, run `fly machine stop`."}
+	}
+	return result, append(notes, with.Logs.Quote(ctx, err)...), err
 }
 
 func advice(err error) string {
 	switch {
-	case errors.Is(err, deploy.ErrTaskGoesOn):
-		return "The command may still be running. Run the same again, and it takes that result and does not start a second. To end it, run `fly machine stop`."
 	case errors.Is(err, deploy.ErrNotDeployed):
 		return service.NotDeployedAdvice
 	case errors.Is(err, fly.ErrHostUnreachable):

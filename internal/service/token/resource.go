@@ -35,7 +35,9 @@ func NewResource() resource.Resource {
 func advice(err error) string {
 	switch {
 	case errors.Is(err, lifecycle.ErrMayNotCreate):
-		return useUserToken
+		return "It may be read-only, or belong to another organization. " + useUserToken
+	case fly.MessageContains(err, "could not find limitedaccesstoken"):
+		return "The provider's token cannot see it, and may belong to another organization or app."
 	case fly.IsAppUnknownToGraphQL(err):
 		return "Check the app's name. The provider's token may belong to another organization or app."
 	}
