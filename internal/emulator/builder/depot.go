@@ -58,7 +58,7 @@ type connection = depot.GetBuildKitConnectionResponse
 
 // GetBuildKitConnection answers that the machine is pending the first time that it is asked.
 func (d depotAPI) GetBuildKitConnection(_ context.Context, request *connect.Request[depot.GetBuildKitConnectionRequest]) (*connect.Response[connection], error) {
-	return onBuild(d.service, request.Header(), request.Msg.GetBuildId(), func(b *build) (*connection, error) {
+	return onBuild(d.service, request.Header(), request.Msg.GetBuildId(), func(b *build) (*connection, error) { //nolint:contextcheck // The front outlasts the request that opens it.
 		switch {
 		case request.Msg.GetPlatform() != depot.BuilderPlatform_BUILDER_PLATFORM_AMD64:
 			return nil, connect.NewError(connect.CodeInvalidArgument, errors.New("unsupported platform"))
