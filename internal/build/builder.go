@@ -109,22 +109,15 @@ func (b *Builder) Build(ctx context.Context, request Request) (result Result, er
 		_, err := j.pushToken()
 		return err
 	})
-	var pushed image
 	both.Go(func() (err error) {
 		if j.Daemon == nil {
-			pushed, err = j.solveOnFlysBuilder(building, &result)
+			result.Digest, err = j.solveOnFlysBuilder(building, &result)
 		} else {
-			pushed, err = j.solveWithRetries(building, func(context.Context) (Daemon, error) { return *j.Daemon, nil })
+			result.Digest, err = j.solveWithRetries(building, func(context.Context) (Daemon, error) { return *j.Daemon, nil })
 		}
 		return err
 	})
-	if err := both.Wait(); err != nil {
-		return result, err
-	}
-	result.Digest = pushed.digest
-	if pushed.mayBeIndex {
-		result.Digest, err = j.Registry.AwaitImage(ctx, j.Image.App, pushed.digest)
-	}
+	err = both.Wait()
 	return result, err
 }
 
@@ -154,42 +147,42 @@ func (j job) prepareForPush(ctx context.Context) (fly.Token, error) {
 	return fly.ParseToken(text)
 }
 
-func (j job) solveOnFlysBuilder(ctx context.Context, result *Result) (image, error) {
+func (j job) solveOnFlysBuilder(ctx context.Context, result *Result) (digest string, err error) {
 	// Fly's builder would be billed while it waited for this.
 	if _, err := j.pushToken(); err != nil {
-		return image{}, err
+		return "", err
 	}
 	builder, err := j.startFlysBuilder(ctx)
 	if err != nil {
-		return image{}, fmt.Errorf("asking Fly for a builder: %w", err)
+		return "", fmt.Errorf("asking Fly for a builder: %w", err)
 	}
-	pushed, err := j.solveWithRetries(ctx, builder.daemon)
+	digest, err = j.solveWithRetries(ctx, builder.daemon)
 	result.NotGivenBack = builder.giveBack(ctx, err)
-	return pushed, err
+	return digest, err
 }
 
 // solveWithRetries repeats a build whose connection was cut or whose push failed. The builder has the finished steps in its cache.
-func (j job) solveWithRetries(ctx context.Context, find func(context.Context) (Daemon, error)) (pushed image, err error) {
+func (j job) solveWithRetries(ctx context.Context, find func(context.Context) (Daemon, error)) (digest string, err error) {
 	pauses := j.Policy.NewBackoff()
 	for retries := 0; ; retries++ {
 		daemon, err := find(ctx)
 		if err == nil {
-			pushed, err = j.solve(ctx, daemon)
+			digest, err = j.solve(ctx, daemon)
 		}
 		failure, isFailure := errors.AsType[*Error](err)
 		switch {
 		case !isFailure || !failure.IsTransient():
-			return pushed, err
+			return digest, err
 		case retries == j.Policy.MaxRetries:
-			return image{}, fmt.Errorf("%w; gave up after %s", err, fly.Count(retries+1, "attempt"))
+			return "", fmt.Errorf("%w; gave up after %s", err, fly.Count(retries+1, "attempt"))
 		}
 		j.Log(ctx, fmt.Sprintf("%s: building again, because %v", j.Image.App, err))
 		// A builder waits only a minute for its login, and a new repository can take longer.
 		if _, err := j.pushToken(); err != nil {
-			return image{}, err
+			return "", err
 		}
 		if stop := fly.Sleep(ctx, pauses.NextBackOff()); stop != nil {
-			return image{}, &retry.WaitError{For: "the builder", LastSeen: err.Error(), Outage: true, Cause: stop}
+			return "", &retry.WaitError{For: "the builder", LastSeen: err.Error(), Outage: true, Cause: stop}
 		}
 	}
 }

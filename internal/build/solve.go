@@ -32,31 +32,34 @@ func RanOutOfTime(err error) bool {
 	return isWait && wait.For == theBuild && errors.Is(err, context.DeadlineExceeded)
 }
 
-// image is what a builder has pushed.
-type image struct {
-	digest string
-	// mayBeIndex is set unless the builder says that it is one image. A daemon can be set up to add attestations.
-	mayBeIndex bool
-}
-
-func pushedImage(reply map[string]string) (image, error) {
-	if reply[exptypes.ExporterImageDigestKey] == "" {
-		return image{}, errors.New("the builder has finished, and names no image")
+// digestOf returns the digest of the linux/amd64 image that the builder's reply names.
+func (j job) digestOf(ctx context.Context, reply map[string]string) (string, error) {
+	pushed := reply[exptypes.ExporterImageDigestKey]
+	if pushed == "" {
+		return "", errors.New("the builder has finished, and names no image")
 	}
 	var descriptor v1.Descriptor
 	encoded, _ := base64.StdEncoding.DecodeString(reply[exptypes.ExporterImageDescriptorKey])
 	_ = json.Unmarshal(encoded, &descriptor) // One that cannot be read is no image's.
-	return image{digest: reply[exptypes.ExporterImageDigestKey], mayBeIndex: !descriptor.MediaType.IsImage()}, nil
+	if descriptor.MediaType.IsImage() {
+		return pushed, nil
+	}
+	// It may be an index, since a daemon can be set up to add attestations.
+	digest, err := j.Registry.AwaitImage(ctx, j.Image.App, pushed)
+	if failure, isFailure := errors.AsType[*registry.Error](err); isFailure && failure.IsMissing {
+		return "", &Error{Kind: PushFailed, text: "the registry lacks the image that the builder has pushed: " + failure.Error()}
+	}
+	return digest, err
 }
 
-// solve runs the build once.
-func (j job) solve(ctx context.Context, daemon Daemon) (image, error) {
+// solve runs the build once, and returns the image's digest.
+func (j job) solve(ctx context.Context, daemon Daemon) (digest string, err error) {
 	connected, err := j.connect(ctx, daemon)
 	switch {
 	case ctx.Err() != nil && err != nil:
-		return image{}, &retry.WaitError{For: "the builder to answer", Cause: ctx.Err()}
+		return "", &retry.WaitError{For: "the builder to answer", Cause: ctx.Err()}
 	case err != nil:
-		return image{}, &Error{Kind: Disconnected, text: "the builder at " + daemon.address.String() + " does not answer: " + j.describe(err)}
+		return "", &Error{Kind: Disconnected, text: "the builder at " + daemon.address.String() + " does not answer: " + j.describe(err)}
 	}
 	solving, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -75,13 +78,13 @@ func (j job) solve(ctx context.Context, daemon Daemon) (image, error) {
 
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return image{}, &retry.WaitError{For: theBuild, LastSeen: steps.running(), Cause: ctx.Err()}
+		return "", &retry.WaitError{For: theBuild, LastSeen: steps.running(), Cause: ctx.Err()}
 	case ctx.Err() == nil && solving.Err() != nil:
-		return image{}, context.Cause(solving)
+		return "", context.Cause(solving)
 	case err != nil:
-		return image{}, j.explain(err, steps)
+		return "", j.explain(err, steps)
 	}
-	return pushedImage(reply.ExporterResponse)
+	return j.digestOf(ctx, reply.ExporterResponse)
 }
 
 // solveOptions asks for what flyctl does. fail ends the build.
