@@ -46,7 +46,7 @@ func (j job) digestOf(ctx context.Context, reply map[string]string) (string, err
 	}
 	// It may be an index, since a daemon can be set up to add attestations.
 	digest, err := j.Registry.AwaitImage(ctx, j.Image.App, pushed)
-	if failure, isFailure := errors.AsType[*registry.Error](err); isFailure && failure.IsMissing {
+	if failure, isFailure := errors.AsType[*registry.Error](err); isFailure && failure.IsAbsent() {
 		return "", &Error{Kind: PushFailed, text: "the registry lacks the image that the builder has pushed: " + failure.Error()}
 	}
 	return digest, err

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/static"
@@ -53,7 +54,14 @@ func (c *Client) AwaitImage(ctx context.Context, app, pushed string) (digest str
 	if err != nil {
 		return "", err
 	}
-	err = c.retrying(ctx, c.patienceFor(app), func() error {
+	// The repository has taken a push, so it is past the long wait of a new one.
+	patience := func(failure *Error) time.Duration {
+		if failure.IsAbsent() {
+			return c.options.Policy.Windows.HiddenObject
+		}
+		return 0
+	}
+	err = c.retrying(ctx, patience, func() error {
 		_, digest, err = fetch(source)
 		return err
 	})

@@ -60,6 +60,9 @@ func (e *Error) IsDenied() bool {
 	return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden
 }
 
+// IsAbsent reports whether the registry shows no such image, or no such repository. The second is no proof that an image is gone.
+func (e *Error) IsAbsent() bool { return e.IsMissing || e.UnknownApp != "" }
+
 // IsTransient reports whether the same call may work later.
 func (e *Error) IsTransient() bool {
 	if e.Status != 0 {
