@@ -2,7 +2,6 @@ package appconfig
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"reflect"
 	"slices"
@@ -66,13 +65,7 @@ func FingerprintOf(config fly.Config) fly.Fingerprint {
 // canonical returns a config in one spelling, with Fly's defaults. In the parts that
 // the file describes key by key, it drops the keys that no file could set.
 func canonical(live fly.Config) fly.Config {
-	var typed struct {
-		sections
-		Init  commands `json:"init"`
-		Guest guest    `json:"guest"`
-	}
-	text, _ := json.Marshal(live)    // It came from JSON.
-	_ = json.Unmarshal(text, &typed) // A value of another type counts as absent.
+	typed := readTyped(live)
 	delete(typed.Env, fly.StandbyVariable)
 	typed.fillDefaults()
 	size := &typed.Guest

@@ -47,6 +47,19 @@ func (d *Deployer) membersNow(ctx context.Context, app string) (Members, error) 
 	return members, err
 }
 
+// Configs returns the configs of each group's members as far as their hosts show them, with those first that best show what the group has now.
+func (m Members) Configs() map[string][]fly.Config {
+	configs := map[string][]fly.Config{}
+	for group, own := range m {
+		for _, live := range slices.SortedStableFunc(slices.Values(own), compareAsModels) {
+			if live.IsReachable() {
+				configs[group] = append(configs[group], live.Config)
+			}
+		}
+	}
+	return configs
+}
+
 // Groups returns the names of the process groups, sorted.
 func (m Members) Groups() []string { return slices.Sorted(maps.Keys(m)) }
 

@@ -83,7 +83,10 @@ func (c configs) ReleaseCommand(image string, largest fly.Config) fly.Config {
 	if c.applied == nil {
 		return config
 	}
-	// The file is ignored, so the variables that count are a member's.
+	// The file is ignored, so the files and variables that count are a member's.
+	if largest != nil {
+		config.JSON().Set(largest.JSON().Get("files"), "files")
+	}
 	for name, value := range largest.Env() {
 		if name != fly.ProcessGroupVariable && name != fly.StandbyVariable {
 			config.SetEnv(name, value)

@@ -24,7 +24,7 @@ const (
 )
 
 func (m model) driftNote() string {
-	if m.ConfigFormat.ValueString() == string(appconfig.JSON) {
+	if m.format() == appconfig.JSON {
 		return jsonDriftNote
 	}
 	return driftNote

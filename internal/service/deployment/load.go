@@ -48,8 +48,13 @@ func (m model) load(prior model, diags *diag.Diagnostics) appconfig.App {
 		env[notKnownYet] = notKnownYet
 	}
 	files := referredFiles{baseDir: m.BaseDir.ValueString(), contents: map[string][]byte{}}
+	read := files.read
+	if m.hasRecoveredConfig() && m.ignoresConfig(prior) {
+		// The paths are those of whoever deployed the app, and the machines keep the files that they have.
+		read = func(string) ([]byte, error) { return []byte("unused"), nil }
+	}
 	app, err := appconfig.Load(appconfig.Source{
-		Text: m.text(), Format: appconfig.Format(m.ConfigFormat.ValueString()), ReadFile: files.read,
+		Text: m.text(), Format: m.format(), ReadFile: read,
 		App: m.App.ValueString(), PrimaryRegion: textOf(m.PrimaryRegion), Env: env, IsDeployed: m.text() == prior.text(),
 	})
 	if err != nil {

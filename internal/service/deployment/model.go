@@ -63,8 +63,10 @@ func (m model) uniqueName() string {
 	return m.describe()
 }
 
-// isImported reports whether the state is that of an import, and no apply has given it a file yet. Under ignore_changes, none ever does.
-func (m model) isImported() bool { return !m.App.IsNull() && m.Config.IsNull() }
+// isImported reports whether the state is that of an import, and no apply has given it a file yet.
+func (m model) isImported() bool {
+	return !m.App.IsNull() && (m.Config.IsNull() || m.hasRecoveredConfig() && m.ChangeSummary.IsNull())
+}
 
 // isJustImported reports whether no apply at all has followed the import.
 func (m model) isJustImported() bool { return m.isImported() && m.ChangeSummary.IsNull() }

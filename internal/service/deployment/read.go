@@ -56,7 +56,11 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	private.Fleet = &known
 	state.refresh(known)
 	state.refreshEnv(observed)
-	state.noteDrift(known)
+	if state.followsApp(known) {
+		r.recoverConfig(ctx, &state, observed.Machines)
+	} else {
+		state.noteDrift(known)
+	}
 	known.Warn("the app "+state.App.ValueString(), diags)
 	state.warnOfEmptyGroups(known, diags)
 	state.warnOfRunningTasks(observed, diags)

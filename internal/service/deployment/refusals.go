@@ -77,10 +77,10 @@ func (c change) refuseImage(diags *diag.Diagnostics) {
 	}
 }
 
-// refuseUnknownReleaseCommand is for a deployment whose file has been ignored ever since its import.
+// refuseUnknownReleaseCommand is for a deployment whose file has been ignored ever since its import, and could not be recovered.
 func (c change) refuseUnknownReleaseCommand(diags *diag.Diagnostics) {
 	if c.planned.Config.IsNull() && c.Plan.ChangesImage && !c.planned.SkipReleaseCommand.ValueBool() {
-		field.Refuse(diags, path.Root("config"), "has been ignored since the import, so the release command for the new image is not known. "+
+		field.Refuse(diags, path.Root("config"), "has been ignored since the import, and could not be read from Fly, so the release command for the new image is not known. "+
 			"Apply once without it in ignore_changes, or set skip_release_command = true")
 	}
 }

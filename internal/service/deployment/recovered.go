@@ -1,0 +1,54 @@
+package deployment
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
+)
+
+// From an import until the first apply that enforces a file, each refresh recovers config from the running app.
+// So Terraform can generate a configuration, and under ignore_changes the file follows what fly deploy ships.
+
+// hasRecoveredConfig reports whether the text has come from a running app. It is then TOML, whatever config_format says.
+func (m model) hasRecoveredConfig() bool {
+	return strings.HasPrefix(m.Config.ValueString(), appconfig.RecoveredHeader)
+}
+
+func (m model) format() appconfig.Format {
+	if m.hasRecoveredConfig() {
+		return appconfig.TOML
+	}
+	return appconfig.Format(m.ConfigFormat.ValueString())
+}
+
+// followsApp reports whether a refresh is to recover config.
+func (m model) followsApp(state fleet.State) bool {
+	return state.Record.IsImported() && (m.Config.IsNull() || m.hasRecoveredConfig())
+}
+
+// recoverConfig sets config. If that fails, the machines are left as they are until a plan has a file.
+func (r *deploymentResource) recoverConfig(ctx context.Context, m *model, machines []fly.Machine) {
+	app, members := m.App.ValueString(), deploy.MembersAmong(machines)
+	running := appconfig.Running{App: app, Groups: members.Configs()}
+	var recovered appconfig.Recovered
+	var err error
+	if running.Definition, err = r.Client.DeployedDefinition(fly.Optional(ctx), app); err == nil {
+		recovered, err = appconfig.Recover(running)
+	}
+	switch isWhole := len(recovered.Differences)+len(recovered.EmptyGroups)+len(recovered.Files) == 0 && len(running.Groups) == len(members); {
+	case err != nil && m.Config.IsNull():
+	case err != nil:
+		m.Config = types.StringValue(m.text() + driftNote)
+	case isWhole:
+		m.Config = types.StringValue(recovered.Text)
+	default:
+		// A deploy of the text would change the app, or needs files that only the user has. The note keeps a plan from enforcing it.
+		m.Config = types.StringValue(recovered.Text + driftNote)
+	}
+}
