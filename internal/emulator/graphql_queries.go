@@ -21,6 +21,7 @@ func (r resolvers) organization(org *organization) gql.Object {
 		"paidPlan":          gql.Is(true),
 		"billable":          gql.Is(true),
 		"addOns":            r.listAddOns(org),
+		"apps":              r.listApps(org),
 		"wireGuardPeer":     r.findPeer(org),
 		"wireGuardPeers":    r.listPeers(org),
 
@@ -76,6 +77,17 @@ func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
 	if err != nil {
 		return nil, err
 	}
+	return r.app(a), nil
+}
+
+func (r resolvers) listApps(org *organization) gql.Resolver {
+	return gql.With(func(args pageArgs) (gql.Value, error) {
+		visible := filter(r.s.appsOf(org), func(a *app) bool { return r.s.canAccessApp(r.call.grant, a) })
+		return connection(r, visible, args, r.app)
+	})
+}
+
+func (r resolvers) app(a *app) gql.Object {
 	var current gql.Value
 	if release, found := a.releases.Current(); found {
 		current = release.GraphQL()
@@ -101,7 +113,7 @@ func (r resolvers) findApp(args struct{ Name string }) (gql.Value, error) {
 		"currentReleaseUnprocessed": gql.Holds(current),
 		"limitedAccessTokens":       r.listTokens(a.org, a.name),
 		"image":                     gql.With(r.findImage),
-	}, nil
+	}
 }
 
 // findImage gives null for an image that a machine could not get now.

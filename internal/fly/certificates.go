@@ -67,12 +67,20 @@ type certificateEntry struct {
 	Hostname string `json:"hostname"`
 }
 
-type certificatePage struct {
-	Certificates []certificateEntry `json:"certificates"`
-	NextCursor   string             `json:"next_cursor"`
+// ListedCertificate is an entry of an app's list of certificates.
+type ListedCertificate struct {
+	Hostname  string `json:"hostname"`
+	HasCustom bool   `json:"has_custom_certificate"`
 }
 
-func (p certificatePage) Contents() ([]certificateEntry, string) { return p.Certificates, p.NextCursor }
+type certificatePage struct {
+	Certificates []ListedCertificate `json:"certificates"`
+	NextCursor   string              `json:"next_cursor"`
+}
+
+func (p certificatePage) Contents() ([]ListedCertificate, string) {
+	return p.Certificates, p.NextCursor
+}
 
 func (c *Client) certificateCall(method, suffix, app, hostname string) call {
 	return call{api: c.machinesAPI, method: method, route: certificateRoute + suffix, args: []string{app, CanonicalHostname(hostname)}}
@@ -84,9 +92,15 @@ func (c *Client) doCertificate(ctx context.Context, call call) (certificate Cert
 	return certificate, err
 }
 
+// ListCertificates lists an app's certificates.
+func (c *Client) ListCertificates(ctx context.Context, app string) ([]ListedCertificate, error) {
+	list := call{api: c.machinesAPI, method: http.MethodGet, route: certificatesRoute, args: []string{app}}
+	return listAll[ListedCertificate, certificatePage](ctx, c, list)
+}
+
 // ListCertificateHostnames lists the hostnames of an app's certificates.
 func (c *Client) ListCertificateHostnames(ctx context.Context, app string) ([]string, error) {
-	entries, err := listAll[certificateEntry, certificatePage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: certificatesRoute, args: []string{app}})
+	entries, err := c.ListCertificates(ctx, app)
 	hostnames := make([]string, len(entries))
 	for i, entry := range entries {
 		hostnames[i] = entry.Hostname

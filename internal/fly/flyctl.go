@@ -1,6 +1,10 @@
 package fly
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // The metadata by which flyctl knows its machines.
 const (
@@ -34,4 +38,12 @@ func (m Machine) ProcessGroup() string {
 // IsOneOffGroup reports whether a process group is one of those that flyctl keeps for single commands.
 func IsOneOffGroup(name string) bool {
 	return name == ReleaseCommandGroup || name == MachineCheckGroup || name == ConsoleGroup
+}
+
+// IsBuilderApp reports whether an app is one that flyctl makes, and deletes, for its remote builds.
+func IsBuilderApp(name string) bool { return strings.HasPrefix(name, "fly-builder-") }
+
+// IsPostgresApp reports whether an app's machines are those of `fly postgres create`, which have no fly.toml.
+func IsPostgresApp(machines []Machine) bool {
+	return slices.ContainsFunc(machines, func(m Machine) bool { return m.Metadata("fly-managed-postgres") == "true" })
 }

@@ -106,10 +106,16 @@ type ipPage struct {
 
 func (p ipPage) Contents() ([]IP, string) { return p.IPs, p.NextCursor }
 
+// ListAllIPs lists an app's addresses, those for egress included.
+func (c *Client) ListAllIPs(ctx context.Context, app string) ([]IP, error) {
+	ips, err := listAll[IP, ipPage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: ipsRoute, args: []string{app}})
+	return slices.DeleteFunc(ips, func(ip IP) bool { return !ip.valid() }), err
+}
+
 // ListIPs lists the addresses through which an app is reached. It leaves out egress addresses.
 func (c *Client) ListIPs(ctx context.Context, app string) ([]IP, error) {
-	ips, err := listAll[IP, ipPage](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: ipsRoute, args: []string{app}})
-	return slices.DeleteFunc(ips, func(ip IP) bool { return ip.Egress || !ip.valid() }), err
+	ips, err := c.ListAllIPs(ctx, app)
+	return slices.DeleteFunc(ips, func(ip IP) bool { return ip.Egress }), err
 }
 
 // AllocateIP allocates an address. It is not retried if it may have taken effect.

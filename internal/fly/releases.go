@@ -217,10 +217,34 @@ func (c *Client) DeployedDefinition(ctx context.Context, app string) (string, er
 			}
 		}
 	}
-	if definition := string(newest.ConfigDefinition); definition != "null" {
-		return definition, nil
+	return definitionOf(newest), nil
+}
+
+// CurrentDefinitions returns what DeployedDefinition would for each of an organization's apps, in few requests.
+// It leaves out an app whose current release is not complete.
+func (c *Client) CurrentDefinitions(ctx context.Context, org string) (map[string]string, error) {
+	definitions := map[string]string{}
+	_, err := allNodes(func(after string) (names []string, info graphql.PageInfo, err error) {
+		answer, err := graphql.ListCurrentDefinitions(ctx, c.repeatable(), org, after)
+		if err != nil {
+			return nil, info, err
+		}
+		for _, app := range answer.Organization.Apps.Nodes {
+			current := app.CurrentReleaseUnprocessed
+			if ReleaseStatus(current.Status) == ReleaseComplete {
+				definitions[app.Name] = definitionOf(current)
+			}
+		}
+		return nil, answer.Organization.Apps.PageInfo, nil
+	})
+	return definitions, err
+}
+
+func definitionOf(release graphql.Definition) string {
+	if definition := string(release.ConfigDefinition); definition != "null" {
+		return definition
 	}
-	return "", nil
+	return ""
 }
 
 // ResolveImage returns the digest that Fly finds for a reference now, or "" if it finds none.

@@ -148,6 +148,29 @@ func (c *Client) ListVolumes(ctx context.Context, app string) ([]Volume, error) 
 	return listAll[Volume, bareList[Volume]](ctx, c, call{api: c.machinesAPI, method: http.MethodGet, route: volumesRoute, args: []string{app}})
 }
 
+type orgVolume struct {
+	Volume
+	App string `json:"app_name"`
+}
+
+type orgVolumePage struct {
+	Volumes    []orgVolume `json:"volumes"`
+	NextCursor string      `json:"next_cursor"`
+}
+
+func (p orgVolumePage) Contents() ([]orgVolume, string) { return p.Volumes, p.NextCursor }
+
+// ListOrgVolumes lists an organization's volumes by app. The list lags behind those of the apps, and can be partial.
+func (c *Client) ListOrgVolumes(ctx context.Context, org string) (map[string][]Volume, error) {
+	list := call{api: c.machinesAPI, method: http.MethodGet, route: "/orgs/%s/volumes", args: []string{org}}
+	listed, err := listAll[orgVolume, orgVolumePage](ctx, c, list)
+	volumes := map[string][]Volume{}
+	for _, each := range listed {
+		volumes[each.App] = append(volumes[each.App], each.Volume)
+	}
+	return volumes, err
+}
+
 // SetVolumeBackups changes how a volume is backed up.
 func (c *Client) SetVolumeBackups(ctx context.Context, app, id string, backups VolumeBackups) error {
 	return c.do(ctx, call{api: c.machinesAPI, method: http.MethodPut, route: volumeRoute, args: []string{app, id}, body: backups})

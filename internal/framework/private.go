@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
 )
 
 const privateKey = "fly"
@@ -69,3 +70,9 @@ func SetMark(ctx context.Context, private Private, key string, isSet bool, diags
 		diags.Append(private.SetKey(ctx, key, nil)...)
 	}
 }
+
+// GivePrivateState prepares a response for a Read that the provider calls by itself.
+func GivePrivateState(resp *resource.ReadResponse) { setToNew(&resp.Private) }
+
+// setToNew is for a type that the framework does not export.
+func setToNew[T any](pointer **T) { *pointer = new(T) }

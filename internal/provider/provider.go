@@ -133,7 +133,12 @@ func (*Provider) DataSources(context.Context) []func() datasource.DataSource {
 }
 
 func (*Provider) ListResources(context.Context) []func() list.ListResource {
-	return []func() list.ListResource{app.NewList, ip.NewList, machine.NewList, volume.NewList, cert.NewList}
+	return []func() list.ListResource{
+		app.NewList, deployment.NewList, machine.NewList, volume.NewList,
+		ip.NewList, ip.NewEgressList, cert.NewList,
+		postgres.NewClusterList, postgres.NewDatabaseList, postgres.NewUserList,
+		addon.NewRedisList, addon.NewBucketList,
+	}
 }
 
 func (*Provider) Actions(context.Context) []func() action.Action {

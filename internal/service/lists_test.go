@@ -35,7 +35,7 @@ func listThings(app any, limit int64) func(context.Context, *fake.API) (any, err
 		newResource(api).StreamList(ctx, req, &stream, func(_ context.Context, app string) ([]service.ListItem, error) {
 			ids, err := fake.List[string](api, "Find", app)
 			return framework.MapSlice(ids, func(id string) service.ListItem {
-				return service.ListItemInApp(id, func(m *thingModel) { m.App, m.ID = types.StringValue(app), types.StringValue(id) })
+				return service.ListItemOf(id, func(m *thingModel) { m.App, m.ID = types.StringValue(app), types.StringValue(id) })
 			}), err
 		})
 		var found []string

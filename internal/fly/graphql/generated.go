@@ -1030,6 +1030,56 @@ type ListAppTokensResponse struct {
 // GetApp returns ListAppTokensResponse.App, and is useful for accessing the field via an interface.
 func (v *ListAppTokensResponse) GetApp() *ListAppTokensApp { return v.App }
 
+// ListCurrentDefinitionsOrganization includes the requested fields of the GraphQL type Organization.
+type ListCurrentDefinitionsOrganization struct {
+	Apps ListCurrentDefinitionsOrganizationAppsAppConnection `json:"apps"`
+}
+
+// GetApps returns ListCurrentDefinitionsOrganization.Apps, and is useful for accessing the field via an interface.
+func (v *ListCurrentDefinitionsOrganization) GetApps() ListCurrentDefinitionsOrganizationAppsAppConnection {
+	return v.Apps
+}
+
+// ListCurrentDefinitionsOrganizationAppsAppConnection includes the requested fields of the GraphQL type AppConnection.
+type ListCurrentDefinitionsOrganizationAppsAppConnection struct {
+	Nodes    []ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp `json:"nodes"`
+	PageInfo PageInfo                                                      `json:"pageInfo"`
+}
+
+// GetNodes returns ListCurrentDefinitionsOrganizationAppsAppConnection.Nodes, and is useful for accessing the field via an interface.
+func (v *ListCurrentDefinitionsOrganizationAppsAppConnection) GetNodes() []ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp {
+	return v.Nodes
+}
+
+// GetPageInfo returns ListCurrentDefinitionsOrganizationAppsAppConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListCurrentDefinitionsOrganizationAppsAppConnection) GetPageInfo() PageInfo {
+	return v.PageInfo
+}
+
+// ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp includes the requested fields of the GraphQL type App.
+type ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp struct {
+	Name                      string     `json:"name"`
+	CurrentReleaseUnprocessed Definition `json:"currentReleaseUnprocessed"`
+}
+
+// GetName returns ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp.Name, and is useful for accessing the field via an interface.
+func (v *ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp) GetName() string { return v.Name }
+
+// GetCurrentReleaseUnprocessed returns ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp.CurrentReleaseUnprocessed, and is useful for accessing the field via an interface.
+func (v *ListCurrentDefinitionsOrganizationAppsAppConnectionNodesApp) GetCurrentReleaseUnprocessed() Definition {
+	return v.CurrentReleaseUnprocessed
+}
+
+// ListCurrentDefinitionsResponse is returned by ListCurrentDefinitions on success.
+type ListCurrentDefinitionsResponse struct {
+	Organization ListCurrentDefinitionsOrganization `json:"organization"`
+}
+
+// GetOrganization returns ListCurrentDefinitionsResponse.Organization, and is useful for accessing the field via an interface.
+func (v *ListCurrentDefinitionsResponse) GetOrganization() ListCurrentDefinitionsOrganization {
+	return v.Organization
+}
+
 // ListDefinitionsApp includes the requested fields of the GraphQL type App.
 type ListDefinitionsApp struct {
 	ReleasesUnprocessed ListDefinitionsAppReleasesUnprocessedReleaseUnprocessedConnection `json:"releasesUnprocessed"`
@@ -1653,6 +1703,18 @@ func (v *__ListAppTokensInput) GetApp() string { return v.App }
 
 // GetAfter returns __ListAppTokensInput.After, and is useful for accessing the field via an interface.
 func (v *__ListAppTokensInput) GetAfter() string { return v.After }
+
+// __ListCurrentDefinitionsInput is used internally by genqlient
+type __ListCurrentDefinitionsInput struct {
+	Slug  string `json:"slug"`
+	After string `json:"after,omitempty"`
+}
+
+// GetSlug returns __ListCurrentDefinitionsInput.Slug, and is useful for accessing the field via an interface.
+func (v *__ListCurrentDefinitionsInput) GetSlug() string { return v.Slug }
+
+// GetAfter returns __ListCurrentDefinitionsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListCurrentDefinitionsInput) GetAfter() string { return v.After }
 
 // __ListDefinitionsInput is used internally by genqlient
 type __ListDefinitionsInput struct {
@@ -2446,6 +2508,58 @@ func ListAppTokens(
 	}
 
 	data_ = &ListAppTokensResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListCurrentDefinitions.
+const ListCurrentDefinitions_Operation = `
+query ListCurrentDefinitions ($slug: String!, $after: String) {
+	organization(slug: $slug) {
+		apps(first: 200, after: $after) {
+			nodes {
+				name
+				currentReleaseUnprocessed {
+					... Definition
+				}
+			}
+			pageInfo {
+				hasNextPage
+				endCursor
+			}
+		}
+	}
+}
+fragment Definition on ReleaseUnprocessed {
+	version
+	status
+	configDefinition
+}
+`
+
+func ListCurrentDefinitions(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	slug string,
+	after string,
+) (data_ *ListCurrentDefinitionsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListCurrentDefinitions",
+		Query:  ListCurrentDefinitions_Operation,
+		Variables: &__ListCurrentDefinitionsInput{
+			Slug:  slug,
+			After: after,
+		},
+	}
+
+	data_ = &ListCurrentDefinitionsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -38,6 +38,12 @@ func OwnerOf(machine fly.Machine) Owner {
 	return Deployment
 }
 
+// StandsAlone reports whether fly_machine is the resource for a machine.
+func StandsAlone(machine fly.Machine) bool {
+	owner := OwnerOf(machine)
+	return owner == Resource || owner == Nobody && !fly.IsOneOffGroup(machine.ProcessGroup())
+}
+
 // isInFleet reports whether a group or a deployment has written a machine. One that only flyctl has may be imported as a fly_machine.
 func isInFleet(machine fly.Machine) bool {
 	return machine.Metadata(GroupKey) != "" || machine.Metadata(DeploymentKey) != ""

@@ -32,7 +32,9 @@ var (
 )
 
 // NewBucket is fly_tigris_bucket.
-func NewBucket() resource.Resource {
+func NewBucket() resource.Resource { return newBucket() }
+
+func newBucket() *bucketResource {
 	return &bucketResource{newBase("fly_tigris_bucket", fly.Tigris, "bucket", "public", "custom_domain")}
 }
 

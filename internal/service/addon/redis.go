@@ -33,7 +33,9 @@ var (
 )
 
 // NewRedis is fly_redis.
-func NewRedis() resource.Resource {
+func NewRedis() resource.Resource { return newRedis() }
+
+func newRedis() *redisResource {
 	return &redisResource{newBase("fly_redis", fly.Redis, "Redis database", "plan", "read_regions", "eviction", "auto_upgrade")}
 }
 

@@ -14,7 +14,7 @@ import (
 func NewList() list.ListResource { return newResource() }
 
 func (*appResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = service.OrgListSchema("Lists an organization's apps.")
+	resp.Schema = service.OrgListSchema("Lists an organization's apps, apart from flyctl's builders.")
 }
 
 func (r *appResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {

@@ -26,7 +26,7 @@ func (r *certResource) List(ctx context.Context, req list.ListRequest, stream *l
 			if req.IncludeResource && err == nil {
 				certificate, err = r.Client.GetCertificate(ctx, app, hostname)
 			}
-			found = append(found, service.ListItemInApp(app+" "+hostname, func(state *model) {
+			found = append(found, service.ListItemOf(app+" "+hostname, func(state *model) {
 				state.App, state.Hostname = types.StringValue(app), types.StringValue(hostname)
 				state.fromAPI(certificate)
 			}))

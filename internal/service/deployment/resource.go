@@ -29,7 +29,9 @@ var (
 )
 
 // NewResource is fly_deployment.
-func NewResource() resource.Resource {
+func NewResource() resource.Resource { return newResource() }
+
+func newResource() *deploymentResource {
 	return &deploymentResource{service.Keyed{Resource: service.Resource{TypeName: "fly_deployment", Advisor: advice}, Keys: keys}}
 }
 

@@ -25,7 +25,9 @@ var (
 )
 
 // NewEgressResource is fly_egress_ip.
-func NewEgressResource() resource.Resource {
+func NewEgressResource() resource.Resource { return newEgressResource() }
+
+func newEgressResource() *egressResource {
 	return &egressResource{service.Keyed{Resource: service.Resource{TypeName: "fly_egress_ip"}, Keys: service.KeysOf("app", "v4", "v6")}}
 }
 

@@ -17,13 +17,14 @@ import (
 func NewList() list.ListResource { return newResource() }
 
 func (*machineResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = service.ListSchema("Lists machines, except the members of a `fly_machine_group`.")
+	resp.Schema = service.ListSchema("Lists machines, except those of a deployment, a `fly_machine_group` or a task, " +
+		"and those that flyctl has deployed or runs for one command.")
 }
 
 func (r *machineResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {
 	r.StreamList(ctx, req, stream, func(ctx context.Context, app string) ([]service.ListItem, error) {
 		machines, err := r.Client.ListMachines(ctx, app, fly.MachineFilter{})
-		machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return machine.Metadata(lifecycle.GroupKey) != "" })
+		machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return !lifecycle.StandsAlone(machine) })
 		slices.SortFunc(machines, byName)
 		return framework.MapSlice(machines, func(machine fly.Machine) service.ListItem {
 			return service.ListItem{Name: app + " " + machine.Name, Fill: func(ctx context.Context, result *list.ListResult) {

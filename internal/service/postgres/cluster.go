@@ -24,7 +24,9 @@ var (
 )
 
 // NewCluster is fly_postgres_cluster.
-func NewCluster() resource.Resource {
+func NewCluster() resource.Resource { return newCluster() }
+
+func newCluster() *clusterResource {
 	return &clusterResource{service.Protected{
 		Keyed: keyed("fly_postgres_cluster", "id"), Origins: []string{"source_cluster_id"},
 		HowToRestore: "If another cluster has the data, set source_cluster_id to its ID, and apply. " +

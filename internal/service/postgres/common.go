@@ -22,10 +22,16 @@ import (
 // partOfCluster ends the description of something inside a cluster.
 const partOfCluster = " It is billed only as part of its cluster." + service.NotRunAgainstFly
 
+// The names that Fly's API takes. SQL can make others, which no resource can manage.
 var (
-	databaseName = stringvalidator.RegexMatches(regexp.MustCompile(`^[a-zA-Z0-9]([\w-]{0,61}[a-zA-Z0-9])?$`),
+	DatabaseNamePattern = regexp.MustCompile(`^[a-zA-Z0-9]([\w-]{0,61}[a-zA-Z0-9])?$`)
+	UserNamePattern     = regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`)
+)
+
+var (
+	databaseName = stringvalidator.RegexMatches(DatabaseNamePattern,
 		"must be up to 63 letters, digits, dashes and underscores, and begin and end with a letter or a digit")
-	userName = stringvalidator.RegexMatches(regexp.MustCompile(`^[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?$`),
+	userName = stringvalidator.RegexMatches(UserNamePattern,
 		"must be up to 63 lower-case letters, digits, dashes and underscores, and begin and end with a letter or a digit")
 )
 

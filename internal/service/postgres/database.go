@@ -23,7 +23,9 @@ var (
 )
 
 // NewDatabase is fly_postgres_database.
-func NewDatabase() resource.Resource {
+func NewDatabase() resource.Resource { return newDatabase() }
+
+func newDatabase() *databaseResource {
 	return &databaseResource{service.Protected{
 		Keyed: keyed("fly_postgres_database", "cluster_id", "name"),
 		HowToRestore: "To restore it, add a second fly_postgres_cluster with source_cluster_id and a restore_time from before the " +

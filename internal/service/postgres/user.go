@@ -23,7 +23,9 @@ var (
 )
 
 // NewUser is fly_postgres_user.
-func NewUser() resource.Resource {
+func NewUser() resource.Resource { return newUser() }
+
+func newUser() *userResource {
 	return &userResource{keyed("fly_postgres_user", "cluster_id", "name")}
 }
 

@@ -24,7 +24,7 @@ func (r *volumeResource) List(ctx context.Context, req list.ListRequest, stream 
 	r.StreamList(ctx, req, stream, func(ctx context.Context, app string) ([]service.ListItem, error) {
 		volumes, err := liveVolumes(ctx, r.Client, app)
 		return framework.MapSlice(volumes, func(volume fly.Volume) service.ListItem {
-			return service.ListItemInApp(app+" "+volume.Name, func(state *model) {
+			return service.ListItemOf(app+" "+volume.Name, func(state *model) {
 				state.App = types.StringValue(app)
 				state.fromAPI(volume)
 			})
