@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -24,6 +25,8 @@ type Running struct {
 	Definition string
 	// Groups holds the configs of each process group's machines, the most recently deployed first. None may be empty.
 	Groups map[string][]fly.Config
+	// Volumes holds the app's volumes.
+	Volumes []fly.Volume
 	// FilesFolder, if set, takes the content of every file out of the text. It is a path with slashes.
 	FilesFolder string
 }
@@ -88,6 +91,7 @@ func recoverFrom(start file, running Running) (Recovered, error) {
 	for field := range r.differences(app) {
 		r.take(field)
 	}
+	r.leaveBackupsAlone()
 	text, app, err := r.render()
 	if err != nil {
 		return Recovered{}, err
@@ -110,7 +114,8 @@ func (r *recovery) render() (string, App, error) {
 	if err != nil {
 		return "", App{}, err
 	}
-	text := RecoveredHeader + string(encoded)
+	// Terraform normalises every string, so a value that is not normal is one that a deploy would change.
+	text := RecoveredHeader + norm.NFC.String(string(encoded))
 	app, err := Load(Source{Text: text, App: r.Running.App, ReadFile: func(path string) ([]byte, error) {
 		if content, exists := r.contents[path]; exists {
 			return content, nil

@@ -190,6 +190,24 @@ func (r *recovery) mountsOf(group string, config typedConfig) (mounts []mount) {
 	return mounts
 }
 
+// leaveBackupsAlone removes each backup setting that a volume no longer has, since a deploy would enforce it.
+func (r *recovery) leaveBackupsAlone() {
+	for i := range r.Mounts {
+		entry := &r.Mounts[i]
+		for _, volume := range r.Volumes {
+			if volume.Name != entry.Source || volume.IsGone() {
+				continue
+			}
+			if entry.SnapshotRetention != nil && *entry.SnapshotRetention != volume.SnapshotRetention {
+				entry.SnapshotRetention = nil
+			}
+			if entry.ScheduledSnapshots != nil && *entry.ScheduledSnapshots != volume.AutoBackupEnabled {
+				entry.ScheduledSnapshots = nil
+			}
+		}
+	}
+}
+
 func restartsOf(_ string, config typedConfig) []restart {
 	for policy, atFly := range restartPolicies {
 		if config.Restart != nil && config.Restart.Policy == atFly {

@@ -57,7 +57,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 	state.refresh(known)
 	state.refreshEnv(observed)
 	if state.followsApp(known) {
-		r.recoverConfig(ctx, &state, observed.Machines)
+		r.recoverConfig(ctx, &state, observed)
 	} else {
 		state.noteDrift(known)
 	}

@@ -33,9 +33,9 @@ func (m model) followsApp(state fleet.State) bool {
 }
 
 // recoverConfig sets config. If that fails, the machines are left as they are until a plan has a file.
-func (r *deploymentResource) recoverConfig(ctx context.Context, m *model, machines []fly.Machine) {
-	app, members := m.App.ValueString(), deploy.MembersAmong(machines)
-	running := appconfig.Running{App: app, Groups: members.Configs()}
+func (r *deploymentResource) recoverConfig(ctx context.Context, m *model, observed deploy.Observed) {
+	app, members := m.App.ValueString(), deploy.MembersAmong(observed.Machines)
+	running := appconfig.Running{App: app, Groups: members.Configs(), Volumes: observed.Volumes}
 	var recovered appconfig.Recovered
 	var err error
 	if running.Definition, err = r.Client.DeployedDefinition(fly.Optional(ctx), app); err == nil {

@@ -145,6 +145,26 @@ func (s *Set) Refresh(prior Values, live fly.Config) Values {
 	return values
 }
 
+// WithoutDefaults is FromAPI for a configuration that people read. It leaves out the attributes that are at their defaults.
+func (s *Set) WithoutDefaults(live fly.Config) Values {
+	values := s.FromAPI(live)
+	for _, typed := range s.typed {
+		if single, ok := typed.(attributeSection); ok {
+			values[single.name] = single.field.Refresh(single.field.Null(), live.JSON().Get(single.jsonPath...))
+		}
+	}
+	size := LiveSize(live)
+	limits, _ := fly.LimitsOf(size.CPUKind)
+	for name, isDefault := range map[string]bool{
+		cpuTypeAttribute: size.CPUKind == defaultCPUType, cpusAttribute: size.CPUs == 1, memoryAttribute: size.MemoryMB == size.CPUs*limits.MinPerCPU,
+	} {
+		if isDefault {
+			values[name] = s.fields[name].Null()
+		}
+	}
+	return values
+}
+
 // FromAPI returns the values of an imported config.
 func (s *Set) FromAPI(live fly.Config) Values {
 	values := s.Nulls()
