@@ -126,6 +126,19 @@ linters:
             - github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig
             - github.com/terraformproviderfly/terraform-provider-fly/internal/registry
             - github.com/terraformproviderfly/terraform-provider-fly/internal/build
+        export:
+          files: ["**/internal/export/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/terraformproviderfly/terraform-provider-fly/internal, desc: imports run one way }
+          allow:
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/fly
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/deploy
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/service/deployment
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/service/machineconfig
+            - github.com/terraformproviderfly/terraform-provider-fly/internal/service/postgres
         # The emulator has its own wire types, so that a misspelt field cannot agree with itself.
         emulator:
           files: ["**/internal/emulator/**"]

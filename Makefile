@@ -15,7 +15,7 @@ else
 PLUGIN_DIR ?= $(HOME)/.terraform.d/plugins
 endif
 
-.PHONY: install emulator demo test faults lifecycles soak bench probe-live testacc-live sweep generate lint
+.PHONY: install emulator export demo test faults lifecycles soak bench probe-live testacc-live sweep generate lint
 
 # Terraform and OpenTofu both look in PLUGIN_DIR, each under its own registry's name.
 install:
@@ -27,6 +27,9 @@ install:
 
 emulator:
 	go install ./internal/cmd/fly-emulator
+
+export:
+	go install ./internal/cmd/fly-export
 
 demo:
 	go run ./internal/cmd/demo

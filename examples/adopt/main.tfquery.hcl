@@ -17,3 +17,31 @@ list "fly_machine" "all" {
 list "fly_cert" "all" {
   provider = fly
 }
+
+list "fly_deployment" "all" {
+  provider = fly
+}
+
+list "fly_egress_ip" "all" {
+  provider = fly
+}
+
+list "fly_postgres_cluster" "all" {
+  provider = fly
+}
+
+list "fly_postgres_database" "all" {
+  provider = fly
+}
+
+list "fly_postgres_user" "all" {
+  provider = fly
+}
+
+list "fly_redis" "all" {
+  provider = fly
+}
+
+list "fly_tigris_bucket" "all" {
+  provider = fly
+}

@@ -88,6 +88,9 @@ func recoverFrom(start file, running Running) (Recovered, error) {
 	if err != nil {
 		return Recovered{}, err
 	}
+	if running.Definition != "" {
+		r.putClosestFirst(app)
+	}
 	for field := range r.differences(app) {
 		r.take(field)
 	}
@@ -160,6 +163,25 @@ func (r *recovery) differences(app App) map[fly.Field][]string {
 		}
 	}
 	return differing
+}
+
+// putClosestFirst orders each group's machines by how far they are from the file, so that one edited machine does not outrank its release.
+func (r *recovery) putClosestFirst(app App) {
+	r.Groups = maps.Clone(r.Groups)
+	for _, group := range app.Groups {
+		byDistance := map[int][]fly.Config{}
+		for _, config := range r.Groups[group.Name] {
+			distance := len(group.Fingerprint(config.Image()).Differing(FingerprintOf(config)))
+			byDistance[distance] = append(byDistance[distance], config)
+		}
+		var ordered []fly.Config
+		for _, distance := range slices.Sorted(maps.Keys(byDistance)) {
+			ordered = append(ordered, byDistance[distance]...)
+		}
+		if ordered != nil {
+			r.Groups[group.Name] = ordered
+		}
+	}
 }
 
 // takeGroups adds the groups that have machines, and that the file lacks.

@@ -77,7 +77,11 @@ func TestRecover(t *testing.T) {
 			has: []string{"memory_mb = 4096"}, lacks: []string{"512", "1gb"},
 		},
 		"one machine differs": {change: func(r *appconfig.Running) { r.Groups["web"][1].SetEnv("DEBUG", "1") }, differences: []string{"env in the group web"}},
-		"scaled to zero":      {change: func(r *appconfig.Running) { delete(r.Groups, "worker") }, emptyGroups: []string{"worker"}, has: []string{"3gb"}},
+		"the first machine differs": {
+			change: func(r *appconfig.Running) { r.Groups["web"][0].SetEnv("DEBUG", "1") }, differences: []string{"env in the group web"},
+			lacks: []string{"DEBUG"},
+		},
+		"scaled to zero": {change: func(r *appconfig.Running) { delete(r.Groups, "worker") }, emptyGroups: []string{"worker"}, has: []string{"3gb"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -110,6 +110,10 @@ func (c *Client) GetAddOn(ctx context.Context, id string) (AddOn, error) {
 
 // ListAddOns lists an organization's add-ons of one kind.
 func (c *Client) ListAddOns(ctx context.Context, org string, kind AddOnType) ([]AddOn, error) {
+	org, err := c.realSlug(ctx, org)
+	if err != nil {
+		return nil, err
+	}
 	return allNodes(func(after string) (addOns []AddOn, info graphql.PageInfo, err error) {
 		answer, err := graphql.ListAddOns(ctx, c.repeatable(), org, graphql.AddOnType(kind), after)
 		if err != nil {

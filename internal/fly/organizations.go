@@ -84,6 +84,15 @@ func (c *Client) ListOrganizations(ctx context.Context) ([]Organization, error) 
 	return orgs, err
 }
 
+// realSlug resolves "personal", which GraphQL may not do for a scoped token.
+func (c *Client) realSlug(ctx context.Context, slug string) (string, error) {
+	if slug != PersonalOrg {
+		return slug, nil
+	}
+	org, err := c.GetOrganization(ctx, slug)
+	return org.RawSlug, err
+}
+
 // SameOrg reports whether two slugs name one organization. Only "personal" needs a lookup.
 func (c *Client) SameOrg(ctx context.Context, a, b string) (bool, error) {
 	if a == b || a != PersonalOrg && b != PersonalOrg {

@@ -223,8 +223,12 @@ func (c *Client) DeployedDefinition(ctx context.Context, app string) (string, er
 // CurrentDefinitions returns what DeployedDefinition would for each of an organization's apps, in few requests.
 // It leaves out an app whose current release is not complete.
 func (c *Client) CurrentDefinitions(ctx context.Context, org string) (map[string]string, error) {
+	org, err := c.realSlug(ctx, org)
+	if err != nil {
+		return nil, err
+	}
 	definitions := map[string]string{}
-	_, err := allNodes(func(after string) (names []string, info graphql.PageInfo, err error) {
+	_, err = allNodes(func(after string) (names []string, info graphql.PageInfo, err error) {
 		answer, err := graphql.ListCurrentDefinitions(ctx, c.repeatable(), org, after)
 		if err != nil {
 			return nil, info, err

@@ -175,7 +175,8 @@ func TestAccDataSourceAndListExamples(t *testing.T) {
 		for _, path := range glob(t, "examples/list-resources/*/list-resource.tfquery.hcl") {
 			env.Must(cli.Write(filepath.Base(filepath.Dir(path))+".tfquery.hcl", readFile(t, path)))
 		}
-		acctest.WantText(t, cli.Must("query"), made.machine.ID, made.volume.ID, made.ips[0].Address, "www.example.com")
+		acctest.WantText(t, cli.Must("query"), made.volume.ID, made.ips[0].Address, "www.example.com",
+			"list.fly_deployment.all app=my-app", "192.0.2.7", "orders", "reports", "shop-cache", "shop-uploads")
 	}
 }
 

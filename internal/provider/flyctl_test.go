@@ -87,7 +87,7 @@ func TestAccQueryAdoptsAWholeOrganization(t *testing.T) {
 	launch(env, "shop")
 	launch(env, "blog")
 	env.Must(cli.Write("main.tfquery.hcl", example(t, "adopt", "main.tfquery.hcl")))
-	acctest.WantText(t, cli.Must("query", "-generate-config-out=generated.tf"), "blog misty-leaf-1234", "shop data")
+	acctest.WantText(t, cli.Must("query", "-generate-config-out=generated.tf"), "list.fly_deployment.all app=blog", "shop data")
 	env.Must(os.Remove(filepath.Join(cli.Dir, "main.tfquery.hcl")))
 	acctest.WantText(t, cli.Apply(), "14 imported, 0 added, 0 changed, 0 destroyed")
 	cli.WantEmptyPlan()

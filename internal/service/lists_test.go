@@ -63,8 +63,11 @@ func TestListOfAnOrganization(t *testing.T) {
 			Script: fake.Script{"ListApps acme": {apps}, "Find blog": {fake.ErrNotFound}, "ConfirmAppGone": {fly.ErrAppGone}, "Find shop": {[]string{"1"}}},
 			Want:   []string{"shop,1"},
 		},
-		"any other failure names its app": {Script: fake.Script{"ListApps acme": {apps}, "Find blog": {fake.ErrForbidden}}, ErrText: "the app blog"},
-		"the apps cannot be listed":       {Script: fake.Script{"ListApps acme": {fake.ErrForbidden}}, ErrText: "HTTP 403"},
+		"an app that fails does not end the rest": {
+			Script: fake.Script{"ListApps acme": {apps}, "Find blog": {fake.ErrForbidden}, "Find shop": {[]string{"1"}}}, Want: []string{"shop,1"},
+		},
+		"it is an error if all fail": {Script: fake.Script{"ListApps acme": {apps}, "Find": {fake.ErrForbidden}}, ErrText: "the app blog"},
+		"the apps cannot be listed":  {Script: fake.Script{"ListApps acme": {fake.ErrForbidden}}, ErrText: "HTTP 403"},
 	}.Run(t, listThings(nil, 3))
 }
 

@@ -40,6 +40,7 @@ var parts = []part{
 	{"input", (*bench).planLargeInputs},
 	{"memory", (*bench).updateManyGroups},
 	{"growth", (*bench).growDeployments},
+	{"export", (*bench).exportOrganizations},
 }
 
 func main() {

@@ -45,10 +45,11 @@ func (r *deploymentResource) recoverConfig(ctx context.Context, m *model, observ
 	case err != nil && m.Config.IsNull():
 	case err != nil:
 		m.Config = types.StringValue(m.text() + driftNote)
-	case isWhole:
+	case isWhole && !m.hasDriftNote():
 		m.Config = types.StringValue(recovered.Text)
 	default:
 		// A deploy of the text would change the app, or needs files that only the user has. The note keeps a plan from enforcing it.
+		// It then stays, so that under ignore_changes a later fly deploy leaves the plan empty.
 		m.Config = types.StringValue(recovered.Text + driftNote)
 	}
 }

@@ -1,0 +1,7 @@
+list "fly_deployment" "all" {
+  provider = fly
+
+  config {
+    app = "my-app"
+  }
+}

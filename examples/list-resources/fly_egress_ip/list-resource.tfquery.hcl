@@ -1,0 +1,7 @@
+list "fly_egress_ip" "all" {
+  provider = fly
+
+  config {
+    app = "my-app"
+  }
+}

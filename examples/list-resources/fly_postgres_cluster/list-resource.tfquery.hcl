@@ -1,0 +1,7 @@
+list "fly_postgres_cluster" "all" {
+  provider = fly
+
+  config {
+    org = "personal"
+  }
+}

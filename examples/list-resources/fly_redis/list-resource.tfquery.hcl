@@ -1,0 +1,7 @@
+list "fly_redis" "all" {
+  provider = fly
+
+  config {
+    org = "personal"
+  }
+}

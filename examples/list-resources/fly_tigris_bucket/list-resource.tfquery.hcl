@@ -1,0 +1,7 @@
+list "fly_tigris_bucket" "all" {
+  provider = fly
+
+  config {
+    org = "personal"
+  }
+}
