@@ -62,8 +62,8 @@ func scaleOf(scale map[string]map[string]int) expression {
 
 func (w appWriter) noteDeployment(at address, configPath string, adoption deployment.Adoption, members deploy.Members) {
 	if adoption.IsRebuilt {
-		w.note("%s was rebuilt from the machines, because the app has no usable release. It lacks [deploy], with any release command, and [build].",
-			configPath)
+		w.note("%s was rebuilt from the machines, because the app has no usable release. "+
+			"It lacks [deploy], with any release command, and [build].", configPath)
 	}
 	if len(adoption.ConfigChanges) > 0 {
 		w.note("%s has config in ignore_changes, because a deploy of %s would change the app: %s.",

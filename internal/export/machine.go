@@ -49,7 +49,8 @@ func (w appWriter) addMachines() {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
-		w.leaveOut("The fly_machine_group %s of the app %s, with %s, which another configuration manages.", name, w.Name, fly.Count(groups[name], "machine"))
+		w.leaveOut("The fly_machine_group %s of the app %s, with %s, which another configuration manages.",
+			name, w.Name, fly.Count(groups[name], "machine"))
 	}
 	for _, live := range lone {
 		w.addMachine(live)

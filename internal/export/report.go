@@ -21,7 +21,8 @@ func (r Report) Print(out io.Writer) {
 	if r.Resources == 0 {
 		printLine(out, "Found nothing to export, and wrote no file.")
 	} else {
-		printLine(out, "Wrote %s to %s. There, run terraform init and terraform apply, or the same with tofu.", fly.Count(r.Resources, "resource"), r.Dir)
+		printLine(out, "Wrote %s to %s. There, run terraform init and terraform apply, or the same with tofu.",
+			fly.Count(r.Resources, "resource"), r.Dir)
 		printLine(out, "The apply imports them, and its updates only store arguments in state. You can then delete %s.tf.", importsFile)
 	}
 	if r.Deployments > 0 {

@@ -69,8 +69,8 @@ func (m *module) addCluster(c cluster) {
 		addInCluster("fly_postgres_user", user.Name).setIf(user.Role != "" && user.Role != defaultRole, "role", text(user.Role))
 	}
 	for _, attached := range c.AttachedApps {
-		m.leaveOut("The attachment of the cluster %s to the app %s, which goes on working. Fly does not say which user, database and secret it has.",
-			c.Name, attached.Name)
+		m.leaveOut("The attachment of the cluster %s to the app %s, which goes on working. "+
+			"Fly does not say which user, database and secret it has.", c.Name, attached.Name)
 	}
 }
 

@@ -46,7 +46,8 @@ func run(ctx context.Context, args []string, getenv func(string) string, stdout,
 	}
 	flags.StringVar(&options.Org, "org", setting("FLY_ORG"), "the organization's `slug`; without it, FLY_ORG or else the token's")
 	flags.StringVar(&options.Dir, "out", ".", "the `folder` to write to, which is made if need be")
-	flags.Func("app", "export only the app of this `name`; may be repeated (default: all, with Postgres, Redis and buckets)", func(name string) error {
+	const appUsage = "export only the app of this `name`; may be repeated (default: all, with Postgres, Redis and buckets)"
+	flags.Func("app", appUsage, func(name string) error {
 		if name == "" {
 			return errors.New("it needs an app's name")
 		}
@@ -94,7 +95,8 @@ func newClient(setting func(string) string) (_ *fly.Client, err error) {
 	if options.Endpoint, err = fly.ParseEndpoint(cmp.Or(setting("FLY_HTTP_ENDPOINT"), fly.PublicEndpoint)); err != nil {
 		return nil, fmt.Errorf("FLY_HTTP_ENDPOINT: %w", err)
 	}
-	if options.GraphQLEndpoint, err = fly.ParseGraphQLEndpoint(cmp.Or(setting("FLY_GRAPHQL_ENDPOINT"), fly.PublicGraphQLEndpoint)); err != nil {
+	options.GraphQLEndpoint, err = fly.ParseGraphQLEndpoint(cmp.Or(setting("FLY_GRAPHQL_ENDPOINT"), fly.PublicGraphQLEndpoint))
+	if err != nil {
 		return nil, fmt.Errorf("FLY_GRAPHQL_ENDPOINT: %w", err)
 	}
 	return fly.New(options), nil

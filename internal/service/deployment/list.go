@@ -14,8 +14,8 @@ import (
 func NewList() list.ListResource { return newResource() }
 
 func (*deploymentResource) ListResourceConfigSchema(_ context.Context, _ list.ListResourceSchemaRequest, resp *list.ListResourceSchemaResponse) {
-	resp.Schema = service.ListSchema("Lists the apps that have deployed machines, each with a `config` that is recovered from the running app. " +
-		"It leaves out unmanaged Postgres apps.")
+	resp.Schema = service.ListSchema("Lists the apps that have deployed machines, each with a `config` " +
+		"that is recovered from the running app. It leaves out unmanaged Postgres apps.")
 }
 
 func (r *deploymentResource) List(ctx context.Context, req list.ListRequest, stream *list.ListResultsStream) {

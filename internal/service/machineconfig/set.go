@@ -156,7 +156,9 @@ func (s *Set) WithoutDefaults(live fly.Config) Values {
 	size := LiveSize(live)
 	limits, _ := fly.LimitsOf(size.CPUKind)
 	for name, isDefault := range map[string]bool{
-		cpuTypeAttribute: size.CPUKind == defaultCPUType, cpusAttribute: size.CPUs == 1, memoryAttribute: size.MemoryMB == size.CPUs*limits.MinPerCPU,
+		cpuTypeAttribute: size.CPUKind == defaultCPUType,
+		cpusAttribute:    size.CPUs == 1,
+		memoryAttribute:  size.MemoryMB == size.CPUs*limits.MinPerCPU,
 	} {
 		if isDefault {
 			values[name] = s.fields[name].Null()

@@ -38,7 +38,8 @@ func (*userResource) ListResourceConfigSchema(_ context.Context, _ list.ListReso
 }
 
 func inClusterListSchema(objects string) schema.Schema {
-	listSchema := service.OrgListSchema("Lists the " + objects + " of Managed Postgres clusters, apart from those whose names Fly's API does not take.")
+	listSchema := service.OrgListSchema("Lists the " + objects + " of Managed Postgres clusters, " +
+		"apart from those whose names Fly's API does not take.")
 	listSchema.Attributes["cluster_id"] = schema.StringAttribute{
 		MarkdownDescription: "The one cluster to look in. Default: every cluster of the organization.",
 		Optional:            true, Validators: framework.NotEmpty(),
