@@ -40,8 +40,9 @@ func (m *module) addApp(a app) {
 		w.addMachines()
 		w.addAddresses()
 		w.addCertificates()
+		w.addPolicies()
 	})
-	w.nameTheRest()
+	w.nameSecrets()
 }
 
 func (w appWriter) filesFolder() string { return w.stem + ".files" }
@@ -101,7 +102,7 @@ func (w appWriter) addCertificates() {
 	}
 }
 
-func (w appWriter) nameTheRest() {
+func (w appWriter) nameSecrets() {
 	var names []string
 	for _, secret := range w.secrets {
 		names = append(names, secret.Name)
@@ -109,9 +110,5 @@ func (w appWriter) nameTheRest() {
 	slices.Sort(names)
 	if len(names) > 0 {
 		w.leaveOut("The secrets of the app %s, which stay as they are until a fly_secrets sets them: %s.", w.Name, strings.Join(names, ", "))
-	}
-	for _, policy := range w.policies {
-		w.leaveOut("The network policy %s of the app %s, which stays in force. To manage it, import a fly_network_policy with the ID %s,%s.",
-			policy.Name, w.Name, w.Name, policy.ID)
 	}
 }

@@ -103,6 +103,7 @@ func TestExportWritesWhatACarefulPersonWould(t *testing.T) {
 			`"fly_app" "_3d"`, `"fly_cert" "wildcard_example_com"`, `"fly_cert" "wildcard_example_com_2"`, `"fly_machine" "imports_a_b_2"`,
 			"app = fly_app.shop.name", "volume = fly_volume.imports_data.id", "standbys = [fly_machine.imports_a_b.id]",
 			"idle = {}", "web = { ams = 2 iad = 1 }", "worker = { ams = 1 }", "snapshot_retention = 30 deletion_protection = true",
+			`"fly_network_policy" "imports_all"`, "machines = [fly_machine.imports_a_b.id]",
 			"ignore_changes = [image]", "ignore_changes = [image, config]",
 		)
 		wantNoText(t, public+report, hidden, "aHVudGVyM", "\x1b")

@@ -97,7 +97,7 @@ func (s site) seedCompany() {
 	}
 	fullchain, key := acctest.SelfSignedCertificate(s.t, "own.example.com", 90)
 	must(s.Fly.SeedCertificate("shop", emulator.Certificate{Hostname: "own.example.com", Fullchain: fullchain, PrivateKey: key}))
-	must(s.Fly.SeedNetworkPolicy("shop", emulator.NetworkPolicy{Name: "closed"}))
+	must(s.Fly.SeedNetworkPolicy("shop", emulator.NetworkPolicy{Name: "closed", Rules: `[{"action": "allow", "direction": "egress"}]`}))
 
 	// No file can describe this app, and Terraform would merge a file of its name into the others.
 	s.launch("override", blogToml)
@@ -148,6 +148,12 @@ func (s site) seedLoneMachines(app string) {
 	must(s.Fly.SeedMachine(app, emulator.Machine{Name: "sidecars", Config: json.RawMessage(`{"image": "nginx:1", "containers": [
 		{"name": "web", "image": "nginx:1", "files": [{"guest_path": "/etc/key", "raw_value": "aHVudGVyMg=="}]}
 	]}`)}))
+	const rules = `[{"action": "allow", "direction": "egress", "ports": [{"protocol": "tcp", "port": 443}, {"protocol": "udp", "port": 53}]}]`
+	for name, selector := range map[string]string{
+		"all": `{"all": true}`, "some": `{"machines": [{"id": "` + first.ID + `"}], "metadata": {"${key}": "x"}}`,
+	} {
+		must(s.Fly.SeedNetworkPolicy(app, emulator.NetworkPolicy{Name: name, Selector: selector, Rules: rules}))
+	}
 	for name, metadata := range map[string]map[string]string{
 		"of-group": {"terraform_group": "pool"}, "of-task": {"terraform_task": "seed"}, "of-console": deployed(fly.ConsoleGroup),
 	} {

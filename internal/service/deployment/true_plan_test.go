@@ -98,9 +98,11 @@ func TestAccDifferencesAreNamedByKeyAndSize(t *testing.T) {
 			}
 
 			output := cli.Must("plan")
-			acctest.WantNoText(t, output, "running-value")
+			changes, warnings, _ := strings.Cut(output, "Warning: ")
+			acctest.WantNoText(t, warnings, "running-value")
+			// Only an import recovers the running file, which Terraform then compares with the user's.
+			acctest.WantEqual(t, "the plan has the running file", strings.Contains(changes, "running-value"), cause == "takeover")
 			// A warning quotes a line of the configuration, which must not count.
-			_, warnings, _ := strings.Cut(output, "Warning: ")
 			acctest.WantText(t, strings.ReplaceAll(warnings, fmt.Sprintf("%q", wanted), ""), "LOG_LEVEL", "512", "768")
 		})
 	}
