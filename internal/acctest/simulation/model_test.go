@@ -66,7 +66,7 @@ type model struct {
 	isImported bool
 	// imported holds the members that the last import found.
 	imported fleet
-	// lacksFile is set once the fleet has been imported, since state then has no file for ignore_changes to keep.
+	// lacksFile is set once the fleet has been imported, since state then lacks the user's file for ignore_changes to keep.
 	lacksFile bool
 	// hasOldSecrets is set from the apply after an import, which restarts nothing for secrets and warns of that, until they change.
 	hasOldSecrets bool

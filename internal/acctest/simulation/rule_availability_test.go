@@ -174,8 +174,12 @@ func checkOutageIsAnnounced(r *run) error {
 	isDownAlready := slices.ContainsFunc(r.config.groups(), func(g group) bool { return !r.before.fleet.of(g.Name).any(canServe) })
 	// A member whose host refuses the update serves until its successor does.
 	avoidedBadHost := r.troubles.hasBadHost && r.did(change.creates)
-	// A drained member may be back in service a moment before the others restart, or a moment after.
-	isRace := r.config.Strategy == immediate && r.before.fleet.any(func(m machine) bool { return m.isMember() && m.Cordoned })
+	// A member that an unfinished run has drained or not proved may be brought back a moment before the others restart, or after.
+	isBroughtBack := func(m machine) bool {
+		isUnproved := slices.Contains(r.world.model.unfinished, m.deployedBy) && !r.warns(outageWarning)
+		return m.isMember() && (m.Cordoned || isUnproved)
+	}
+	isRace := r.config.Strategy == immediate && r.before.fleet.any(isBroughtBack)
 	// The plan does not count on a member that no run has seen healthy, or whose update is still under way.
 	isDoubtful := func(m machine) bool {
 		isUnprovedSurplus := slices.Contains(r.world.model.unfinished, m.deployedBy) && !r.after.fleet.get(m.MachineID).exists()

@@ -270,8 +270,7 @@ func (w *world) runAndJudge(s step) (*run, *violation) {
 	w.fly.SetFaults(nil)
 
 	if w.Shape.IgnoresFile && w.model.lacksFile && !r.startsAfresh() {
-		// Terraform has never shown the file to the provider, which deploys as flyctl does by default.
-		r.config.Strategy, r.config.MaxUnavailable, r.config.MachineCheck = rolling, 0, ""
+		r.followRecoveredFile()
 	}
 	r.after = w.view()
 	r.troubles = w.troubles.troubles
@@ -290,6 +289,21 @@ func (w *world) runAndJudge(s step) (*run, *violation) {
 		w.fly.Settle()
 	}
 	return r, broken
+}
+
+// followRecoveredFile drops the settings that the file in the plan lacks. Under ignore_changes Terraform never shows
+// the user's file to the provider, which deploys by the one that the import has recovered from a release.
+func (r *run) followRecoveredFile() {
+	shown := r.result.PlannedAttr(r.world.Shape.address(), "config")
+	if !strings.Contains(shown, string(r.config.Strategy)) {
+		r.config.Strategy = rolling
+	}
+	if !strings.Contains(shown, "max_unavailable") {
+		r.config.MaxUnavailable = 0
+	}
+	if !strings.Contains(shown, "machine_checks") {
+		r.config.MachineCheck = ""
+	}
 }
 
 func countSince(changes []change, since time.Time) (n int) {
