@@ -1,17 +1,11 @@
-run "creates_two_machines" {
+run "deploys_from_nothing" {
   assert {
-    condition     = alltrue([for machine in fly_machine.web : machine.state == "started"])
-    error_message = "A machine is not started."
-  }
-}
-
-run "updates_in_place" {
-  variables {
-    image = "nginx:1.28"
+    condition     = fly_deployment.shop.process_groups["app"].regions["iad"] == 2
+    error_message = "The app does not have two machines in iad."
   }
 
   assert {
-    condition     = fly_machine.web["ams"].image == "nginx:1.28"
-    error_message = "The image did not change."
+    condition     = fly_deployment.shop.image_digest == fly_image_build.shop.digest
+    error_message = "The machines do not run the image that was built."
   }
 }

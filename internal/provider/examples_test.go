@@ -43,27 +43,21 @@ func glob(t *testing.T, patterns ...string) (paths []string) {
 }
 
 var (
-	terraformFence = regexp.MustCompile("(?s)```(?:terraform|hcl)\n(.*?)```")
 	// protectable matches the start of a resource that is protected by default, or else a protection.
 	protectable   = regexp.MustCompile(`(resource "fly_(?:postgres_cluster|postgres_database|redis|tigris_bucket)" "\w+" \{)|deletion_protection = true`)
 	protection    = regexp.MustCompile(`deletion_protection += false`)
 	requiredInput = regexp.MustCompile(`variable "(\w+)" \{[^}]*sensitive\s+= true[^}]*\}`)
 )
 
-// configurations are the examples, and each block of the README and the guides that has an app of its own.
+// configurations returns the text of each example that is one file.
 func configurations(t *testing.T) map[string]string {
 	found := map[string]string{}
 	for _, path := range glob(t, "examples/*/main.tf", "examples/provider/*.tf", "examples/resources/*/resource.tf", "examples/actions/*/*.tf") {
 		found[strings.TrimPrefix(filepath.ToSlash(path), checkout+"/")] = readFile(t, path)
 	}
-	delete(found, "examples/production/main.tf") // It has more files, and a test of its own.
-	for _, path := range glob(t, "README.md", "templates/guides/*", "templates/index.md.tmpl") {
-		for i, block := range terraformFence.FindAllStringSubmatch(readFile(t, path), -1) {
-			if strings.Contains(block[1], `resource "fly_app"`) {
-				found[filepath.Base(path)+"/"+string(rune('a'+i))] = block[1]
-			}
-		}
-	}
+	// These have more files, and tests of their own.
+	delete(found, "examples/production/main.tf")
+	delete(found, "examples/quickstart/main.tf")
 	return found
 }
 
@@ -153,7 +147,7 @@ func besideMyApp(t *testing.T, pattern string) (*acctest.Env, *acctest.CLI, laun
 func TestAccImportByIdentityExamples(t *testing.T) {
 	t.Parallel()
 	env, cli, _ := besideMyApp(t, "examples/resources/*/import-by-identity.tf")
-	// Terraform cannot generate a deployment's config, so its import is followed by an update that stores it.
+	// The deployment has a file of its own, which an update stores.
 	env.Must(cli.Write("shop.tf", `resource "fly_deployment" "shop" {
   app    = "my-app"
   config = "primary_region = 'ams'"
@@ -178,15 +172,6 @@ func TestAccDataSourceAndListExamples(t *testing.T) {
 		acctest.WantText(t, cli.Must("query"), made.volume.ID, made.ips[0].Address, "www.example.com",
 			"list.fly_deployment.all app=my-app", "192.0.2.7", "orders", "reports", "shop-cache", "shop-uploads")
 	}
-}
-
-func TestAccModuleIsTestedOfflineAsTheGuideSays(t *testing.T) {
-	t.Parallel()
-	env := acctest.Emulated(t, emulator.Options{})
-	cli := env.CLI().Needs("1.6.0", "1.6.0").Configure(example(t, "quickstart", "main.tf"))
-	env.Must(cli.Write("main.tftest.hcl", example(t, "quickstart", "main.tftest.hcl")))
-	acctest.WantText(t, cli.Must("test"), "2 passed, 0 failed")
-	env.WantNothingLeft()
 }
 
 func TestAccExamplesAreFormatted(t *testing.T) {

@@ -21,17 +21,17 @@ func tunnelBlock(arguments ...string) string {
 
 func tunnelTransport(name string) string { return fmt.Sprintf("tunnel_transport = %q", name) }
 
-// quickstartInTunnel is a workspace that holds the quickstart, with the tunnel turned on.
-func quickstartInTunnel(env *acctest.Env, app string, arguments ...string) *acctest.CLI {
-	text, err := os.ReadFile("../../examples/quickstart/main.tf")
+// exampleInTunnel is a workspace that holds examples/machines, with the tunnel turned on.
+func exampleInTunnel(env *acctest.Env, app string, arguments ...string) *acctest.CLI {
+	text, err := os.ReadFile("../../examples/machines/main.tf")
 	env.Must(err)
 	cli := env.CLI().Configure(strings.Replace(string(text), `provider "fly" {}`, tunnelBlock(arguments...), 1))
 	env.Must(cli.Write("terraform.tfvars", fmt.Sprintf("app_name = %q\n", app)))
 	return cli
 }
 
-// wantTunnelledQuickstart checks what an apply of the quickstart must leave, whatever befell it.
-func wantTunnelledQuickstart(t *testing.T, env *acctest.Env, app string) {
+// wantTunnelledExample checks what an apply of examples/machines must leave, whatever befell it.
+func wantTunnelledExample(t *testing.T, env *acctest.Env, app string) {
 	t.Helper()
 	machines := env.Fly.AllMachines(app)
 	if len(machines) != 2 || !machines[0].Healthy || !machines[1].Healthy {
@@ -67,9 +67,9 @@ func TestTunnelCarriesTheQuickstart(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			env := acctest.Emulated(t, emulator.Options{Gateway: test.gateway})
-			cli := quickstartInTunnel(env, env.App, tunnelTransport(test.transport))
+			cli := exampleInTunnel(env, env.App, tunnelTransport(test.transport))
 			cli.Apply()
-			wantTunnelledQuickstart(t, env, env.App)
+			wantTunnelledExample(t, env, env.App)
 			cli.Apply("-destroy")
 			wantOnlyTunnelledCalls(t, env)
 			env.WantNothingLeft()
@@ -86,8 +86,8 @@ func TestTunnelSurvivesPacketLoss(t *testing.T) {
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
 			env := acctest.Emulated(t, emulator.Options{Gateway: emulator.GatewayOptions{PacketLoss: 0.1, LossSeed: 7}})
-			quickstartInTunnel(env, env.App, tunnelTransport(transport)).Apply()
-			wantTunnelledQuickstart(t, env, env.App)
+			exampleInTunnel(env, env.App, tunnelTransport(transport)).Apply()
+			wantTunnelledExample(t, env, env.App)
 			if env.Fly.GatewayTraffic().LostPackets == 0 {
 				t.Error("no packet was lost")
 			}
@@ -98,8 +98,8 @@ func TestTunnelSurvivesPacketLoss(t *testing.T) {
 func TestTunnelWaitsForASlowPeer(t *testing.T) {
 	t.Parallel()
 	env := acctest.Emulated(t, emulator.Options{Gateway: emulator.GatewayOptions{PeerDelay: 3 * time.Second}})
-	quickstartInTunnel(env, env.App).Apply()
-	wantTunnelledQuickstart(t, env, env.App)
+	exampleInTunnel(env, env.App).Apply()
+	wantTunnelledExample(t, env, env.App)
 }
 
 func TestTunnelSurvivesACutInMidApply(t *testing.T) {
@@ -113,8 +113,8 @@ func TestTunnelSurvivesACutInMidApply(t *testing.T) {
 		}
 		return nil
 	})
-	quickstartInTunnel(env, env.App, tunnelTransport("websocket")).Apply()
-	wantTunnelledQuickstart(t, env, env.App)
+	exampleInTunnel(env, env.App, tunnelTransport("websocket")).Apply()
+	wantTunnelledExample(t, env, env.App)
 	if cuts.Load() == 0 {
 		t.Error("no WebSocket was cut")
 	}
@@ -124,7 +124,7 @@ func TestTwoWorkspacesHaveTunnelsOfTheirOwn(t *testing.T) {
 	t.Parallel()
 	env := acctest.Emulated(t, emulator.Options{})
 	apps := []string{env.App + "-a", env.App + "-b"}
-	workspaces := []*acctest.CLI{quickstartInTunnel(env, apps[0]), quickstartInTunnel(env, apps[1])}
+	workspaces := []*acctest.CLI{exampleInTunnel(env, apps[0]), exampleInTunnel(env, apps[1])}
 
 	// Neither apply may make its app until the other is about to.
 	var arrivals, peersAtMeeting atomic.Int64
@@ -155,14 +155,14 @@ func TestTwoWorkspacesHaveTunnelsOfTheirOwn(t *testing.T) {
 		t.Errorf("the two applies ran with %d peers", peers)
 	}
 	for _, app := range apps {
-		wantTunnelledQuickstart(t, env, app)
+		wantTunnelledExample(t, env, app)
 	}
 }
 
 func TestPlanWithoutCallsOpensNoTunnel(t *testing.T) {
 	t.Parallel()
 	env := acctest.Emulated(t, emulator.Options{})
-	acctest.WantText(t, quickstartInTunnel(env, env.App).Must("plan"), "5 to add")
+	acctest.WantText(t, exampleInTunnel(env, env.App).Must("plan"), "5 to add")
 	if requests := env.Fly.Requests(); len(requests) > 0 {
 		t.Errorf("the plan made %d requests, the first %s", len(requests), requests[0].Route)
 	}

@@ -104,12 +104,12 @@ func TestTunnelWorksWhereTheDefaultBindIsDenied(t *testing.T) {
 		t.Run(string(box), func(t *testing.T) {
 			t.Parallel()
 			env := acctest.Emulated(t, emulator.Options{Gateway: test.gateway})
-			cli := quickstartInTunnel(env, env.App)
+			cli := exampleInTunnel(env, env.App)
 			acctest.WantText(t, refuseNothing.run(t, cli), "Up(): <nil>")
 			acctest.WantText(t, box.run(t, cli), test.defaultBind)
 
 			box.run(t, cli, cli.CLI, "apply", "-auto-approve")
-			wantTunnelledQuickstart(t, env, env.App)
+			wantTunnelledExample(t, env, env.App)
 			if traffic := env.Fly.GatewayTraffic(); (traffic.UDPPackets > 0) != test.udp {
 				t.Errorf("the gateway carried %+v", traffic)
 			}

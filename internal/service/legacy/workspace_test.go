@@ -66,13 +66,17 @@ func (w userWorkspace) initWith(address, version string) {
 
 func (w userWorkspace) changeSource() { w.write("versions.tf", workbench.Requirement) }
 
-// follow runs a command that must be a line of the guide. The flags go before its first operand.
+// follow runs a command that must be a line of the guides. The flags go before its first operand.
 func (w userWorkspace) follow(command string, flags ...string) {
 	w.t.Helper()
-	guide, err := os.ReadFile("../../../templates/guides/migrating.md.tmpl")
-	w.env.Must(err)
-	if !slices.ContainsFunc(strings.Split(string(guide), "\n"), func(line string) bool { return strings.TrimSpace(line) == command }) {
-		w.t.Fatalf("the guide has no line %q", command)
+	var lines []string
+	for _, page := range []string{"adopt", "older-providers"} {
+		text, err := os.ReadFile("../../../templates/guides/" + page + ".md.tmpl")
+		w.env.Must(err)
+		lines = append(lines, strings.Split(string(text), "\n")...)
+	}
+	if !slices.ContainsFunc(lines, func(line string) bool { return strings.TrimSpace(line) == command }) {
+		w.t.Fatalf("the guides have no line %q", command)
 	}
 	args := strings.Fields(command)[1:]
 	verbs := 1
