@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -15,19 +16,38 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
-// RecoveredHeader is the first line of a file that Recover has written.
-const RecoveredHeader = "# Recovered from the running app.\n"
+// A recovered file's first line is this text and a checksum of the rest.
+const recoveredMark = "# Recovered from the running app. Checksum: "
+
+func withRecoveredHeader(body string) string {
+	const checksumLength = 8
+	return recoveredMark + fly.Hash(body)[:checksumLength] + "\n" + body
+}
+
+// HasRecoveredHeader reports whether a text begins as one that Recover has written.
+func HasRecoveredHeader(text string) bool { return strings.HasPrefix(text, recoveredMark) }
+
+// WithoutRecoveredHeader returns a recovered text as a file of the user's own.
+func WithoutRecoveredHeader(text string) string {
+	_, body, _ := strings.Cut(text, "\n")
+	return body
+}
+
+// IsAsRecovered reports whether Recover has written a text, and nobody has edited it.
+func IsAsRecovered(text string) bool {
+	return text == withRecoveredHeader(WithoutRecoveredHeader(text))
+}
 
 // Running is an app as Fly has it.
 type Running struct {
 	App string
-	// Definition is the configuration of its release, as JSON. It is empty if there is none.
-	Definition string
+	// Definition is that of its last complete release. It is zero if there is none.
+	Definition fly.Definition
 	// Groups holds the configs of each process group's machines, the most recently deployed first. None may be empty.
 	Groups map[string][]fly.Config
 	// Volumes holds the app's volumes.
 	Volumes []fly.Volume
-	// FilesFolder, if set, takes the content of every file out of the text. It is a path with slashes.
+	// FilesFolder, if set, replaces the folders in which the release has its files. It is a path with slashes.
 	FilesFolder string
 }
 
@@ -38,6 +58,8 @@ type Recovered struct {
 	Files map[string][]byte
 	// IsRebuilt is set if there was no usable release, so that the text lacks what machines do not show, such as a release command.
 	IsRebuilt bool
+	// HasUnfinishedDeploy is set if a machine has a later release, whose deploy has failed or is under way. The text has none of its values.
+	HasUnfinishedDeploy bool
 	// EmptyGroups holds the groups that have no machine.
 	EmptyGroups []string
 	// Differences says what a deploy of the text would still change, as in "env in the group web". It is sorted.
@@ -46,19 +68,25 @@ type Recovered struct {
 
 // Recover returns the file of an app's release, with the machines' own values wherever they differ from it.
 func Recover(running Running) (Recovered, error) {
-	if len(running.Groups) == 0 && running.Definition == "" {
+	if len(running.Groups) == 0 && running.Definition.JSON == "" {
 		return Recovered{}, errors.New("the app has neither machines nor a release")
 	}
-	released, isUsable := decodeDefinition(running.Definition)
+	released, isUsable := decodeDefinition(running.Definition.JSON)
 	if isUsable {
-		if recovered, err := recoverFrom(released, running); err == nil {
+		if recovered, err := newRecovery(released, running, true).run(); err == nil {
 			return recovered, nil
 		}
 	}
 	// What a release says of deploys holds even if the rest cannot be used.
-	recovered, err := recoverFrom(file{Deploy: released.Deploy, ConsoleCommand: released.ConsoleCommand}, running)
+	recovered, err := newRecovery(file{Deploy: released.Deploy, ConsoleCommand: released.ConsoleCommand}, running, false).run()
 	recovered.IsRebuilt = !isUsable
 	return recovered, err
+}
+
+// GroupsIn returns the process groups of a release. ok is false if it has no usable configuration.
+func GroupsIn(definition fly.Definition) (groups []string, ok bool) {
+	released, ok := decodeDefinition(definition.JSON)
+	return released.groups(), ok
 }
 
 func decodeDefinition(definition string) (file, bool) {
@@ -75,24 +103,47 @@ func decodeDefinition(definition string) (file, bool) {
 // recovery is a file that is being brought into line with the machines.
 type recovery struct {
 	file
+	// Running has only the machines whose values the file may take, and allGroups has all.
 	Running
-	contents map[string][]byte
+	allGroups map[string][]fly.Config
+	// isReleased is set if the file began as that of the release.
+	isReleased bool
+	contents   map[string][]byte
 }
 
-func recoverFrom(start file, running Running) (Recovered, error) {
-	r := &recovery{file: start, Running: running, contents: map[string][]byte{}}
-	r.file.App = running.App
+func newRecovery(start file, running Running, isReleased bool) *recovery {
+	r := &recovery{file: start, Running: running, allGroups: running.Groups, isReleased: isReleased, contents: map[string][]byte{}}
+	r.file.App, r.Groups = running.App, map[string][]fly.Config{}
+	for group, configs := range running.Groups {
+		for _, config := range configs {
+			if !isReleased || !r.isAhead(config) {
+				r.Groups[group] = append(r.Groups[group], config)
+			}
+		}
+	}
+	return r
+}
+
+// isAhead reports whether a machine has a later release than the last complete one.
+func (r *recovery) isAhead(config fly.Config) bool {
+	version, _ := strconv.ParseInt(config.MetadataValue(fly.ReleaseVersionKey), 10, 64) // A machine without one is not ahead.
+	return version > r.Definition.Version
+}
+
+func (r *recovery) run() (Recovered, error) {
 	r.takeGroups()
 	r.takeFiles()
 	_, app, err := r.render()
 	if err != nil {
 		return Recovered{}, err
 	}
-	if running.Definition != "" {
+	if r.isReleased {
 		r.putClosestFirst(app)
 	}
-	for field := range r.differences(app) {
-		r.take(field)
+	for field := range differences(app, r.Groups) {
+		if !r.isReleased || slices.Contains(fieldsOfGroups, field) || !r.hasMachineAsInFile(app, field) {
+			r.take(field)
+		}
 	}
 	r.leaveBackupsAlone()
 	text, app, err := r.render()
@@ -101,13 +152,16 @@ func recoverFrom(start file, running Running) (Recovered, error) {
 	}
 
 	recovered := Recovered{Text: text, Files: r.contents}
-	for field, groups := range r.differences(app) {
+	for field, groups := range differences(app, r.allGroups) {
 		for _, group := range groups {
 			recovered.Differences = append(recovered.Differences, fmt.Sprintf("%s in the group %s", field, group))
 		}
 	}
 	slices.Sort(recovered.Differences)
-	recovered.EmptyGroups = slices.DeleteFunc(r.groups(), func(name string) bool { return running.Groups[name] != nil })
+	recovered.EmptyGroups = slices.DeleteFunc(r.groups(), func(name string) bool { return r.allGroups[name] != nil })
+	for _, configs := range r.allGroups {
+		recovered.HasUnfinishedDeploy = recovered.HasUnfinishedDeploy || r.isReleased && slices.ContainsFunc(configs, r.isAhead)
+	}
 	return recovered, nil
 }
 
@@ -118,7 +172,7 @@ func (r *recovery) render() (string, App, error) {
 		return "", App{}, err
 	}
 	// Terraform normalises every string, so a value that is not normal is one that a deploy would change.
-	text := RecoveredHeader + norm.NFC.String(string(encoded))
+	text := withRecoveredHeader(norm.NFC.String(string(encoded)))
 	app, err := Load(Source{Text: text, App: r.Running.App, ReadFile: func(path string) ([]byte, error) {
 		if content, exists := r.contents[path]; exists {
 			return content, nil
@@ -151,11 +205,11 @@ func forTOML(value any) any {
 }
 
 // differences returns, for each field that a deploy would write, the groups in which it would.
-func (r *recovery) differences(app App) map[fly.Field][]string {
+func differences(app App, machines map[string][]fly.Config) map[fly.Field][]string {
 	differing := map[fly.Field][]string{}
 	for _, group := range app.Groups {
-		for _, config := range r.Groups[group.Name] {
-			for _, field := range group.Fingerprint(config.Image()).Differing(FingerprintOf(config)) {
+		for _, config := range machines[group.Name] {
+			for _, field := range group.fieldsToWrite(config) {
 				if !slices.Contains(differing[field], group.Name) {
 					differing[field] = append(differing[field], group.Name)
 				}
@@ -165,13 +219,22 @@ func (r *recovery) differences(app App) map[fly.Field][]string {
 	return differing
 }
 
+func (g Group) fieldsToWrite(config fly.Config) []fly.Field {
+	return g.Fingerprint(config.Image()).Differing(FingerprintOf(config))
+}
+
+func (r *recovery) hasMachineAsInFile(app App, field fly.Field) bool {
+	return slices.ContainsFunc(app.Groups, func(group Group) bool {
+		return slices.ContainsFunc(r.Groups[group.Name], func(config fly.Config) bool { return !slices.Contains(group.fieldsToWrite(config), field) })
+	})
+}
+
 // putClosestFirst orders each group's machines by how far they are from the file, so that one edited machine does not outrank its release.
 func (r *recovery) putClosestFirst(app App) {
-	r.Groups = maps.Clone(r.Groups)
 	for _, group := range app.Groups {
 		byDistance := map[int][]fly.Config{}
 		for _, config := range r.Groups[group.Name] {
-			distance := len(group.Fingerprint(config.Image()).Differing(FingerprintOf(config)))
+			distance := len(group.fieldsToWrite(config))
 			byDistance[distance] = append(byDistance[distance], config)
 		}
 		var ordered []fly.Config

@@ -31,13 +31,19 @@ func readTyped(config fly.Config) (t typedConfig) {
 
 // model returns the machine that gives the values which a file has only once.
 func (r *recovery) model() fly.Config {
-	for _, name := range slices.Concat([]string{r.defaultGroup()}, sortedKeys(r.Groups)) {
-		if configs := r.Groups[name]; configs != nil {
-			return configs[0]
+	// Only a machine has the contents of files, so one that is ahead of the release is better than none.
+	for _, machines := range []map[string][]fly.Config{r.Groups, r.allGroups} {
+		for _, name := range slices.Concat([]string{r.defaultGroup()}, sortedKeys(machines)) {
+			if configs := machines[name]; configs != nil {
+				return configs[0]
+			}
 		}
 	}
 	return fly.Config{}
 }
+
+// fieldsOfGroups holds the fields that a file can set for each group by itself.
+var fieldsOfGroups = []fly.Field{"init.cmd", fly.ServicesField, "checks", MountsField, "restart", "metrics", fly.GuestField}
 
 // take gives the file the machines' value for a field.
 func (r *recovery) take(field fly.Field) {
@@ -240,7 +246,7 @@ func (r *recovery) takeSizes() {
 	}
 }
 
-// takeFiles finds the content of the files that the release names by a path, on a machine.
+// takeFiles finds the content of each file on a machine. None goes into the text, which a plan shows.
 func (r *recovery) takeFiles() {
 	named := map[string]guestFile{}
 	for _, entry := range r.file.Files {
@@ -250,19 +256,15 @@ func (r *recovery) takeFiles() {
 	clear(r.contents)
 	for _, each := range readTyped(r.model()).Files {
 		entry := guestFile{GuestPath: each.GuestPath, SecretName: each.SecretName}
-		switch former := named[each.GuestPath]; {
-		case each.RawValue == nil:
-		case r.FilesFolder == "" && former.RawValue != "" && base64.StdEncoding.EncodeToString([]byte(former.RawValue)) == *each.RawValue:
-			entry.RawValue = former.RawValue
-		default:
-			entry.LocalPath = r.keepContent(former.LocalPath, each.GuestPath, *each.RawValue)
+		if each.RawValue != nil {
+			entry.LocalPath = r.keepContent(named[each.GuestPath].LocalPath, each.GuestPath, *each.RawValue)
 		}
 		r.file.Files = append(r.file.Files, entry)
 	}
 
 	text := strings.TrimSpace(cmp.Or(r.Experimental.MachineConfig, r.MachineConfig))
 	namesFiles := text != "" && !strings.HasPrefix(text, "{") || strings.Contains(text, "local_path")
-	if namesFiles || r.FilesFolder != "" && strings.Contains(text, "raw_value") {
+	if namesFiles || strings.Contains(text, "raw_value") {
 		r.takeMachineConfig()
 	}
 }

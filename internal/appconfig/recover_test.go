@@ -39,7 +39,7 @@ func runningApp(t *testing.T) appconfig.Running {
 	if err != nil {
 		t.Fatal(err)
 	}
-	running := appconfig.Running{App: "shop", Definition: string(definition), Groups: map[string][]fly.Config{}}
+	running := appconfig.Running{App: "shop", Definition: fly.Definition{JSON: string(definition), Version: 1}, Groups: map[string][]fly.Config{}}
 	for _, group := range app.Groups {
 		running.Groups[group.Name] = []fly.Config{group.NewConfig(nil, "shop:1"), group.NewConfig(nil, "shop:1")}
 	}
@@ -57,12 +57,12 @@ func TestRecover(t *testing.T) {
 	}{
 		"as released": {change: func(*appconfig.Running) {}, has: []string{"migrate", "secrets/key", "[http_service]", "smoke"}},
 		"no release": {
-			change: func(r *appconfig.Running) { r.Definition = "" }, isRebuilt: true,
+			change: func(r *appconfig.Running) { r.Definition = fly.Definition{} }, isRebuilt: true,
 			has: []string{"worker = 'work'", "[[services]]", "SIGTERM"}, lacks: []string{"migrate"},
 		},
 		"the release of another app": {
 			change: func(r *appconfig.Running) {
-				r.Definition = `{"http_service": {"internal_port": 1}, "deploy": {"release_command": "migrate"}}`
+				r.Definition.JSON = `{"http_service": {"internal_port": 1}, "deploy": {"release_command": "migrate"}}`
 			},
 			has: []string{"migrate", "worker = 'work'"},
 		},
@@ -80,6 +80,24 @@ func TestRecover(t *testing.T) {
 		"the first machine differs": {
 			change: func(r *appconfig.Running) { r.Groups["web"][0].SetEnv("DEBUG", "1") }, differences: []string{"env in the group web"},
 			lacks: []string{"DEBUG"},
+		},
+		"a failed deploy has reached a whole group": {
+			change: func(r *appconfig.Running) {
+				for _, config := range r.Groups["web"] {
+					config.SetEnv("DEBUG", "1")
+					config.SetSize(fly.Guest{CPUKind: "shared", CPUs: 2, MemoryMB: 4096})
+					config.JSON().Set("2", "metadata", fly.ReleaseVersionKey)
+					config.JSON().Objects("files")[0].Set("YmFk", "raw_value")
+				}
+			},
+			differences: []string{"env in the group web", "files in the group web", "guest in the group web"}, lacks: []string{"DEBUG", "4096"},
+		},
+		"the default group was edited by hand": {
+			change: func(r *appconfig.Running) {
+				r.Groups["web"] = r.Groups["web"][:1]
+				r.Groups["web"][0].SetEnv("DEBUG", "1")
+			},
+			differences: []string{"env in the group web"}, lacks: []string{"DEBUG"},
 		},
 		"scaled to zero": {change: func(r *appconfig.Running) { delete(r.Groups, "worker") }, emptyGroups: []string{"worker"}, has: []string{"3gb"}},
 	} {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
 
@@ -55,6 +56,10 @@ func (w appWriter) addInApp(at address, keys ...string) resource {
 }
 
 func (w appWriter) addVolumes() {
+	ofDeployment := map[string]bool{}
+	for _, configs := range deploy.MembersAmong(w.machines).Configs() {
+		ofDeployment[configs[0].Mount().Name] = true
+	}
 	for _, volume := range w.volumes {
 		w.byID[volume.ID] = w.newAddress("fly_volume", w.Name, volume.Name)
 		r := w.addInApp(w.byID[volume.ID], volume.ID)
@@ -62,9 +67,12 @@ func (w appWriter) addVolumes() {
 		r.set("region", text(volume.Region))
 		r.set("size", number(volume.SizeGB))
 		r.setIf(!volume.Encrypted, "encrypted", boolean(false))
-		hasOwnRetention := volume.SnapshotRetention != 0 && volume.SnapshotRetention != defaultSnapshotRetention
-		r.setIf(hasOwnRetention, "snapshot_retention", number(volume.SnapshotRetention))
-		r.setIf(!volume.AutoBackupEnabled, "auto_backup_enabled", boolean(false))
+		// The deployment's file decides the backups of its volumes, and two owners would undo each other.
+		if !ofDeployment[volume.Name] {
+			hasOwnRetention := volume.SnapshotRetention != 0 && volume.SnapshotRetention != defaultSnapshotRetention
+			r.setIf(hasOwnRetention, "snapshot_retention", number(volume.SnapshotRetention))
+			r.setIf(!volume.AutoBackupEnabled, "auto_backup_enabled", boolean(false))
+		}
 		r.set("deletion_protection", boolean(true))
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 func (w appWriter) addDeployment() {
 	members := deploy.MembersAmong(w.machines)
-	if len(members) == 0 && w.definition != "" && len(w.machines) == 0 {
+	if len(members) == 0 && w.definition.JSON != "" && len(w.machines) == 0 {
 		w.leaveOut("The release of the app %s, because no machine was found that runs it.", w.Name)
 	}
 	if len(members) == 0 || !w.hasDefinition {
@@ -65,6 +65,9 @@ func (w appWriter) noteDeployment(at address, configPath string, adoption deploy
 		w.note("%s was rebuilt from the machines, because the app has no usable release. "+
 			"It lacks [deploy], with any release command, and [build].", configPath)
 	}
+	if adoption.HasUnfinishedDeploy {
+		w.note("The last deploy of the app %s has failed or is under way. %s is the file of the last one that completed.", w.Name, configPath)
+	}
 	if len(adoption.ConfigChanges) > 0 {
 		w.note("%s has config in ignore_changes, because a deploy of %s would change the app: %s.",
 			at, configPath, strings.Join(adoption.ConfigChanges, "; "))
@@ -75,10 +78,11 @@ func (w appWriter) noteDeployment(at address, configPath string, adoption deploy
 		}
 	}
 	if adoption.Unavoidable != "" {
+		w.report.ChangesMachines = true
 		w.note("The plan of %s will not be empty until the app is mended: %s.", at, adoption.Unavoidable)
 	}
-	if adoption.HasSeveralImages {
-		w.note("The machines of %s run several images. They keep them while image is in ignore_changes.", at)
+	if len(adoption.Images) > 1 {
+		w.note("The machines of %s run several images, and keep them while image is in ignore_changes: %s.", at, strings.Join(adoption.Images, ", "))
 	}
 	for _, group := range members.Groups() {
 		if slices.ContainsFunc(members[group], func(member fly.Machine) bool { return member.Config.IsScheduled() }) {

@@ -102,12 +102,13 @@ func TestExportWritesWhatACarefulPersonWould(t *testing.T) {
 			"== out/shop.tf", "== out/shop.fly.toml", "== out/override-2.tf", "== out/imports-2.tf", "release_command = 'migrate'",
 			`"fly_app" "_3d"`, `"fly_cert" "wildcard_example_com"`, `"fly_cert" "wildcard_example_com_2"`, `"fly_machine" "imports_a_b_2"`,
 			"app = fly_app.shop.name", "volume = fly_volume.imports_data.id", "standbys = [fly_machine.imports_a_b.id]",
-			"idle = {}", "web = { ams = 2 iad = 1 }", "worker = { ams = 1 }", "snapshot_retention = 30 deletion_protection = true",
+			"idle = {}", "web = { ams = 2 iad = 1 }", "worker = { ams = 1 }", "snapshot_retention = 20 auto_backup_enabled = false deletion_protection = true",
 			`"fly_network_policy" "imports_all"`, "machines = [fly_machine.imports_a_b.id]",
-			"ignore_changes = [image]", "ignore_changes = [image, config]",
+			"ignore_changes = [image]", "ignore_changes = [image, config]", "sensitive(filebase64(",
 		)
 		wantNoText(t, public+report, hidden, "aHVudGVyM", "\x1b")
-		wantNoText(t, public, "on-failure", "schema_admin", `"shared"`, `"global"`, "null\n", "old-db", "fly-builder")
+		wantNoText(t, public, "on-failure", "schema_admin", `"shared"`, `"global"`, "null\n", "old-db", "fly-builder", "snapshot_retention = 30")
+		wantNoText(t, report, "credentials", "also changes machines")
 		acctest.WantEqual(t, "private contents", strings.Count(private, hidden), 5)
 		acctest.WantText(t, private, "shop.files/.gitignore")
 		acctest.WantText(t, report,
@@ -163,7 +164,7 @@ func TestExportSaysWhatNoConfigurationAvoids(t *testing.T) {
 	for _, machine := range s.Fly.Machines("blog") {
 		s.Must(s.Fly.SetHostUnreachable("blog", machine.ID, true))
 	}
-	acctest.WantText(t, s.export(t.TempDir()), "The plan of fly_deployment.blog will not be empty")
+	acctest.WantText(t, s.export(t.TempDir()), "The plan of fly_deployment.blog will not be empty", "but also changes machines")
 }
 
 func TestExportWritesNothingBesideAFileThatExists(t *testing.T) {
@@ -172,6 +173,7 @@ func TestExportWritesNothingBesideAFileThatExists(t *testing.T) {
 	s.launch("shop", shopToml)
 	for name, put := range map[string]func(path string) error{
 		"imports.tf": func(path string) error { return os.WriteFile(path, []byte("mine"), 0o600) },
+		"mine.tf":    func(path string) error { return os.WriteFile(path, nil, 0o600) },
 		"shop.tf":    func(path string) error { return os.Symlink(filepath.Join(elsewhere, "absent"), path) },
 		"shop.files": func(path string) error { return os.Symlink(elsewhere, path) },
 	} {
@@ -183,6 +185,22 @@ func TestExportWritesNothingBesideAFileThatExists(t *testing.T) {
 		acctest.WantEqual(t, "files", len(must(os.ReadDir(dir)))+len(must(os.ReadDir(elsewhere))), 1)
 		if name == "imports.tf" {
 			acctest.WantEqual(t, name, string(must(os.ReadFile(filepath.Join(dir, name)))), "mine")
+		}
+	}
+}
+
+func TestExportKeepsCredentialsFromOtherUsers(t *testing.T) {
+	t.Parallel()
+	s, dir := newSite(t, emulator.Options{}), t.TempDir()
+	s.launch("blog", "env = { TOKEN_TTL = '60', SITE = 'https://example.com:8443/a@b' }\n"+blogToml)
+	s.launch("shop", "env = { DB = 'postgres://app:pw@db/app' }\nbuild.args.NPM_TOKEN = 'x'\n"+blogToml)
+	must(s.Fly.SeedMachine("shop", emulator.Machine{Name: "lone", Image: "redis:7", Env: map[string]string{"REDIS_PASSWORD": hidden}}))
+	report := s.export(dir)
+	acctest.WantText(t, report, "shop.fly.toml seems to hold credentials in DB, NPM_TOKEN,", "shop.tf seems to hold credentials in REDIS_PASSWORD,")
+	wantNoText(t, report, hidden, "blog.fly.toml")
+	for _, name := range []string{"shop.tf", "shop.fly.toml"} {
+		if mode := must(os.Stat(filepath.Join(dir, name))).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
+			t.Errorf("%s has the mode %v", name, mode)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -50,6 +51,12 @@ func requireAbsent(root *os.Root, files []file) error {
 			return err
 		}
 	}
+	// Another configuration would clash with the provider's block, and may own the same objects.
+	configurations, err := fs.Glob(root.FS(), "*.tf")
+	if err != nil {
+		return err
+	}
+	existing = slices.Compact(slices.Sorted(slices.Values(append(existing, configurations...))))
 	if len(existing) > maxNamed {
 		existing = append(existing[:maxNamed], "and more")
 	}

@@ -179,6 +179,6 @@ func (w machineWriter) moveContent(entry fly.Object, attributes map[string]expre
 		name := w.uniqueName(w.filesFolder(), "machine "+w.machine.Name+" "+path.Base(entry.String("guest_path")), "-")
 		local := path.Join(w.filesFolder(), name)
 		w.addPrivateFile(local, content)
-		attributes[key] = readFile(function, local)
+		attributes[key] = hclwrite.TokensForFunctionCall("sensitive", readFile(function, local))
 	}
 }

@@ -152,6 +152,8 @@ func (m *module) finish() []file {
 	m.addHCL(providersFile, providers)
 	m.addHCL(importsFile, m.imports)
 
+	m.noteCredentials()
+
 	folders := map[string]bool{}
 	for _, private := range m.report.PrivateFiles {
 		folders[path.Dir(private)] = true

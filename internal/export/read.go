@@ -38,7 +38,7 @@ type app struct {
 	certificates []fly.ListedCertificate
 	secrets      []fly.Secret
 	policies     []fly.NetworkPolicy
-	definition   string
+	definition   fly.Definition
 	// hasDefinition is set if Fly has said what the release holds, or that there is none.
 	hasDefinition bool
 }
@@ -49,6 +49,7 @@ type reader struct {
 
 	mu       sync.Mutex
 	progress io.Writer
+	finished int
 	failures []string
 }
 
@@ -87,6 +88,13 @@ func (r *reader) say(format string, args ...any) {
 	printLine(r.progress, format, args...)
 }
 
+func (r *reader) sayFinished(app string, total int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.finished++
+	printLine(r.progress, "Finished the app %s (%d of %d)", app, r.finished, total)
+}
+
 func (r *reader) readOrganization(ctx context.Context, slug string, names []string) (org organization, err error) {
 	if len(names) > 0 {
 		org = r.findApps(ctx, slug, names)
@@ -107,7 +115,7 @@ func (r *reader) readOrganization(ctx context.Context, slug string, names []stri
 	services.Go(func() { org.redis = r.readAddOns(ctx, slug, fly.Redis, "Redis database") })
 	services.Go(func() { org.buckets = r.readAddOns(ctx, slug, fly.Tigris, "bucket") })
 	listing.Go(func() { lists = r.readOrgLists(ctx, slug) })
-	listed, _ := readIn(ctx, r, "The organization's apps", slug, r.client.ListApps)
+	listed, _ := readIn(ctx, r, "The organization's apps (with a token for one app, name it with -app)", slug, r.client.ListApps)
 	slices.SortFunc(listed, func(a, b fly.App) int { return cmp.Compare(a.Name, b.Name) })
 	for _, each := range listed {
 		org.apps = append(org.apps, app{App: each})
@@ -143,7 +151,7 @@ func (r *reader) findApps(ctx context.Context, slug string, names []string) orga
 
 // orgLists holds what one request gives for many apps. An app is asked for whatever it lacks.
 type orgLists struct {
-	definitions map[string]string
+	definitions map[string]fly.Definition
 	volumes     map[string][]fly.Volume
 }
 
@@ -163,13 +171,16 @@ func (r *reader) readOrgLists(ctx context.Context, slug string) (lists orgLists)
 func (r *reader) readApps(ctx context.Context, apps []app, lists orgLists) {
 	var reading errgroup.Group
 	reading.SetLimit(appsAtOnce)
+	total := len(slices.DeleteFunc(slices.Clone(apps), func(a app) bool { return fly.IsBuilderApp(a.Name) }))
 	for i := range apps {
 		if fly.IsBuilderApp(apps[i].Name) || ctx.Err() != nil {
 			continue
 		}
 		reading.Go(func() error {
 			r.readApp(ctx, &apps[i], lists)
-			r.say("Read the app %s (%d of %d)", apps[i].Name, i+1, len(apps))
+			if ctx.Err() == nil {
+				r.sayFinished(apps[i].Name, total)
+			}
 			return nil
 		})
 	}

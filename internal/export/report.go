@@ -10,6 +10,8 @@ import (
 type Report struct {
 	Dir                    string
 	Resources, Deployments int
+	// ChangesMachines is set if the first apply does more than import.
+	ChangesMachines bool
 	// PrivateFiles holds the paths of the files that may hold secrets.
 	PrivateFiles []string
 	// Notes is about what was exported, LeftOut about what was not on purpose, and Failures about what could not be.
@@ -23,12 +25,17 @@ func (r Report) Print(out io.Writer) {
 	} else {
 		printLine(out, "Wrote %s to %s. There, run terraform init and terraform apply, or the same with tofu.",
 			fly.Count(r.Resources, "resource"), r.Dir)
-		printLine(out, "The apply imports them, and its updates only store arguments in state. You can then delete %s.tf.", importsFile)
+		updates := "and its updates only store arguments in state"
+		if r.ChangesMachines {
+			updates = "but also changes machines, as the list under Check says"
+		}
+		printLine(out, "The apply imports them, %s. You can then delete %s.tf.", updates, importsFile)
+		printLine(out, "Keep the state out of git: it holds passwords and the contents of files.")
 	}
 	if r.Deployments > 0 {
 		printList(out, "Shipping", []string{
-			"To go on with fly deploy, change nothing: each fly_deployment has image in ignore_changes. " +
-				"Deploy with --config APP.fly.toml, or add config to ignore_changes and keep your own file.",
+			"To go on with fly deploy, give it --config APP.fly.toml, or add config to ignore_changes and keep your own file. " +
+				"Otherwise an apply keeps the image that it has shipped, but undoes the rest.",
 			"An apply undoes fly scale count, unless you remove scale or add it to ignore_changes.",
 			"To stop using fly deploy, set image to the one that runs or to a fly_image_build's ref, and remove the lifecycle block.",
 		})

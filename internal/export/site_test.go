@@ -65,7 +65,9 @@ func (s site) launch(name, text string) {
 	s.flyDeploy(name, text, "nginx:1")
 }
 
-func (s site) flyDeploy(name, text, image string) {
+func (s site) flyDeploy(name, text, image string) { s.Must(s.tryFlyDeploy(name, text, image)) }
+
+func (s site) tryFlyDeploy(name, text, image string) error {
 	read := func(string) ([]byte, error) { return []byte(hidden + "\xff"), nil }
 	app := must(appconfig.Load(appconfig.Source{Text: text, App: name, ReadFile: read}))
 	config := flyctl.Config{
@@ -75,7 +77,7 @@ func (s site) flyDeploy(name, text, image string) {
 	for _, group := range app.Groups {
 		config.Groups[group.Name] = must(json.Marshal(group.Config))
 	}
-	s.Must(flyctl.Deploy(s.Fly, name, config, flyctl.Options{Image: image}))
+	return flyctl.Deploy(s.Fly, name, config, flyctl.Options{Image: image})
 }
 
 // seedCompany makes an organization with one of everything.
@@ -131,6 +133,7 @@ func deployed(group string) map[string]string {
 func (s site) seedLoneMachines(app string) {
 	must(s.Fly.SeedApp(emulator.App{Name: app, Network: "tenant"}))
 	volume := must(s.Fly.SeedVolume(app, emulator.Volume{Name: "data", Region: "ams", SizeGB: 3}))
+	s.Change("PUT", "/apps/"+app+"/volumes/"+volume.ID, `{"snapshot_retention": 20}`)
 	value := string(must(json.Marshal(awkward)))
 	first := must(s.Fly.SeedMachine(app, emulator.Machine{Name: "a-b", Region: "ams", Config: json.RawMessage(`{
 		"image": "redis:7", "env": {"for": ` + value + `, "null": "", "A.B": "c"}, "metadata": {"${key}": "x"},

@@ -197,18 +197,25 @@ func formatTime(moment time.Time) string {
 // definitionsSearched is how many of the newest releases DeployedDefinition looks through.
 const definitionsSearched = 50
 
-// DeployedDefinition returns the configuration of the app's newest complete release as JSON, or "" if there is none.
-func (c *Client) DeployedDefinition(ctx context.Context, app string) (string, error) {
+// Definition is the configuration of a release.
+type Definition struct {
+	// JSON is empty if the release has no configuration.
+	JSON    string
+	Version int64
+}
+
+// DeployedDefinition returns the configuration of the app's newest complete release, or zero if there is none.
+func (c *Client) DeployedDefinition(ctx context.Context, app string) (Definition, error) {
 	current, err := graphql.GetCurrentDefinition(ctx, c.repeatable(), app)
 	if err != nil {
-		return "", err
+		return Definition{}, err
 	}
 	newest := current.App.CurrentReleaseUnprocessed
 	// The current release may be one that has failed, or that is still running.
 	if ReleaseStatus(newest.Status) != ReleaseComplete {
 		listed, err := graphql.ListDefinitions(ctx, c.repeatable(), app, definitionsSearched)
 		if err != nil {
-			return "", err
+			return Definition{}, err
 		}
 		newest = graphql.Definition{}
 		for _, each := range listed.App.ReleasesUnprocessed.Nodes {
@@ -222,12 +229,12 @@ func (c *Client) DeployedDefinition(ctx context.Context, app string) (string, er
 
 // CurrentDefinitions returns what DeployedDefinition would for each of an organization's apps, in few requests.
 // It leaves out an app whose current release is not complete.
-func (c *Client) CurrentDefinitions(ctx context.Context, org string) (map[string]string, error) {
+func (c *Client) CurrentDefinitions(ctx context.Context, org string) (map[string]Definition, error) {
 	org, err := c.realSlug(ctx, org)
 	if err != nil {
 		return nil, err
 	}
-	definitions := map[string]string{}
+	definitions := map[string]Definition{}
 	_, err = allNodes(func(after string) (names []string, info graphql.PageInfo, err error) {
 		answer, err := graphql.ListCurrentDefinitions(ctx, c.repeatable(), org, after)
 		if err != nil {
@@ -244,11 +251,12 @@ func (c *Client) CurrentDefinitions(ctx context.Context, org string) (map[string
 	return definitions, err
 }
 
-func definitionOf(release graphql.Definition) string {
-	if definition := string(release.ConfigDefinition); definition != "null" {
-		return definition
+func definitionOf(release graphql.Definition) Definition {
+	definition := Definition{Version: int64(release.Version)}
+	if text := string(release.ConfigDefinition); text != "null" {
+		definition.JSON = text
 	}
-	return ""
+	return definition
 }
 
 // ResolveImage returns the digest that Fly finds for a reference now, or "" if it finds none.

@@ -48,7 +48,7 @@ type Lookups interface {
 	ListRegions(ctx context.Context) (fly.Regions, error)
 	NearestGateway(ctx context.Context) (string, error)
 	CurrentRelease(ctx context.Context, app string) (string, error)
-	DeployedDefinition(ctx context.Context, app string) (string, error)
+	DeployedDefinition(ctx context.Context, app string) (fly.Definition, error)
 	ResolveImage(ctx context.Context, app, reference string) (string, error)
 	ResolveIPID(ctx context.Context, id string) (string, error)
 	GetOrganization(ctx context.Context, slug string) (fly.Organization, error)

@@ -25,7 +25,7 @@ func TestRun(t *testing.T) {
 		code        int
 		says, files string
 	}{
-		"an organization":        {args: "-org acme", token: "any", says: "Read the app theirs (1 of 1)", files: common + " theirs.tf"},
+		"an organization":        {args: "-org acme", token: "any", says: "Finished the app theirs (1 of 1)", files: common + " theirs.tf"},
 		"a token for one app":    {args: "-app blog -app blog", token: "of-blog", says: "Wrote 1 resource", files: "blog.tf" + common},
 		"an app that is missing": {args: "-app blog -app nobody", token: "any", code: 1, says: "The app nobody", files: "blog.tf" + common},
 		"another's app":          {args: "-org personal -app theirs", token: "any", code: 1, says: "in the organization acme"},

@@ -14,6 +14,7 @@ type shipped struct {
 }
 
 // shippedImages returns the members' images. The first is that of the oldest release, which is the last one whose deploy reached every machine.
+// Within a release it is the most common, since somebody has set any other by hand.
 func shippedImages(snapshot Snapshot) []shipped {
 	var reachable, unreachable []shipped
 	for _, m := range snapshot.Members() {
@@ -29,9 +30,13 @@ func shippedImages(snapshot Snapshot) []shipped {
 	if len(reachable) == 0 {
 		reachable = unreachable
 	}
+	counts := map[string]int{}
+	for _, image := range reachable {
+		counts[image.Digest]++
+	}
 	// A deploy pins the image of all machines but the first, whose shorter reference is the one that somebody wrote.
 	slices.SortStableFunc(reachable, func(a, b shipped) int {
-		return cmp.Or(cmp.Compare(a.release, b.release), len(a.Reference)-len(b.Reference))
+		return cmp.Or(cmp.Compare(a.release, b.release), counts[b.Digest]-counts[a.Digest], len(a.Reference)-len(b.Reference))
 	})
 	return reachable
 }

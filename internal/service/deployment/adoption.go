@@ -23,9 +23,10 @@ import (
 type Adoption struct {
 	// Recovered has a text without its header, as the user's own file has.
 	appconfig.Recovered
-	Image            string
-	HasSeveralImages bool
-	Scale            map[string]map[string]int
+	// Image is the value of the argument, and Images holds all that the machines run.
+	Image  string
+	Images []string
+	Scale  map[string]map[string]int
 	// ConfigChanges says what enforcing the text would change. If there is anything, config must be in ignore_changes too.
 	ConfigChanges []string
 	// Unavoidable is the summary of what the first apply does all the same, as for a dead host. It is usually empty.
@@ -51,33 +52,34 @@ func Adopt(running appconfig.Running, machines []fly.Machine) (Adoption, error) 
 	prior.refresh(state)
 
 	adoption := Adoption{
-		Recovered: recovered, Image: fleet.FirstImage(prior.Image), HasSeveralImages: fleet.ListsImages(prior.Image),
+		Recovered: recovered, Image: fleet.FirstImage(prior.Image), Images: state.Record.Images(state.Snapshot),
 		Scale: map[string]counts{}, ConfigChanges: recovered.Differences,
 	}
-	adoption.Text = strings.TrimPrefix(recovered.Text, appconfig.RecoveredHeader)
+	adoption.Text = appconfig.WithoutRecoveredHeader(recovered.Text)
 	members := state.Snapshot.ByGroup(app.DefaultGroup)
 	for _, group := range app.Groups {
 		adoption.Scale[group.Name] = state.Record.Counts(group.Name, members[group.Name])
 	}
-	firstApply := func(config string) string {
-		planned := model{App: prior.App, Image: prior.Image, Config: types.StringValue(config), Scale: scaleValue(adoption.Scale)}
+	firstApply := func(config string, scale map[string]counts) string {
+		planned := model{App: prior.App, Image: prior.Image, Config: types.StringValue(config), Scale: scaleValue(scale)}
 		return newChange(prior, planned, state, app).consequence()
 	}
 
+	// While config is ignored, only the groups that have machines are known.
+	runningScale := map[string]counts{}
+	for name, own := range members {
+		runningScale[name] = state.Record.Counts(name, own)
+	}
+	adoption.Unavoidable = firstApply(prior.Config.ValueString(), runningScale)
 	if len(adoption.ConfigChanges) == 0 {
-		consequence := firstApply(adoption.Text)
-		if consequence == "" {
+		consequence := firstApply(adoption.Text, adoption.Scale)
+		if consequence == "" || consequence == adoption.Unavoidable {
+			adoption.Unavoidable = consequence
 			return adoption, nil
 		}
 		adoption.ConfigChanges = []string{consequence}
 	}
-	// While config is ignored, only the groups that have machines are known.
-	for _, name := range recovered.EmptyGroups {
-		if len(members[name]) == 0 {
-			delete(adoption.Scale, name)
-		}
-	}
-	adoption.Unavoidable = firstApply(prior.Config.ValueString())
+	adoption.Scale = runningScale
 	return adoption, nil
 }
 

@@ -82,7 +82,7 @@ func (d *deploymentData) Read(ctx context.Context, req datasource.ReadRequest, r
 		}
 		_, digest, _ := strings.Cut(details.Image.ValueString(), "@")
 		definition, err := d.Client.DeployedDefinition(ctx, app)
-		details.ImageDigest, details.Config = framework.StringOrNull(digest), framework.StringOrNull(definition)
+		details.ImageDigest, details.Config = framework.StringOrNull(digest), framework.StringOrNull(definition.JSON)
 		return details, err
 	})
 }

@@ -1,6 +1,7 @@
 package deployment
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -57,10 +58,30 @@ func (m *model) noteDrift(state fleet.State) {
 	}
 
 	text := m.text()
-	if hasOtherGroup || lastDiffered || len(state.Drifted()) > 0 {
+	if hasOtherGroup || lastDiffered || len(state.DroppedGroups) > 0 || len(state.Drifted()) > 0 {
 		text += m.driftNote()
 	}
 	m.Config = types.StringValue(text)
+}
+
+// droppedGroups tells a group that fly deploy has removed from one that has only lost its machines, by the app's release.
+// If that cannot be read, the former answer holds.
+func (r *deploymentResource) droppedGroups(ctx context.Context, m model, state fleet.State, former []string) []string {
+	members := state.Snapshot.ByGroup(defaultGroupOf(state))
+	empty := slices.DeleteFunc(m.knownGroups(state), func(name string) bool { return len(members[name]) > 0 })
+	// A deploy leaves at least one group, and one of ours completes its release only when it has finished.
+	if len(empty) > 0 && len(members) > 0 && !state.Record.IsUnfinished(state.Snapshot) {
+		definition, err := r.Client.DeployedDefinition(fly.Optional(ctx), m.App.ValueString())
+		if released, isUsable := appconfig.GroupsIn(definition); err == nil && isUsable {
+			return slices.DeleteFunc(empty, func(name string) bool { return slices.Contains(released, name) })
+		}
+	}
+	return slices.DeleteFunc(empty, func(name string) bool { return !slices.Contains(former, name) })
+}
+
+// isDropped reports whether a plan follows fly deploy in doing without a group.
+func (c change) isDropped(group string) bool {
+	return c.Spec.KeepsApplied && slices.Contains(c.DroppedGroups, group)
 }
 
 // refreshEnv gives each variable of env the value that the members have, if they all have the same.

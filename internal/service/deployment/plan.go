@@ -33,6 +33,7 @@ func (r *deploymentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 	planned := framework.Decode[model](ctx, req.Config, diags)
+	planned.resolveGeneratedConfig(prior, diags)
 	if !planned.Env.Equal(prior.Env) {
 		envLimit.Check(planned.Env, path.Root("env"), diags)
 	}

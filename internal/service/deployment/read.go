@@ -53,6 +53,7 @@ func (r *deploymentResource) Read(ctx context.Context, req resource.ReadRequest,
 		known = known.Refreshed(machines, observed, describer, defaultGroup)
 	}
 
+	known.DroppedGroups = r.droppedGroups(ctx, state, known, private.Fleet.DroppedGroups)
 	private.Fleet = &known
 	state.refresh(known)
 	state.refreshEnv(observed)
@@ -84,7 +85,7 @@ func (m model) withListedVolumes(state fleet.State, now plan.Snapshot) fleet.Sta
 func (m model) warnOfEmptyGroups(state fleet.State, diags *diag.Diagnostics) {
 	members := state.Snapshot.ByGroup(defaultGroupOf(state))
 	for _, name := range slices.Sorted(maps.Keys(state.Record.Applied.Groups)) {
-		if m.scaleOf(name).Value == nil && len(state.Record.CountsLeftAlone(name, members[name])) == 0 {
+		if !slices.Contains(state.DroppedGroups, name) && m.scaleOf(name).Value == nil && len(state.Record.CountsLeftAlone(name, members[name])) == 0 {
 			diags.AddWarning("The process group "+name+" has no machines", fmt.Sprintf("Since scale does not name the group, its counts are left alone. "+
 				"To bring it back, give it counts in scale. To keep it empty without this warning, write %s = {} there.", name))
 		}
@@ -122,10 +123,11 @@ func (m *model) refresh(state fleet.State) {
 			m.ReleaseVersion = types.Int64Value(member.ReleaseVersion)
 		}
 	}
-	m.refreshScale(state.Record, members)
+	m.refreshScale(state, members)
 }
 
-// knownGroups returns the groups that have members or were applied, and those that had members and that scale names.
+// knownGroups returns the groups that have members or were applied, and those that had members and that scale names,
+// unless fly deploy has removed them.
 func (m model) knownGroups(state fleet.State) []string {
 	names := slices.Collect(maps.Keys(state.Snapshot.ByGroup(defaultGroupOf(state))))
 	names = slices.AppendSeq(names, maps.Keys(state.Record.Applied.Groups))
@@ -135,17 +137,20 @@ func (m model) knownGroups(state fleet.State) []string {
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(state.DroppedGroups, name) })
 }
 
 // refreshScale lets ignore_changes leave the counts to fly scale. A region that the user lists is kept even if it has no members.
-func (m *model) refreshScale(record plan.Record, members map[string][]plan.Machine) {
+func (m *model) refreshScale(state fleet.State, members map[string][]plan.Machine) {
 	if m.Scale.IsNull() {
 		return
 	}
-	scale := map[string]attr.Value{}
-	for name := range m.Scale.Elements() {
-		now := record.CountsLeftAlone(name, members[name])
+	scale := m.Scale.Elements()
+	for name := range scale {
+		if slices.Contains(state.DroppedGroups, name) {
+			continue
+		}
+		now := state.Record.CountsLeftAlone(name, members[name])
 		for region := range m.scaleOf(name).Value {
 			now[region] += 0
 		}

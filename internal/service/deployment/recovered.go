@@ -2,13 +2,17 @@ package deployment
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/appconfig"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework/field"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service/fleet"
 )
 
@@ -16,9 +20,7 @@ import (
 // So Terraform can generate a configuration, and under ignore_changes the file follows what fly deploy ships.
 
 // hasRecoveredConfig reports whether the text has come from a running app. It is then TOML, whatever config_format says.
-func (m model) hasRecoveredConfig() bool {
-	return strings.HasPrefix(m.Config.ValueString(), appconfig.RecoveredHeader)
-}
+func (m model) hasRecoveredConfig() bool { return appconfig.HasRecoveredHeader(m.Config.ValueString()) }
 
 func (m model) format() appconfig.Format {
 	if m.hasRecoveredConfig() {
@@ -32,6 +34,20 @@ func (m model) followsApp(state fleet.State) bool {
 	return state.Record.IsImported() && (m.Config.IsNull() || m.hasRecoveredConfig())
 }
 
+// resolveGeneratedConfig is for a configuration that Terraform has generated from a text with the note.
+// That works as ignore_changes does, whatever has been recovered since. An edit would be lost in this way, and is refused.
+func (m *model) resolveGeneratedConfig(prior model, diags *diag.Diagnostics) {
+	text, hasNote := strings.CutSuffix(strings.ReplaceAll(m.Config.ValueString(), "\r\n", "\n"), driftNote)
+	switch {
+	case !hasNote || !m.hasRecoveredConfig() || m.Config.Equal(prior.Config):
+	case appconfig.IsAsRecovered(text) && prior.hasRecoveredConfig():
+		m.Config = prior.Config
+	default:
+		field.Refuse(diags, path.Root("config"), fmt.Sprintf("ends with the comment %q, and such a text is not deployed. "+
+			"To deploy it, remove that comment, and supply any file that it names", strings.TrimSpace(driftNote)))
+	}
+}
+
 // recoverConfig sets config. If that fails, the machines are left as they are until a plan has a file.
 func (r *deploymentResource) recoverConfig(ctx context.Context, m *model, observed deploy.Observed) {
 	app, members := m.App.ValueString(), deploy.MembersAmong(observed.Machines)
@@ -41,7 +57,8 @@ func (r *deploymentResource) recoverConfig(ctx context.Context, m *model, observ
 	if running.Definition, err = r.Client.DeployedDefinition(fly.Optional(ctx), app); err == nil {
 		recovered, err = appconfig.Recover(running)
 	}
-	switch isWhole := len(recovered.Differences)+len(recovered.EmptyGroups)+len(recovered.Files) == 0 && len(running.Groups) == len(members); {
+	seesAll := len(running.Groups) == len(members) && !recovered.HasUnfinishedDeploy
+	switch isWhole := seesAll && len(recovered.Differences)+len(recovered.EmptyGroups)+len(recovered.Files) == 0; {
 	case err != nil && m.Config.IsNull():
 	case err != nil:
 		m.Config = types.StringValue(m.text() + driftNote)

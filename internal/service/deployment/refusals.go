@@ -119,6 +119,8 @@ func (c change) refuseUnknownGroups(diags *diag.Diagnostics) {
 		at, text := path.Root("scale").AtMapKey(name), c.unknownGroup("scale", name)
 		_, isBeingRemoved := c.Record.Applied.Groups[name]
 		switch _, wasNamed := c.prior.Scale.Elements()[name]; {
+		case c.isDropped(name):
+			diags.AddAttributeWarning(at, unknownGroup, "fly deploy has removed the group "+name+", and config is ignored, so it gets no machines. Remove it from scale.")
 		case !wasNamed || isBeingRemoved && hasNewGroup:
 			diags.AddAttributeError(at, unknownGroup, text)
 		case isBeingRemoved:
@@ -139,7 +141,9 @@ func (c change) refuseVolumeSettings(diags *diag.Diagnostics) {
 		at, settings := path.Root("volumes").AtMapKey(name), c.planned.volumesOf(name)
 		i := slices.IndexFunc(c.Spec.Groups, func(group plan.Group) bool { return group.Name == name })
 		if i < 0 {
-			diags.AddAttributeError(at, unknownGroup, c.unknownGroup("volumes", name))
+			if !c.isDropped(name) {
+				diags.AddAttributeError(at, unknownGroup, c.unknownGroup("volumes", name))
+			}
 			continue
 		}
 		if c.Spec.Groups[i].Mount == nil {

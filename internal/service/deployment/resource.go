@@ -83,7 +83,9 @@ func (r *deploymentResource) Update(ctx context.Context, req resource.UpdateRequ
 
 	result, err := r.deploy(ctx, c, framework.Update.Timeout(planned.Timeouts, deployTimeout), diags)
 	state := fleet.StateOf(result.Result)
-	if err == nil && !c.Spec.KeepsApplied {
+	if c.Spec.KeepsApplied {
+		state.DroppedGroups = c.DroppedGroups
+	} else if err == nil {
 		state = withoutWholeConfigs(state)
 	}
 	private.Fleet = &state

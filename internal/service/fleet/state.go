@@ -21,6 +21,8 @@ import (
 type State struct {
 	Snapshot plan.Snapshot `json:"snapshot,omitzero"`
 	Record   plan.Record   `json:"record,omitzero"`
+	// DroppedGroups holds the process groups that a fly deploy has removed from the app.
+	DroppedGroups []string `json:"dropped_groups,omitempty"`
 }
 
 // NewState returns the state of a fleet that is about to be created.
