@@ -62,7 +62,7 @@ func (r *recovery) take(field fly.Field) {
 	case "statics":
 		r.Statics = model.Statics
 	case "files":
-		r.file.Files = nil
+		r.Files = nil
 		r.takeFiles()
 	case fly.ServicesField:
 		r.takeServices()
@@ -249,17 +249,17 @@ func (r *recovery) takeSizes() {
 // takeFiles finds the content of each file on a machine. None goes into the text, which a plan shows.
 func (r *recovery) takeFiles() {
 	named := map[string]guestFile{}
-	for _, entry := range r.file.Files {
+	for _, entry := range r.Files {
 		named[entry.GuestPath] = entry
 	}
-	r.file.Files = nil
+	r.Files = nil
 	clear(r.contents)
 	for _, each := range readTyped(r.model()).Files {
 		entry := guestFile{GuestPath: each.GuestPath, SecretName: each.SecretName}
 		if each.RawValue != nil {
 			entry.LocalPath = r.keepContent(named[each.GuestPath].LocalPath, each.GuestPath, *each.RawValue)
 		}
-		r.file.Files = append(r.file.Files, entry)
+		r.Files = append(r.Files, entry)
 	}
 
 	text := strings.TrimSpace(cmp.Or(r.Experimental.MachineConfig, r.MachineConfig))

@@ -36,7 +36,7 @@ func Run(ctx context.Context, client *fly.Client, options Options) (Report, erro
 	m := newModule(org.slug)
 	m.report.Dir, m.report.Failures = options.Dir, r.sortedFailures()
 	for _, app := range org.apps {
-		m.addApp(app)
+		m.addApp(app) //nolint:contextcheck // It makes no request, and only converts values.
 	}
 	m.addServices(org)
 	if len(options.Apps) > 0 {

@@ -189,11 +189,11 @@ func (s site) tryExport(options export.Options) (export.Report, error) {
 }
 
 // export must read everything with a read-only token, and returns the report.
-func (s site) export(dir string, apps ...string) string {
+func (s site) export(dir string) string {
 	s.t.Helper()
 	var printed strings.Builder
 	s.WantNoWrites(func() {
-		report, err := s.tryExport(export.Options{Dir: dir, Apps: apps})
+		report, err := s.tryExport(export.Options{Dir: dir})
 		s.Must(err)
 		acctest.WantEqual(s.t, "failures", report.Failures, nil)
 		report.Print(&printed)

@@ -16,7 +16,7 @@ import (
 
 const (
 	scaling   = "Run several processes, in several regions"
-	secrets   = "Give the app secrets"
+	secrets   = "Give the app secrets" //nolint:gosec // G101: it is a heading.
 	domain    = "Add a domain"
 	elsewhere = "Deploy an image that is built elsewhere"
 )

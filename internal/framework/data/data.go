@@ -53,11 +53,6 @@ func StringMap(doc string) schema.Attribute {
 	return schema.MapAttribute{MarkdownDescription: doc, Computed: true, ElementType: types.StringType}
 }
 
-// Object returns a computed attribute for a nested object.
-func Object(doc string, attributes Attributes) schema.Attribute {
-	return schema.SingleNestedAttribute{MarkdownDescription: doc, Computed: true, Attributes: attributes}
-}
-
 // ObjectList returns a computed attribute for a list of nested objects.
 func ObjectList(doc string, attributes Attributes) schema.Attribute {
 	return schema.ListNestedAttribute{MarkdownDescription: doc, Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: attributes}}

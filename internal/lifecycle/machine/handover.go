@@ -91,13 +91,8 @@ func (m *Manager) isKeptForAnother(spec Spec, volume fly.Volume) bool {
 	return last != nil && last.successorHash != "" && last.successorHash != spec.ConfigHash
 }
 
-// ListDestroyed lists the destroyed machines that Fly still shows, newest first. They tell whose
+// destroyedOf returns the destroyed machines of a list, newest first. They tell whose
 // volume is whose when the destroy and the create happen in different runs.
-func (m *Manager) ListDestroyed(ctx context.Context, app string) ([]fly.Machine, error) {
-	machines, err := m.api.ListMachines(ctx, app, fly.MachineFilter{IncludeDeleted: true})
-	return destroyedOf(machines), err
-}
-
 func destroyedOf(machines []fly.Machine) []fly.Machine {
 	machines = slices.DeleteFunc(machines, func(machine fly.Machine) bool { return !machine.IsGone() })
 	slices.Reverse(machines)

@@ -56,9 +56,6 @@ func (s *Set) typedName(jsonPath []string) string {
 
 func (p attributeSection) attributeName() string { return p.name }
 
-// IsTyped reports whether an attribute other than extra_config owns a path of the JSON.
-func (s *Set) IsTyped(jsonPath ...string) bool { return s.typedName(jsonPath) != "" }
-
 // Attributes returns the schema's attributes.
 func (s *Set) Attributes() map[string]schema.Attribute {
 	attributes := make(map[string]schema.Attribute, len(s.fields))
