@@ -1,11 +1,14 @@
 package provider_test
 
 import (
+	"slices"
 	"time"
 
+	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 const (
@@ -33,6 +36,7 @@ var dataWalks = []walk{{"data", []string{database, rotation, addOns, restore}, f
 	acctest.WantEqual(r.t, "the URL is new", r.workingSecret("DATABASE_URL") != before, true)
 	acctest.WantEqual(r.t, "volumes", len(r.Fly.Volumes(shop)), 2)
 	r.wantServing("app")
+	r.moveToTheCopy()
 
 	acctest.WantText(r.t, r.cli.MustFail("destroy", "-auto-approve"), "deletion_protection")
 	for _, block := range r.main.Body().Blocks() {
@@ -50,6 +54,33 @@ var dataWalks = []walk{{"data", []string{database, rotation, addOns, restore}, f
 	r.cli.Must("destroy", "-auto-approve")
 	r.WantNothingLeft()
 }}}
+
+// moveToTheCopy imports the restored user, rotates its password, and removes the source as the cluster's page says.
+func (r *reader) moveToTheCopy() {
+	r.cli.Needs("1.5.0", "1.6.0")
+	clusters, restored := r.Fly.Clusters(), r.workingSecret("DATABASE_URL")
+	copyID := clusters[slices.IndexFunc(clusters, func(c emulator.Cluster) bool { return c.Name == "shop-restored" })].ID
+	r.WantNoWrites(func() { r.take(restore, "z23750v7myl096d1", copyID).apply() })
+
+	bodyOf := func(labels ...string) *hclwrite.Body {
+		return r.main.Body().FirstMatchingBlock("resource", labels).Body()
+	}
+	bodyOf("fly_postgres_user", "restored").SetAttributeValue("password_version", cty.NumberIntVal(2))
+	bodyOf("fly_postgres_cluster", "shop").SetAttributeValue("deletion_protection", cty.False)
+	acctest.WantText(r.t, r.apply(), "These apps are attached to its cluster: "+shop)
+	acctest.WantEqual(r.t, "the password is new", r.workingSecret("DATABASE_URL") != restored, true)
+
+	r.remove("resource", "fly_postgres_cluster", "shop")
+	r.remove("resource", "fly_postgres_user", "shop")
+	copied := bodyOf("fly_postgres_cluster", "restored")
+	copied.RemoveAttribute("source_cluster_id")
+	copied.RemoveAttribute("restore_time")
+	copied.SetAttributeValue("region", cty.StringVal("iad"))
+	copied.SetAttributeValue("plan", cty.StringVal("basic"))
+	r.apply()
+	r.workingSecret("DATABASE_URL")
+	acctest.WantEqual(r.t, "the cluster that is left", acctest.Only(r.t, r.Fly.Clusters()).ID, copyID)
+}
 
 // workingSecret returns a secret with a password. That must work for each machine.
 func (r *reader) workingSecret(name string) (value string) {

@@ -1,2 +1,2 @@
-# The next apply writes the secret, and so restarts the machines that follow secrets_version.
+# The secret is left alone until the resource has both user and database. The next apply then writes it.
 terraform import fly_postgres_attachment.shop z23750v7myl096d1,my-app,DATABASE_URL

@@ -114,6 +114,7 @@ func (p *planner) refuseLostData() {
 		losesAll := len(freed) == len(p.former.inService[name])
 		// Another group may take a volume that has lost its machine.
 		keepsNone := !slices.ContainsFunc(p.plan.Group(name).Slots, func(slot Slot) bool { return !slot.IsIdle && wasInService[slot.Volume] })
+		var heirs []string
 		for _, other := range p.plan.Groups {
 			i := slices.IndexFunc(other.Create, func(create Create) bool { return p.startsOtherData(other, create, wasInService) })
 			getsFirstData := i >= 0 && len(p.former.inService[other.Name]) == 0
@@ -122,12 +123,22 @@ func (p *planner) refuseLostData() {
 			case other.Name == name && i >= 0:
 				p.refuseSwap(name, freed, other.Create[i])
 			case other.Name != name && (keepsNone && getsFirstData || losesAll && mayBeNewName):
-				p.refuse(leavesData, "The volume %s in %s is mounted by the group %s until the deploy has ended, so the group %s would start without its data. "+
-					"To hand it over, first apply the former file with %[3]s at 0 in scale, and then this one with the same source and region. The app has no such machine in between. "+
-					"If the two groups are unrelated, those two applies work as well.", freed[0].Volume, freed[0].Region, name, other.Name)
+				heirs = append(heirs, other.Name)
 			}
 		}
+		if len(heirs) > 0 {
+			p.refuseHandover(name, freed[0], heirs)
+		}
 	}
+}
+
+// refuseHandover names the group that is likeliest to be meant to get another's volume, which is one that has a mount.
+func (p *planner) refuseHandover(group string, old Slot, heirs []string) {
+	heir := heirs[max(0, slices.IndexFunc(heirs, func(name string) bool { return p.groups[name].Mount != nil }))]
+	p.refuse(leavesData, "The volume %s in %s is mounted by the group %s until the deploy has ended, so the group %s would start without its data. "+
+		"To hand it over, first apply the former file with %[3]s at 0 in scale. Then apply this one, with the same source and region, "+
+		"and with only its own groups in scale. The app has no such machine in between. "+
+		"If the two groups are unrelated, those two applies work as well.", old.Volume, old.Region, group, heir)
 }
 
 func (p *planner) namesVolumes(group string) bool {

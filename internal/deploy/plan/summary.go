@@ -28,7 +28,7 @@ func (p Plan) Summary() string {
 		line.add(fmt.Sprintf("tests %d canaries", t.canaries))
 	}
 	line.addMembers("creates %s", t.created)
-	if p.MayFindVolumes {
+	if p.MayFindVolumes || p.IsPartial {
 		line.addCount("makes up to %s", t.emptyVolumes, "empty volume")
 	} else {
 		line.addCount("makes %s", t.emptyVolumes, "empty volume")

@@ -109,6 +109,12 @@ func TestOnlyTheFailedBootIsQuoted(t *testing.T) {
 			wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), failure, 0, "one", "two", exited)
 		})
 	})
+	t.Run("a rollback stops the next try", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			api := newAPI(boot, written(5, "one", "Main child exited normally with code: 0"), restored(1)).rollBackAt(10)
+			wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), crash(), 0, "one", "two", exited)
+		})
+	})
 	t.Run("the machine is gone", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			api := newAPI(boot)

@@ -60,6 +60,9 @@ func (q *Quoter) read(ctx context.Context, failure *machine.Failure) (lines []fl
 			return lines
 		}
 		lines = withoutFormerProcess(now, failure.Started)
+		if failure.HasExited {
+			lines = untilLastCrash(lines)
+		}
 		isComplete := !failure.HasExited && len(lines) > 0 || slices.ContainsFunc(lines, isExit)
 		if isComplete || fly.Sleep(ctx, q.policy.Poll) != nil {
 			return lines
@@ -74,6 +77,16 @@ func isExit(line fly.LogLine) bool { return strings.Contains(line.Message, lastL
 func withoutFormerProcess(lines []fly.LogLine, started time.Time) []fly.LogLine {
 	if i := slices.IndexFunc(lines, isExit); i >= 0 && lines[i].Time.Before(started) {
 		return lines[i+1:]
+	}
+	return lines
+}
+
+// untilLastCrash drops what a process wrote that Fly had started again, and that a rollback then stopped.
+func untilLastCrash(lines []fly.LogLine) []fly.LogLine {
+	for i, line := range slices.Backward(lines) {
+		if isExit(line) && !strings.HasSuffix(line.Message, "code: 0") {
+			return lines[:i+1]
+		}
 	}
 	return lines
 }

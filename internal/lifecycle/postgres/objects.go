@@ -213,10 +213,19 @@ func (m *Manager) Detach(ctx context.Context, cluster Ref, app string) error {
 
 // AwaitNewPassword waits for a rotation that the same apply makes. isNew reads the password, and reports whether it has changed.
 func (m *Manager) AwaitNewPassword(ctx context.Context, isNew func() (bool, error)) error {
-	ctx, cancel := context.WithTimeout(ctx, m.policy.Windows.Busy)
+	window, cancel := context.WithTimeout(ctx, m.policy.Windows.Busy)
 	defer cancel()
-	return m.policy.Until(ctx, "the user's new password", func() (bool, string, error) {
+	isFormer := false
+	err := m.policy.Until(window, "the user's new password", func() (bool, string, error) {
 		done, err := isNew()
+		isFormer = isFormer || err == nil && !done
 		return done, "the former password", err
 	})
+	if err != nil && isFormer && window.Err() != nil && ctx.Err() == nil {
+		return errPasswordUnchanged
+	}
+	return err
 }
+
+var errPasswordUnchanged = errors.New("this apply was to give the user a new password, and it still has the former one; " +
+	"if its fly_postgres_user has failed, mend that, and refer to it as fly_postgres_user.NAME.name")

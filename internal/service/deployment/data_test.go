@@ -102,6 +102,10 @@ func TestAccChangeThatWouldLeaveTheDataBehindIsRefused(t *testing.T) {
 	}{
 		{"another region", deployment(storeFile, v1, "scale = { app = { fra = 1 } }"), []string{"fork", "ids"}},
 		{"a rename with the source", deployment(otherSource+renamed, v1, "scale = { db = { ams = 1 } }"), nil},
+		{
+			"a rename beside a new group", deployment(storeFile+"processes = ['db']\n"+renamed+"cron = 'tick'\n", v1),
+			[]string{"the group db would start without its data"},
+		},
 	} {
 		t.Run(edit.name, func(t *testing.T) {
 			output, err := cli.Configure(edit.config).Run(t.Context(), "plan")

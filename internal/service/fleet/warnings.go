@@ -146,8 +146,8 @@ func warnOfResult(result deploy.Result, diags *diag.Diagnostics) {
 		removed = append(removed, group.Remove...)
 	}
 	if volumes := volumesOf(removed); volumes != "" {
-		diags.AddWarning("Volumes were kept", "The machines that were removed have left their volumes, which Fly goes on billing: "+volumes+
-			". `fly volumes destroy` deletes one.")
+		diags.AddWarning("Volumes were kept", "The machines that were removed have left their volumes, which Fly bills until they are deleted: "+volumes+
+			". `fly volumes destroy` deletes one, and a destroy of a fly_app that has force_destroy deletes all.")
 	}
 }
 

@@ -1,10 +1,13 @@
 package postgres
 
 import (
+	"context"
 	"fmt"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
 
@@ -57,4 +60,26 @@ func (l login) rotation() service.Event { return service.NewEvent("password ende
 // forbidRotation refuses a plan that ends the password, for a reason in whole sentences.
 func (l login) forbidRotation(plans *service.Plans, reason string, diags *diag.Diagnostics) {
 	plans.Forbid(l.rotation(), diag.NewErrorDiagnostic(cannotRotate, "The plan would end a password, and could not give the app the new one. "+reason), diags)
+}
+
+// warnOfOtherHolders names the apps that may have a password that the plan ends. It cannot refuse: Fly does not say
+// which user an app has, and Terraform plans the attachments later, so that one that is missing does not show.
+func (r *userResource) warnOfOtherHolders(ctx context.Context, ref postgres.Ref, user userModel, diags *diag.Diagnostics) {
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	cluster, err := r.Postgres.Get(ctx, ref)
+	if err != nil {
+		return
+	}
+	var apps []string
+	for _, app := range cluster.AttachedApps {
+		apps = append(apps, app.Name)
+	}
+	holders := "No app is attached to its cluster, " + cluster.Name + "."
+	if len(apps) > 0 {
+		holders = "These apps are attached to its cluster: " + strings.Join(apps, ", ") + "."
+	}
+	diags.AddWarning("The password of the user "+user.Name.ValueString()+" will stop working", holders+
+		" An app gets the new password only if this plan changes its fly_postgres_attachment. "+
+		"If one has this user and no such resource, first import one for it, and give that user and database.")
 }

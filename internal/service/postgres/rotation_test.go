@@ -209,3 +209,13 @@ func TestAnUnhealthyMachineDoesNotKeepThePasswordFromTheOthers(t *testing.T) {
 	acctest.WantText(t, strings.Join(tf.Must(config("2")).Warnings, "\n"), "was not healthy, and still is not")
 	wantWorkingPassword(t, env, 2)
 }
+
+func TestARotationNamesAnAppThatHasNoAttachmentHere(t *testing.T) {
+	env := acctest.Emulated(t, emulator.Options{})
+	tf := env.InProcess()
+	config := func(version string) string { return acctest.AppOnly + cluster() + user("password_version = "+version) }
+	tf.Must(config("1"))
+	tf.WantWarning(config("2"), "will stop working", "No app is attached")
+	env.Change(http.MethodPost, "/postgres/"+onlyCluster(t, env).ID+"/attachments", `{"app_name": "`+env.App+`"}`)
+	tf.WantWarning(config("2"), "are attached to its cluster: "+env.App)
+}

@@ -128,6 +128,7 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		plan.login().noteNewPassword(r.Plans, diags)
 		if r.exists(ctx, plan) {
 			plan.login().noteRotation(r.Plans, diags)
+			r.warnOfOtherHolders(ctx, inCluster{}.ref(plan.ClusterID), plan, diags)
 		}
 		return
 	}
@@ -136,6 +137,7 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	case rotates(prior, plan, private):
 		plan.login().noteNewPassword(r.Plans, diags)
 		plan.login().noteRotation(r.Plans, diags)
+		r.warnOfOtherHolders(ctx, private.ref(prior.ClusterID), prior, diags)
 	case private.IsImported && !plan.PasswordVersion.Equal(prior.PasswordVersion):
 		diags.AddWarning("The password is not rotated", "The first password_version of an imported user is only recorded. Change it again to rotate the password.")
 	}
