@@ -115,6 +115,12 @@ func TestOnlyTheFailedBootIsQuoted(t *testing.T) {
 			wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), crash(), 0, "one", "two", exited)
 		})
 	})
+	t.Run("the lines begin with the exit of an earlier try", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			api := newAPI(written(0, exited, "one"))
+			wantQuote(t.Context(), t, New(api, fake.Policy(), Options{Lines: 20}), crash(), 0, exited, "one")
+		})
+	})
 	t.Run("the machine is gone", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			api := newAPI(boot)

@@ -83,8 +83,13 @@ func withoutFormerProcess(lines []fly.LogLine, started time.Time) []fly.LogLine 
 
 // untilLastCrash drops what a process wrote that Fly had started again, and that a rollback then stopped.
 func untilLastCrash(lines []fly.LogLine) []fly.LogLine {
-	for i, line := range slices.Backward(lines) {
-		if isExit(line) && !strings.HasSuffix(line.Message, "code: 0") {
+	isCleanExit := func(line fly.LogLine) bool { return isExit(line) && strings.HasSuffix(line.Message, "code: 0") }
+	if len(lines) == 0 || !isCleanExit(lines[len(lines)-1]) {
+		return lines
+	}
+	// A crash in the first line has none of its output here.
+	for i := len(lines) - 1; i > 0; i-- {
+		if isExit(lines[i]) && !isCleanExit(lines[i]) {
 			return lines[:i+1]
 		}
 	}

@@ -38,7 +38,7 @@ func TestMembersKeepTheirVolumes(t *testing.T) {
 		warnings := strings.Join(s.tf.Must(deployment(file, v2, workers(1))).Warnings, "\n")
 		for id := range both {
 			if !s.volumesOf("worker")[id] {
-				acctest.WantText(s.t, warnings, "left their volumes, which Fly goes on billing: "+id)
+				acctest.WantText(s.t, warnings, "left their volumes, which Fly bills until they are deleted: "+id)
 			}
 		}
 		s.tf.Must(deployment(file, v2, workers(2)))
