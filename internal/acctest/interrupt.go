@@ -122,12 +122,7 @@ func (c *CLI) signalAt(at func(emulator.Request) bool, command *exec.Cmd, signal
 }
 
 // ExpireLeases ends every lease, which saves waiting for those of a dead run.
-func (e *Env) ExpireLeases() {
-	e.t.Helper()
-	for _, lease := range e.Fly.Leases() {
-		e.Must(e.Fly.HoldLease(lease.App, lease.MachineID, "", 0))
-	}
-}
+func (e *Env) ExpireLeases() { e.Fly.ExpireLeases() }
 
 // Await waits until a condition holds, and fails the test if that takes more than a minute.
 func (e *Env) Await(what string, holds func() bool) {

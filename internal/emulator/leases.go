@@ -152,6 +152,18 @@ func (s *Server) HoldLease(app, id, owner string, ttl time.Duration) error {
 	})
 }
 
+// ExpireLeases ends every lease.
+func (s *Server) ExpireLeases() {
+	s.lock()
+	defer s.unlock()
+	for _, a := range s.liveApps() {
+		for _, m := range filter(a.machines, s.leased) {
+			m.lease = nil
+			s.recordChange(m)
+		}
+	}
+}
+
 // Leases returns the leases that have not expired.
 func (s *Server) Leases() []Lease {
 	s.lock()

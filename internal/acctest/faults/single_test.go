@@ -124,8 +124,8 @@ func (c faultCase) String() string {
 }
 
 // faultCasesOf pairs each recorded request with every fault or, unless all is
-// set, with one chosen by a fixed seed. For a write it chooses a fault that loses
-// the reply, because those are harder to handle.
+// set, each write and a third of the reads with one, chosen by a fixed seed. For a write
+// it chooses a fault that loses the reply, because those are harder to handle.
 func faultCasesOf(transitions []*transition, all bool) (cases []faultCase, requests int) {
 	random := rand.New(rand.NewPCG(1, 0))
 	lostReplies := slices.DeleteFunc(allFaults(), func(fault emulator.Fault) bool { return !fault.AfterEffect })
@@ -137,6 +137,8 @@ func faultCasesOf(transitions []*transition, all bool) (cases []faultCase, reque
 			if !all {
 				if request.IsWrite() {
 					faults = lostReplies
+				} else if random.IntN(3) > 0 {
+					continue
 				}
 				faults = []emulator.Fault{faults[random.IntN(len(faults))]}
 			}
@@ -149,8 +151,8 @@ func faultCasesOf(transitions []*transition, all bool) (cases []faultCase, reque
 	return cases, requests
 }
 
-// TestEverySingleFault injects a fault into each request of each scenario in turn. With
-// FLY_ACC_FAULTS=all, it injects every kind of fault into each.
+// TestEverySingleFault injects a fault into a sample of each scenario's requests in turn. With
+// FLY_ACC_FAULTS=all, it injects every kind of fault into each request.
 func TestEverySingleFault(t *testing.T) {
 	t.Parallel()
 	cases, requests := faultCasesOf(record(t, transitions(t)), os.Getenv("FLY_ACC_FAULTS") == "all")

@@ -5,13 +5,16 @@ package workbench
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 
+	"github.com/gofrs/flock"
 	"github.com/hashicorp/go-version"
 	"github.com/hashicorp/hc-install/product"
 	"github.com/hashicorp/hc-install/releases"
@@ -110,15 +113,41 @@ func Build(ctx context.Context, dir string, release bool) (*Bench, error) {
 	bench := &Bench{CLI: cli, cliConfig: filepath.Join(dir, "cli.tfrc"), Binary: filepath.Join(
 		mirror, RegistryHost(cli), Source, mirrorVersion, runtime.GOOS+"_"+runtime.GOARCH, executable("terraform-provider-fly_v"+mirrorVersion))}
 
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags", "-s -w -X main.version="+mirrorVersion, "-o", bench.Binary)
+	if err := compile(ctx, root, bench.Binary, release); err != nil {
+		return nil, fmt.Errorf("building the provider: %w", err)
+	}
+	// With only a mirror to install from, the CLI never asks a registry.
+	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.ToSlash(mirror))
+	return bench, os.WriteFile(bench.cliConfig, []byte(settings), 0o644)
+}
+
+// compile builds the provider in the checkout's .tools folder, and copies it to a path.
+// Go does not link it again there while it is current, which saves seconds in each test package.
+func compile(ctx context.Context, root, target string, release bool) error {
+	shared := filepath.Join(root, ".tools", executable("provider"))
+	if err := errors.Join(os.MkdirAll(filepath.Dir(shared), 0o755), os.MkdirAll(filepath.Dir(target), 0o755)); err != nil {
+		return err
+	}
+	lock := flock.New(shared + ".lock")
+	if err := lock.Lock(); err != nil {
+		return err
+	}
+	defer lock.Close()
+
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-ldflags", "-s -w -X main.version="+mirrorVersion, "-o", shared)
 	build.Dir = root
 	if release {
 		build.Args, build.Env = append(build.Args, "-trimpath"), append(os.Environ(), "CGO_ENABLED=0")
 	}
 	if output, err := build.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building the provider: %w\n%s", err, output)
+		return fmt.Errorf("%w\n%s", err, output)
 	}
-	// With only a mirror to install from, the CLI never asks a registry.
-	settings := fmt.Sprintf("provider_installation {\n  filesystem_mirror {\n    path = %q\n  }\n}\n", filepath.ToSlash(mirror))
-	return bench, os.WriteFile(bench.cliConfig, []byte(settings), 0o644)
+	program, err := os.ReadFile(shared)
+	if err != nil {
+		return err
+	}
+	// A child that another test starts meanwhile would hold the file open, and then nobody could run it.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return os.WriteFile(target, program, 0o755)
 }
