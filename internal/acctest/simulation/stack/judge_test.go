@@ -82,7 +82,7 @@ func (r *run) checkNothingIsLost() error {
 		return errors.New("the cluster is gone")
 	case before.hasRows && !after.hasRows && !mayDelete(databaseAddress) && !mayDelete(clusterAddress):
 		return errors.New("the database's rows are gone")
-	case before.bucket != "" && after.bucket != before.bucket:
+	case before.bucket != "" && after.bucket != before.bucket && !mayDelete(bucketAddress):
 		return errors.New("the bucket is gone")
 	case comesBack(clusterAddress, before.cluster != "", after.cluster != ""),
 		comesBack(databaseAddress, before.hasDatabase, after.hasDatabase),
