@@ -26,7 +26,7 @@ type Spec struct {
 // Create creates exactly one machine, and does not wait for it to boot.
 func (m *Manager) Create(ctx context.Context, spec Spec) (fly.Machine, error) {
 	defer m.list.Invalidate(spec.App)
-	spec.Request.Config = spec.Request.Config.Clone()
+	spec.Request.Config = m.secretWrites.Get(spec.App).addTo(spec.Request.Config)
 	spec.Request.Config.SetMetadata(CreateIDKey, spec.CreateID)
 
 	machine, _, err := retry.AtMostOnce(ctx, m.policy, retry.Write[fly.Machine]{

@@ -73,6 +73,8 @@ type Manager struct {
 	mountedAfresh lifecycle.PerKey[atomic.Bool]
 	// handingOver is set for a volume name once this run has freed a volume for a machine that cannot recognize it.
 	handingOver lifecycle.PerKey[atomic.Bool]
+	// secretWrites is by app.
+	secretWrites lifecycle.PerKey[secretWrites]
 }
 
 // New returns a Manager.

@@ -1,11 +1,8 @@
 package machine
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"strconv"
-	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -46,32 +43,6 @@ func MinSecretsVersionOf(machine fly.Machine) int64 {
 func HasSecretsVersion(machine fly.Machine, version int64) bool {
 	_, recorded := recordedSecrets(machine)
 	return recorded >= version
-}
-
-// AnnounceSecretWrite records on one of an app's machines that a secret is about to be overwritten. If the
-// run is then killed, the next can tell that write from somebody else's. version is that of the owner's last write.
-func (m *Manager) AnnounceSecretWrite(ctx context.Context, app, name string, version int64) error {
-	machines, err := m.witnesses(ctx, app)
-	if len(machines) == 0 {
-		return err
-	}
-	defer m.list.Invalidate(app)
-	// A metadata write may reset a machine's checks, so one that is not serving is best.
-	i := max(0, slices.IndexFunc(machines, func(machine fly.Machine) bool { return ConditionOf(machine, time.Now()) != Serving }))
-	return m.track(app, machines[i]).setMetadata(ctx, secretWritePrefix+fly.Hash(name), strconv.FormatInt(version, 10))
-}
-
-// FindSecretWrite reports whether AnnounceSecretWrite has left its record, and whether the app has any machine that could hold one.
-func (m *Manager) FindSecretWrite(ctx context.Context, app, name string, version int64) (isFound, canHold bool, err error) {
-	machines, err := m.witnesses(ctx, app)
-	return slices.ContainsFunc(machines, func(machine fly.Machine) bool {
-		return machine.Metadata(secretWritePrefix+fly.Hash(name)) == strconv.FormatInt(version, 10)
-	}), len(machines) > 0, err
-}
-
-func (m *Manager) witnesses(ctx context.Context, app string) ([]fly.Machine, error) {
-	machines, err := m.List(ctx, app, fly.MachineFilter{})
-	return slices.DeleteFunc(machines, func(machine fly.Machine) bool { return !machine.IsReachable() || IsOneOff(machine) }), err
 }
 
 // IsOneOff reports whether a machine runs one command, and is never booted again.

@@ -23,6 +23,8 @@ type tracker struct {
 	policy     retry.Policy
 	crashWatch time.Duration
 	app        string
+	// secretWrites is the app's.
+	secretWrites *secretWrites
 
 	// machine is the latest read that was not out of date.
 	machine fly.Machine
@@ -45,7 +47,7 @@ type tracker struct {
 }
 
 func (m *Manager) track(app string, machine fly.Machine) *tracker {
-	return &tracker{api: m.api, policy: m.policy, crashWatch: m.crashWatch, app: app, machine: machine}
+	return &tracker{api: m.api, policy: m.policy, crashWatch: m.crashWatch, app: app, secretWrites: m.secretWrites.Get(app), machine: machine}
 }
 
 // trackNew is track for a machine that was just created, which reads may not show yet.

@@ -126,7 +126,7 @@ func (l *Leased) Conclude(ctx context.Context, change Change) error {
 func (t *tracker) sendVersion(ctx context.Context, config fly.Config, change Change) error {
 	former := t.machine.InstanceID
 	request := fly.MachineRequest{
-		Config: config, Region: t.machine.Region, SkipLaunch: !change.Run,
+		Config: t.secretWrites.addTo(config), Region: t.machine.Region, SkipLaunch: !change.Run,
 		MinSecretsVersion: change.MinSecretsVersion, CurrentVersion: former,
 	}
 	// findSent reports whether the machine has a new version, and fails if that is not the one that was sent.

@@ -107,7 +107,9 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 	}
 
 	if prior.SecretsVersion.ValueInt64() > 0 && private.ForeignDigest == "" {
-		private.MayHaveWritten = r.announceWrite(ctx, prior) || private.MayHaveWritten
+		// The password may have ended already, so the write goes on even if there can be no record.
+		wasAnnounced, _ := r.Machines.AnnounceSecretWrite(ctx, prior.App.ValueString(), prior.SecretName.ValueString(), prior.SecretsVersion.ValueInt64())
+		private.MayHaveWritten = private.MayHaveWritten || wasAnnounced
 	}
 	asksForRotation := private.AwaitsPassword || !plan.PasswordVersion.Equal(prior.PasswordVersion)
 	mayBeOwn := private.MayHaveWritten || asksForRotation && private.IsInDoubt
@@ -131,16 +133,6 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 	isSameURL := prior.isLeftAlone() && digest == prior.SecretDigest.ValueString()
 	*private = attachmentPrivate{inCluster: inCluster{Org: cluster.Organization.Slug}, URLHash: wanted.hash, OwesRestart: private.OwesRestart || !isSameURL}
 	return nil
-}
-
-// announceWrite records that the secret is about to be written, and reports whether a run that was killed had done so.
-// The password may have ended already, so the write goes on even if there can be no record.
-func (r *attachmentResource) announceWrite(ctx context.Context, prior attachmentModel) (wasAnnounced bool) {
-	app, name, version := prior.App.ValueString(), prior.SecretName.ValueString(), prior.SecretsVersion.ValueInt64()
-	if wasAnnounced, _, _ = r.Machines.FindSecretWrite(ctx, app, name, version); !wasAnnounced {
-		_ = r.Machines.AnnounceSecretWrite(ctx, app, name, version)
-	}
-	return wasAnnounced
 }
 
 // writeIfOwn sets the secret if it is absent, has the digest in m or its predecessor's, or is proved to hold the URL already. With force, it sets it in any case.

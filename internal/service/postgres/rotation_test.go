@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -123,6 +124,22 @@ func TestTheNextApplyFinishesARotationThatWasKilled(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestARotationWhoseStateWasLostIsFinishedWhicheverMachineIsGone(t *testing.T) {
+	for gone, name := range []string{"the first", "the second"} {
+		t.Run(name, func(t *testing.T) {
+			env, tf := acctest.StartInProcess(t)
+			tf.Must(wired.config("1"))
+			saved := maps.Clone(tf.State)
+			tf.Must(wired.config("2"))
+			tf.State = saved
+			env.Change(http.MethodDelete, "/apps/$APP/machines/"+env.Fly.Machines(env.App)[gone].ID+"?force=true", "")
+			env.Fly.Settle()
+			tf.Must(wired.config("2"))
+			wantWorkingPassword(t, env, 0)
+		})
+	}
 }
 
 func TestTheNextApplyFinishesAWriteWhoseRepliesWereLost(t *testing.T) {
