@@ -65,13 +65,17 @@ func (d *Deployer) Restart(ctx context.Context, app, group string) error {
 	versions := map[string]string{}
 	for name, own := range members {
 		for _, live := range own {
-			if (group == "" || group == name) && !live.Config.IsStandby() && !live.Config.IsScheduled() {
+			if group == "" || group == name {
 				versions[live.ID] = live.InstanceID
 			}
 		}
 	}
 	r := restart{Deployer: d, app: app, given: secrets}
-	r.concerns = func(live fly.Machine) bool { _, isMember := versions[live.ID]; return isMember }
+	// A deploy that the restart has to wait for may give a machine another part.
+	r.concerns = func(live fly.Machine) bool {
+		_, isMember := versions[live.ID]
+		return isMember && !live.Config.IsStandby() && !live.Config.IsScheduled()
+	}
 	r.isDue = func(live fly.Machine) bool {
 		return live.InstanceID == versions[live.ID] && machine.ShouldRun(live, time.Now())
 	}
@@ -241,7 +245,7 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 	}
 	live := leased.Machine()
 	switch {
-	case !r.isDue(live) && !isUnwell(live):
+	case !r.concerns(live) || !r.isDue(live) && !isUnwell(live):
 		return "", nil
 	case admitted.mustAskAgain(live):
 		return "", errMustAskAgain

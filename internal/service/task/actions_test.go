@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
@@ -93,4 +94,26 @@ func TestARestartThatIsTriedAgainSparesTheLastMachine(t *testing.T) {
 			return m.Healthy && m.Metadata["fly_process_group"] == "web"
 		}), true)
 	}
+}
+
+func TestARestartSparesAMachineThatGotAScheduleWhileItWaited(t *testing.T) {
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(deployment("shop:1"))
+	scheduled := strings.Replace(deployment("shop:1"), "image =", "schedules = { worker = \"daily\" }\nimage =", 1)
+	var hasDeployed atomic.Bool
+	var version string
+	worker := func() emulator.Machine {
+		return acctest.Only(t, slices.DeleteFunc(env.Fly.Machines(env.App), func(m emulator.Machine) bool { return m.Metadata["fly_process_group"] != "worker" }))
+	}
+	env.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if strings.HasSuffix(request.Path, "/lease") && !hasDeployed.Swap(true) {
+			tf.Must(scheduled)
+			// This is how a deploy leaves it that is killed during the first run.
+			env.Change(http.MethodPost, "/apps/$APP/machines/"+worker().ID+"/metadata/terraform_group_role", `{"value": "unproven"}`)
+			version = worker().InstanceID
+		}
+		return nil
+	})
+	env.Must(env.InProcess().Invoke(t.Context(), "fly_deployment_restart", map[string]string{"app": env.App}))
+	acctest.WantEqual(t, "the version of the scheduled machine", worker().InstanceID, version)
 }
