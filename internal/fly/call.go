@@ -1,6 +1,7 @@
 package fly
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +22,8 @@ type call struct {
 	nonce string
 	// atMostOnce marks a call that must not be repeated if it may have taken effect.
 	atMostOnce bool
+	// awaitReady is called right before each try. It may be nil.
+	awaitReady func(context.Context) error
 	// holdOpen is how long the server may deliberately keep the request open, as in a long poll.
 	holdOpen time.Duration
 	// secrets are redacted from any text that the server returns.

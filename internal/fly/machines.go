@@ -36,6 +36,8 @@ type MachineRequest struct {
 	LeaseTTL int `json:"lease_ttl,omitempty"`
 	// CurrentVersion makes an update fail unless it is still the machine's instance ID.
 	CurrentVersion string `json:"current_version,omitempty"`
+	// AwaitReady, if there is one, is called right before each try of an update.
+	AwaitReady func(context.Context) error `json:"-"`
 }
 
 // CreateMachine creates a machine. It is not retried if it may have taken effect.
@@ -48,7 +50,7 @@ func (c *Client) CreateMachine(ctx context.Context, app string, request MachineR
 // update reboots the machine.
 func (c *Client) UpdateMachine(ctx context.Context, ref MachineRef, request MachineRequest) (machine Machine, err error) {
 	update := c.machineCall(ref, http.MethodPost, "")
-	update.body, update.atMostOnce, update.read = request, true, into(&machine)
+	update.body, update.atMostOnce, update.awaitReady, update.read = request, true, request.AwaitReady, into(&machine)
 	err = c.do(ctx, update)
 	return machine, err
 }

@@ -111,7 +111,10 @@ func (c *Client) prepare(ctx context.Context, call call) error {
 		}
 		c.routeIsOpen.Store(true)
 	}
-	return c.pacer.wait(ctx, call)
+	if err := c.pacer.wait(ctx, call); err != nil || call.awaitReady == nil {
+		return err
+	}
+	return call.awaitReady(ctx)
 }
 
 func retryAfter(err error) time.Duration {

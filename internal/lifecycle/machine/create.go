@@ -147,22 +147,6 @@ func (l *Leased) AwaitExit(ctx context.Context, timeout time.Duration) error {
 	return l.awaitExit(ctx)
 }
 
-// AwaitEndOfRun waits until a scheduled machine is not running, however its run ends.
-func (l *Leased) AwaitEndOfRun(ctx context.Context) error {
-	isAtRest := func() bool { return l.machine.State != fly.StateStarted && l.machine.State != fly.StateStarting }
-	if !l.machine.Config.IsScheduled() || isAtRest() {
-		return nil
-	}
-	err := l.until(ctx, "to end its scheduled run", fly.StateStopped, func() (bool, error) { return isAtRest(), nil })
-	if TimedOut(err) {
-		return fmt.Errorf("%w: %w", ErrRunGoesOn, err)
-	}
-	return err
-}
-
-// ErrRunGoesOn marks a wait for a scheduled run that ran out of time.
-var ErrRunGoesOn = errors.New("a scheduled run is not interrupted")
-
 func (t *tracker) awaitCreated(ctx context.Context, state fly.State, health Health) error {
 	switch {
 	case state == fly.StateSuspended:

@@ -72,7 +72,10 @@ func (l *Leased) Send(ctx context.Context, change Change) error {
 	}
 	if newVersion {
 		l.changed = changedVersion
-		err := l.sendVersion(ctx, config, change)
+		err := l.sendVersion(ctx, fly.MachineRequest{
+			Config: l.secretWrites.addTo(config), Region: l.machine.Region, SkipLaunch: !change.Run,
+			MinSecretsVersion: change.MinSecretsVersion, CurrentVersion: l.machine.InstanceID, AwaitReady: l.spareNewRuns(),
+		})
 		l.wasChanged = l.wasChanged || err == nil || errors.Is(err, retry.ErrOutcomeUnknown)
 		return err
 	}
@@ -123,12 +126,8 @@ func (l *Leased) Conclude(ctx context.Context, change Change) error {
 }
 
 // sendVersion gives the machine a new version exactly once.
-func (t *tracker) sendVersion(ctx context.Context, config fly.Config, change Change) error {
-	former := t.machine.InstanceID
-	request := fly.MachineRequest{
-		Config: t.secretWrites.addTo(config), Region: t.machine.Region, SkipLaunch: !change.Run,
-		MinSecretsVersion: change.MinSecretsVersion, CurrentVersion: former,
-	}
+func (t *tracker) sendVersion(ctx context.Context, request fly.MachineRequest) error {
+	former, config := request.CurrentVersion, request.Config
 	// findSent reports whether the machine has a new version, and fails if that is not the one that was sent.
 	findSent := func(ctx context.Context) (fly.Machine, bool, error) {
 		machine, err := t.api.GetMachine(ctx, t.app, t.machine.ID)

@@ -1,8 +1,10 @@
 package deployment_test
 
 import (
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
@@ -68,6 +70,33 @@ func TestADeployWaitsForAScheduledRun(t *testing.T) {
 	s.tf.Must(deployment(slow, v2, daily))
 	runs := s.scheduledRuns()
 	acctest.WantEqual(t, "the runs, and whether the last ended by itself", []bool{len(runs) == 2, runs[1].Succeeded}, []bool{true, true})
+	acctest.WantEqual(t, "the image", acctest.Only(t, s.workers()).ImageDigest, s.Fly.ImageDigest(v2))
+}
+
+func TestARunThatBeginsBetweenTwoTriesOfAnUpdateIsNotInterrupted(t *testing.T) {
+	s := start(t)
+	slow := strings.Replace(shop, "bin/worker", "sleep 3600", 1)
+	s.tf.Must(deployment(slow, v1, daily))
+	worker := acctest.Only(t, s.workers())
+	s.Must(s.Succeed(worker.ID))
+	s.Fly.Settle()
+
+	var wasRefused atomic.Bool
+	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		isUpdate := request.Method == http.MethodPost && strings.HasSuffix(request.Path, worker.ID)
+		if isUpdate && !wasRefused.Swap(true) {
+			s.Must(s.Fly.RunSchedule(s.App, worker.ID))
+			return &emulator.Fault{Kind: emulator.Fault429}
+		}
+		if strings.HasSuffix(request.Path, worker.ID+"/wait") {
+			_ = s.Succeed(worker.ID) // Only a wait for the run finds it running.
+		}
+		return nil
+	})
+	s.tf.Must(deployment(slow, v2, daily))
+	runs := s.scheduledRuns()
+	acctest.WantEqual(t, "the runs", len(runs), 2)
+	acctest.WantEqual(t, "the last run ended by itself", runs[1].Succeeded, true)
 	acctest.WantEqual(t, "the image", acctest.Only(t, s.workers()).ImageDigest, s.Fly.ImageDigest(v2))
 }
 

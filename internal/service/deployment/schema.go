@@ -85,7 +85,7 @@ func (*deploymentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			"schedules": schema.MapAttribute{
 				MarkdownDescription: "Makes jobs of process groups, such as `{ report = \"daily\" }`. Fly starts their machines about `hourly`, `daily`, `weekly` or `monthly`, " +
 					"counted from a first run when the machine is created or gets a schedule. Such a group has one machine by default, no standby, no services and no checks. " +
-					"A deploy gives it the release without running it, and waits for a run that is under way. A schedule that was set by hand is left alone.",
+					"A deploy gives it the release without running it, and waits for a run that is under way. Fly cannot hold a schedule back, so a run that begins in the instant of the update is cut off. A schedule that was set by hand is left alone.",
 				Optional: true, ElementType: types.StringType,
 				Validators: []validator.Map{mapvalidator.NoNullValues(), mapvalidator.ValueStringsAre(stringvalidator.OneOf("hourly", "daily", "weekly", "monthly"))},
 			},
