@@ -140,8 +140,12 @@ func median(runs int, measure func() measurement) measurement {
 	for i := range all {
 		all[i] = measure()
 	}
+	return medianOf(all)
+}
+
+func medianOf(all []measurement) measurement {
 	slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
-	return all[runs/2]
+	return all[len(all)/2]
 }
 
 // isWithin is false for a peak of zero, which means that the system reports none.

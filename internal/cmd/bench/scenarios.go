@@ -70,21 +70,29 @@ func (b *bench) createAndPlanMany() {
 		created := s.apply(machines(200, "nginx"))
 		lookups := created.count(func(request emulator.Request) bool { return !strings.Contains(request.Route, "/machines") })
 		b.report(createRow, created, 0, "At most 3 requests a machine, and 4 for the plan's lookups", len(created.requests)-lookups <= 3*200 && lookups <= 4)
-		small := s.emptyPlan(3)
-		b.report(smallRow, small, floor, "At most 5 requests and 10 times the floor", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
 
-		s.resize(2000)
-		if b.wants(largeRow) {
-			large := s.emptyPlan(3)
+		b.withTestbed(emulator.Options{}, func(crowded testbed) {
+			crowded.apply(machines(200, "nginx"))
+			crowded.resize(2000)
+			// The two sizes take turns, since a shared host's speed drifts, and their times are compared.
+			var smalls []measurement
+			large := median(5, func() measurement {
+				if smalls = append(smalls, s.emptyPlan(3)); !b.wants(largeRow) {
+					return measurement{}
+				}
+				return crowded.emptyPlan(1)
+			})
+			small := medianOf(smalls)
+			b.report(smallRow, small, floor, "At most 5 requests and 10 times the floor", len(small.requests) <= 5 && ratio(small.wall, floor) <= 10)
 			times, memory := ratio(large.wall, small.wall), ratio(large.peakMB, small.peakMB)
 			target := fmt.Sprintf("At most 12 times the time and memory of 200 machines (measured: %.1f and %.1f times)", times, memory)
 			b.report(largeRow, large, 0, target, times <= 12 && memory <= 12)
-		}
 
-		s.resize(1)
-		one := s.emptyPlan(3)
-		lists := one.count(func(request emulator.Request) bool { return request.Route == "GET /v1/apps/{app}/machines" })
-		b.report(oneRow, one, 0, "No list call", lists == 0)
+			crowded.resize(1)
+			one := crowded.emptyPlan(3)
+			lists := one.count(func(request emulator.Request) bool { return request.Route == "GET /v1/apps/{app}/machines" })
+			b.report(oneRow, one, 0, "No list call", lists == 0)
+		})
 	})
 }
 
