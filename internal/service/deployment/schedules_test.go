@@ -33,6 +33,16 @@ func (s *site) wantNextRun(earlier int, image string) {
 	acctest.WantEqual(s.t, "the next run's image", s.scheduledRuns()[earlier].ImageDigest, s.Fly.ImageDigest(image))
 }
 
+// deploySlowJob deploys a scheduled worker whose runs last until the test ends them, and ends the first.
+func (s *site) deploySlowJob() (file string, worker emulator.Machine) {
+	s.t.Helper()
+	file = strings.Replace(shop, "bin/worker", "sleep 3600", 1)
+	s.tf.Must(deployment(file, v1, daily))
+	worker = acctest.Only(s.t, s.workers())
+	s.Must(s.Succeed(worker.ID))
+	return file, worker
+}
+
 func TestAScheduledGroupGetsEachReleaseWithoutARun(t *testing.T) {
 	bothAnswers(t, func(s *site) {
 		s.tf.Must(deployment(shop, v1, daily))
@@ -52,10 +62,7 @@ func TestAScheduledGroupGetsEachReleaseWithoutARun(t *testing.T) {
 
 func TestADeployWaitsForAScheduledRun(t *testing.T) {
 	s := start(t)
-	slow := strings.Replace(shop, "bin/worker", "sleep 3600", 1)
-	s.tf.Must(deployment(slow, v1, daily))
-	worker := acctest.Only(t, s.workers())
-	s.Must(s.Succeed(worker.ID))
+	slow, worker := s.deploySlowJob()
 	s.Must(s.Fly.RunSchedule(s.App, worker.ID))
 	s.Fly.Settle()
 	s.tf.WantPlan(deployment(slow, v1, daily), nil)
@@ -75,10 +82,7 @@ func TestADeployWaitsForAScheduledRun(t *testing.T) {
 
 func TestARunThatBeginsBetweenTwoTriesOfAnUpdateIsNotInterrupted(t *testing.T) {
 	s := start(t)
-	slow := strings.Replace(shop, "bin/worker", "sleep 3600", 1)
-	s.tf.Must(deployment(slow, v1, daily))
-	worker := acctest.Only(t, s.workers())
-	s.Must(s.Succeed(worker.ID))
+	slow, worker := s.deploySlowJob()
 	s.Fly.Settle()
 
 	var wasRefused atomic.Bool
