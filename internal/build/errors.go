@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/moby/buildkit/solver/errdefs"
 	"github.com/moby/buildkit/util/grpcerrors"
 	"google.golang.org/grpc/codes"
 )
@@ -79,11 +78,8 @@ func (j job) explain(err error, steps *progress) *Error {
 		failure.text = "the connection to the builder, or one of its own, was cut: " + failure.text
 		return failure
 	}
-	var place string
-	if line := lineOf(err); line > 0 {
-		place = fmt.Sprintf(" at line %d of %s", line, j.Snapshot.dockerfile.path)
-	}
 	failed := steps.failed()
+	place := j.placeOf(err, failed)
 	if failed == nil {
 		failure.text = "the build failed" + place + ": " + failure.text
 		return failure
@@ -102,12 +98,14 @@ func (j job) explain(err error, steps *progress) *Error {
 	return failure
 }
 
-// lineOf returns the line of the Dockerfile that an error is about, or 0.
-func lineOf(err error) int32 {
-	for _, source := range errdefs.Sources(err) {
-		for _, each := range source.GetRanges() {
-			return each.GetStart().GetLine()
-		}
+// placeOf says where in the Dockerfile a build has failed, or is empty. failed may be nil.
+func (j job) placeOf(err error, failed *step) string {
+	lines := linesOfError(err)
+	if lines == nil && failed != nil {
+		lines = linesOfStep(j.Snapshot.dockerfile.content, failed.title)
 	}
-	return 0
+	if lines == nil {
+		return ""
+	}
+	return fmt.Sprintf(" at line %s of %s", strings.Join(lines, " or "), j.Snapshot.dockerfile.path)
 }

@@ -22,8 +22,9 @@ type progress struct {
 }
 
 type step struct {
-	// name is masked, and fits one line.
-	name             string
+	// title is the builder's name for the step. name is masked, and fits one line.
+	title, name string
+	// mountsSecret is set even if this build has no secrets, since a step that two builds share gets those of either.
 	mountsSecret     bool
 	hasBegun, isDone bool
 	failure          string
@@ -45,8 +46,8 @@ func (p *progress) stepOf(digest string) *step {
 func (p *progress) follow(ctx context.Context, status *client.SolveStatus) {
 	for _, vertex := range status.Vertexes {
 		s := p.stepOf(vertex.Digest.String())
-		s.name, s.failure = p.masker.Lines(vertex.Name)[0], vertex.Error
-		s.mountsSecret = len(p.Secrets) > 0 && strings.Contains(strings.ToLower(vertex.Name), "type=secret")
+		s.title, s.name, s.failure = vertex.Name, p.masker.Lines(vertex.Name)[0], vertex.Error
+		s.mountsSecret = strings.Contains(strings.ToLower(vertex.Name), "type=secret")
 		if vertex.Started != nil && !s.hasBegun && !vertex.Cached {
 			p.logf(ctx, "%s", s.name)
 		}

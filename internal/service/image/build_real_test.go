@@ -215,3 +215,23 @@ func TestRealBuildKitPushesAgainAfterAnOutage(t *testing.T) {
 		acctest.WantEqual(t, "the page", layersOf(env, tf.Attr(buildAddress, "digest"))["app/page"], "first")
 	})
 }
+
+// BuildKit runs a step once for the builds that need it at the same time, with the secrets of either, and tells only one its line.
+func TestRealBuildKitFailsAStepThatTwoBuildsShare(t *testing.T) {
+	onRealBuildKit(t, func(t *testing.T, env *acctest.Env, dir string) {
+		step := "RUN --mount=type=secret,id=npm sleep $PAUSE; cat /run/secrets/npm; false # " + rand.Text()
+		acctest.WriteFiles(t, dir, acctest.Files{"Dockerfile": withShell + "ARG PAUSE=2\n" + step + "\n"})
+		const secret = "only-the-first-has-it"
+		second := fmt.Sprintf(`
+			resource "fly_app" "second" { name = "$APP-2" }
+			resource "fly_image_build" "second" {
+				app     = fly_app.second.name
+				context = %q
+			}`, dir)
+		tf := env.InProcess()
+		tf.Parallelism = 2
+		failures := applyError(t, env, tf, buildOf(dir, fmt.Sprintf("secrets_wo = { npm = %q }", secret))+second)
+		acctest.WantNoText(t, failures, secret)
+		acctest.WantEqual(t, "the errors that name the line", strings.Count(failures, "line 5 of"), 2)
+	})
+}
