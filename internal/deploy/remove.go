@@ -18,8 +18,7 @@ import (
 func mayTakeTraffic(live fly.Machine) bool {
 	neverJoined := live.Cordoned && kindOf(live) != plan.Member && kindOf(live) != plan.Leaving
 	// One that is starting may have been woken for a request.
-	isUp := live.State == fly.StateStarted || live.State == fly.StateStarting
-	return live.IsReachable() && isUp && live.Config.HasServices() && !neverJoined
+	return live.IsReachable() && live.State.IsUp() && live.Config.HasServices() && !neverJoined
 }
 
 // awaitSuccessors makes sure that the new machines are still up before the old ones go.

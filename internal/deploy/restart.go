@@ -64,10 +64,11 @@ func (d *Deployer) Restart(ctx context.Context, app, group string) error {
 	}
 	versions := map[string]string{}
 	for name, own := range members {
+		if group != "" && group != name {
+			continue
+		}
 		for _, live := range own {
-			if group == "" || group == name {
-				versions[live.ID] = live.InstanceID
-			}
+			versions[live.ID] = live.InstanceID
 		}
 	}
 	r := restart{Deployer: d, app: app, given: secrets}
@@ -227,12 +228,12 @@ func reasonToLeaveOut(live fly.Machine) string {
 }
 
 func isRunningJob(live fly.Machine) bool {
-	return machine.IsJob(live.Config, true) && (live.State == fly.StateStarted || live.State == fly.StateStarting)
+	return machine.IsJob(live.Config, true) && live.State.IsUp()
 }
 
 // one restarts a machine. It returns a note, and no error, if the machine was down and still is.
 func (r restart) one(ctx context.Context, id string, admitted admission, patience time.Duration) (note string, err error) {
-	leased, err := r.leaseBetweenRuns(ctx, id)
+	leased, err := r.lease(ctx, id)
 	if err != nil {
 		return "", err
 	}
@@ -244,10 +245,16 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 		return "", err
 	}
 	live := leased.Machine()
-	switch {
-	case !r.concerns(live) || !r.isDue(live) && !isUnwell(live):
+	if !r.concerns(live) || !r.isDue(live) && !isUnwell(live) {
 		return "", nil
-	case admitted.mustAskAgain(live):
+	}
+	if isRunningJob(live) {
+		if err := leased.AwaitEndOfRun(ctx); err != nil {
+			return "", fmt.Errorf("restarting %s: %w", nameOf(live), err)
+		}
+		live = leased.Machine()
+	}
+	if admitted.mustAskAgain(live) {
 		return "", errMustAskAgain
 	}
 
@@ -288,17 +295,10 @@ func (r restart) one(ctx context.Context, id string, admitted admission, patienc
 	return "", nil
 }
 
-// leaseBetweenRuns leases a machine, and first waits for the end of a scheduled run that is under way.
-func (r restart) leaseBetweenRuns(ctx context.Context, id string) (*machine.Leased, error) {
+// lease leases a machine, unless it is the lock's.
+func (r restart) lease(ctx context.Context, id string) (*machine.Leased, error) {
 	if id == r.lockID {
 		return r.lock, r.lock.Refresh(ctx)
-	}
-	err := r.policy.Until(ctx, "a scheduled run to end", func() (bool, string, error) {
-		live, err := r.machines.Get(ctx, r.app, id)
-		return !live.Config.IsScheduled() || !isRunningJob(live), nameOf(live) + " is running", err
-	})
-	if err != nil {
-		return nil, err
 	}
 	return r.machines.Lease(ctx, r.app, id)
 }

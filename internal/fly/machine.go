@@ -54,6 +54,9 @@ func (s State) IsStopped() bool {
 	return s == StateStopped || s == StateCreated || s == StateFailed || s == StateDestroyed
 }
 
+// IsUp reports whether a machine runs, or is about to.
+func (s State) IsUp() bool { return s == StateStarted || s == StateStarting }
+
 // IsResting reports whether a machine can stay in this state, as opposed to passing through it.
 func (s State) IsResting() bool { return s.IsStopped() || s == StateStarted || s == StateSuspended }
 

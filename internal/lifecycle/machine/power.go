@@ -49,7 +49,7 @@ func (t *tracker) sendStart(ctx context.Context) error {
 
 // hasBegun reports whether the latest read shows any sign of the present boot.
 func (t *tracker) hasBegun() bool {
-	return t.hasStarted() || t.hasFinished() || t.machine.State == fly.StateStarting || t.machine.State == fly.StateStarted
+	return t.hasStarted() || t.hasFinished() || t.machine.State.IsUp()
 }
 
 // awaitExitEvent waits until reads show how a process ended, after Fly has said that it did.

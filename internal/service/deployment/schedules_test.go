@@ -1,6 +1,7 @@
 package deployment_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -143,4 +144,38 @@ func TestASchedulesMistakesAreRefused(t *testing.T) {
 	s.tf.MustRefuse(deployment(shop, v1, `schedules = { worker = "0 3 * * *" }`), "hourly")
 	s.tf.Must(deployment(shop, v1, "scale = { worker = { iad = 2 } }"))
 	s.tf.WantWarning(deployment(shop, v1, daily), "keeps its 2 machines")
+}
+
+func TestANewCredentialWaitsForAScheduledRunWheneverItBegins(t *testing.T) {
+	// A restart looks for other leases, reads the machine, leases it and reads it again.
+	for moment := range int32(4) {
+		t.Run(fmt.Sprint("before request ", moment+1), func(t *testing.T) {
+			s := start(t)
+			slow, worker := s.deploySlowJob()
+			withKey := func(key string) string {
+				return deployment(slow, v1, daily) + fmt.Sprintf("resource \"fly_secrets\" \"s\" {\napp = \"$APP\"\nvalues = { KEY = %q }\n}\n", key)
+			}
+			_, err := s.tf.Apply(t.Context(), s.Config(withKey("tsec_first")))
+			s.Must(err)
+			s.tf.Must(withKey("tsec_first")) // The deployment has now noticed the secret.
+			former := acctest.Only(t, s.workers()).InstanceID
+
+			var requests atomic.Int32
+			s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+				if strings.Contains(request.Path, worker.ID) && requests.Add(1) == moment+1 {
+					s.Must(s.Fly.RunSchedule(s.App, worker.ID))
+					s.Fly.Settle()
+				}
+				if strings.HasSuffix(request.Path, worker.ID+"/wait") {
+					_ = s.Succeed(worker.ID) // Only a wait for the run finds it running.
+				}
+				return nil
+			})
+			s.tf.Must(withKey("tsec_second"))
+			runs := s.scheduledRuns()
+			acctest.WantEqual(t, "the runs", len(runs), 2)
+			acctest.WantEqual(t, "the last run ended by itself", runs[1].Succeeded, true)
+			acctest.WantEqual(t, "the machine has a new version", acctest.Only(t, s.workers()).InstanceID != former, true)
+		})
+	}
 }
