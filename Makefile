@@ -3,6 +3,7 @@ export CHECKPOINT_DISABLE := 1
 VERSION ?= 0.1.0
 # The tests mostly wait for a CLI or the emulator, so more of them run at once than there are cores.
 TESTFLAGS ?= -p 3 -parallel 6
+SAMPLE ?= 1
 # The linker, the CLIs and the tests all make much garbage and keep little.
 EMULATED := FLY_ACC_LIVE= TF_ACC=1 GOGC=400
 
@@ -34,8 +35,9 @@ export:
 demo:
 	go run ./internal/cmd/demo
 
+# A test with many cases runs a fifth of them. With SAMPLE= it runs all, as it does in CI.
 test:
-	$(EMULATED) go test $(TESTFLAGS) ./...
+	$(EMULATED) FLY_ACC_SAMPLE=$(SAMPLE) go test $(TESTFLAGS) ./...
 
 # Every request with every kind of fault. make test runs a sample of these.
 faults:

@@ -1,10 +1,12 @@
 package acctest
 
 import (
+	"context"
 	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/hashicorp/go-version"
 
@@ -94,12 +96,29 @@ func (c *CLI) Since(terraform, openTofu string) bool {
 	if workbench.IsOpenTofu(c.CLI) {
 		terraform = openTofu
 	}
+	installed, err := cliVersion()
+	c.env.Must(err)
+	return terraform != "" && installed.Core().GreaterThanOrEqual(version.Must(version.NewVersion(terraform)))
+}
+
+// cliVersion asks the CLI for the first test that needs to know.
+var cliVersion = sync.OnceValues(func() (*version.Version, error) {
+	bench, err := build()
+	if err != nil {
+		return nil, err
+	}
+	output, err := bench.Workspace(os.Getenv(scratchVariable), nil).Run(context.Background(), "version", "-json")
+	if err != nil {
+		return nil, err
+	}
 	var reply struct {
 		Version string `json:"terraform_version"`
 	}
-	c.env.Must(json.Unmarshal([]byte(c.Must("version", "-json")), &reply))
-	return terraform != "" && version.Must(version.NewVersion(reply.Version)).Core().GreaterThanOrEqual(version.Must(version.NewVersion(terraform)))
-}
+	if err := json.Unmarshal([]byte(output), &reply); err != nil {
+		return nil, err
+	}
+	return version.NewVersion(reply.Version)
+})
 
 // Needs skips the test on a CLI older than the version given for its kind.
 func (c *CLI) Needs(terraform, openTofu string) *CLI {

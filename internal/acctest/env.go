@@ -118,13 +118,14 @@ func Emulated(t testing.TB, options emulator.Options) *Env {
 }
 
 // BothAnswers runs a test twice in parallel: with the emulator's default behaviour, and with its
-// alternative behaviour wherever Fly's real behaviour is uncertain.
+// alternative behaviour wherever Fly's real behaviour is uncertain. A sample has one of the two.
 func BothAnswers(t *testing.T, test func(t *testing.T, options emulator.Options)) {
 	t.Parallel()
-	for name, options := range map[string]emulator.Options{"usual": {}, "other": {Quirks: emulator.OtherAnswers(), PageSize: 2}} {
+	options := map[string]emulator.Options{"usual": {}, "other": {Quirks: emulator.OtherAnswers(), PageSize: 2}}
+	for _, name := range Sample(t, []string{"usual", "other"}) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, options)
+			test(t, options[name])
 		})
 	}
 }

@@ -1,9 +1,11 @@
 package provider_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,7 +65,9 @@ func configurations(t *testing.T) map[string]string {
 
 func TestAccExamplesApply(t *testing.T) {
 	t.Parallel()
-	for name, text := range configurations(t) {
+	texts := configurations(t)
+	for _, name := range acctest.Sample(t, slices.Sorted(maps.Keys(texts))) {
+		text := texts[name]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			env := acctest.Emulated(t, emulator.Options{AutoIssueCertificates: true})

@@ -2,6 +2,8 @@ package provider_test
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,7 +57,8 @@ func TestLimitsAreExact(t *testing.T) {
 		limits[name+" size"] = limit{c.megabytes * megabyte, func(n int) string { return c.in(name + " = { A = " + filled(n, "A") + " }") }, fmt.Sprintf("limit is %d MB", c.megabytes)}
 		limits[name+" entries"] = limit{5000, func(n int) string { return c.in(name + " = {" + repeat(n, `K%d = "x",`) + "}") }, "limit is 5000"}
 	}
-	for name, l := range limits {
+	for _, name := range acctest.Sample(t, slices.Sorted(maps.Keys(limits))) {
+		l := limits[name]
 		t.Run(name, func(t *testing.T) {
 			env := acctest.Emulated(t, emulator.Options{})
 			w := env.InProcess()

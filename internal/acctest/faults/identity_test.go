@@ -40,7 +40,7 @@ func wantStateKept(t *testing.T, got, want map[string]driver.Object) {
 // at the phase's first write, as if the token were revoked during the run.
 func TestAWrongTokenChangesNothing(t *testing.T) {
 	t.Parallel()
-	runAll(t, transitions(t), func(t *testing.T, s *transition) {
+	runAll(t, acctest.Sample(t, transitions(t)), func(t *testing.T, s *transition) {
 		env, w := s.setUp(t)
 		token := env.Variables["FLY_API_TOKEN"]
 		if s.from != "" {

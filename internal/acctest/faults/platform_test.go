@@ -152,7 +152,7 @@ func TestAnAPIThatStopsAnswering(t *testing.T) {
 	within := func(config, limits string) string {
 		return strings.ReplaceAll(config, "\n}\n", "\ntimeouts {\n"+limits+"\n}\n}\n")
 	}
-	runAll(t, transitions(t), func(t *testing.T, s *transition) {
+	runAll(t, acctest.Sample(t, transitions(t)), func(t *testing.T, s *transition) {
 		onlyReads := s.from == s.to
 		limits := "delete = \"1s\""
 		if onlyReads {

@@ -159,7 +159,7 @@ func TestEverySingleFault(t *testing.T) {
 	var counts runCounts
 	var mu sync.Mutex
 	missed := map[string]int{}
-	runAll(t, cases, func(t *testing.T, c faultCase) {
+	runAll(t, acctest.Sample(t, cases), func(t *testing.T, c faultCase) {
 		env, w := c.setUp(t)
 		wantDeployed, injected := watchDeployment(t, env, c.transition), injectFault(env, c.at, c.fault)
 		if applyWithFaults(t, env, w, settingsFor(c.fault)+c.to, c.baseline, &counts) {

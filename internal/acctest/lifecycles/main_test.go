@@ -34,8 +34,9 @@ func TestAccMainReplacements(t *testing.T) {
 
 func TestAccLifecycles(t *testing.T) {
 	all := os.Getenv("FLY_ACC_LIFECYCLES") == "all"
+	sample := acctest.Sample(t, sampleCases)
 	runCases(t, func(name string) bool {
-		return !slices.Contains(mainCases, name) && (all || slices.Contains(sampleCases, name))
+		return !slices.Contains(mainCases, name) && (all || slices.Contains(sample, name))
 	})
 }
 

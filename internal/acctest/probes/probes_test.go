@@ -64,7 +64,7 @@ func TestEachProbeReportsTheAnswerThatWasSet(t *testing.T) {
 	t.Parallel()
 	sets := map[string]emulator.Quirks{"usual": {}, "other": emulator.OtherAnswers()}
 	// With one switch at a time, no probe can pass by following another switch than its own.
-	for field := range reflect.TypeFor[emulator.Quirks]().Fields() {
+	for _, field := range acctest.Sample(t, slices.Collect(reflect.TypeFor[emulator.Quirks]().Fields())) {
 		var one emulator.Quirks
 		reflect.ValueOf(&one).Elem().FieldByName(field.Name).SetBool(true)
 		if !testing.Short() {

@@ -79,7 +79,7 @@ func firstStop(_ *acctest.Env, request emulator.Request) bool {
 
 func TestAccDeployThatWasKilledUnderAnEarlierReleaseIsFinished(t *testing.T) {
 	t.Parallel()
-	for _, folder := range fixturesIn(t, "killed") {
+	for _, folder := range acctest.Sample(t, fixturesIn(t, "killed")) {
 		name := filepath.Base(string(folder))
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -41,7 +41,7 @@ func (s *site) cutEverywhere(killed bool, size, floor int, config func(image str
 			live["services"] = json.RawMessage(`[{"protocol": "tcp", "internal_port": 80, "checks": [{"type": "tcp", "interval": "10s", "timeout": "2s"}]}]`)
 		}))
 	}
-	for n := int64(1); ; n++ {
+	for n := int64(1); ; n += int64(acctest.Stride()) {
 		image := fmt.Sprintf("example/web:cut-at-request-%d", n)
 		s.t.Log(image)
 		s.mark()

@@ -109,7 +109,7 @@ func TestAKillAtAnyRequestRunsTheCommandOnce(t *testing.T) {
 				tf := env.InProcess()
 				tf.Must(deployment("shop:1"))
 				var want []bool
-				for nth, isReached := 1, true; isReached; nth++ {
+				for nth, isReached := 1, true; isReached; nth += acctest.Stride() {
 					config, saved := withTask(backfill, fmt.Sprintf("triggers = { n = %d }", nth)), tf.State[address]
 					isReached = tf.ApplyUntil(config, acctest.Interruption{Killed: isKilled, At: acctest.NthRequest(nth)})
 					if !isReached && isKilled && len(want) > 0 {
