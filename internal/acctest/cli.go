@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -45,9 +46,15 @@ func (c *CLI) Configure(text string) *CLI {
 	c.env.Must(c.Write("main.tf", c.env.Config(text)))
 	if _, err := os.Stat(filepath.Join(c.Dir, ".terraform")); err != nil {
 		c.Must("init")
+		// With checksums in the lock file, every command would read the whole of the provider's binary first.
+		c.env.Must(c.Write(lockFile, checksums.ReplaceAllString(c.Read(lockFile), "")))
 	}
 	return c
 }
+
+const lockFile = ".terraform.lock.hcl"
+
+var checksums = regexp.MustCompile(`hashes = \[[^]]*\]`)
 
 // Must runs a command that must succeed, and returns its output.
 func (c *CLI) Must(args ...string) string {

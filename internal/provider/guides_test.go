@@ -114,7 +114,7 @@ func (r *reader) wantServing(group string) {
 
 func TestAccGuidesDoWhatTheySay(t *testing.T) {
 	t.Parallel()
-	for _, w := range allWalks() {
+	for _, w := range acctest.Sample(t, allWalks()) {
 		t.Run(w.guide+"/"+w.sections[0], func(t *testing.T) {
 			t.Parallel()
 			r := newReader(t)

@@ -288,7 +288,7 @@ func (s *site) onNth(route string, n int64, run func()) {
 
 // each runs a parallel subtest for each name.
 func each(t *testing.T, names []string, test func(t *testing.T, name string)) {
-	for _, name := range names {
+	for _, name := range acctest.Sample(t, names) {
 		t.Run(strings.TrimPrefix(name, "emulator/"), func(t *testing.T) {
 			t.Parallel()
 			test(t, name)

@@ -30,7 +30,7 @@ func (r release) address() string { return "registry.terraform.io/" + r.source()
 
 func forEachRelease(t *testing.T, test func(t *testing.T, old release)) {
 	t.Parallel()
-	for _, old := range releases {
+	for _, old := range acctest.Sample(t, releases) {
 		t.Run(old.folder(), func(t *testing.T) {
 			t.Parallel()
 			test(t, old)

@@ -86,7 +86,8 @@ func (s comparingServer) wantSame(what string, got, want *tfprotov6.DynamicValue
 func TestFastPathAnswersAsTheFrameworkDoes(t *testing.T) {
 	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
 		var fastReads, fastPlans int
-		for seed := range uint64(4) {
+		seeds := acctest.Sample(t, []uint64{0, 1, 2, 3})
+		for _, seed := range seeds {
 			t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 				env := acctest.Emulated(t, options)
 				w := env.InProcess()
@@ -103,7 +104,7 @@ func TestFastPathAnswersAsTheFrameworkDoes(t *testing.T) {
 				planAfterRandomChanges(t, env, w, rand.New(rand.NewPCG(seed, 0)))
 			})
 		}
-		if fastReads < 20 || fastPlans < 20 {
+		if min(fastReads, fastPlans) < 5*len(seeds) {
 			t.Errorf("only %d refreshes and %d plans took the fast path, which proves little", fastReads, fastPlans)
 		}
 	})

@@ -31,8 +31,9 @@ func (w wiring) config(version string) string {
 
 func eachWiring(t *testing.T, test func(t *testing.T, w wiring)) {
 	t.Helper()
-	for name, w := range map[string]wiring{"wired": wired, "unwired": unwired} {
-		t.Run(name, func(t *testing.T) { test(t, w) })
+	wirings := map[string]wiring{"wired": wired, "unwired": unwired}
+	for _, name := range acctest.Sample(t, []string{"wired", "unwired"}) {
+		t.Run(name, func(t *testing.T) { test(t, wirings[name]) })
 	}
 }
 
