@@ -4,8 +4,8 @@ VERSION ?= 0.1.0
 # The tests mostly wait for a CLI or the emulator, so more of them run at once than there are cores.
 TESTFLAGS ?= -p 3 -parallel 6
 SAMPLE ?= 1
-# The linker, the CLIs and the tests all make much garbage and keep little.
-EMULATED := FLY_ACC_LIVE= TF_ACC=1 GOGC=400
+# The linker, the CLIs and the tests all make much garbage and keep little. Test binaries hold no debugger's data, so none is compiled.
+EMULATED := FLY_ACC_LIVE= TF_ACC=1 GOGC=400 GOFLAGS="$(shell go env GOFLAGS) -gcflags=all=-dwarf=false"
 
 GOOS ?= $(shell go env GOOS)
 GOARCH ?= $(shell go env GOARCH)

@@ -3,6 +3,8 @@ package acctest
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -37,7 +39,7 @@ func (e *Env) CLI() *CLI {
 	return &CLI{Workspace: workspace, Binary: bench.Binary, env: e}
 }
 
-// Configure writes main.tf, adding the terraform block if it has none, and runs init the first time.
+// Configure writes main.tf, adding the terraform block if it has none, and initializes the folder the first time.
 func (c *CLI) Configure(text string) *CLI {
 	c.env.t.Helper()
 	if !strings.Contains(text, "required_providers") {
@@ -45,16 +47,35 @@ func (c *CLI) Configure(text string) *CLI {
 	}
 	c.env.Must(c.Write("main.tf", c.env.Config(text)))
 	if _, err := os.Stat(filepath.Join(c.Dir, ".terraform")); err != nil {
-		c.Must("init")
-		// With checksums in the lock file, every command would read the whole of the provider's binary first.
-		c.env.Must(c.Write(lockFile, checksums.ReplaceAllString(c.Read(lockFile), "")))
+		folder, err := initialized()
+		c.env.Must(err)
+		c.env.Must(os.CopyFS(c.Dir, os.DirFS(folder)))
 	}
 	return c
 }
 
-const lockFile = ".terraform.lock.hcl"
-
-var checksums = regexp.MustCompile(`hashes = \[[^]]*\]`)
+// initialized returns a folder with what init writes, which is the same for every test.
+var initialized = sync.OnceValues(func() (string, error) {
+	bench, err := build()
+	if err != nil {
+		return "", err
+	}
+	workspace := bench.Workspace(filepath.Join(os.Getenv(scratchVariable), "initialized"), nil)
+	if err := workspace.Write("main.tf", workbench.Requirement); err != nil {
+		return "", err
+	}
+	if output, err := workspace.Run(context.Background(), "init"); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, output)
+	}
+	const lockFile = ".terraform.lock.hcl"
+	lock, err := os.ReadFile(filepath.Join(workspace.Dir, lockFile))
+	if err != nil {
+		return "", err
+	}
+	// With checksums in the lock file, every command would read the whole of the provider's binary first.
+	withoutChecksums := regexp.MustCompile(`hashes = \[[^]]*\]`).ReplaceAllString(string(lock), "")
+	return workspace.Dir, errors.Join(workspace.Write(lockFile, withoutChecksums), os.Remove(filepath.Join(workspace.Dir, "main.tf")))
+})
 
 // Must runs a command that must succeed, and returns its output.
 func (c *CLI) Must(args ...string) string {

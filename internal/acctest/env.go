@@ -65,6 +65,10 @@ func Faster[Durations fly.Lag | fly.Windows](durations Durations, factor int64) 
 func Anywhere(t testing.TB, options emulator.Options) *Env {
 	t.Helper()
 	if !IsLive() {
+		// There is one such test for each resource, so together they are the cases of one.
+		if firstCase(t) > 0 {
+			t.Skip("not in the sample; run make test SAMPLE=")
+		}
 		return Emulated(t, options)
 	}
 	if options.Quirks != (emulator.Quirks{}) {

@@ -18,13 +18,15 @@ func Stride() int {
 	return 5
 }
 
-// Sample returns the cases that run, which are at least one. The test's name decides which is the first.
+// firstCase returns a number below Stride, which depends only on the test's name.
+func firstCase(t testing.TB) int { return int(crc32.ChecksumIEEE([]byte(t.Name()))>>1) % Stride() }
+
+// Sample returns the cases that run, which are at least one.
 func Sample[Case any](t testing.TB, cases []Case) (sample []Case) {
 	if len(cases) == 0 {
 		t.Fatal("the test has no cases")
 	}
-	first := int(crc32.ChecksumIEEE([]byte(t.Name()))>>1) % min(Stride(), len(cases))
-	for i := first; i < len(cases); i += Stride() {
+	for i := firstCase(t) % len(cases); i < len(cases); i += Stride() {
 		sample = append(sample, cases[i])
 	}
 	return sample

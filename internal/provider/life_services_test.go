@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/plugintest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/provider"
 )
@@ -62,13 +63,13 @@ vm = [{ size = "shared-cpu-1x", memory = "256mb" }]`
 		return acctest.AppWithArguments("assign_shared_ip_address = true") + acctest.InApp("fly_deployment", "d", fmt.Sprintf("config = %q\nimage = %q\nha = false", flyToml, image))
 	}
 	runs := func(image string) resource.TestCheckFunc {
-		return acctest.Then(func() {
+		return plugintest.Then(func() {
 			machines := acctest.Get[[]seenMachine](env, "/apps/$APP/machines")
 			machines = slices.DeleteFunc(machines, func(m seenMachine) bool { return m.State != "started" || !strings.Contains(m.Config.Image, image) })
 			acctest.WantEqual(t, "machines that run "+image, len(machines), 2)
 		})
 	}
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{Config: shop("nginx:1.27"), Check: runs("nginx:1.27")},
 		resource.TestStep{Config: shop("nginx:1.28"), Check: runs("nginx:1.28")},
 		resource.TestStep{Config: strings.Replace(shop("nginx:1.27"), `\"true\"`, `\"false\"`, 1), ExpectError: regexp.MustCompile(`exit\s+code\s+1`)},
@@ -93,8 +94,8 @@ func TestAccMainLifeOfAnImageAndAPeer(t *testing.T) {
 	type peers struct {
 		Organization struct{ WireGuardPeer struct{ Region string } }
 	}
-	env.Steps(
-		resource.TestStep{Config: config, Check: acctest.Then(func() {
+	plugintest.Steps(t, env,
+		resource.TestStep{Config: config, Check: plugintest.Then(func() {
 			org, err := env.Account().Organization(t.Context())
 			env.Must(err)
 			query := fmt.Sprintf(`{ organization(slug: %q) { wireGuardPeer(name: "$APP") { region } } }`, org.RawSlug)
@@ -129,7 +130,7 @@ vm = [{ size = "shared-cpu-1x", memory = "256mb" }]`
 		digests[digest] = true
 		return nil
 	})
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{PreConfig: write(dockerfile, "first"), Config: config, Check: runsANewImage},
 		resource.TestStep{PreConfig: write(dockerfile+"RUN false\n", "second"), Config: config, ExpectError: regexp.MustCompile(`line\s+3`)},
 		resource.TestStep{PreConfig: write(dockerfile, "second"), Config: config, Check: runsANewImage},
@@ -145,15 +146,15 @@ processes = { report = "true" }`
 		return acctest.AppOnly + acctest.InApp("fly_deployment", "d", fmt.Sprintf("config = %q\nimage = %q\nschedules = { report = \"monthly\" }", flyToml, image)) +
 			fmt.Sprintf("resource \"fly_task\" \"t\" {\napp = fly_deployment.d.app\nname = \"once\"\ncommand = [%q]\n}\n", command)
 	}
-	onlyTheJobIsLeft := acctest.Then(func() {
+	onlyTheJobIsLeft := plugintest.Then(func() {
 		env.Await("the task's machine to go", func() bool { return len(acctest.Get[[]seenMachine](env, "/apps/$APP/machines")) == 1 })
 	})
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{Config: config("nginx:1.27", "true"), Check: onlyTheJobIsLeft},
 		resource.TestStep{Config: config("nginx:1.27", "false"), ExpectError: regexp.MustCompile(`exit\s+code\s+1`)},
 		resource.TestStep{
 			Config: config("nginx:1.28", "true"), Check: onlyTheJobIsLeft,
-			ConfigPlanChecks: acctest.Plans(map[string]plancheck.ResourceActionType{"fly_task.t": plancheck.ResourceActionNoop}),
+			ConfigPlanChecks: plugintest.Plans(map[string]plancheck.ResourceActionType{"fly_task.t": plancheck.ResourceActionNoop}),
 		},
 	)
 }
@@ -170,7 +171,7 @@ func TestAccMainLifeOfACertificateValidation(t *testing.T) {
 	step := resource.TestStep{
 		Config: acctest.AppOnly + acctest.InApp("fly_cert", "c", `hostname = "$APP.example.com"`) +
 			acctest.InApp("fly_cert_validation", "v", "hostname = fly_cert.c.hostname\ntimeouts { create = \"30s\" }"),
-		Check: acctest.Then(func() {
+		Check: plugintest.Then(func() {
 			acctest.WantEqual(t, "configured", acctest.Get[struct{ Configured bool }](env, "/apps/$APP/certificates/$APP.example.com").Configured, true)
 		}),
 	}
@@ -178,7 +179,7 @@ func TestAccMainLifeOfACertificateValidation(t *testing.T) {
 		// The test cannot publish DNS records, so the wait must run out, and name them.
 		step.Check, step.ExpectError = nil, regexp.MustCompile(`_acme-challenge`)
 	}
-	env.Steps(step)
+	plugintest.Steps(t, env, step)
 }
 
 func TestAccMainLifeOfPostgres(t *testing.T) {
@@ -228,7 +229,7 @@ resource "fly_postgres_attachment" "a" {
 	clusters := "/postgres?org_slug=" + env.Account().Org
 	var password, digest string
 	flyHas := func(role string) resource.TestCheckFunc {
-		return acctest.Then(func() {
+		return plugintest.Then(func() {
 			cluster := "/postgres/" + acctest.Only(t, find(clusters, env.App)).ID
 			acctest.WantEqual(t, "role", acctest.Only(t, find(cluster+"/users", "web")).Role, role)
 			acctest.WantEqual(t, "the extension is installed", acctest.Only(t, find(cluster+"/databases/orders/extensions", "citext")).Installed != nil, true)
@@ -238,7 +239,7 @@ resource "fly_postgres_attachment" "a" {
 			password, digest = newPassword, newDigest
 		})
 	}
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{Config: config("reader", 1), Check: flyHas("reader")},
 		resource.TestStep{Config: config("writer", 2), Check: flyHas("writer")},
 		importBy("fly_postgres_cluster.c", []string{"id"}, "org", "deletion_protection", "disk_size_gb", "pg_major_version", "postgis_enabled"),
@@ -275,7 +276,7 @@ func TestAccMainLifeOfAddOnsAndEgress(t *testing.T) {
 			return resource.TestCheckResourceAttrSet("fly_tigris_bucket.b", "environment.AWS_SECRET_ACCESS_KEY")(state)
 		}
 	}
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{Config: config(false), Check: flyHas(false)},
 		resource.TestStep{Config: config(true), Check: flyHas(true)},
 		resource.TestStep{
@@ -307,7 +308,7 @@ func TestAccMainLifeOfAToken(t *testing.T) {
 		})
 	}
 	theyWork := func(want bool) resource.TestCheckFunc {
-		return acctest.Then(func() {
+		return plugintest.Then(func() {
 			for _, secret := range secrets {
 				env.Await(fmt.Sprint("whether a token works to be ", want), func() bool {
 					address := env.Account().Machines.String() + "/apps/" + env.App
@@ -317,7 +318,7 @@ func TestAccMainLifeOfAToken(t *testing.T) {
 			}
 		})
 	}
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{Config: tokens, Check: resource.ComposeTestCheckFunc(keep("fly_token.app"), keep("fly_token.org"), theyWork(true))},
 		resource.TestStep{Config: acctest.AppOnly, Check: theyWork(false)},
 	)
@@ -336,13 +337,13 @@ rules = [{ direction = "egress", ports = [{ protocol = "tcp", port = %d }] }]`, 
 	}
 	policies := func() []policy { return acctest.Get[[]policy](env, "/apps/$APP/network_policies") }
 	flyAllows := func(port int) resource.TestCheckFunc {
-		return acctest.Then(func() { acctest.WantEqual(t, "port", acctest.Only(t, policies()).Rules[0].Ports[0].Port, port) })
+		return plugintest.Then(func() { acctest.WantEqual(t, "port", acctest.Only(t, policies()).Rules[0].Ports[0].Port, port) })
 	}
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{Config: config(443), Check: flyAllows(443)},
 		resource.TestStep{Config: config(8443), Check: flyAllows(8443)},
 		importBy("fly_network_policy.p", []string{"app", "id"}),
-		resource.TestStep{Config: acctest.AppOnly, Check: acctest.Then(func() { acctest.WantEqual(t, "policies", len(policies()), 0) })},
+		resource.TestStep{Config: acctest.AppOnly, Check: plugintest.Then(func() { acctest.WantEqual(t, "policies", len(policies()), 0) })},
 	)
 }
 
@@ -354,7 +355,7 @@ func TestAccMainLifeOfReleases(t *testing.T) {
 data "fly_deployment" "d" { app = fly_deployment.d.id }
 data "fly_releases" "r" { app = fly_deployment.d.id }
 `
-	env.Steps(resource.TestStep{Config: config, Check: resource.ComposeTestCheckFunc(
+	plugintest.Steps(t, env, resource.TestStep{Config: config, Check: resource.ComposeTestCheckFunc(
 		resource.TestCheckResourceAttrPair("data.fly_deployment.d", "image_digest", "fly_deployment.d", "image_digest"),
 		resource.TestCheckResourceAttrPair("data.fly_deployment.d", "image", "data.fly_releases.r", "releases.0.image"),
 		resource.TestCheckResourceAttr("data.fly_deployment.d", "process_groups.app.regions.iad", "1"),

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/plugintest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -62,11 +63,11 @@ func TestAccMainLifeOfMachines(t *testing.T) {
 				acctest.InApp("fly_machine", "unnamed", fmt.Sprintf("region = %q\n", region)+rest)
 		}
 		both := func(action plancheck.ResourceActionType) resource.ConfigPlanChecks {
-			return acctest.Plans(map[string]plancheck.ResourceActionType{"fly_machine.named": action, "fly_machine.unnamed": action})
+			return plugintest.Plans(map[string]plancheck.ResourceActionType{"fly_machine.named": action, "fly_machine.unnamed": action})
 		}
 		var ids map[string]string
 		flyHas := func(sameIDs bool, want ...string) resource.TestCheckFunc {
-			return acctest.Then(func() {
+			return plugintest.Then(func() {
 				described, now := seenMachines(env)
 				acctest.WantEqual(t, "machines", described, want)
 				acctest.WantEqual(t, "the machine in ams kept its ID", now["ams"] == ids["ams"], sameIDs)
@@ -74,7 +75,7 @@ func TestAccMainLifeOfMachines(t *testing.T) {
 				ids = now
 			})
 		}
-		env.Steps(
+		plugintest.Steps(t, env,
 			resource.TestStep{Config: site("nginx:1.27", "a", "web", "iad"), Check: flyHas(false, "unnamed iad nginx:1.27 a", "web ams nginx:1.27 a")},
 			resource.TestStep{
 				Config: site("nginx:1.28", "b", "web", "iad"), ConfigPlanChecks: both(plancheck.ResourceActionUpdate),
@@ -86,7 +87,7 @@ func TestAccMainLifeOfMachines(t *testing.T) {
 					env.Change(http.MethodPost, "/apps/$APP/machines/"+ids["ams"], `{"config": {"image": "nginx:1.26", "env": {"MODE": "outside"}}}`)
 				},
 				Config: site("nginx:1.28", "b", "web", "iad"),
-				ConfigPlanChecks: acctest.Plans(map[string]plancheck.ResourceActionType{
+				ConfigPlanChecks: plugintest.Plans(map[string]plancheck.ResourceActionType{
 					"fly_machine.named": plancheck.ResourceActionUpdate, "fly_machine.unnamed": plancheck.ResourceActionCreate,
 				}),
 				Check: flyHas(true, "unnamed iad nginx:1.28 b", "web ams nginx:1.28 b"),
@@ -117,17 +118,17 @@ min_secrets_version = fly_secrets.s.version`) +
 		Machine string `json:"attached_machine_id"`
 	}
 	flyHas := func(size int) resource.TestCheckFunc {
-		return acctest.Then(func() {
+		return plugintest.Then(func() {
 			_, ids := seenMachines(env)
 			acctest.WantEqual(t, "volumes", acctest.Get[[]seenVolume](env, "/apps/$APP/volumes"), []seenVolume{{size, ids["ams"]}})
 			acctest.WantEqual(t, "secret", acctest.Only(t, acctest.Get[struct{ Secrets []struct{ Name string } }](env, "/apps/$APP/secrets").Secrets).Name, "PASSWORD")
 		})
 	}
-	env.Steps(
+	plugintest.Steps(t, env,
 		resource.TestStep{Config: database(1, "first"), Check: flyHas(1)},
 		resource.TestStep{
 			Config: database(2, "second"), Check: flyHas(2),
-			ConfigPlanChecks: acctest.Plans(map[string]plancheck.ResourceActionType{acctest.VolumeAddress: plancheck.ResourceActionUpdate, acctest.MachineAddress: plancheck.ResourceActionUpdate}),
+			ConfigPlanChecks: plugintest.Plans(map[string]plancheck.ResourceActionType{acctest.VolumeAddress: plancheck.ResourceActionUpdate, acctest.MachineAddress: plancheck.ResourceActionUpdate}),
 		},
 		importStep(acctest.VolumeAddress, "id"),
 		importStep("fly_cert.c", "hostname"),
@@ -146,10 +147,10 @@ func TestAccMainLifeOfAGroup(t *testing.T) {
 	}
 	var steps []resource.TestStep
 	for _, step := range [][2]string{{"nginx:1.26", "rolling"}, {"nginx:1.27", "canary"}, {"nginx:1.28", "bluegreen"}} {
-		steps = append(steps, resource.TestStep{Config: fleet(step[0], step[1]), Check: acctest.Then(func() {
+		steps = append(steps, resource.TestStep{Config: fleet(step[0], step[1]), Check: plugintest.Then(func() {
 			described, _ := seenMachines(env)
 			acctest.WantEqual(t, fmt.Sprint("machines on ", step[0], " among ", described), [2]int{len(described), strings.Count(fmt.Sprint(described), step[0])}, [2]int{3, 3})
 		})})
 	}
-	env.Steps(steps...)
+	plugintest.Steps(t, env, steps...)
 }

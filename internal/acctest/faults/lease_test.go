@@ -52,7 +52,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 
 func TestALeaseIsRefreshedAgainAfterAnyFault(t *testing.T) {
 	t.Parallel()
-	runAll(t, allFaults(), func(t *testing.T, fault emulator.Fault) {
+	runAll(t, acctest.Sample(t, allFaults()), func(t *testing.T, fault emulator.Fault) {
 		var refreshes atomic.Int32
 		duringAnUpdate(t, func(request emulator.Request) *emulator.Fault {
 			if isLeaseRefresh(request) && refreshes.Add(1) == 1 {

@@ -16,7 +16,7 @@ func TestAShortJobRunsOnceThoughTheReplyToItsStartIsLost(t *testing.T) {
 	job := func(state string) string {
 		return scenario.InApp("fly_machine", "job", "region = \"ams\"\nimage = \"emulator/exit-0\"\ndesired_state = %q", state)
 	}
-	runAll(t, allFaults(), func(t *testing.T, fault emulator.Fault) {
+	runAll(t, acctest.Sample(t, allFaults()), func(t *testing.T, fault emulator.Fault) {
 		env := withApp(t, emulator.Options{})
 		w := env.InProcess()
 		apply(t, env, w, settings+job("stopped"))

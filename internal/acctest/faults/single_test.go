@@ -155,11 +155,11 @@ func faultCasesOf(transitions []*transition, all bool) (cases []faultCase, reque
 // FLY_ACC_FAULTS=all, it injects every kind of fault into each request.
 func TestEverySingleFault(t *testing.T) {
 	t.Parallel()
-	cases, requests := faultCasesOf(record(t, transitions(t)), os.Getenv("FLY_ACC_FAULTS") == "all")
+	cases, requests := faultCasesOf(record(t, acctest.Sample(t, transitions(t))), os.Getenv("FLY_ACC_FAULTS") == "all")
 	var counts runCounts
 	var mu sync.Mutex
 	missed := map[string]int{}
-	runAll(t, acctest.Sample(t, cases), func(t *testing.T, c faultCase) {
+	runAll(t, cases, func(t *testing.T, c faultCase) {
 		env, w := c.setUp(t)
 		wantDeployed, injected := watchDeployment(t, env, c.transition), injectFault(env, c.at, c.fault)
 		if applyWithFaults(t, env, w, settingsFor(c.fault)+c.to, c.baseline, &counts) {

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/plugintest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
@@ -157,7 +158,7 @@ func TestAccStorm(t *testing.T) {
 				return nil
 			}})
 		}
-		env.Steps(steps...)
+		plugintest.Steps(t, env, steps...)
 		logFaults(t, env)
 	})
 }

@@ -1,4 +1,5 @@
-package acctest
+// Package plugintest runs terraform-plugin-testing on an acctest.Env. It stands apart so that other tests need not link that library.
+package plugintest
 
 import (
 	"fmt"
@@ -9,26 +10,24 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 )
 
 // Steps runs terraform-plugin-testing's steps with a real CLI. After each
 // apply the plan must be empty, and after the last destroy nothing may be left.
-func (e *Env) Steps(steps ...resource.TestStep) {
-	e.t.Helper()
+func Steps(t *testing.T, e *acctest.Env, steps ...resource.TestStep) {
+	t.Helper()
 	for i, step := range steps {
 		if step.Config != "" {
 			steps[i].Config = e.Config(step.Config)
 		}
 	}
-	t, ok := e.t.(*testing.T)
-	if !ok {
-		e.t.Fatalf("Steps needs a *testing.T, not a %T", e.t)
-	}
 	resource.Test(t, resource.TestCase{
 		Steps: steps,
 		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"fly": func() (tfprotov6.ProviderServer, error) { //nolint:unparam // The library sets the signature.
 			server, closeProvider := e.NewProvider()
-			e.t.Cleanup(closeProvider)
+			t.Cleanup(closeProvider)
 			return server, nil
 		}},
 		CheckDestroy: func(*terraform.State) error {
