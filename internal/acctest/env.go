@@ -14,6 +14,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/conformance"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/live"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -66,7 +67,7 @@ func Anywhere(t testing.TB, options emulator.Options) *Env {
 	t.Helper()
 	if !IsLive() {
 		// There is one such test for each resource, so together they are the cases of one.
-		if firstCase(t) > 0 {
+		if !sample.Has(t) {
 			t.Skip("not in the sample; run make test SAMPLE=")
 		}
 		return Emulated(t, options)
@@ -126,7 +127,7 @@ func Emulated(t testing.TB, options emulator.Options) *Env {
 func BothAnswers(t *testing.T, test func(t *testing.T, options emulator.Options)) {
 	t.Parallel()
 	options := map[string]emulator.Options{"usual": {}, "other": {Quirks: emulator.OtherAnswers(), PageSize: 2}}
-	for _, name := range Sample(t, []string{"usual", "other"}) {
+	for _, name := range sample.Of(t, []string{"usual", "other"}) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, options[name])

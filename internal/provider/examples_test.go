@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator/addons"
@@ -66,7 +67,7 @@ func configurations(t *testing.T) map[string]string {
 func TestAccExamplesApply(t *testing.T) {
 	t.Parallel()
 	texts := configurations(t)
-	for _, name := range acctest.Sample(t, slices.Sorted(maps.Keys(texts))) {
+	for _, name := range sample.Of(t, slices.Sorted(maps.Keys(texts))) {
 		text := texts[name]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -114,7 +115,7 @@ func (r *reader) wantServing(group string) {
 
 func TestAccGuidesDoWhatTheySay(t *testing.T) {
 	t.Parallel()
-	for _, w := range acctest.Sample(t, allWalks()) {
+	for _, w := range sample.Of(t, allWalks()) {
 		t.Run(w.guide+"/"+w.sections[0], func(t *testing.T) {
 			t.Parallel()
 			r := newReader(t)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -57,7 +58,7 @@ func TestLimitsAreExact(t *testing.T) {
 		limits[name+" size"] = limit{c.megabytes * megabyte, func(n int) string { return c.in(name + " = { A = " + filled(n, "A") + " }") }, fmt.Sprintf("limit is %d MB", c.megabytes)}
 		limits[name+" entries"] = limit{5000, func(n int) string { return c.in(name + " = {" + repeat(n, `K%d = "x",`) + "}") }, "limit is 5000"}
 	}
-	for _, name := range acctest.Sample(t, slices.Sorted(maps.Keys(limits))) {
+	for _, name := range sample.Of(t, slices.Sorted(maps.Keys(limits))) {
 		l := limits[name]
 		t.Run(name, func(t *testing.T) {
 			env := acctest.Emulated(t, emulator.Options{})

@@ -2,7 +2,9 @@ package provider_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -10,6 +12,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -54,7 +57,7 @@ func wantOnlyTunnelledCalls(t *testing.T, env *acctest.Env) {
 
 func TestTunnelCarriesTheQuickstart(t *testing.T) {
 	t.Parallel()
-	for name, test := range map[string]struct {
+	tests := map[string]struct {
 		transport      string
 		gateway        emulator.GatewayOptions
 		udp, webSocket bool
@@ -63,7 +66,9 @@ func TestTunnelCarriesTheQuickstart(t *testing.T) {
 		"websocket":              {transport: "websocket", webSocket: true},
 		"auto without UDP":       {transport: "auto", gateway: emulator.GatewayOptions{BlockUDP: true}, webSocket: true},
 		"auto without WebSocket": {transport: "auto", gateway: emulator.GatewayOptions{BlockWebSocket: true}, udp: true},
-	} {
+	}
+	for _, name := range sample.Of(t, slices.Sorted(maps.Keys(tests))) {
+		test := tests[name]
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			env := acctest.Emulated(t, emulator.Options{Gateway: test.gateway})

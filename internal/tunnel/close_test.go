@@ -10,6 +10,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -19,7 +20,7 @@ func TestThousandClosesWithRequestsInFlight(t *testing.T) {
 	// Each batch gets a new emulator, to discard the connections that closed tunnels leave
 	// half open.
 	const batches, closesPerBatch = 20, 50
-	for range batches {
+	for range batches / sample.Stride() {
 		server := startEmulator(t, emulator.Options{DisableLog: true})
 		var closes errgroup.Group
 		closes.SetLimit(4)

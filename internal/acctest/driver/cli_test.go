@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/terraform"
 	"github.com/hashicorp/terraform-plugin-testing/tfversion"
+
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 )
 
 // step is one apply in a scenario.
@@ -129,13 +131,14 @@ func destroyScenario() []step {
 }
 
 func TestProviderReceivesTheSameCallsAsFromARealCLI(t *testing.T) {
-	for name, steps := range map[string][]step{
+	scenarios := map[string][]step{
 		"replacements and order": scenario(),
 		"ignore_changes":         ignoreChangesScenario(),
 		"create_before_destroy":  createBeforeDestroyScenario(),
 		"destroy":                destroyScenario(),
-	} {
-		t.Run(name, func(t *testing.T) { compareWithCLI(t, steps) })
+	}
+	for _, name := range sample.Of(t, slices.Sorted(maps.Keys(scenarios))) {
+		t.Run(name, func(t *testing.T) { compareWithCLI(t, scenarios[name]) })
 	}
 }
 

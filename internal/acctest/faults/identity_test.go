@@ -8,6 +8,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -40,7 +41,7 @@ func wantStateKept(t *testing.T, got, want map[string]driver.Object) {
 // at the phase's first write, as if the token were revoked during the run.
 func TestAWrongTokenChangesNothing(t *testing.T) {
 	t.Parallel()
-	runAll(t, acctest.Sample(t, transitions(t)), func(t *testing.T, s *transition) {
+	runAll(t, sample.Of(t, transitions(t)), func(t *testing.T, s *transition) {
 		env, w := s.setUp(t)
 		token := env.Variables["FLY_API_TOKEN"]
 		if s.from != "" {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
@@ -52,7 +53,7 @@ func eventually(t *testing.T, what string, done func() bool) {
 
 func TestALeaseIsRefreshedAgainAfterAnyFault(t *testing.T) {
 	t.Parallel()
-	runAll(t, acctest.Sample(t, allFaults()), func(t *testing.T, fault emulator.Fault) {
+	runAll(t, sample.Of(t, allFaults()), func(t *testing.T, fault emulator.Fault) {
 		var refreshes atomic.Int32
 		duringAnUpdate(t, func(request emulator.Request) *emulator.Fault {
 			if isLeaseRefresh(request) && refreshes.Add(1) == 1 {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
@@ -16,7 +17,7 @@ func TestAShortJobRunsOnceThoughTheReplyToItsStartIsLost(t *testing.T) {
 	job := func(state string) string {
 		return scenario.InApp("fly_machine", "job", "region = \"ams\"\nimage = \"emulator/exit-0\"\ndesired_state = %q", state)
 	}
-	runAll(t, acctest.Sample(t, allFaults()), func(t *testing.T, fault emulator.Fault) {
+	runAll(t, sample.Of(t, allFaults()), func(t *testing.T, fault emulator.Fault) {
 		env := withApp(t, emulator.Options{})
 		w := env.InProcess()
 		apply(t, env, w, settings+job("stopped"))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
@@ -152,7 +153,7 @@ func TestAnAPIThatStopsAnswering(t *testing.T) {
 	within := func(config, limits string) string {
 		return strings.ReplaceAll(config, "\n}\n", "\ntimeouts {\n"+limits+"\n}\n}\n")
 	}
-	runAll(t, acctest.Sample(t, transitions(t)), func(t *testing.T, s *transition) {
+	runAll(t, sample.Of(t, transitions(t)), func(t *testing.T, s *transition) {
 		onlyReads := s.from == s.to
 		limits := "delete = \"1s\""
 		if onlyReads {

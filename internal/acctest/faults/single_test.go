@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
@@ -155,7 +156,7 @@ func faultCasesOf(transitions []*transition, all bool) (cases []faultCase, reque
 // FLY_ACC_FAULTS=all, it injects every kind of fault into each request.
 func TestEverySingleFault(t *testing.T) {
 	t.Parallel()
-	cases, requests := faultCasesOf(record(t, acctest.Sample(t, transitions(t))), os.Getenv("FLY_ACC_FAULTS") == "all")
+	cases, requests := faultCasesOf(record(t, sample.Of(t, transitions(t))), os.Getenv("FLY_ACC_FAULTS") == "all")
 	var counts runCounts
 	var mu sync.Mutex
 	missed := map[string]int{}

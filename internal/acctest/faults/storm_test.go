@@ -14,6 +14,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/plugintest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
@@ -142,7 +143,7 @@ func TestSoak(t *testing.T) {
 
 func TestAccStorm(t *testing.T) {
 	t.Parallel()
-	runAll(t, seeds(2), func(t *testing.T, s seed) {
+	runAll(t, sample.Of(t, seeds(2)), func(t *testing.T, s seed) {
 		env := newFly(t, s.options())
 		env.Fly.SetFaults(emulator.Storm(uint64(s), faultRate))
 		volumes := map[string]bool{}

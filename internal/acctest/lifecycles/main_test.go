@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/scenario"
 )
 
@@ -34,9 +35,9 @@ func TestAccMainReplacements(t *testing.T) {
 
 func TestAccLifecycles(t *testing.T) {
 	all := os.Getenv("FLY_ACC_LIFECYCLES") == "all"
-	sample := acctest.Sample(t, sampleCases)
+	chosen := sample.Of(t, sampleCases)
 	runCases(t, func(name string) bool {
-		return !slices.Contains(mainCases, name) && (all || slices.Contains(sample, name))
+		return !slices.Contains(mainCases, name) && (all || slices.Contains(chosen, name))
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/live"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/probes"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/workbench"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
@@ -64,7 +65,7 @@ func TestEachProbeReportsTheAnswerThatWasSet(t *testing.T) {
 	t.Parallel()
 	sets := map[string]emulator.Quirks{"usual": {}, "other": emulator.OtherAnswers()}
 	// With one switch at a time, no probe can pass by following another switch than its own.
-	for _, field := range acctest.Sample(t, slices.Collect(reflect.TypeFor[emulator.Quirks]().Fields())) {
+	for _, field := range sample.Of(t, slices.Collect(reflect.TypeFor[emulator.Quirks]().Fields())) {
 		var one emulator.Quirks
 		reflect.ValueOf(&one).Elem().FieldByName(field.Name).SetBool(true)
 		if !testing.Short() {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -79,7 +80,7 @@ func firstStop(_ *acctest.Env, request emulator.Request) bool {
 
 func TestAccDeployThatWasKilledUnderAnEarlierReleaseIsFinished(t *testing.T) {
 	t.Parallel()
-	for _, folder := range acctest.Sample(t, fixturesIn(t, "killed")) {
+	for _, folder := range sample.Of(t, fixturesIn(t, "killed")) {
 		name := filepath.Base(string(folder))
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

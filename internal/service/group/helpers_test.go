@@ -14,6 +14,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	lifecycle "github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/machine"
 )
@@ -288,7 +289,7 @@ func (s *site) onNth(route string, n int64, run func()) {
 
 // each runs a parallel subtest for each name.
 func each(t *testing.T, names []string, test func(t *testing.T, name string)) {
-	for _, name := range acctest.Sample(t, names) {
+	for _, name := range sample.Of(t, names) {
 		t.Run(strings.TrimPrefix(name, "emulator/"), func(t *testing.T) {
 			t.Parallel()
 			test(t, name)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -41,7 +42,7 @@ func (s *site) cutEverywhere(killed bool, size, floor int, config func(image str
 			live["services"] = json.RawMessage(`[{"protocol": "tcp", "internal_port": 80, "checks": [{"type": "tcp", "interval": "10s", "timeout": "2s"}]}]`)
 		}))
 	}
-	for n := int64(1); ; n += int64(acctest.Stride()) {
+	for n := int64(1); ; n += int64(sample.Stride()) {
 		image := fmt.Sprintf("example/web:cut-at-request-%d", n)
 		s.t.Log(image)
 		s.mark()

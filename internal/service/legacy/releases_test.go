@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 )
 
 // release is a version of an older provider. Its folder in testdata has a
@@ -30,7 +31,7 @@ func (r release) address() string { return "registry.terraform.io/" + r.source()
 
 func forEachRelease(t *testing.T, test func(t *testing.T, old release)) {
 	t.Parallel()
-	for _, old := range acctest.Sample(t, releases) {
+	for _, old := range sample.Of(t, releases) {
 		t.Run(old.folder(), func(t *testing.T) {
 			t.Parallel()
 			test(t, old)

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/framework"
@@ -86,7 +87,7 @@ func (s comparingServer) wantSame(what string, got, want *tfprotov6.DynamicValue
 func TestFastPathAnswersAsTheFrameworkDoes(t *testing.T) {
 	acctest.BothAnswers(t, func(t *testing.T, options emulator.Options) {
 		var fastReads, fastPlans int
-		seeds := acctest.Sample(t, []uint64{0, 1, 2, 3})
+		seeds := sample.Of(t, []uint64{0, 1, 2, 3})
 		for _, seed := range seeds {
 			t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 				env := acctest.Emulated(t, options)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
@@ -32,7 +33,7 @@ func (w wiring) config(version string) string {
 func eachWiring(t *testing.T, test func(t *testing.T, w wiring)) {
 	t.Helper()
 	wirings := map[string]wiring{"wired": wired, "unwired": unwired}
-	for _, name := range acctest.Sample(t, []string{"wired", "unwired"}) {
+	for _, name := range sample.Of(t, []string{"wired", "unwired"}) {
 		t.Run(name, func(t *testing.T) { test(t, wirings[name]) })
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 )
@@ -109,7 +110,7 @@ func TestAKillAtAnyRequestRunsTheCommandOnce(t *testing.T) {
 				tf := env.InProcess()
 				tf.Must(deployment("shop:1"))
 				var want []bool
-				for nth, isReached := 1, true; isReached; nth += acctest.Stride() {
+				for nth, isReached := 1, true; isReached; nth += sample.Stride() {
 					config, saved := withTask(backfill, fmt.Sprintf("triggers = { n = %d }", nth)), tf.State[address]
 					isReached = tf.ApplyUntil(config, acctest.Interruption{Killed: isKilled, At: acctest.NthRequest(nth)})
 					if !isReached && isKilled && len(want) > 0 {

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/sample"
 )
 
 var (
@@ -24,7 +24,7 @@ func TestDayTwoKeepsTheRules(t *testing.T) {
 	if testing.Short() {
 		*sequences = min(*sequences, 8)
 	}
-	for seed := *firstSeed; seed < *firstSeed+*sequences; seed += uint64(acctest.Stride()) { //nolint:gosec // G115: it is positive.
+	for seed := *firstSeed; seed < *firstSeed+*sequences; seed += uint64(sample.Stride()) { //nolint:gosec // G115: it is positive.
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
