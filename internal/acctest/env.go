@@ -38,7 +38,8 @@ type Env struct {
 	// Variables are the provider's environment.
 	Variables map[string]string
 	// Timing is for a provider in the test's own process.
-	Timing fly.Timing
+	Timing     fly.Timing
+	isInMemory bool
 }
 
 // FastTiming returns pauses that are short enough to suit the emulator.
@@ -119,7 +120,7 @@ func Emulated(t testing.TB, options emulator.Options) *Env {
 			t.Errorf("a request departs from Fly's API: %s", violation)
 		}
 	})
-	return &Env{t: t, Fly: server, App: live.Prefix + lifecycle.NewID(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming()}
+	return &Env{t: t, Fly: server, App: live.Prefix + lifecycle.NewID(), Variables: workbench.EmulatorEnv(server), Timing: FastTiming(), isInMemory: options.InMemory}
 }
 
 // BothAnswers runs a test twice in parallel: with the emulator's default behaviour, and with its
@@ -139,6 +140,9 @@ func BothAnswers(t *testing.T, test func(t *testing.T, options emulator.Options)
 func (e *Env) NewProvider() (tfprotov6.ProviderServer, func()) {
 	p := provider.New("test")
 	p.Timing, p.Getenv = e.Timing, func(name string) string { return e.Variables[name] }
+	if e.isInMemory {
+		p.Transport = e.Fly.Transport()
+	}
 	return p.Server(), p.Close
 }
 

@@ -3,8 +3,11 @@ package acctest
 import (
 	"errors"
 	"maps"
+	"testing"
+	"testing/synctest"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/driver"
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/emulator"
 )
 
 // Actions maps addresses to what a plan does to them.
@@ -98,4 +101,13 @@ func (w *InProcess) Taint(address string, tainted bool) {
 	}
 	object.Tainted = tainted
 	w.State[address] = object
+}
+
+// OnVirtualClock is for a test whose result depends on where a timeout falls, which a busy machine would change.
+func OnVirtualClock(t *testing.T, test func(*testing.T, *Env, *InProcess)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		env := Emulated(t, emulator.Options{InMemory: true})
+		test(t, env, env.InProcess())
+	})
 }

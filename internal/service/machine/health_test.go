@@ -193,11 +193,12 @@ func TestBootThatFailedIsVerifiedByTheNextApply(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			env, w := acctest.StartInProcess(t)
-			fail(env, w)
-			w.MustFail(unhealthy(`desired_state = "started"`), "to pass its checks")
-			w.Must(withImage("nginx", httpCheck+`desired_state = "started"`))
-			wantHealthyOn(t, env, "nginx")
+			acctest.OnVirtualClock(t, func(t *testing.T, env *acctest.Env, w *acctest.InProcess) {
+				fail(env, w)
+				w.MustFail(unhealthy(`desired_state = "started"`), "to pass its checks")
+				w.Must(withImage("nginx", httpCheck+`desired_state = "started"`))
+				wantHealthyOn(t, env, "nginx")
+			})
 		})
 	}
 }
