@@ -88,17 +88,23 @@ func (d *Deployer) Restart(ctx context.Context, app, group string) error {
 type restartGroup struct {
 	// fleet is the name of their Fleet, if they are in one.
 	fleet, name string
+	// jobID sets a scheduled job apart. It serves nobody, and must not wait for another's run to end.
+	jobID string
 }
 
-func (r restart) groupOf(live fly.Machine) restartGroup {
+func (r restart) groupOf(live fly.Machine) (group restartGroup) {
 	switch machine.OwnerOf(live) {
 	case machine.Deployment:
-		return restartGroup{r.app, live.ProcessGroup()}
+		group.fleet, group.name = r.app, live.ProcessGroup()
 	case machine.Group:
-		return restartGroup{fleet: live.Metadata(machine.GroupKey)}
+		group.fleet = live.Metadata(machine.GroupKey)
 	default:
-		return restartGroup{name: live.Metadata(machine.RolloutKey)}
+		group.name = live.Metadata(machine.RolloutKey)
 	}
+	if live.Config.IsScheduled() && machine.IsJob(live.Config, true) {
+		group.jobID = live.ID
+	}
+	return group
 }
 
 func (r restart) list(ctx context.Context) ([]fly.Machine, error) {
@@ -111,10 +117,9 @@ func (r restart) all(ctx context.Context) (notes []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	fleets, groups := map[string]bool{}, map[restartGroup]*[]string{}
+	fleets := map[string]bool{}
 	for _, live := range machines {
-		group := r.groupOf(live)
-		fleets[group.fleet], groups[group] = true, new([]string)
+		fleets[r.groupOf(live).fleet] = true
 	}
 	// A deploy of this apply goes first, and may do the work.
 	for _, name := range slices.Sorted(maps.Keys(fleets)) {
@@ -132,6 +137,14 @@ func (r restart) all(ctx context.Context) (notes []string, err error) {
 	if r.lock != nil {
 		r.lockID = r.lock.Machine().ID
 		defer r.lock.Release(ctx)
+	}
+	// A deploy that went first may have changed the groups.
+	if machines, err = r.list(ctx); err != nil {
+		return nil, err
+	}
+	groups := map[restartGroup]*[]string{}
+	for _, live := range machines {
+		groups[r.groupOf(live)] = new([]string)
 	}
 	err = forAll(slices.Collect(maps.Keys(groups)), func(group restartGroup) (err error) {
 		*groups[group], err = r.oneGroup(ctx, group)

@@ -146,18 +146,57 @@ func TestASchedulesMistakesAreRefused(t *testing.T) {
 	s.tf.WantWarning(deployment(shop, v1, daily), "keeps its 2 machines")
 }
 
+// addCredential applies a configuration with a bucket's key added, and returns it with another key.
+func (s *site) addCredential(config string) (rotated string) {
+	s.t.Helper()
+	config += "resource \"fly_secrets\" \"s\" {\napp = \"$APP\"\nvalues = { KEY = \"tsec_first\" }\n}\n"
+	_, err := s.tf.Apply(s.t.Context(), s.Config(config))
+	s.Must(err)
+	s.tf.Must(config) // The deployment has now noticed the secret.
+	return strings.Replace(config, "tsec_first", "tsec_second", 1)
+}
+
+func TestANewCredentialDoesNotWaitForAnotherMachinesRun(t *testing.T) {
+	s := start(t)
+	config := deployment(strings.Replace(shop, "bin/worker", "sleep 3600", 1), v1, daily, "scale = { worker = { iad = 2 } }")
+	s.tf.Must(config)
+	for _, worker := range s.workers() {
+		s.Must(s.Succeed(worker.ID))
+	}
+	rotated := s.addCredential(config)
+	workers := s.workers()
+	for _, worker := range workers {
+		s.Must(s.Fly.RunSchedule(s.App, worker.ID))
+	}
+	s.Fly.Settle()
+
+	// The run that is waited for first ends only when the other machine is updated.
+	var slowest atomic.Pointer[string]
+	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		for i, worker := range workers {
+			other := workers[1-i].ID
+			if strings.HasSuffix(request.Path, worker.ID+"/wait") && slowest.CompareAndSwap(nil, &worker.ID) {
+				s.Must(s.Succeed(other))
+			}
+			if request.Method == http.MethodPost && strings.HasSuffix(request.Path, worker.ID) && other == *slowest.Load() {
+				s.Must(s.Succeed(other))
+			}
+		}
+		return nil
+	})
+	s.tf.Must(strings.Replace(rotated, "values =", "timeouts { update = \"1m\" }\nvalues =", 1))
+	for i, worker := range s.workers() {
+		acctest.WantEqual(t, "the machine has a new version", worker.InstanceID != workers[i].InstanceID, true)
+	}
+}
+
 func TestANewCredentialWaitsForAScheduledRunWheneverItBegins(t *testing.T) {
 	// A restart looks for other leases, reads the machine, leases it and reads it again.
 	for moment := range int32(4) {
 		t.Run(fmt.Sprint("before request ", moment+1), func(t *testing.T) {
 			s := start(t)
 			slow, worker := s.deploySlowJob()
-			withKey := func(key string) string {
-				return deployment(slow, v1, daily) + fmt.Sprintf("resource \"fly_secrets\" \"s\" {\napp = \"$APP\"\nvalues = { KEY = %q }\n}\n", key)
-			}
-			_, err := s.tf.Apply(t.Context(), s.Config(withKey("tsec_first")))
-			s.Must(err)
-			s.tf.Must(withKey("tsec_first")) // The deployment has now noticed the secret.
+			rotated := s.addCredential(deployment(slow, v1, daily))
 			former := acctest.Only(t, s.workers()).InstanceID
 
 			var requests atomic.Int32
@@ -171,7 +210,7 @@ func TestANewCredentialWaitsForAScheduledRunWheneverItBegins(t *testing.T) {
 				}
 				return nil
 			})
-			s.tf.Must(withKey("tsec_second"))
+			s.tf.Must(rotated)
 			runs := s.scheduledRuns()
 			acctest.WantEqual(t, "the runs", len(runs), 2)
 			acctest.WantEqual(t, "the last run ended by itself", runs[1].Succeeded, true)
