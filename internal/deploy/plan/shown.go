@@ -9,7 +9,7 @@ import (
 
 const (
 	fleetChanged = "The fleet has changed since the plan"
-	planAgain    = " Plan again, without -refresh=false."
+	planAgain    = " Plan again. If you used -refresh=false, leave it out."
 )
 
 // setsImage reports whether the plan gives its image to any machine that has another.
