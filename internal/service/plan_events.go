@@ -20,6 +20,9 @@ func NewEvent(kind string, parts ...string) Event {
 // AppDeleted is the event of a plan that destroys an app, or replaces it with one of another name.
 func AppDeleted(app string) Event { return NewEvent("app deleted", app) }
 
+// AppInTheWay is the event of a plan that creates or replaces an app that exists and is not empty, which the apply will refuse.
+func AppInTheWay(app string) Event { return NewEvent("app in the way", app) }
+
 // VolumeLeft is the event of a plan that replaces a machine with one whose volume is not known yet.
 func VolumeLeft(machineID string) Event { return NewEvent("volume left", machineID) }
 

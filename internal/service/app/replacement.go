@@ -52,6 +52,7 @@ func (r *appResource) warnIfExists(ctx context.Context, resp *resource.ModifyPla
 		return
 	}
 	if contents, err := r.Apps.Contents(ctx, name, ""); err == nil && contents.Machines+contents.Volumes+contents.Secrets > 0 {
+		r.Plans.Announce(service.AppInTheWay(name), &resp.Diagnostics)
 		resp.Diagnostics.AddAttributeWarning(path.Root("name"), "The app exists already", fmt.Sprintf(
 			"The app %s holds %s, so the apply can neither create nor replace it while those remain. Import it or, if it is tainted, run `terraform untaint`.", name, contents))
 	}

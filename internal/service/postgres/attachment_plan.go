@@ -21,6 +21,7 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	}
 	diags := &resp.Diagnostics
 	plan := framework.Decode[attachmentModel](ctx, req.Plan, diags)
+	plan.login().forbidDeletion(r.Plans, diags)
 	if framework.IsSet(plan.SecretName) {
 		r.Plans.ClaimSecrets(ctx, req, plan.App.ValueString(), []string{plan.SecretName.ValueString()}, diags)
 	}
@@ -76,6 +77,8 @@ func (r *attachmentResource) checkRotation(ctx context.Context, plan, prior atta
 	if !login.isRotated(r.Plans) || !framework.IsSet(plan.App) || !framework.IsSet(plan.SecretName) {
 		return
 	}
+	r.Plans.Forbid(service.AppInTheWay(plan.App.ValueString()), rotationRefusal(
+		"It also creates or replaces the app "+plan.App.ValueString()+", which exists and is not empty. Import the app, untaint it, or leave it out of -replace."), diags)
 	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
 	defer cancel()
 	cluster, err := r.Postgres.Get(ctx, private.ref(plan.ClusterID))

@@ -59,7 +59,20 @@ func (l login) rotation() service.Event { return service.NewEvent("password ende
 
 // forbidRotation refuses a plan that ends the password, for a reason in whole sentences.
 func (l login) forbidRotation(plans *service.Plans, reason string, diags *diag.Diagnostics) {
-	plans.Forbid(l.rotation(), diag.NewErrorDiagnostic(cannotRotate, "The plan would end a password, and could not give the app the new one. "+reason), diags)
+	plans.Forbid(l.rotation(), rotationRefusal(reason), diags)
+}
+
+func rotationRefusal(reason string) diag.Diagnostic {
+	return diag.NewErrorDiagnostic(cannotRotate, "The plan would end a password, and could not give the app the new one. "+reason)
+}
+
+// deletion is the event of a plan that destroys the user, and does not replace it.
+func (l login) deletion() service.Event { return service.NewEvent("user deleted", l.cluster, l.user) }
+
+// forbidDeletion is for the plan of an attachment that stays.
+func (l login) forbidDeletion(plans *service.Plans, diags *diag.Diagnostics) {
+	plans.Forbid(l.deletion(), diag.NewErrorDiagnostic(cannotRotate, fmt.Sprintf("The plan deletes the user %s, whom an attachment still names. "+
+		"Keep the user's resource, or give the attachment another user. To stop managing the user and keep it, use a `removed` block with destroy = false.", l.user)), diags)
 }
 
 // warnOfOtherHolders names the apps that may have a password that the plan ends. It cannot refuse: Fly does not say

@@ -196,6 +196,10 @@ func TestARotationIsRefusedForWhatWouldStopItsWrite(t *testing.T) {
 			delete(tf.State, attachmentAddress)
 			return unwired.config("2")
 		},
+		"a tainted app": func(_ *acctest.Env, tf *acctest.InProcess) string {
+			tf.Taint("fly_app.a", true)
+			return unwired.config("2")
+		},
 		"a foreign secret and a tainted user": func(env *acctest.Env, tf *acctest.InProcess) string {
 			env.Change(http.MethodPost, "/apps/$APP/secrets/DATABASE_URL", `{"value": "theirs"}`)
 			tf.Taint("fly_postgres_user.u", true)
@@ -213,6 +217,18 @@ func TestARotationIsRefusedForWhatWouldStopItsWrite(t *testing.T) {
 			tf.MustRefuse(spoil(env, tf), "would end a password")
 		})
 	}
+}
+
+func TestAccAPlanThatWouldLeaveADeadPasswordIsRefused(t *testing.T) {
+	env, cli := acctest.StartCLI(t)
+	cli.Configure(unwired.config("1")).Apply()
+	acctest.WantText(t, cli.Configure(unwired.config("2")).MustFail("apply", "-auto-approve", "-replace=fly_app.a"), "would end a password")
+	withoutUser := acctest.AppOnly + cluster() + attachment(`user = "web"`) + deployment(unwired.deployment)
+	acctest.WantText(t, cli.Configure(withoutUser).MustFail("apply", "-auto-approve"), "deletes the user web")
+	wantWorkingPassword(t, env, 1)
+
+	// The user can go once the attachment has another.
+	cli.Configure(strings.Replace(withoutUser, `user = "web"`, "", 1)).Apply()
 }
 
 func TestAnUnhealthyMachineDoesNotKeepThePasswordFromTheOthers(t *testing.T) {

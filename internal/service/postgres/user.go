@@ -119,10 +119,13 @@ func rotates(prior, plan userModel, private inCluster) bool {
 // ModifyPlan tells the attachments of a new password, and says when a password_version does not rotate it.
 func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
 	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, userModel.describe)
+	diags := &resp.Diagnostics
 	if req.Plan.Raw.IsNull() {
+		if user := framework.Decode[userModel](ctx, req.State, diags).login(); user.user != fly.DefaultPostgresUser {
+			r.Plans.Announce(user.deletion(), diags)
+		}
 		return
 	}
-	diags := &resp.Diagnostics
 	plan := framework.Decode[userModel](ctx, req.Plan, diags)
 	if req.State.Raw.IsNull() {
 		plan.login().noteNewPassword(r.Plans, diags)
