@@ -146,7 +146,9 @@ func (r restart) all(ctx context.Context) (notes []string, err error) {
 	for _, live := range machines {
 		groups[r.groupOf(live)] = new([]string)
 	}
-	err = forAll(slices.Collect(maps.Keys(groups)), func(group restartGroup) (err error) {
+	// Scheduled jobs go last, since each can hold a turn for as long as it runs.
+	inOrder := slices.SortedFunc(maps.Keys(groups), func(a, b restartGroup) int { return strings.Compare(a.jobID, b.jobID) })
+	err = forAll(inOrder, func(group restartGroup) (err error) {
 		*groups[group], err = r.oneGroup(ctx, group)
 		return err
 	})
