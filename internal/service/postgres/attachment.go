@@ -48,7 +48,7 @@ func (r *attachmentResource) record(ctx context.Context, m attachmentModel, priv
 	r.Plans.Note("attached", m.ClusterID.ValueString(), m.App.ValueString())
 	err := r.Postgres.Attach(ctx, private.ref(m.ClusterID), m.App.ValueString())
 	if private.LacksRecord = err != nil; err != nil {
-		diags.AddWarning("The cluster does not list the app", r.Explain(err, "The secret is set, and the app can use it. The next apply tries again."))
+		diags.AddWarning("The cluster may not list the app", r.Explain(err, "The secret is set, and the app can use it. The next apply tries again."))
 	}
 }
 

@@ -37,7 +37,7 @@ type attachmentPrivate struct {
 	URLHash string `json:"url_hash,omitempty"`
 	// IsOutdated is set if the last refresh found that the secret must be written, or looked into.
 	IsOutdated bool `json:"outdated,omitempty"`
-	// LacksRecord is set if Fly has refused to list the app at the cluster.
+	// LacksRecord is set if Fly has not confirmed that the cluster lists the app.
 	LacksRecord bool `json:"lacks_record,omitempty"`
 	// ForeignDigest is that of a value which somebody else is known to have set.
 	ForeignDigest string `json:"foreign_digest,omitempty"`
