@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -187,6 +188,38 @@ func TestANewCredentialDoesNotWaitForAnotherMachinesRun(t *testing.T) {
 	s.tf.Must(strings.Replace(rotated, "values =", "timeouts { update = \"1m\" }\nvalues =", 1))
 	for i, worker := range s.workers() {
 		acctest.WantEqual(t, "the machine has a new version", worker.InstanceID != workers[i].InstanceID, true)
+	}
+}
+
+func TestANewCredentialReachesTheWebMachinesWhileManyJobsRun(t *testing.T) {
+	s := start(t)
+	// These are more jobs than a restart works on at once.
+	config := deployment(strings.Replace(shop, "bin/worker", "sleep 3600", 1), v1, daily, "scale = { worker = { iad = 48 } }")
+	s.tf.Must(config)
+	workers, web := s.workers(), s.members("web")
+	endRuns := func() {
+		for _, worker := range workers {
+			s.Must(s.Succeed(worker.ID))
+		}
+	}
+	endRuns()
+	rotated := s.addCredential(config)
+	for _, worker := range workers {
+		s.Must(s.Fly.RunSchedule(s.App, worker.ID))
+	}
+	s.Fly.Settle()
+
+	// The runs end only when a web machine is updated.
+	var once sync.Once
+	s.Fly.SetFaults(func(request emulator.Request) *emulator.Fault {
+		if request.Method == http.MethodPost && slices.ContainsFunc(web, func(m emulator.Machine) bool { return strings.HasSuffix(request.Path, m.ID) }) {
+			once.Do(endRuns)
+		}
+		return nil
+	})
+	s.tf.Must(strings.Replace(rotated, "values =", "timeouts { update = \"1m\" }\nvalues =", 1))
+	for i, machine := range s.members("web") {
+		acctest.WantEqual(t, "the machine has a new version", machine.InstanceID != web[i].InstanceID, true)
 	}
 }
 
