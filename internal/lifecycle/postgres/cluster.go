@@ -49,7 +49,8 @@ type Manager struct {
 	api    API
 	policy retry.Policy
 	// creating lets one create of a name run at a time.
-	creating lifecycle.PerKey[lifecycle.Lock]
+	creating  lifecycle.PerKey[lifecycle.Lock]
+	passwords lifecycle.PerKey[passwordUse]
 }
 
 // New returns a Manager.

@@ -2,11 +2,8 @@ package postgres_test
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/acctest/fake"
@@ -89,13 +86,4 @@ func TestADeleteThatFlyCannotFindCountsOnlyOnProof(t *testing.T) {
 		"it is gone":   {Script: fake.Script{"Delete": {fake.ErrNotFound}, "Get": {fake.ErrNotFound}, "List": {nil}}, Writes: once},
 		"it is hidden": {Script: fake.Script{"Delete": {fake.ErrNotFound}, "Get": {fake.ErrNotFound}, "List": {fake.ErrNotFound}}, Err: postgres.ErrHidden, Writes: once},
 	}.Run(t, func(ctx context.Context, api *fake.API) (any, error) { return nil, newManager(api).Delete(ctx, ref) })
-}
-
-func TestARotationThatNeverComesIsNoTimeout(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		err := newManager(nil).AwaitNewPassword(t.Context(), func() (bool, error) { return false, nil })
-		if err == nil || errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "still has the former one") {
-			t.Errorf("got the error %v", err)
-		}
-	})
 }

@@ -135,26 +135,16 @@ func (m *Manager) CreateUser(ctx context.Context, cluster Ref, user fly.Postgres
 	return m.User(cluster, user.Name).create(ctx, func() error { return m.api.CreatePostgresUser(ctx, cluster.ID, user) })
 }
 
-// SetRole changes a user's role.
-func (m *Manager) SetRole(ctx context.Context, cluster Ref, user, role string) error {
-	return m.api.SetPostgresRole(ctx, cluster.ID, user, role)
-}
-
-// RotatePassword gives a user exactly one new password.
-func (m *Manager) RotatePassword(ctx context.Context, cluster Ref, user string) error {
-	former, err := m.api.GetPostgresPassword(ctx, cluster.ID, user)
-	if err != nil {
-		return err
-	}
-	return m.policy.DoAtMostOnce(ctx, func() error { return m.api.RotatePostgresPassword(ctx, cluster.ID, user) }, func(ctx context.Context) (bool, error) {
-		now, err := m.api.GetPostgresPassword(ctx, cluster.ID, user)
-		return err == nil && now != former, err
+// DeleteUser deletes a user.
+func (m *Manager) DeleteUser(ctx context.Context, cluster Ref, name string) error {
+	return m.endPassword(ctx, cluster, name, func() error {
+		return m.User(cluster, name).deleted(ctx, m.api.DeletePostgresUser(ctx, cluster.ID, name))
 	})
 }
 
-// DeleteUser deletes a user.
-func (m *Manager) DeleteUser(ctx context.Context, cluster Ref, name string) error {
-	return m.User(cluster, name).deleted(ctx, m.api.DeletePostgresUser(ctx, cluster.ID, name))
+// SetRole changes a user's role.
+func (m *Manager) SetRole(ctx context.Context, cluster Ref, user, role string) error {
+	return m.api.SetPostgresRole(ctx, cluster.ID, user, role)
 }
 
 // CreateExtension installs an extension, and returns its cluster. schema may be empty.
@@ -165,36 +155,6 @@ func (m *Manager) CreateExtension(ctx context.Context, cluster Ref, database, na
 // DeleteExtension removes an extension and, with force, whatever depends on it.
 func (m *Manager) DeleteExtension(ctx context.Context, cluster Ref, database, name string, force bool) error {
 	return m.Extension(cluster, database, name).deleted(ctx, m.api.DeleteExtension(ctx, cluster.ID, database, name, force))
-}
-
-// Connection is how a user reaches a database. All of its fields hold the password.
-type Connection struct {
-	Password, DirectURL string
-	// PooledURL is the same as DirectURL for a cluster that has no pooler.
-	PooledURL string
-}
-
-// Connect returns the connection of a user to a database of a cluster that is ready.
-func (m *Manager) Connect(ctx context.Context, cluster fly.Cluster, user, database string) (connection Connection, err error) {
-	if _, found, err := m.Database(Ref{ID: cluster.ID}, database).find(ctx); err != nil {
-		return connection, err
-	} else if !found {
-		return connection, fmt.Errorf("the cluster has no database named %s; if this configuration creates it, refer to it as fly_postgres_database.NAME.name", database)
-	}
-	return m.ConnectionOf(ctx, cluster, user, database)
-}
-
-// ConnectionOf is Connect for a database that need not exist.
-func (m *Manager) ConnectionOf(ctx context.Context, cluster fly.Cluster, user, database string) (connection Connection, err error) {
-	if connection.Password, err = m.api.GetPostgresPassword(ctx, cluster.ID, user); err != nil {
-		return connection, err
-	}
-	connection.DirectURL = cluster.Endpoints.Primary.Direct.URL(user, connection.Password, database)
-	connection.PooledURL = connection.DirectURL
-	if pooler := cluster.Pooler(); pooler.Host != "" {
-		connection.PooledURL = pooler.URL(user, connection.Password, database)
-	}
-	return connection, nil
 }
 
 // Attach records that an app uses a cluster.
@@ -210,22 +170,3 @@ func (m *Manager) Detach(ctx context.Context, cluster Ref, app string) error {
 	}
 	return fly.IgnoreGone(err)
 }
-
-// AwaitNewPassword waits for a rotation that the same apply makes. isNew reads the password, and reports whether it has changed.
-func (m *Manager) AwaitNewPassword(ctx context.Context, isNew func() (bool, error)) error {
-	window, cancel := context.WithTimeout(ctx, m.policy.Windows.Busy)
-	defer cancel()
-	isFormer := false
-	err := m.policy.Until(window, "the user's new password", func() (bool, string, error) {
-		done, err := isNew()
-		isFormer = isFormer || err == nil && !done
-		return done, "the former password", err
-	})
-	if err != nil && isFormer && window.Err() != nil && ctx.Err() == nil {
-		return errPasswordUnchanged
-	}
-	return err
-}
-
-var errPasswordUnchanged = errors.New("this apply was to give the user a new password, and it still has the former one; " +
-	"if its fly_postgres_user has failed, mend that, and refer to it as fly_postgres_user.NAME.name")

@@ -31,10 +31,13 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		r.checkRotation(ctx, plan, attachmentModel{}, attachmentPrivate{MayHaveWritten: isReplacement}, diags)
 		return
 	}
+	prior, config := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Config, diags)
+	if !plan.ClusterID.Equal(prior.ClusterID) {
+		prior.login().keepDuringMove(r.Plans, diags)
+	}
 	if len(framework.ChangedArguments(req, "app", "secret_name")) > 0 {
 		return
 	}
-	prior, config := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Config, diags)
 	private := framework.GetPrivate[attachmentPrivate](ctx, req.Private, diags)
 	plan.ID, plan.SecretsVersion, plan.SecretDigest = plan.SecretName, prior.SecretsVersion, prior.SecretDigest
 

@@ -95,12 +95,10 @@ func (r *attachmentResource) write(ctx context.Context, plan *attachmentModel, p
 	if err != nil {
 		return err
 	}
-	var wanted connectionString
-	err = r.Postgres.AwaitNewPassword(ctx, func() (bool, error) {
-		connection, err := r.Postgres.Connect(ctx, cluster, plan.User.ValueString(), plan.Database.ValueString())
-		wanted = plan.connectionString(connection)
-		return wanted.hash != private.URLHash || !private.AwaitsPassword, err
+	connection, err := r.Postgres.TakeConnection(ctx, cluster, plan.User.ValueString(), plan.Database.ValueString(), func(now lifecycle.Connection) bool {
+		return !private.AwaitsPassword || plan.connectionString(now).hash != private.URLHash
 	})
+	wanted := plan.connectionString(connection)
 	plan.SecretsVersion, plan.SecretDigest = prior.SecretsVersion, prior.SecretDigest
 	if err != nil || wanted.hash == private.URLHash && !private.IsOutdated {
 		return err

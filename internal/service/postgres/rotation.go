@@ -75,6 +75,15 @@ func (l login) forbidDeletion(plans *service.Plans, diags *diag.Diagnostics) {
 		"Keep the user's resource, or give the attachment another user. To stop managing the user and keep it, use a `removed` block with destroy = false.", l.user)), diags)
 }
 
+// keepDuringMove is for the plan of an attachment that leaves this login for another cluster.
+// Terraform would end the password first, and the other cluster may take minutes to be ready, or never be.
+func (l login) keepDuringMove(plans *service.Plans, diags *diag.Diagnostics) {
+	refusal := diag.NewErrorDiagnostic(cannotRotate, "The plan moves an attachment to another cluster, and also ends the password that its app needs until that cluster is ready. "+
+		"Move the attachment first. Rotate, replace or delete the former cluster's user in a later apply.")
+	plans.Forbid(l.rotation(), refusal, diags)
+	plans.Forbid(l.deletion(), refusal, diags)
+}
+
 // warnOfOtherHolders names the apps that may have a password that the plan ends. It cannot refuse: Fly does not say
 // which user an app has, and Terraform plans the attachments later, so that one that is missing does not show.
 func (r *userResource) warnOfOtherHolders(ctx context.Context, ref postgres.Ref, user userModel, diags *diag.Diagnostics) {

@@ -231,6 +231,35 @@ func TestAccAPlanThatWouldLeaveADeadPasswordIsRefused(t *testing.T) {
 	cli.Configure(strings.Replace(withoutUser, `user = "web"`, "", 1)).Apply()
 }
 
+func TestAMoveToAnotherClusterKeepsThePasswordThatTheAppHas(t *testing.T) {
+	restored := acctest.AppOnly + cluster() + deployment(unwired.deployment) +
+		block("fly_postgres_cluster", "copy", `name = "copy"`, "source_cluster_id = fly_postgres_cluster.c.id", `restore_time = "2001-01-01T00:00:00Z"`) +
+		strings.Replace(attachment(`user = "web"`), ".c.id", ".copy.id", 1)
+	for name, formerUser := range map[string]string{"rotated": user("password_version = 2"), "deleted": ""} {
+		t.Run(name, func(t *testing.T) {
+			env, tf := acctest.StartInProcess(t)
+			tf.Must(unwired.config("1"))
+			tf.MustRefuse(restored+formerUser, "Move the attachment first")
+			tf.MustFail(restored+user("password_version = 1"), "restore_time must be in the past")
+			wantWorkingPassword(t, env, 1)
+		})
+	}
+}
+
+func TestAPasswordThatTheApplyHasDeliveredIsKept(t *testing.T) {
+	// The attachment does not refer to its user, which here comes after it.
+	config := func(version, pooled string) string {
+		return acctest.AppOnly + cluster() + deployment(unwired.deployment) + attachment(`user = "web"`, "pooled = "+pooled) +
+			user("password_version = "+version, "depends_on = ["+attachmentAddress+"]")
+	}
+	env, tf := acctest.StartInProcess(t)
+	tf.Must(strings.Replace(unwired.config("1"), "user = fly_postgres_user.u.name", "user = fly_postgres_user.u.name\npooled = false", 1))
+	tf.MustFail(config("2", "true"), "so it was kept", "fly_postgres_user.NAME.name")
+	wantWorkingPassword(t, env, 2)
+	tf.Must(unwired.config("2"))
+	wantWorkingPassword(t, env, 3)
+}
+
 func TestAnUnhealthyMachineDoesNotKeepThePasswordFromTheOthers(t *testing.T) {
 	env, tf := acctest.StartInProcess(t)
 	config := func(version string) string {
