@@ -71,7 +71,7 @@ func (m *module) addCluster(c cluster) {
 	for _, attached := range c.AttachedApps {
 		m.leaveOut("The attachment of the cluster %s to the app %s, since Fly does not say which user, database and secret it has. "+
 			"It goes on working until its password is rotated. Before that, import a fly_postgres_attachment with the ID %s,%[2]s,DATABASE_URL, "+
-			"or with its other secret's name, and give it user and database.", c.Name, attached.Name, c.ID)
+			"or with its other secret's name, and give it database and user = fly_postgres_user.NAME.name.", c.Name, attached.Name, c.ID)
 	}
 }
 
