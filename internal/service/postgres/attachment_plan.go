@@ -32,8 +32,8 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		return
 	}
 	prior, config := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Config, diags)
-	if !plan.ClusterID.Equal(prior.ClusterID) {
-		prior.login().keepDuringMove(r.Plans, diags)
+	if !prior.isLeftAlone() {
+		keepDuringMove(prior, plan, r.Plans, diags)
 	}
 	if len(framework.ChangedArguments(req, "app", "secret_name")) > 0 {
 		return
@@ -58,6 +58,9 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	r.checkRotation(ctx, plan, prior, private, diags)
 	switch {
 	case prior.isLeftAlone():
+		if !plan.ClusterID.Equal(prior.ClusterID) {
+			prior.login().forbidRotation(r.Plans, "It also moves an imported attachment to another cluster. Rotate in a later apply.", diags)
+		}
 		diags.AddWarning("An imported secret will be overwritten", fmt.Sprintf("Fly does not show what %s holds. The apply sets it to the URL of the user %s and the database %s, "+
 			"and restarts the app's machines if that changes it. To leave it alone, omit user and database.", plan.describeSecret(), plan.User, plan.Database))
 	case changesURL || rotates || private.IsOutdated || private.OwesRestart:
@@ -91,7 +94,7 @@ func (r *attachmentResource) checkRotation(ctx context.Context, plan, prior atta
 	database := plan.Database.ValueString()
 	if database != "" && !plan.Database.Equal(prior.Database) && r.Plans.Count("new database", login.cluster, database) == 0 {
 		if _, _, err := r.Postgres.Database(private.ref(plan.ClusterID), database).Read(ctx); errors.Is(err, fly.ErrGone) {
-			login.forbidRotation(r.Plans, "The cluster has no database named "+database+". If this configuration creates it, refer to it as fly_postgres_database.NAME.name.", diags)
+			login.forbidRotation(r.Plans, "The cluster has no database named "+database+". Create it first, and rotate in a later apply.", diags)
 		}
 	}
 

@@ -84,7 +84,7 @@ func (*attachmentResource) Schema(ctx context.Context, _ resource.SchemaRequest,
 			"secret_name": replacing(defaultedString("The secret's name.", "DATABASE_URL",
 				stringvalidator.RegexMatches(regexp.MustCompile(`^\w+$`), "must be letters, digits and underscores"))),
 			"password_version": schema.Int64Attribute{
-				MarkdownDescription: "The `password_version` of the `fly_postgres_user`. A change writes the current password. It is needed only if `user` does not refer to that resource.", Optional: true,
+				MarkdownDescription: "The `password_version` of the `fly_postgres_user`. A change writes the current password. It is needed only if `user` does not refer to that resource, and must then refer to it, so that Terraform rotates first.", Optional: true,
 			},
 			"id": schema.StringAttribute{MarkdownDescription: "The same as `secret_name`.", Computed: true},
 			"secrets_version": schema.Int64Attribute{

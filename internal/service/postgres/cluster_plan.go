@@ -43,6 +43,7 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 			field.Refuse(diags, path.Root("disk_size_gb"),
 				fmt.Sprintf("must be at most %d on the plan %s", fly.MaxDeveloperDiskGB, fly.DeveloperPlan))
 		}
+		r.Plans.Note("new cluster", plan.Name.ValueString())
 		r.PlanCopy(ctx, req, resp, plan.SourceClusterID)
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 		r.Plans.CheckPostgresRegion(ctx, path.Root("region"), plan.Region.ValueString(), isReplacement, diags)

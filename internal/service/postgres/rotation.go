@@ -66,22 +66,33 @@ func rotationRefusal(reason string) diag.Diagnostic {
 	return diag.NewErrorDiagnostic(cannotRotate, "The plan would end a password, and could not give the app the new one. "+reason)
 }
 
-// deletion is the event of a plan that destroys the user, and does not replace it.
+// deletion is the event of a plan that destroys the user, or replaces it with one of another name or cluster.
 func (l login) deletion() service.Event { return service.NewEvent("user deleted", l.cluster, l.user) }
 
 // forbidDeletion is for the plan of an attachment that stays.
 func (l login) forbidDeletion(plans *service.Plans, diags *diag.Diagnostics) {
 	plans.Forbid(l.deletion(), diag.NewErrorDiagnostic(cannotRotate, fmt.Sprintf("The plan deletes the user %s, whom an attachment still names. "+
-		"Keep the user's resource, or give the attachment another user. To stop managing the user and keep it, use a `removed` block with destroy = false.", l.user)), diags)
+		"Keep the user's resource, or first apply the attachment with another user. To stop managing the user and keep it, use a `removed` block with destroy = false.", l.user)), diags)
 }
 
-// keepDuringMove is for the plan of an attachment that leaves this login for another cluster.
-// Terraform would end the password first, and the other cluster may take minutes to be ready, or never be.
-func (l login) keepDuringMove(plans *service.Plans, diags *diag.Diagnostics) {
-	refusal := diag.NewErrorDiagnostic(cannotRotate, "The plan moves an attachment to another cluster, and also ends the password that its app needs until that cluster is ready. "+
-		"Move the attachment first. Rotate, replace or delete the former cluster's user in a later apply.")
-	plans.Forbid(l.rotation(), refusal, diags)
-	plans.Forbid(l.deletion(), refusal, diags)
+// noteSuccessor is for a plan that replaces the user with one that an attachment can follow in the same apply.
+func (l login) noteSuccessor(next login, plans *service.Plans) {
+	plans.Note("successor", l.cluster, l.user, next.cluster, next.user)
+}
+
+// keepDuringMove is for the plan of an attachment that may get another cluster, user or database, or wait for its database to be created.
+// Terraform would end the former password first, and what the attachment moves to may come late or never.
+func keepDuringMove(prior, plan attachmentModel, plans *service.Plans, diags *diag.Diagnostics) {
+	from, to := prior.login(), plan.login()
+	keepsDatabase := plan.Database.Equal(prior.Database) && plans.Count("new database", from.cluster, plan.Database.ValueString()) == 0
+	if keepsDatabase && (from == to || plans.Count("successor", from.cluster, from.user, to.cluster, to.user) > 0) {
+		return
+	}
+	refusal := diag.NewErrorDiagnostic(cannotRotate, fmt.Sprintf("The plan gives an attachment another cluster or user, or a new database. It also ends the password of the user %s, "+
+		"which the app needs until that has worked. Change the attachment first, and leave that user as it is. "+
+		"Rotate, replace or delete the user in a later apply.", from.user))
+	plans.Forbid(from.rotation(), refusal, diags)
+	plans.Forbid(from.deletion(), refusal, diags)
 }
 
 // warnOfOtherHolders names the apps that may have a password that the plan ends. It cannot refuse: Fly does not say
@@ -102,6 +113,6 @@ func (r *userResource) warnOfOtherHolders(ctx context.Context, ref postgres.Ref,
 		holders = "These apps are attached to its cluster: " + strings.Join(apps, ", ") + "."
 	}
 	diags.AddWarning("The password of the user "+user.Name.ValueString()+" will stop working", holders+
-		" An app gets the new password only if this plan changes its fly_postgres_attachment. "+
-		"If one has this user and no such resource, first import one for it, and give that user and database.")
+		" Each app whose fly_postgres_attachment is changed by this plan gets the new password, and needs nothing more. "+
+		"If another app has this user, first import an attachment for it, and give that user and database.")
 }

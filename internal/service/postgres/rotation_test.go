@@ -228,19 +228,36 @@ func TestAccAPlanThatWouldLeaveADeadPasswordIsRefused(t *testing.T) {
 	wantWorkingPassword(t, env, 1)
 
 	// The user can go once the attachment has another.
-	cli.Configure(strings.Replace(withoutUser, `user = "web"`, "", 1)).Apply()
+	moved := strings.Replace(withoutUser, `user = "web"`, "", 1)
+	cli.Configure(moved + user("password_version = 1")).Apply()
+	cli.Configure(moved).Apply()
 }
 
-func TestAMoveToAnotherClusterKeepsThePasswordThatTheAppHas(t *testing.T) {
-	restored := acctest.AppOnly + cluster() + deployment(unwired.deployment) +
-		block("fly_postgres_cluster", "copy", `name = "copy"`, "source_cluster_id = fly_postgres_cluster.c.id", `restore_time = "2001-01-01T00:00:00Z"`) +
-		strings.Replace(attachment(`user = "web"`), ".c.id", ".copy.id", 1)
-	for name, formerUser := range map[string]string{"rotated": user("password_version = 2"), "deleted": ""} {
+func TestAMoveKeepsThePasswordThatTheAppHas(t *testing.T) {
+	around := acctest.AppOnly + cluster() + deployment(unwired.deployment)
+	restored := block("fly_postgres_cluster", "copy", `name = "copy"`, "source_cluster_id = fly_postgres_cluster.c.id", `restore_time = "2001-01-01T00:00:00Z"`)
+	toCopy := func(config string) string { return strings.Replace(config, ".c.id", ".copy.id", 1) }
+	kept, rotated, following := user("password_version = 1"), user("password_version = 2"), attachment("user = fly_postgres_user.u.name")
+	toRestore := restored + toCopy(attachment(`user = "web"`))
+	toTakenDatabase := block("fly_postgres_database", "d", "cluster_id = fly_postgres_cluster.c.id", `name = "fly-db"`) +
+		attachment("user = fly_postgres_user.u.name", "database = fly_postgres_database.d.name")
+	const moveFirst = "Change the attachment first"
+	for name, test := range map[string]struct{ config, refusal string }{
+		"a restore and a rotation":            {toRestore + rotated, moveFirst},
+		"a restore without the user":          {toRestore, moveFirst},
+		"a restore that takes the user along": {restored + toCopy(kept) + toCopy(following), moveFirst},
+		"another user and a rotation":         {attachment(`user = "typo"`) + rotated, moveFirst},
+		"another user without the former":     {attachment(`user = "typo"`), moveFirst},
+		"a new database and a rotation":       {strings.Replace(toTakenDatabase, "fly-db", "other", 1) + rotated, moveFirst},
+		"a taken database and a rotation":     {toTakenDatabase + rotated, moveFirst},
+		"a rename to a taken name":            {strings.Replace(kept, `"web"`, `"fly-user"`, 1) + following, moveFirst},
+		"a rename that is not followed":       {strings.Replace(kept, `"web"`, `"other"`, 1) + attachment(`user = "web"`), "deletes the user web"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			env, tf := acctest.StartInProcess(t)
 			tf.Must(unwired.config("1"))
-			tf.MustRefuse(restored+formerUser, "Move the attachment first")
-			tf.MustFail(restored+user("password_version = 1"), "restore_time must be in the past")
+			tf.MustRefuse(around+test.config, test.refusal)
+			tf.MustFail(around+toRestore+kept, "restore_time must be in the past")
 			wantWorkingPassword(t, env, 1)
 		})
 	}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -137,6 +138,13 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	prior, private := framework.Decode[userModel](ctx, req.State, diags), framework.GetPrivate[inCluster](ctx, req.Private, diags)
 	switch {
+	case plan.login() != prior.login():
+		if prior.Name.ValueString() != fly.DefaultPostgresUser {
+			r.Plans.Announce(prior.login().deletion(), diags)
+		}
+		if r.canBeFollowed(ctx, prior, plan, private) {
+			prior.login().noteSuccessor(plan.login(), r.Plans)
+		}
 	case rotates(prior, plan, private):
 		plan.login().noteNewPassword(r.Plans, diags)
 		plan.login().noteRotation(r.Plans, diags)
@@ -146,7 +154,19 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 }
 
-// exists reports whether the plan of a create replaces a user, which Terraform does not show for a tainted one.
+// canBeFollowed reports whether an attachment may go with a user that is replaced.
+// That is so for a new name that is free, and for a cluster that is itself replaced, which no app can use meanwhile.
+func (r *userResource) canBeFollowed(ctx context.Context, prior, plan userModel, private inCluster) bool {
+	if plan.ClusterID.Equal(prior.ClusterID) {
+		return !r.exists(ctx, plan)
+	}
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	former, err := r.Postgres.Get(ctx, private.ref(prior.ClusterID))
+	return errors.Is(err, fly.ErrGone) || err == nil && r.Plans.Count("new cluster", former.Name) > 0
+}
+
+// exists reports whether Fly has the user already, as it has a tainted one, which Terraform plans as a create.
 func (r *userResource) exists(ctx context.Context, plan userModel) bool {
 	if !framework.IsSet(plan.ClusterID) || !framework.IsSet(plan.Name) {
 		return false

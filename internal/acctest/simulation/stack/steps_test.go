@@ -132,6 +132,13 @@ func (w *world) followAdvice() {
 	if w.fly.Secrets(app)[urlName] == handSetURL || strings.Contains(fmt.Sprint(w.lastError), "fly secrets unset") {
 		w.fly.Do(http.MethodDelete, "/v1/apps/"+app+"/secrets/"+urlName, nil)
 	}
+	if user, isInState := w.workspace.State[userAddress]; isInState && strings.Contains(fmt.Sprint(w.lastError), "leave that user as it is") {
+		w.config.User = user.Value.GetAttr("name").AsString()
+		if version := user.Value.GetAttr("password_version"); !version.IsNull() {
+			number, _ := version.AsBigFloat().Int64()
+			w.config.PasswordVersion = int(number)
+		}
+	}
 	has := w.contents()
 	if has.cluster == "" {
 		w.forget(clusterAddress)
