@@ -110,6 +110,7 @@ func (r *attachmentResource) Read(ctx context.Context, req resource.ReadRequest,
 		warnOfForeignSecret(state, diags)
 	}
 	diags.Append(resp.State.Set(ctx, state)...)
+	r.Plans.NoteRefreshed(state.describeSecret(), resp.State)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 

@@ -21,7 +21,9 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	}
 	diags := &resp.Diagnostics
 	plan := framework.Decode[attachmentModel](ctx, req.Plan, diags)
-	plan.login().forbidDeletion(r.Plans, diags)
+	if framework.IsSet(plan.User) {
+		plan.login().forbidDeletion(r.Plans, diags)
+	}
 	if framework.IsSet(plan.SecretName) {
 		r.Plans.ClaimSecrets(ctx, req, plan.App.ValueString(), []string{plan.SecretName.ValueString()}, diags)
 	}
@@ -29,12 +31,13 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 		framework.NoteSuccessor(ctx, resp, service.SecretsSuccessor{App: plan.App.ValueString(), Names: []string{plan.SecretName.ValueString()}})
 		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
 		r.checkRotation(ctx, plan, attachmentModel{}, attachmentPrivate{MayHaveWritten: isReplacement}, diags)
+		if replaced := r.Plans.Refreshed(plan.describeSecret()); replaced != nil {
+			keepDuringMove(framework.Decode[attachmentModel](ctx, *replaced, diags), plan, r.Plans, diags)
+		}
 		return
 	}
 	prior, config := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Config, diags)
-	if !prior.isLeftAlone() {
-		keepDuringMove(prior, plan, r.Plans, diags)
-	}
+	keepDuringMove(prior, plan, r.Plans, diags)
 	if len(framework.ChangedArguments(req, "app", "secret_name")) > 0 {
 		return
 	}
@@ -58,9 +61,6 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	r.checkRotation(ctx, plan, prior, private, diags)
 	switch {
 	case prior.isLeftAlone():
-		if !plan.ClusterID.Equal(prior.ClusterID) {
-			prior.login().forbidRotation(r.Plans, "It also moves an imported attachment to another cluster. Rotate in a later apply.", diags)
-		}
 		diags.AddWarning("An imported secret will be overwritten", fmt.Sprintf("Fly does not show what %s holds. The apply sets it to the URL of the user %s and the database %s, "+
 			"and restarts the app's machines if that changes it. To leave it alone, omit user and database.", plan.describeSecret(), plan.User, plan.Database))
 	case changesURL || rotates || private.IsOutdated || private.OwesRestart:
@@ -122,7 +122,7 @@ func (r *attachmentResource) planToLeaveAlone(prior, config attachmentModel, pri
 	if private.IsOutdated {
 		diags.AddWarning(title, "The secret has been removed. "+advice)
 	}
-	prior.login().forbidRotation(r.Plans, "An imported attachment does not say whose password its secret has. Give it its user and its database.", diags)
+	prior.login().forbidEnd(r.Plans, rotationRefusal("An imported attachment does not say whose password its secret has. Give it its user and its database."), diags)
 	plan.User, plan.Database = prior.User, prior.Database
 	if config.Pooled.IsNull() {
 		plan.Pooled = prior.Pooled

@@ -113,7 +113,7 @@ func advice(err error) string {
 	case errors.Is(err, lifecycle.ErrFailed):
 		return "Look at the cluster in Fly's dashboard, or ask Fly's support."
 	case fly.MessageContains(err, "pitr_time"):
-		return "restore_time must be in the past, after the source was created, and no older than its backups."
+		return "restore_time must be in the past, after the source was created, and inside Fly's recovery window."
 	case fly.MessageContains(err, "owns objects"):
 		return "Give the user's objects to another user with REASSIGN OWNED, or drop them, and apply again."
 	case fly.MessageContains(err, "postgis is not enabled"):

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle/postgres"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/service"
 )
@@ -21,6 +22,9 @@ type login struct{ cluster, user string }
 func (m userModel) login() login { return login{m.ClusterID.ValueString(), m.Name.ValueString()} }
 
 func (m attachmentModel) login() login { return login{m.ClusterID.ValueString(), m.User.ValueString()} }
+
+// anyUser stands for every user of the cluster, as the login of an imported attachment does.
+func (l login) anyUser() login { return login{cluster: l.cluster} }
 
 const cannotRotate = "The app would keep a dead password"
 
@@ -47,14 +51,22 @@ func (l login) noteKeptPassword(plans *service.Plans) bool {
 func (l login) noteRotation(plans *service.Plans, diags *diag.Diagnostics) {
 	plans.Note("rotation", l.cluster, l.user)
 	plans.Announce(l.rotation(), diags)
-	plans.Announce(login{cluster: l.cluster}.rotation(), diags)
+	plans.Announce(l.anyUser().rotation(), diags)
+}
+
+// noteDeletion is for a plan that destroys a user's resource. That leaves Fly's own user as it is.
+func (l login) noteDeletion(plans *service.Plans, diags *diag.Diagnostics) {
+	if l.user != fly.DefaultPostgresUser {
+		plans.Announce(l.deletion(), diags)
+		plans.Announce(l.anyUser().deletion(), diags)
+	}
 }
 
 func (l login) isRotated(plans *service.Plans) bool {
 	return plans.Count("rotation", l.cluster, l.user) > 0
 }
 
-// rotation is the event of a plan that ends the password. Without a user, it is that of any user.
+// rotation is the event of a plan that ends the password.
 func (l login) rotation() service.Event { return service.NewEvent("password ended", l.cluster, l.user) }
 
 // forbidRotation refuses a plan that ends the password, for a reason in whole sentences.
@@ -63,7 +75,7 @@ func (l login) forbidRotation(plans *service.Plans, reason string, diags *diag.D
 }
 
 func rotationRefusal(reason string) diag.Diagnostic {
-	return diag.NewErrorDiagnostic(cannotRotate, "The plan would end a password, and could not give the app the new one. "+reason)
+	return diag.NewErrorDiagnostic(cannotRotate, "The plan would end a password, and could not give the app a new one. "+reason)
 }
 
 // deletion is the event of a plan that destroys the user, or replaces it with one of another name or cluster.
@@ -75,6 +87,12 @@ func (l login) forbidDeletion(plans *service.Plans, diags *diag.Diagnostics) {
 		"Keep the user's resource, or first apply the attachment with another user. To stop managing the user and keep it, use a `removed` block with destroy = false.", l.user)), diags)
 }
 
+// forbidEnd refuses a plan that ends the password in either way.
+func (l login) forbidEnd(plans *service.Plans, refusal diag.Diagnostic, diags *diag.Diagnostics) {
+	plans.Forbid(l.rotation(), refusal, diags)
+	plans.Forbid(l.deletion(), refusal, diags)
+}
+
 // noteSuccessor is for a plan that replaces the user with one that an attachment can follow in the same apply.
 func (l login) noteSuccessor(next login, plans *service.Plans) {
 	plans.Note("successor", l.cluster, l.user, next.cluster, next.user)
@@ -83,16 +101,20 @@ func (l login) noteSuccessor(next login, plans *service.Plans) {
 // keepDuringMove is for the plan of an attachment that may get another cluster, user or database, or wait for its database to be created.
 // Terraform would end the former password first, and what the attachment moves to may come late or never.
 func keepDuringMove(prior, plan attachmentModel, plans *service.Plans, diags *diag.Diagnostics) {
+	held, whose := prior.login(), "the user "+prior.User.ValueString()
+	if prior.isLeftAlone() {
+		// Only the configuration says what an imported secret holds, and it does so only for the same cluster.
+		prior.User, prior.Database, whose = plan.User, plan.Database, "a user that the imported secret may name"
+	}
 	from, to := prior.login(), plan.login()
 	keepsDatabase := plan.Database.Equal(prior.Database) && plans.Count("new database", from.cluster, plan.Database.ValueString()) == 0
 	if keepsDatabase && (from == to || plans.Count("successor", from.cluster, from.user, to.cluster, to.user) > 0) {
 		return
 	}
-	refusal := diag.NewErrorDiagnostic(cannotRotate, fmt.Sprintf("The plan gives an attachment another cluster or user, or a new database. It also ends the password of the user %s, "+
+	refusal := diag.NewErrorDiagnostic(cannotRotate, fmt.Sprintf("The plan gives an attachment another cluster or user, or a new database. It also ends the password of %s, "+
 		"which the app needs until that has worked. Change the attachment first, and leave that user as it is. "+
-		"Rotate, replace or delete the user in a later apply.", from.user))
-	plans.Forbid(from.rotation(), refusal, diags)
-	plans.Forbid(from.deletion(), refusal, diags)
+		"Rotate, replace or delete the user in a later apply.", whose))
+	held.forbidEnd(plans, refusal, diags)
 }
 
 // warnOfOtherHolders names the apps that may have a password that the plan ends. It cannot refuse: Fly does not say

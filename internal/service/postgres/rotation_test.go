@@ -242,7 +242,7 @@ func TestAMoveKeepsThePasswordThatTheAppHas(t *testing.T) {
 	toTakenDatabase := block("fly_postgres_database", "d", "cluster_id = fly_postgres_cluster.c.id", `name = "fly-db"`) +
 		attachment("user = fly_postgres_user.u.name", "database = fly_postgres_database.d.name")
 	const moveFirst = "Change the attachment first"
-	for name, test := range map[string]struct{ config, refusal string }{
+	moves := map[string]struct{ config, refusal string }{
 		"a restore and a rotation":            {toRestore + rotated, moveFirst},
 		"a restore without the user":          {toRestore, moveFirst},
 		"a restore that takes the user along": {restored + toCopy(kept) + toCopy(following), moveFirst},
@@ -252,15 +252,32 @@ func TestAMoveKeepsThePasswordThatTheAppHas(t *testing.T) {
 		"a taken database and a rotation":     {toTakenDatabase + rotated, moveFirst},
 		"a rename to a taken name":            {strings.Replace(kept, `"web"`, `"fly-user"`, 1) + following, moveFirst},
 		"a rename that is not followed":       {strings.Replace(kept, `"web"`, `"other"`, 1) + attachment(`user = "web"`), "deletes the user web"},
-	} {
+	}
+	for name, isTainted := range map[string]bool{"untainted": false, "tainted": true} {
 		t.Run(name, func(t *testing.T) {
 			env, tf := acctest.StartInProcess(t)
 			tf.Must(unwired.config("1"))
-			tf.MustRefuse(around+test.config, test.refusal)
+			tf.Taint(attachmentAddress, isTainted)
+			for name, move := range moves {
+				t.Log(name)
+				tf.MustRefuse(around+move.config, move.refusal)
+			}
 			tf.MustFail(around+toRestore+kept, "restore_time must be in the past")
 			wantWorkingPassword(t, env, 1)
 		})
 	}
+	t.Run("imported", func(t *testing.T) {
+		env, tf := acctest.StartInProcess(t)
+		tf.Must(unwired.config("1"))
+		delete(tf.State, attachmentAddress)
+		tf.MustImport(attachmentAddress, onlyCluster(t, env).ID+","+env.App+",DATABASE_URL")
+		toRestore := restored + toCopy(attachment(`user = "fly-user"`, `database = "fly-db"`))
+		tf.MustRefuse(around+toRestore+rotated, moveFirst)
+		tf.MustRefuse(around+toRestore, moveFirst)
+		tf.MustRefuse(around+attachment(), "whose password")
+		tf.Must(around + rotated + attachment("user = fly_postgres_user.u.name", `database = "fly-db"`))
+		wantWorkingPassword(t, env, 2)
+	})
 }
 
 func TestAPasswordThatTheApplyHasDeliveredIsKept(t *testing.T) {

@@ -122,9 +122,7 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	service.RefuseRenameOf(ctx, &r.Resource, req, &resp.Diagnostics, userModel.describe)
 	diags := &resp.Diagnostics
 	if req.Plan.Raw.IsNull() {
-		if user := framework.Decode[userModel](ctx, req.State, diags).login(); user.user != fly.DefaultPostgresUser {
-			r.Plans.Announce(user.deletion(), diags)
-		}
+		framework.Decode[userModel](ctx, req.State, diags).login().noteDeletion(r.Plans, diags)
 		return
 	}
 	plan := framework.Decode[userModel](ctx, req.Plan, diags)
@@ -139,9 +137,7 @@ func (r *userResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	prior, private := framework.Decode[userModel](ctx, req.State, diags), framework.GetPrivate[inCluster](ctx, req.Private, diags)
 	switch {
 	case plan.login() != prior.login():
-		if prior.Name.ValueString() != fly.DefaultPostgresUser {
-			r.Plans.Announce(prior.login().deletion(), diags)
-		}
+		prior.login().noteDeletion(r.Plans, diags)
 		if r.canBeFollowed(ctx, prior, plan, private) {
 			prior.login().noteSuccessor(plan.login(), r.Plans)
 		}
