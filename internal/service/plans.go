@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
-
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/deploy/plan"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/fly"
 	"github.com/terraformproviderfly/terraform-provider-fly/internal/lifecycle"
@@ -22,7 +20,6 @@ type Plans struct {
 
 	counts     lifecycle.PerKey[atomic.Int64]
 	events     lifecycle.PerKey[eventRecord]
-	refreshed  lifecycle.PerKey[atomic.Pointer[tfsdk.State]]
 	isApplying atomic.Bool
 	regions    lifecycle.Memo[fly.Regions]
 	volumeList lifecycle.PerKey[lifecycle.Memo[[]fly.Volume]]
@@ -40,14 +37,6 @@ func (p *Plans) IsSecond(key ...string) bool { return !p.isApplying.Load() && p.
 
 // Count returns how often Note has been called with a key.
 func (p *Plans) Count(key ...string) int64 { return p.counts.Get(key...).Load() }
-
-// NoteRefreshed keeps an object's state for its plan, to which Terraform gives none if the object is tainted.
-func (p *Plans) NoteRefreshed(object string, state tfsdk.State) {
-	p.refreshed.Get(object).Store(&state)
-}
-
-// Refreshed returns what NoteRefreshed was given, or nil.
-func (p *Plans) Refreshed(object string) *tfsdk.State { return p.refreshed.Get(object).Load() }
 
 // WithLookupTimeout bounds the lookups of one plan, and keeps them from opening a tunnel.
 func (p *Plans) WithLookupTimeout(ctx context.Context) (context.Context, context.CancelFunc) {

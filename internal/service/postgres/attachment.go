@@ -110,7 +110,6 @@ func (r *attachmentResource) Read(ctx context.Context, req resource.ReadRequest,
 		warnOfForeignSecret(state, diags)
 	}
 	diags.Append(resp.State.Set(ctx, state)...)
-	r.Plans.NoteRefreshed(state.describeSecret(), resp.State)
 	framework.SetPrivate(ctx, resp.Private, private, diags)
 }
 
@@ -149,8 +148,12 @@ func (r *attachmentResource) Delete(ctx context.Context, req resource.DeleteRequ
 	ctx, cancel := framework.Delete.WithTimeout(ctx, state.Timeouts)
 	defer cancel()
 	app, name := state.App.ValueString(), state.SecretName.ValueString()
-	r.Plans.Note("attachment destroyed", state.describeSecret())
 	isHandedOver := framework.Successor[service.SecretsSuccessor](ctx, req, resp).Sets(app, name)
+	if isHandedOver && state.isLeftAlone() {
+		diags.AddError(needsLogin, state.adviceToGiveLogin()+" Apply that before you replace the attachment. If it is tainted, run `terraform untaint`.")
+		return
+	}
+	r.Plans.Note("attachment destroyed", state.describeSecret())
 	r.Failed(diags, "destroy "+state.describe(), r.DeleteUnique(state.describeSecret(), func() error {
 		var err error
 		if isHandedOver {

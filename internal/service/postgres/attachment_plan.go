@@ -21,31 +21,33 @@ func (r *attachmentResource) ModifyPlan(ctx context.Context, req resource.Modify
 	}
 	diags := &resp.Diagnostics
 	plan := framework.Decode[attachmentModel](ctx, req.Plan, diags)
-	if framework.IsSet(plan.User) {
-		plan.login().forbidDeletion(r.Plans, diags)
-	}
+	plan.login().forbidDeletion(r.Plans, diags)
 	if framework.IsSet(plan.SecretName) {
 		r.Plans.ClaimSecrets(ctx, req, plan.App.ValueString(), []string{plan.SecretName.ValueString()}, diags)
 	}
 	if req.State.Raw.IsNull() {
 		framework.NoteSuccessor(ctx, resp, service.SecretsSuccessor{App: plan.App.ValueString(), Names: []string{plan.SecretName.ValueString()}})
-		_, isReplacement := framework.Predecessor[struct{}](ctx, req, diags)
-		r.checkRotation(ctx, plan, attachmentModel{}, attachmentPrivate{MayHaveWritten: isReplacement}, diags)
-		if replaced := r.Plans.Refreshed(plan.describeSecret()); replaced != nil {
-			keepDuringMove(framework.Decode[attachmentModel](ctx, *replaced, diags), plan, r.Plans, diags)
+		if _, isReplacement := framework.Predecessor[struct{}](ctx, req, diags); !isReplacement {
+			r.keepIfSecretExists(ctx, plan, diags)
 		}
+		r.checkRotation(ctx, plan, attachmentModel{}, attachmentPrivate{}, diags)
 		return
 	}
 	prior, config := framework.Decode[attachmentModel](ctx, req.State, diags), framework.Decode[attachmentModel](ctx, req.Config, diags)
-	keepDuringMove(prior, plan, r.Plans, diags)
+	keepHeldPassword(prior, plan, r.Plans, diags)
+	isLeftAlone := prior.isLeftAlone() && (config.User.IsNull() || config.Database.IsNull())
+	if isLeftAlone && (!config.User.IsNull() || !config.Database.IsNull() || len(framework.ChangedArguments(req, "cluster_id", "app", "secret_name")) > 0) {
+		diags.AddError(needsLogin, prior.adviceToGiveLogin())
+		return
+	}
 	if len(framework.ChangedArguments(req, "app", "secret_name")) > 0 {
 		return
 	}
 	private := framework.GetPrivate[attachmentPrivate](ctx, req.Private, diags)
 	plan.ID, plan.SecretsVersion, plan.SecretDigest = plan.SecretName, prior.SecretsVersion, prior.SecretDigest
 
-	if prior.isLeftAlone() && (config.User.IsNull() || config.Database.IsNull()) {
-		r.planToLeaveAlone(prior, config, private, &plan, diags)
+	if isLeftAlone {
+		planToLeaveAlone(prior, config, private, &plan, diags)
 		diags.Append(resp.Plan.Set(ctx, plan)...)
 		return
 	}
@@ -98,31 +100,45 @@ func (r *attachmentResource) checkRotation(ctx context.Context, plan, prior atta
 		}
 	}
 
+	if prior.App.IsNull() {
+		return
+	}
 	name := plan.SecretName.ValueString()
 	live, err := r.Secrets.Get(ctx, plan.App.ValueString(), map[string]string{name: prior.SecretDigest.ValueString()}, prior.SecretsVersion.ValueInt64())
 	digest := live[name].Digest
-	isForeign := err == nil && digest != "" && digest != prior.SecretDigest.ValueString() && !private.MayHaveWritten
-	if isForeign && !prior.App.IsNull() {
-		isForeign = r.examine(ctx, prior, cluster, digest, &private) == nil && private.ForeignDigest != ""
-	}
-	if isForeign {
-		login.forbidRotation(r.Plans, framework.Explain(plan.foreignSecret(), "If this resource is tainted, the plan cannot see that it set the secret. Run `terraform untaint` instead."), diags)
+	hasChanged := err == nil && digest != "" && digest != prior.SecretDigest.ValueString() && !private.MayHaveWritten
+	if hasChanged && r.examine(ctx, prior, cluster, digest, &private) == nil && private.ForeignDigest != "" {
+		login.forbidRotation(r.Plans, framework.Explain(plan.foreignSecret()), diags)
 	}
 }
 
-// planToLeaveAlone is for a secret that was imported, and whose user or database the configuration omits.
-func (r *attachmentResource) planToLeaveAlone(prior, config attachmentModel, private attachmentPrivate, plan *attachmentModel, diags *diag.Diagnostics) {
-	const title = "The attachment needs user and database"
-	advice := fmt.Sprintf("Fly does not show what %s held when it was imported, so the provider does not guess. "+
-		"To have it written, give both user and database. Fly's defaults are %q and %q.", prior.describeSecret(), fly.DefaultPostgresUser, fly.DefaultDatabase)
-	if !config.User.IsNull() || !config.Database.IsNull() || !plan.ClusterID.Equal(prior.ClusterID) {
-		diags.AddError(title, advice)
+// keepIfSecretExists is for the plan of a create. The secret exists if the attachment is tainted, has left state, or is somebody else's.
+// Nothing then says whose password the app has, nor of which cluster.
+func (r *attachmentResource) keepIfSecretExists(ctx context.Context, plan attachmentModel, diags *diag.Diagnostics) {
+	if !framework.IsSet(plan.App) || !framework.IsSet(plan.SecretName) {
 		return
 	}
-	if private.IsOutdated {
-		diags.AddWarning(title, "The secret has been removed. "+advice)
+	ctx, cancel := r.Plans.WithLookupTimeout(ctx)
+	defer cancel()
+	live, _ := r.Secrets.List(ctx, plan.App.ValueString(), 0)
+	if _, exists := live.Digests()[plan.SecretName.ValueString()]; exists {
+		r.Plans.Forbid(passwordEnds(anyCluster), rotationRefusal("It creates an attachment for "+plan.describeSecret()+", which exists, and may hold that password. "+
+			"If the attachment is tainted, run `terraform untaint`. Otherwise apply or import it first, and "+changeUserLater), diags)
 	}
-	prior.login().forbidEnd(r.Plans, rotationRefusal("An imported attachment does not say whose password its secret has. Give it its user and its database."), diags)
+}
+
+const needsLogin = "The attachment needs user and database"
+
+func (m attachmentModel) adviceToGiveLogin() string {
+	return fmt.Sprintf("Fly does not show what %s held when it was imported, so the provider does not guess. "+
+		"To have it written, give both user and database. Fly's defaults are %q and %q.", m.describeSecret(), fly.DefaultPostgresUser, fly.DefaultDatabase)
+}
+
+// planToLeaveAlone is for a secret that was imported, and whose user and database the configuration omits.
+func planToLeaveAlone(prior, config attachmentModel, private attachmentPrivate, plan *attachmentModel, diags *diag.Diagnostics) {
+	if private.IsOutdated {
+		diags.AddWarning(needsLogin, "The secret has been removed. "+prior.adviceToGiveLogin())
+	}
 	plan.User, plan.Database = prior.User, prior.Database
 	if config.Pooled.IsNull() {
 		plan.Pooled = prior.Pooled

@@ -159,6 +159,14 @@ func TestAnImportLeavesTheSecretAlone(t *testing.T) {
 	env.WantNoWrites(func() { tf.MustDo(around+user("password_version = 1")+attachment(), nil) })
 	tf.MustRefuse(around+user("password_version = 1")+attachment(`user = "web"`), "give both user and database")
 	tf.MustRefuse(around+user("password_version = 2")+attachment(), "whose password")
+	tf.MustRefuse(around+attachment(), "whose password")
+	tf.MustRefuse(around+user("password_version = 1")+attachment(`secret_name = "OTHER"`), "give both user and database")
+	tf.Taint(attachmentAddress, true)
+	env.WantNoWrites(func() {
+		tf.MustFail(around+user("password_version = 1")+attachment(), "give both user and database", "untaint")
+	})
+	tf.Taint(attachmentAddress, false)
+	tf.WantPlan(around+user("password_version = 1")+attachment(), nil)
 	acctest.WantEqual(t, "the secret", env.Fly.Secrets(env.App)["DATABASE_URL"], "theirs")
 }
 

@@ -23,10 +23,23 @@ func (m userModel) login() login { return login{m.ClusterID.ValueString(), m.Nam
 
 func (m attachmentModel) login() login { return login{m.ClusterID.ValueString(), m.User.ValueString()} }
 
-// anyUser stands for every user of the cluster, as the login of an imported attachment does.
-func (l login) anyUser() login { return login{cluster: l.cluster} }
+const (
+	cannotRotate    = "The app would keep a dead password"
+	changeUserLater = "leave that user as it is. Rotate, replace or delete the user in a later apply."
+	anyCluster      = "*"
+)
 
-const cannotRotate = "The app would keep a dead password"
+// passwordEnds is the event of a plan that rotates or deletes any user of a cluster.
+func passwordEnds(cluster string) service.Event {
+	return service.NewEvent("some password ended", cluster)
+}
+
+// announceEnd announces the user's rotation or deletion, also to the attachments that do not know whose password they have.
+func (l login) announceEnd(end service.Event, plans *service.Plans, diags *diag.Diagnostics) {
+	for _, event := range []service.Event{end, passwordEnds(l.cluster), passwordEnds(anyCluster)} {
+		plans.Announce(event, diags)
+	}
+}
 
 // noteNewPassword is for a plan that creates a user, or rotates its password.
 func (l login) noteNewPassword(plans *service.Plans, diags *diag.Diagnostics) {
@@ -50,15 +63,13 @@ func (l login) noteKeptPassword(plans *service.Plans) bool {
 // noteRotation is for a plan that ends a user's password.
 func (l login) noteRotation(plans *service.Plans, diags *diag.Diagnostics) {
 	plans.Note("rotation", l.cluster, l.user)
-	plans.Announce(l.rotation(), diags)
-	plans.Announce(l.anyUser().rotation(), diags)
+	l.announceEnd(l.rotation(), plans, diags)
 }
 
 // noteDeletion is for a plan that destroys a user's resource. That leaves Fly's own user as it is.
 func (l login) noteDeletion(plans *service.Plans, diags *diag.Diagnostics) {
 	if l.user != fly.DefaultPostgresUser {
-		plans.Announce(l.deletion(), diags)
-		plans.Announce(l.anyUser().deletion(), diags)
+		l.announceEnd(l.deletion(), plans, diags)
 	}
 }
 
@@ -87,34 +98,29 @@ func (l login) forbidDeletion(plans *service.Plans, diags *diag.Diagnostics) {
 		"Keep the user's resource, or first apply the attachment with another user. To stop managing the user and keep it, use a `removed` block with destroy = false.", l.user)), diags)
 }
 
-// forbidEnd refuses a plan that ends the password in either way.
-func (l login) forbidEnd(plans *service.Plans, refusal diag.Diagnostic, diags *diag.Diagnostics) {
-	plans.Forbid(l.rotation(), refusal, diags)
-	plans.Forbid(l.deletion(), refusal, diags)
-}
-
 // noteSuccessor is for a plan that replaces the user with one that an attachment can follow in the same apply.
 func (l login) noteSuccessor(next login, plans *service.Plans) {
 	plans.Note("successor", l.cluster, l.user, next.cluster, next.user)
 }
 
-// keepDuringMove is for the plan of an attachment that may get another cluster, user or database, or wait for its database to be created.
-// Terraform would end the former password first, and what the attachment moves to may come late or never.
-func keepDuringMove(prior, plan attachmentModel, plans *service.Plans, diags *diag.Diagnostics) {
-	held, whose := prior.login(), "the user "+prior.User.ValueString()
-	if prior.isLeftAlone() {
-		// Only the configuration says what an imported secret holds, and it does so only for the same cluster.
-		prior.User, prior.Database, whose = plan.User, plan.Database, "a user that the imported secret may name"
-	}
+// keepHeldPassword is for the plan of an attachment that is in state. Terraform ends a password before the attachment writes another,
+// and that write may come late or never if it is the first after an import, or if it is for another cluster, user, database or secret.
+func keepHeldPassword(prior, plan attachmentModel, plans *service.Plans, diags *diag.Diagnostics) {
 	from, to := prior.login(), plan.login()
-	keepsDatabase := plan.Database.Equal(prior.Database) && plans.Count("new database", from.cluster, plan.Database.ValueString()) == 0
-	if keepsDatabase && (from == to || plans.Count("successor", from.cluster, from.user, to.cluster, to.user) > 0) {
+	if prior.User.IsNull() {
+		plans.Forbid(passwordEnds(from.cluster), rotationRefusal("An imported attachment does not say whose password its secret has. "+
+			"First apply it with its user and its database, and "+changeUserLater), diags)
 		return
 	}
-	refusal := diag.NewErrorDiagnostic(cannotRotate, fmt.Sprintf("The plan gives an attachment another cluster or user, or a new database. It also ends the password of %s, "+
-		"which the app needs until that has worked. Change the attachment first, and leave that user as it is. "+
-		"Rotate, replace or delete the user in a later apply.", whose))
-	held.forbidEnd(plans, refusal, diags)
+	keepsDatabase := plan.Database.Equal(prior.Database) && plans.Count("new database", from.cluster, plan.Database.ValueString()) == 0
+	keepsUser := from == to || plans.Count("successor", from.cluster, from.user, to.cluster, to.user) > 0
+	if keepsDatabase && keepsUser && plan.SecretName.Equal(prior.SecretName) {
+		return
+	}
+	refusal := diag.NewErrorDiagnostic(cannotRotate, fmt.Sprintf("The plan gives an attachment another cluster, user or secret_name, or a new database. "+
+		"It also ends the password of the user %s, which the app needs until that has worked. Change the attachment first, and %s", from.user, changeUserLater))
+	plans.Forbid(from.rotation(), refusal, diags)
+	plans.Forbid(from.deletion(), refusal, diags)
 }
 
 // warnOfOtherHolders names the apps that may have a password that the plan ends. It cannot refuse: Fly does not say

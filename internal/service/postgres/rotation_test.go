@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"strings"
@@ -235,49 +236,62 @@ func TestAccAPlanThatWouldLeaveADeadPasswordIsRefused(t *testing.T) {
 
 func TestAMoveKeepsThePasswordThatTheAppHas(t *testing.T) {
 	around := acctest.AppOnly + cluster() + deployment(unwired.deployment)
+	// An imported attachment is written only if it names its database too.
+	attach := func(lines ...string) string { return attachment(append(lines, `database = "fly-db"`)...) }
 	restored := block("fly_postgres_cluster", "copy", `name = "copy"`, "source_cluster_id = fly_postgres_cluster.c.id", `restore_time = "2001-01-01T00:00:00Z"`)
 	toCopy := func(config string) string { return strings.Replace(config, ".c.id", ".copy.id", 1) }
-	kept, rotated, following := user("password_version = 1"), user("password_version = 2"), attachment("user = fly_postgres_user.u.name")
-	toRestore := restored + toCopy(attachment(`user = "web"`))
+	kept, rotated, following := user("password_version = 1"), user("password_version = 2"), attach("user = fly_postgres_user.u.name")
+	toRestore := restored + toCopy(attach(`user = "web"`))
 	toTakenDatabase := block("fly_postgres_database", "d", "cluster_id = fly_postgres_cluster.c.id", `name = "fly-db"`) +
 		attachment("user = fly_postgres_user.u.name", "database = fly_postgres_database.d.name")
-	const moveFirst = "Change the attachment first"
+	const moveFirst, cannotRotate = "Change the attachment first", "would keep a dead password"
 	moves := map[string]struct{ config, refusal string }{
 		"a restore and a rotation":            {toRestore + rotated, moveFirst},
 		"a restore without the user":          {toRestore, moveFirst},
 		"a restore that takes the user along": {restored + toCopy(kept) + toCopy(following), moveFirst},
-		"another user and a rotation":         {attachment(`user = "typo"`) + rotated, moveFirst},
-		"another user without the former":     {attachment(`user = "typo"`), moveFirst},
+		"another user and a rotation":         {attach(`user = "typo"`) + rotated, moveFirst},
+		"another user without the former":     {attach(`user = "typo"`), moveFirst},
 		"a new database and a rotation":       {strings.Replace(toTakenDatabase, "fly-db", "other", 1) + rotated, moveFirst},
 		"a taken database and a rotation":     {toTakenDatabase + rotated, moveFirst},
 		"a rename to a taken name":            {strings.Replace(kept, `"web"`, `"fly-user"`, 1) + following, moveFirst},
-		"a rename that is not followed":       {strings.Replace(kept, `"web"`, `"other"`, 1) + attachment(`user = "web"`), "deletes the user web"},
+		"a rename that is not followed":       {strings.Replace(kept, `"web"`, `"other"`, 1) + attach(`user = "web"`), "deletes the user web"},
 	}
-	for name, isTainted := range map[string]bool{"untainted": false, "tainted": true} {
+	imported := func(env *acctest.Env, tf *acctest.InProcess) {
+		delete(tf.State, attachmentAddress)
+		tf.MustImport(attachmentAddress, onlyCluster(t, env).ID+","+env.App+",DATABASE_URL")
+	}
+	for name, test := range map[string]struct {
+		prepare func(*acctest.Env, *acctest.InProcess)
+		// refusal is that of every move, where the plan does not know what the secret holds.
+		refusal string
+	}{
+		"in state": {prepare: func(*acctest.Env, *acctest.InProcess) {}},
+		"imported": {imported, cannotRotate},
+		"tainted":  {func(_ *acctest.Env, tf *acctest.InProcess) { tf.Taint(attachmentAddress, true) }, cannotRotate},
+		"lost in a failed replacement": {func(_ *acctest.Env, tf *acctest.InProcess) {
+			tf.Taint(attachmentAddress, true)
+			tf.MustFail(around+toRestore+kept, "restore_time must be in the past")
+		}, cannotRotate},
+	} {
 		t.Run(name, func(t *testing.T) {
 			env, tf := acctest.StartInProcess(t)
 			tf.Must(unwired.config("1"))
-			tf.Taint(attachmentAddress, isTainted)
+			test.prepare(env, tf)
 			for name, move := range moves {
 				t.Log(name)
-				tf.MustRefuse(around+move.config, move.refusal)
+				tf.MustRefuse(around+move.config, cmp.Or(test.refusal, move.refusal))
 			}
 			tf.MustFail(around+toRestore+kept, "restore_time must be in the past")
 			wantWorkingPassword(t, env, 1)
 		})
 	}
-	t.Run("imported", func(t *testing.T) {
-		env, tf := acctest.StartInProcess(t)
-		tf.Must(unwired.config("1"))
-		delete(tf.State, attachmentAddress)
-		tf.MustImport(attachmentAddress, onlyCluster(t, env).ID+","+env.App+",DATABASE_URL")
-		toRestore := restored + toCopy(attachment(`user = "fly-user"`, `database = "fly-db"`))
-		tf.MustRefuse(around+toRestore+rotated, moveFirst)
-		tf.MustRefuse(around+toRestore, moveFirst)
-		tf.MustRefuse(around+attachment(), "whose password")
-		tf.Must(around + rotated + attachment("user = fly_postgres_user.u.name", `database = "fly-db"`))
-		wantWorkingPassword(t, env, 2)
-	})
+}
+
+func TestANewSecretNameIsAMove(t *testing.T) {
+	_, tf := acctest.StartInProcess(t)
+	tf.Must(unwired.config("1"))
+	renamed := wiring{`secret_name = "OTHER"`, unwired.deployment}
+	tf.MustRefuse(renamed.config("2"), "Change the attachment first")
 }
 
 func TestAPasswordThatTheApplyHasDeliveredIsKept(t *testing.T) {
